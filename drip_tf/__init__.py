@@ -1,0 +1,43 @@
+"""DRIP: rewrite data so that a service's model still works but a private attribute cannot be inferred."""
+
+from typing import TYPE_CHECKING
+
+from drip_tf.errors import DripError, DripWarning
+from drip_tf.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from drip_tf.auditing.closed import ClosedEnvironment
+    from drip_tf.auditing.dispatch import audit
+    from drip_tf.auditing.report import AuditReport
+    from drip_tf.game import Game
+    from drip_tf.sanitizers.base import load
+    from drip_tf.sanitizers.image import ImageSanitizer
+    from drip_tf.sanitizers.table import TableSanitizer
+    from drip_tf.sanitizers.vector import VectorSanitizer
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AuditReport",
+    "ClosedEnvironment",
+    "DripError",
+    "DripWarning",
+    "Game",
+    "ImageSanitizer",
+    "TableSanitizer",
+    "VectorSanitizer",
+    "audit",
+    "load",
+]
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    AuditReport="auditing.report",
+    ClosedEnvironment="auditing.closed",
+    Game="game",
+    ImageSanitizer="sanitizers.image",
+    TableSanitizer="sanitizers.table",
+    VectorSanitizer="sanitizers.vector",
+    audit="auditing.dispatch",
+    load="sanitizers.base",
+)

@@ -1,0 +1,1 @@
+"""Fresh attackers, the leak that they find, and reports."""

@@ -1,0 +1,1 @@
+"""Reading and writing: tables, images, vectors and the model file."""

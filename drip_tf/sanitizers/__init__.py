@@ -1,0 +1,1 @@
+"""Sanitizers for tables, images and vectors. `drip_tf` exports them."""
