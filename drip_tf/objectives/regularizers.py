@@ -1,0 +1,72 @@
+"""Terms that keep the distribution of sanitized data near that of raw data (section III-C)."""
+
+from typing import Any
+
+from drip_tf.backend import keras, tf
+from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
+from drip_tf.objectives.kernels import bandwidth, gram
+from drip_tf.objectives.prediction import TINY
+
+
+def _on_both(network: keras.Model, batch: Batch, training: bool) -> list[tf.Tensor]:
+    """One pass for raw and sanitized rows: batch normalisation would hide a shift between two passes."""
+    both = tf.concat([tf.cast(batch[key], "float32") for key in ("raw", "sanitized")], axis=0)
+    return tf.split(as_rows(network(both, training=training)), 2)
+
+
+@serializable
+class MMD(Term):
+    """Eq. 8: squared maximum mean discrepancy between raw and sanitized rows, with a Gaussian kernel.
+
+    Eq. 8 is the biased V-statistic, though the paper calls it unbiased. `unbiased` leaves out each pair of a
+    row with itself, or with its own sanitized version. `features` is a learned map f, for the kernel K∘f.
+    `sigma=None` takes the kernel's width from the raw rows.
+    """
+
+    def __init__(
+        self, *, sigma: float | None = None, unbiased: bool = False, features: keras.Model | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.sigma, self.unbiased, self.features = sigma, unbiased, features
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        if self.features is None:
+            pair = [as_rows(batch["raw"]), as_rows(batch["sanitized"])]
+        else:
+            pair = _on_both(self.features, batch, training)
+        x, y = map(whole_batch, pair)
+        variance = bandwidth(x, self.sigma) + 1e-6
+        pairs = gram(x, x, variance) - 2 * gram(y, x, variance) + gram(y, y, variance)
+        if not self.unbiased:
+            return tf.reduce_mean(pairs)
+        rows = tf.cast(tf.shape(x)[0], x.dtype)
+        return (tf.reduce_sum(pairs) - tf.linalg.trace(pairs)) / tf.maximum(rows * (rows - 1), 1)
+
+
+@serializable
+class Discriminator(Term):
+    """Eq. 9 and 20: E log D(X) + E log(1 − D(X̃)), where `network` gives probabilities.
+
+    One output makes it the normal discriminator, and a map of outputs the patch discriminator. Patches are
+    averaged, and the sum that eq. 20 prints inside its second logarithm is dropped. `non_saturating` keeps
+    the value but gives the sanitizer the gradient of −log D(X̃), which does not vanish when D is winning.
+    """
+
+    def __init__(self, network: keras.Model, *, non_saturating: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.network, self.non_saturating = network, non_saturating
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        real, fake = _on_both(self.network, batch, training)
+        value = _log_likelihood(real, fake)
+        if not self.non_saturating:
+            return value
+        surrogate = -tf.reduce_mean(tf.math.log(fake + TINY))
+        return surrogate + tf.stop_gradient(value - surrogate)
+
+    def player_loss(self, batch: Batch) -> tf.Tensor:
+        return -_log_likelihood(*_on_both(self.network, batch, training=True))
+
+
+def _log_likelihood(real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(tf.math.log(real + TINY) + tf.math.log(tf.maximum(1 - fake, TINY)))

@@ -1,0 +1,128 @@
+"""Run a game for a number of steps, with a progress bar and a checkpoint to resume from."""
+
+import hashlib
+import json
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drip_tf.backend import keras, tf
+from drip_tf.errors import DripError, notice
+from drip_tf.game import Game
+from drip_tf.io.atomic import PathLike
+from drip_tf.io.model_file import read_model, write_model
+from drip_tf.progress import progress
+
+History = dict[str, list[float]]
+SECONDS_BETWEEN_CHECKPOINTS = 20.0
+
+
+def batches(data: Mapping[str, np.ndarray], batch_size: int, *, seed: int, start: int = 0) -> tf.data.Dataset:
+    """Endless whole batches, reshuffled each epoch, from step `start` on. 8-bit "raw" data is scaled to [0, 1]."""
+    rows = len(data["raw"])
+    size = min(batch_size, rows)
+    per_epoch = rows // size
+    tensors = {key: tf.constant(v.astype("float32") if v.dtype == np.float64 else v) for key, v in data.items()}
+
+    def shuffled(epoch: tf.Tensor) -> tf.Tensor:
+        order = tf.random.experimental.stateless_shuffle(tf.range(rows), [tf.constant(seed, "int64"), epoch])
+        return tf.reshape(order[: per_epoch * size], [per_epoch, size])
+
+    def gather(indices: tf.Tensor) -> dict[str, tf.Tensor]:
+        batch = {key: tf.gather(values, indices) for key, values in tensors.items()}
+        if batch["raw"].dtype == tf.uint8:
+            batch["raw"] = tf.cast(batch["raw"], "float32") / 255
+        return batch
+
+    indices = tf.data.Dataset.range(start // per_epoch, 2**40).map(shuffled).unbatch()
+    return indices.skip(start % per_epoch).map(gather)
+
+
+def state_variables(game: Game) -> list[Any]:
+    """Everything that training changes, in a fixed order."""
+    owners = [game.sanitizer, *game.terms, game.optimizer, *game.player_optimizers.values()]
+    return [variable for owner in owners for variable in owner.variables]
+
+
+def snapshot(game: Game) -> list[np.ndarray]:
+    return [np.array(variable) for variable in state_variables(game)]
+
+
+def restore(game: Game, state: list[np.ndarray]) -> None:
+    """Put a snapshot back. Training again from one spares tracing and compiling a new game."""
+    for variable, value in zip(state_variables(game), state, strict=True):
+        variable.assign(value)
+
+
+def train(
+    game: Game,
+    data: Mapping[str, np.ndarray],
+    *,
+    steps: int,
+    batch_size: int,
+    checkpoint: PathLike | None = None,
+    label: str | None = None,
+    log_every: int | None = None,
+) -> History:
+    """Train a compiled game for `steps` more steps. Return each term's mean over every `log_every` steps.
+
+    `steps` is rounded up to whole log intervals. `checkpoint` is a file. A run with the same data, weights and
+    settings resumes from it, and ends as if it had never stopped. `label` titles the progress bar.
+    """
+    stride = game.steps_per_execution
+    interval = stride * math.ceil((log_every or max(steps // 20, 1)) / stride)
+    intervals = math.ceil(steps / interval)
+    history: History = {name: [] for name in game.trackers}
+    fingerprint = "" if checkpoint is None else _fingerprint(game, data, [steps, batch_size, interval])
+    if checkpoint is not None and Path(checkpoint).exists():
+        history = _resume(game, checkpoint, fingerprint) or history
+    done, saved = len(history["loss"]), time.monotonic()
+
+    def end_interval(index: int, logs: dict[str, float]) -> None:
+        nonlocal saved
+        for name, values in history.items():
+            values.append(float(logs[name]))
+        due = index + 1 == intervals or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS
+        if checkpoint is not None and due:
+            Path(checkpoint).parent.mkdir(parents=True, exist_ok=True)
+            arrays = {str(position): value for position, value in enumerate(snapshot(game))}
+            write_model(checkpoint, {"kind": "checkpoint", "fingerprint": fingerprint, "history": history}, arrays)
+            saved = time.monotonic()
+
+    if done < intervals:
+        with progress(label, intervals * interval, done=done * interval) as advance:
+            callback = keras.callbacks.LambdaCallback(
+                on_epoch_end=end_interval, on_train_batch_end=lambda batch, logs: advance(stride)
+            )
+            dataset = batches(data, batch_size, seed=game.seed, start=int(game.optimizer.iterations.numpy()))
+            options = {"initial_epoch": done, "epochs": intervals, "steps_per_epoch": interval}
+            game.fit(dataset, **options, callbacks=[callback], shuffle=False, verbose=0)
+    return history
+
+
+def _resume(game: Game, checkpoint: PathLike, fingerprint: str) -> History | None:
+    try:
+        manifest, arrays = read_model(checkpoint)
+    except DripError:
+        manifest, arrays = {}, {}
+    if manifest.get("fingerprint") != fingerprint:
+        notice(f"the checkpoint {checkpoint} is damaged, or is of other data or settings. Training starts anew.")
+        return None
+    restore(game, [arrays[str(position)] for position in range(len(arrays))])
+    return manifest["history"]
+
+
+def _fingerprint(game: Game, data: Mapping[str, np.ndarray], settings: list[int]) -> str:
+    """Tell runs apart by data, settings and starting weights."""
+    digest = hashlib.sha256()
+    for array in [*(data[key] for key in sorted(data)), *snapshot(game), game.lambda1, game.lambda2]:
+        digest.update(np.ascontiguousarray(array).tobytes())
+    optimizers = [each.get_config() | {"name": None} for each in (game.optimizer, *game.player_optimizers.values())]
+    terms = [{k: v for k, v in vars(term).items() if k[0] != "_" and np.isscalar(v)} for term in game.terms]
+    described = [settings, game.seed, game.ramp_steps, game.adversary_steps, optimizers, terms]
+    digest.update(json.dumps(described, sort_keys=True, default=str).encode())
+    return digest.hexdigest()

@@ -1,0 +1,196 @@
+import numpy as np
+import pytest
+
+from drip_tf import DripError, Game, training
+from drip_tf.auditing.leak import Secret, strongest
+from drip_tf.auditing.retrained import cross_fit
+from drip_tf.backend import keras, tf
+from drip_tf.networks.curators import decentralized_sanitizer
+from drip_tf.networks.dense import dense_sanitizer, mlp
+from drip_tf.objectives import (
+    MMD,
+    Discriminator,
+    Distortion,
+    LegacyAgreement,
+    Posterior,
+    PublicVariable,
+    Term,
+    VariationalPrivacy,
+)
+
+
+def planted(rows, seed=0):
+    """Column 0 gives the secret away, column 1 is the public number and column 2 is neither."""
+    rng = np.random.default_rng(seed)
+    secret, raw = rng.integers(2, size=rows), rng.normal(size=(rows, 3)).astype("float32")
+    raw[:, 0] = 0.5 * raw[:, 0] + 2 * secret - 1
+    return {"raw": raw, "private": secret, "public": raw[:, 1:2].copy()}
+
+
+def leak(features, labels):
+    return strongest(attack.leak for attack in cross_fit(features, Secret.of(labels))).value
+
+
+def linear_sanitizer(columns=3):
+    """x·A + ξ·B, with inputs in a list."""
+    x, noise = keras.Input((columns,)), keras.Input((columns,))
+    mixed = keras.layers.Dense(columns, kernel_initializer="identity")(x)
+    return keras.Model([x, noise], mixed + 0.3 * noise)
+
+
+def small_game(**options):
+    game = Game(
+        dense_sanitizer(3, hidden=(8,), activation=None, seed=0),
+        utility=PublicVariable(mlp(3, 1, hidden=(), seed=1), loss="mse"),
+        privacy=VariationalPrivacy(mlp(3, 2, hidden=(), seed=2), loss="logits"),
+        regularizers=MMD(),
+        seed=0,
+        **options,
+    )
+    game.compile(keras.optimizers.Adam(0.01), player_optimizer=keras.optimizers.Adam(0.02))
+    return game
+
+
+def same_state(first, second):
+    return all(np.allclose(a, b, atol=1e-6) for a, b in zip(*map(training.snapshot, (first, second)), strict=True))
+
+
+def test_a_planted_secret_is_readable_before_training_and_not_after():
+    game = Game(
+        linear_sanitizer(),
+        utility=Distortion(),
+        privacy=VariationalPrivacy(mlp(3, 2, seed=0), loss="logits"),
+        lambda1=30,
+        adversary_steps=3,
+        ramp_steps=100,
+        seed=0,
+    )
+    rate = keras.optimizers.schedules.CosineDecay(0.01, 1000)
+    game.compile(keras.optimizers.Adam(rate), player_optimizer="adam", jit_compile=True, steps_per_execution=50)
+    test = planted(1500, seed=1)
+    assert leak(game.sanitize(test["raw"], seed=0), test["private"]) > 0.95
+    training.train(game, planted(4000), steps=1000, batch_size=256)
+    release = game.sanitize(test["raw"], seed=0)
+    assert leak(release, test["private"]) < 0.15
+    assert np.corrcoef(release[:, 1], test["raw"][:, 1])[0, 1] > 0.9
+
+
+def test_the_converse_keeps_one_variable_and_hides_the_rest():
+    game = Game(
+        linear_sanitizer(),
+        utility=PublicVariable(mlp(3, 1, hidden=(), seed=0), loss="mse"),
+        privacy=Posterior(mlp(3, 3, hidden=(), seed=1)),
+        lambda1=2,
+        adversary_steps=3,
+        seed=0,
+    )
+    rate = keras.optimizers.schedules.CosineDecay(0.01, 1500)
+    fast = keras.optimizers.Adam(0.03)
+    game.compile(keras.optimizers.Adam(rate), player_optimizer=fast, jit_compile=True, steps_per_execution=50)
+    training.train(game, planted(4000), steps=1500, batch_size=256)
+    raw = planted(2000, seed=1)["raw"]
+    release = np.column_stack([game.sanitize(raw, seed=0), np.ones(len(raw))])
+    explained = 1 - np.linalg.lstsq(release, raw)[1] / (raw.var(axis=0) * len(raw))
+    assert explained[1] > 0.9
+    assert max(explained[[0, 2]]) < 0.1
+
+
+@pytest.mark.parametrize("mover", ["sanitizer", "posterior", "variational_privacy", "discriminator"])
+def test_each_players_step_changes_only_its_own_weights(mover):
+    frozen = {"legacy": mlp(3, 2, hidden=(), activation="softmax"), "gamma": mlp(3, 4, hidden=())}
+    networks = {
+        "sanitizer": linear_sanitizer(),
+        "posterior": mlp(3, 3, hidden=()),
+        "variational_privacy": mlp(3, 2, hidden=(), activation="softmax"),
+        "discriminator": mlp(3, 1, hidden=(), activation="sigmoid"),
+        **frozen,
+    }
+    game = Game(
+        networks["sanitizer"],
+        utility=[Posterior(networks["posterior"], gamma=frozen["gamma"]), LegacyAgreement(frozen["legacy"])],
+        privacy=VariationalPrivacy(networks["variational_privacy"]),
+        regularizers=Discriminator(networks["discriminator"]),
+    )
+    game.compile(keras.optimizers.SGD(0.0), run_eagerly=True)
+    {"sanitizer": game.optimizer, **game.player_optimizers}[mover].learning_rate = 0.1
+    before = {name: network.get_weights() for name, network in networks.items()}
+    game.fit(planted(32), verbose=0)
+    moved = {
+        name for name, network in networks.items() if not np.array_equal(network.get_weights()[0], before[name][0])
+    }
+    assert moved == {mover}
+
+
+def test_the_loss_is_eq_3_with_a_ramp_and_every_term_is_logged():
+    game = small_game(lambda1=3.0, lambda2=0.5, ramp_steps=4, adversary_steps=3)
+    data = planted(32)
+    logs = game.fit(data, epochs=6, verbose=0, validation_data=(data,)).history
+    ramp = np.minimum(np.arange(1, 7) / 4, 1)
+    utility, privacy, regularizer = (np.array(logs[n]) for n in ("public_variable", "variational_privacy", "mmd"))
+    assert logs["loss"] == pytest.approx(-(utility - 3 * ramp * privacy - 0.5 * regularizer), abs=1e-5)
+    assert len(logs["val_mmd"]) == 6
+    steps = {name: int(optimizer.iterations.numpy()) for name, optimizer in game.player_optimizers.items()}
+    assert steps == {"public_variable": 6, "variational_privacy": 18}
+
+
+def test_a_saved_game_resumes_with_its_optimizers(tmp_path):
+    data, game = planted(64), small_game(adversary_steps=2, ramp_steps=10)
+    game.fit(data, epochs=2, shuffle=False, verbose=0)
+    game.save(tmp_path / "game.keras")
+    loaded = keras.saving.load_model(tmp_path / "game.keras")
+    assert int(loaded.player_optimizers["variational_privacy"].iterations.numpy()) == 8
+    for model in (game, loaded):
+        model.fit(data, epochs=2, shuffle=False, verbose=0)
+    assert same_state(game, loaded)
+
+
+def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopped(tmp_path, monkeypatch):
+    data, options = planted(100), {"steps": 40, "batch_size": 32, "log_every": 5}
+    game = small_game()
+    start = training.snapshot(game)
+    expected, end = training.train(game, data, **options), training.snapshot(game)
+    written, write = [], training.write_model
+
+    def write_then_stop(*args):
+        written.append(write(*args))
+        if len(written) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(training, "write_model", write_then_stop)
+    training.restore(game, start)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(game, data, **options, checkpoint=tmp_path / "checkpoint")
+    resumed = small_game()
+    history = training.train(resumed, data, **options, checkpoint=tmp_path / "checkpoint")
+    assert len(written) == 8
+    assert history["loss"] == pytest.approx(expected["loss"], abs=1e-5)
+    assert all(np.allclose(a, b, atol=1e-5) for a, b in zip(training.snapshot(resumed), end, strict=True))
+
+    training.restore(game, start)
+    with pytest.warns(UserWarning, match="other data or settings"):
+        training.train(game, planted(100, seed=1), **options, checkpoint=tmp_path / "checkpoint")
+
+
+def test_a_nan_stops_the_run_and_names_the_term_that_went_first():
+    class Broken(Term):
+        def call(self, batch, training=False):
+            return tf.sqrt(-tf.reduce_mean(batch["sanitized"] ** 2))
+
+    game = Game(linear_sanitizer(), utility=Distortion(), regularizers=Broken())
+    game.compile("adam", steps_per_execution=5)
+    with pytest.raises(DripError, match='the term "broken" turned NaN'):
+        training.train(game, planted(64), steps=50, batch_size=16)
+    assert game.optimizer.iterations.numpy() == 5
+
+
+def test_a_curator_sees_only_its_own_columns_and_noise():
+    curators = [dense_sanitizer(2, seed=0), dense_sanitizer(1, seed=1)]
+    joint = decentralized_sanitizer(curators, [[2, 0], [1]])
+    rng = np.random.default_rng(0)
+    raw, first, second = (rng.normal(size=(5, width)).astype("float32") for width in (3, 4, 4))
+    output = joint({"raw": raw, "noise_0": first, "noise_1": second}).numpy()
+    assert np.allclose(output[:, [2, 0]], curators[0]({"raw": raw[:, [2, 0]], "noise": first}))
+    assert np.allclose(output[:, [1]], curators[1]({"raw": raw[:, [1]], "noise": second}))
+    with pytest.raises(DripError, match="exactly one list"):
+        decentralized_sanitizer(curators, [[0, 1], [1]])
