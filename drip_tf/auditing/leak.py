@@ -1,0 +1,189 @@
+"""The leak of one attacker, on one scale for every kind of secret: 0 is guessing and 1 is fully revealed."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.errors import DripError
+from drip_tf.names import fold
+
+RESAMPLES = 400
+MOST_CODED_CLASSES = 10  # whole numbers with no more distinct values than this are codes, not amounts
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+def strongest(estimates: Iterable[Estimate]) -> Estimate:
+    """The worst of several leaks. Its interval is under a limit only if every one of theirs is."""
+    value, low, high = np.max([(e.value, e.low, e.high) for e in estimates], axis=0).tolist()
+    return Estimate(value, low, high)
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A private attribute, or any other label. `values` are class indices or numbers, and NaN where unknown."""
+
+    name: str
+    values: np.ndarray
+    classes: tuple[str, ...] | None  # None for a number
+
+    @classmethod
+    def of(cls, values: Any, name: str = "private") -> Self:
+        """Read labels of any type. Class names that differ in spaces and letter case alone are one class."""
+        if np.ndim(values) != 1:
+            raise DripError(f'"{name}" must have one value per record, but has the shape {np.shape(values)}.')
+        column = pd.Series(values.astype("float32") if getattr(values, "dtype", None) == np.float16 else values)
+        column = column.infer_objects()
+        if pd.api.types.is_datetime64_any_dtype(column):
+            column = (column - column.min()).dt.total_seconds()
+        if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+            numbers = column.to_numpy("float64", na_value=np.nan)
+            numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+            distinct = np.unique(numbers[~np.isnan(numbers)])
+            coded = len(distinct) <= MOST_CODED_CLASSES and (distinct % 1 == 0).all()
+            if len(distinct) > 2 and not coded:
+                return cls(name, numbers, None)
+            codes, spellings = np.searchsorted(distinct, numbers).astype(float), [f"{v:.15g}" for v in distinct]
+            codes[np.isnan(numbers)] = np.nan
+        else:
+            found, uniques = pd.factorize(column)
+            _, first, merged = np.unique([fold(value) for value in uniques], return_index=True, return_inverse=True)
+            codes, spellings = np.append(merged, np.nan)[found], [str(uniques[index]).strip() for index in first]
+        if len(spellings) < 2:
+            held = f'only one class, "{spellings[0]}"' if spellings else "no values"
+            raise DripError(f'"{name}" has {held}, so there is nothing to infer. Give records of two classes or more.')
+        return cls(name, codes, tuple(spellings))
+
+    @property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.values)
+
+    @property
+    def kind(self) -> str:
+        return "number" if self.classes is None else "classes"
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.values[self.known].astype(int), minlength=len(self.classes or ()))
+
+    def scored_classes(self) -> np.ndarray:
+        """Classes with enough rows: 100, or a twentieth of a small table. On a rarer one the worst leak is luck."""
+        counts = self.counts()
+        if len(counts) == 2:
+            return np.array([1])
+        enough = np.flatnonzero(counts >= np.clip(counts.sum() / 20, 10, 100))
+        return enough if len(enough) else np.argsort(-counts, kind="stable")[:1]
+
+
+def measure(
+    secret: Secret,
+    prediction: np.ndarray,
+    *,
+    folds: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    seed: int = 0,
+) -> Estimate:
+    """The leak of predictions for rows that the attacker did not train on.
+
+    For classes it is 2·AUC − 1 of the worst class against the rest, and `prediction` is (rows, classes), or the
+    score of the second class of two. For a number it is the rank correlation. With `folds`, each fold is scored
+    by itself and the scores are averaged. With `groups`, the bootstrap draws whole people.
+    """
+    known = secret.known
+    secret, prediction = secret[known], np.asarray(prediction, dtype=float)[known]
+    fold_of = np.zeros(len(secret), dtype=int) if folds is None else np.asarray(folds)[known]
+    person = np.arange(len(secret)) if groups is None else pd.factorize(np.asarray(groups)[known])[0]
+    if secret.classes is None:
+        pairs, statistic = [(secret.values, prediction.ravel())], _rank_correlation
+    else:
+        scores = prediction if prediction.ndim == 2 else np.column_stack([-prediction, prediction])
+        pairs, statistic = [(secret.values == c, scores[:, c]) for c in secret.scored_classes()], _gini
+    parts = [np.flatnonzero(fold_of == f) for f in np.unique(fold_of)]
+    scorers = [[statistic(truth[rows], score[rows]) for rows in parts] for truth, score in pairs]
+
+    def score_all(weights: np.ndarray) -> np.ndarray:
+        """(pairs, resamples). A fold in which a class is absent does not count."""
+        split = [weights[rows] for rows in parts]
+        by_fold = np.array([[scorer(w) for scorer, w in zip(row, split, strict=True)] for row in scorers])
+        return np.nansum(by_fold, axis=1) / np.maximum(np.isfinite(by_fold).sum(axis=1), 1)
+
+    generator, people = np.random.default_rng(seed), person.max() + 1
+    block = int(np.clip(1e6 // len(person), 1, RESAMPLES))
+    resampled = []
+    for _ in range(-(-RESAMPLES // block)):
+        draws = generator.integers(people, size=(people, block)) * block + np.arange(block)
+        weights = np.bincount(draws.ravel(), minlength=people * block).reshape(people, block)
+        resampled.append(score_all(weights.astype(float)[person]))
+    values = score_all(np.ones((len(person), 1)))[:, 0]
+    return strongest(_estimate(*pair, len(parts) > 1) for pair in zip(values, np.hstack(resampled), strict=True))
+
+
+def _estimate(value: float, resampled: np.ndarray, cross_fitted: bool) -> Estimate:
+    below, above = np.maximum(np.array([-1, 1]) * (np.percentile(resampled, [2.5, 97.5]) - value), 0)
+    if cross_fitted:
+        # Each fold trains the others' attackers, so where there is little to find their luck is shared and the
+        # variance is up to twice what the bootstrap sees. That fades as the signal rises above the noise.
+        signal = value / (1.5 * max(below, above, 1e-12))
+        below, above = np.sqrt(1 + 1 / (1 + signal**2)) * np.array([below, above])
+    if value + above < 0:  # reliably wrong is as good as right
+        value, below, above = -value, above, below
+    value = max(float(value), 0.0)
+    return Estimate(value, max(value - float(below), 0.0), min(value + float(above), 1.0))
+
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""From row weights, (rows, resamples), to one score per resample."""
+
+
+def _ranker(values: np.ndarray) -> Scorer:
+    """Each row's mid-rank in (0, 1) under the weights. Sorting happens once for all resamples."""
+    order = np.argsort(values, kind="stable")
+    _, tie, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ends = np.concatenate([[0], np.cumsum(counts)])
+
+    def ranks(weights: np.ndarray) -> np.ndarray:
+        total = np.vstack([np.zeros((1, weights.shape[1])), np.cumsum(weights[order], axis=0)])
+        return ((total[ends[:-1]] + total[ends[1:]]) / (2 * np.maximum(total[-1], 1)))[tie]
+
+    return ranks
+
+
+def _gini(truth: np.ndarray, score: np.ndarray) -> Scorer:
+    ranks = _ranker(score)
+
+    def gini(weights: np.ndarray) -> np.ndarray:
+        positives, everyone = weights[truth].sum(axis=0), weights.sum(axis=0)
+        excess = (weights[truth] * (ranks(weights)[truth] - 0.5)).sum(axis=0)
+        pairs = positives * (everyone - positives)
+        return np.where(pairs > 0, 2 * excess * everyone / np.maximum(pairs, 1), np.nan)
+
+    return gini
+
+
+def _rank_correlation(truth: np.ndarray, score: np.ndarray) -> Scorer:
+    rankers = _ranker(truth), _ranker(score)
+
+    def correlation(weights: np.ndarray) -> np.ndarray:
+        a, b = (ranks(weights) - 0.5 for ranks in rankers)
+        spread = np.sqrt((weights * a * a).sum(axis=0) * (weights * b * b).sum(axis=0))
+        return (weights * a * b).sum(axis=0) / np.maximum(spread, 1e-12)
+
+    return correlation
