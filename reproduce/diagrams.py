@@ -84,4 +84,5 @@ def _describe(layer: keras.Layer) -> list[str]:
         lines = [f"LeakyReLU {config['negative_slope']:g}"]
     if "kernel_size" in config:
         lines.append(f"{' × '.join(map(str, config['kernel_size']))}, stride {config['strides'][0]}")
-    return lines + [config["activation"]] * (config.get("activation", "linear") != "linear")
+    activation = config.get("activation", "linear")
+    return lines if activation == "linear" else [*lines, activation]
