@@ -11,6 +11,7 @@ from drip_tf.errors import DripError
 from drip_tf.names import fold
 
 RESAMPLES = 400
+FEWEST_IN_CLASS = 10
 MOST_CODED_CLASSES = 10  # whole numbers with no more distinct values than this are codes, not amounts
 
 
@@ -39,6 +40,7 @@ class Secret:
     name: str
     values: np.ndarray
     classes: tuple[str, ...] | None  # None for a number
+    draws: int = 1  # how often each record appears, with fresh noise
 
     @classmethod
     def of(cls, values: Any, name: str = "private") -> Self:
@@ -84,12 +86,20 @@ class Secret:
     def counts(self) -> np.ndarray:
         return np.bincount(self.values[self.known].astype(int), minlength=len(self.classes or ()))
 
+    def repeated(self, draws: int) -> Self:
+        """The secret of several releases of the same records, one after another."""
+        return replace(self, values=np.tile(self.values, draws), draws=self.draws * draws)
+
+    def enough_rows(self) -> float:
+        """What a class needs to be scored: 100 records, or a twentieth of a small table."""
+        return float(np.clip(self.known.sum() / self.draws / 20, FEWEST_IN_CLASS, 100))
+
     def scored_classes(self) -> np.ndarray:
-        """Classes with enough rows: 100, or a twentieth of a small table. On a rarer one the worst leak is luck."""
-        counts = self.counts()
+        """Classes with enough rows. On a rarer one the worst leak is luck."""
+        counts = self.counts() / self.draws
         if len(counts) == 2:
             return np.array([1])
-        enough = np.flatnonzero(counts >= np.clip(counts.sum() / 20, 10, 100))
+        enough = np.flatnonzero(counts >= self.enough_rows())
         return enough if len(enough) else np.argsort(-counts, kind="stable")[:1]
 
 
@@ -108,9 +118,43 @@ def measure(
     by itself and the scores are averaged. With `groups`, the bootstrap draws whole people.
     """
     known = secret.known
+    if not known.any():
+        return Estimate(0.0, 0.0, 1.0)
+    person = np.arange(known.sum())
+    if groups is not None:
+        person = pd.factorize(np.asarray(groups)[known], use_na_sentinel=False)[0]
+    score_all = _scorer(secret, prediction, folds)
+    generator, people = np.random.default_rng(seed), person.max() + 1
+    block = int(np.clip(1e6 // len(person), 1, RESAMPLES))
+    resampled = []
+    for _ in range(-(-RESAMPLES // block)):
+        draws = generator.integers(people, size=(people, block)) * block + np.arange(block)
+        weights = np.bincount(draws.ravel(), minlength=people * block).reshape(people, block)
+        resampled.append(score_all(weights.astype(float)[person]))
+    values = score_all(np.ones((len(person), 1)))[:, 0]
+    cross_fitted = folds is not None and len(np.unique(np.asarray(folds)[known])) > 1
+    leak = strongest(_estimate(*pair, cross_fitted) for pair in zip(values, np.hstack(resampled), strict=True))
+    if secret.classes is not None:
+        counts = secret.counts() / secret.draws
+        scored = counts[secret.scored_classes()]
+        # Of a handful of records no attacker learns anything, and the bootstrap would be sure of that nothing.
+        if np.minimum(scored, counts.sum() - scored).max() < FEWEST_IN_CLASS:
+            return replace(leak, high=1.0)
+    return leak
+
+
+def point(secret: Secret, prediction: np.ndarray, *, folds: np.ndarray | None = None) -> float:
+    """The leak without its interval, and so far quicker. It is negative for an attacker that is mostly wrong."""
+    return float(_scorer(secret, prediction, folds)(np.ones((secret.known.sum(), 1))).max())
+
+
+def _scorer(secret: Secret, prediction: np.ndarray, folds: np.ndarray | None) -> Callable[[np.ndarray], np.ndarray]:
+    """From weights of the rows whose secret is known, (rows, resamples), to leaks, (scored classes, resamples)."""
+    known = secret.known
     secret, prediction = secret[known], np.asarray(prediction, dtype=float)[known]
+    if not np.isfinite(prediction).all():
+        raise DripError(f'an attacker on "{secret.name}" gave scores that are not numbers, so its leak is unknown.')
     fold_of = np.zeros(len(secret), dtype=int) if folds is None else np.asarray(folds)[known]
-    person = np.arange(len(secret)) if groups is None else pd.factorize(np.asarray(groups)[known])[0]
     if secret.classes is None:
         pairs, statistic = [(secret.values, prediction.ravel())], _rank_correlation
     else:
@@ -120,20 +164,13 @@ def measure(
     scorers = [[statistic(truth[rows], score[rows]) for rows in parts] for truth, score in pairs]
 
     def score_all(weights: np.ndarray) -> np.ndarray:
-        """(pairs, resamples). A fold in which a class is absent does not count."""
         split = [weights[rows] for rows in parts]
         by_fold = np.array([[scorer(w) for scorer, w in zip(row, split, strict=True)] for row in scorers])
-        return np.nansum(by_fold, axis=1) / np.maximum(np.isfinite(by_fold).sum(axis=1), 1)
+        # A fold in which a class is absent does not count.
+        mean = np.nansum(by_fold, axis=1) / np.maximum(np.isfinite(by_fold).sum(axis=1), 1)
+        return mean.round(12)  # so that all and nothing are exactly 1 and 0
 
-    generator, people = np.random.default_rng(seed), person.max() + 1
-    block = int(np.clip(1e6 // len(person), 1, RESAMPLES))
-    resampled = []
-    for _ in range(-(-RESAMPLES // block)):
-        draws = generator.integers(people, size=(people, block)) * block + np.arange(block)
-        weights = np.bincount(draws.ravel(), minlength=people * block).reshape(people, block)
-        resampled.append(score_all(weights.astype(float)[person]))
-    values = score_all(np.ones((len(person), 1)))[:, 0]
-    return strongest(_estimate(*pair, len(parts) > 1) for pair in zip(values, np.hstack(resampled), strict=True))
+    return score_all
 
 
 def _estimate(value: float, resampled: np.ndarray, cross_fitted: bool) -> Estimate:

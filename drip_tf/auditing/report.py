@@ -29,10 +29,10 @@ class Attack:
 
 @dataclass(frozen=True)
 class Proxy:
-    """What one column alone gives away. `after` is None for a column that is not released."""
+    """What one column alone gives away. A figure is None if the raw data, or the release, lacks the column."""
 
     column: str
-    before: float
+    before: float | None
     after: float | None
 
 
@@ -50,7 +50,7 @@ class SecretAudit:
     @classmethod
     def of(cls, secret: Secret, attacks: list[Attack], **details: Any) -> Self:
         rows = int(secret.known.sum())
-        guess = None if secret.classes is None else float(secret.counts().max() / rows)
+        guess = None if secret.classes is None else float(secret.counts().max() / max(rows, 1))
         return cls(secret.name, secret.kind, rows, tuple(attacks), guess, **details)
 
     def strongest(self, threat_model: str = "retrained", data: str = "release") -> Estimate | None:
@@ -93,6 +93,7 @@ class AuditReport:
     changes: tuple[ColumnChange, ...] = ()
     notes: tuple[str, ...] = ()
     max_leak: float | None = None
+    warnings: tuple[str, ...] = ()  # findings that a reader of the verdict must not miss
 
     @property
     def leak(self) -> float:
@@ -159,6 +160,7 @@ class AuditReport:
             changes=tuple(ColumnChange(**entry) for entry in stored["changes"]),
             notes=tuple(stored["notes"]),
             max_leak=stored["max_leak"],
+            warnings=tuple(stored.get("warnings", ())),
         )
 
 

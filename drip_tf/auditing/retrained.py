@@ -16,12 +16,16 @@ Views = Mapping[tuple[str, str], np.ndarray]
 """Features to score on, by (threat model, data): ("retrained", "release"), ("closed", "release"), ..."""
 
 
-def assign_folds(secret: Secret, *, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
-    """Each row's fold: stratified by the secret, and with all rows of one person together."""
+def check_rows(secret: Secret) -> None:
     if secret.known.sum() < FEWEST_ROWS:
         raise DripError(
             f'"{secret.name}" is known for {secret.known.sum()} rows. An audit needs {FEWEST_ROWS} or more.'
         )
+
+
+def assign_folds(secret: Secret, *, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
+    """Each row's fold: stratified by the secret, and with all rows of one person together."""
+    check_rows(secret)
     # On a small table, each row withheld from the attacker weakens it.
     count = 5 if len(secret) < 5000 else 3
     generator = np.random.default_rng(seed)
@@ -52,20 +56,27 @@ def cross_fit(
     views = views or {("retrained", "release"): features}
     folds, attacks = assign_folds(secret, groups=groups, seed=seed), []
     for name, attacker in (attackers or default_attackers(secret.kind, seed=seed)).items():
-        for key, prediction in out_of_fold(attacker, features, secret, folds, views).items():
+        for key, prediction in out_of_fold(attacker, features, secret, folds, views, groups).items():
             attacks.append(score(name, key, secret, prediction, folds=folds, groups=groups))
     return attacks
 
 
 def out_of_fold(
-    attacker: object, features: np.ndarray, secret: Secret, folds: np.ndarray, views: Views
+    attacker: object,
+    features: np.ndarray,
+    secret: Secret,
+    folds: np.ndarray,
+    views: Views,
+    groups: np.ndarray | None = None,
 ) -> dict[tuple[str, str], np.ndarray]:
     """Each view's predictions, every row by a copy of the attacker that trained on the other folds."""
     shape = (len(secret),) if secret.classes is None else (len(secret), len(secret.classes))
     predictions = {key: np.zeros(shape) for key in views}
     for fold in np.unique(folds):
         held = folds == fold
-        trained = Trained(attacker, features[~held], secret[~held])
+        trained = Trained(
+            attacker, features[~held], secret[~held], None if groups is None else np.asarray(groups)[~held]
+        )
         for key, view in views.items():
             predictions[key][held] = trained.predict(view[held])
     return predictions
@@ -79,15 +90,16 @@ def train_and_test(
     *,
     attackers: Attackers | None = None,
     groups: np.ndarray | None = None,
+    train_groups: np.ndarray | None = None,
     seed: int = 0,
 ) -> list[Attack]:
     """Train once and score other rows. Slice both secrets from one `Secret`, so that their classes agree.
 
-    `groups` belongs to the test rows. Several noise draws of one row are one group.
+    `groups` belongs to the test rows and `train_groups` to the others. Several noise draws of one row are one group.
     """
     attacks = []
     for name, attacker in (attackers or default_attackers(train_secret.kind, seed=seed)).items():
-        trained = Trained(attacker, train_features, train_secret)
+        trained = Trained(attacker, train_features, train_secret, train_groups)
         attacks += [score(name, key, test_secret, trained.predict(view), groups=groups) for key, view in views.items()]
     return attacks
 
