@@ -2,6 +2,7 @@
 
 import json
 import math
+import numbers
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ DEFAULT_LIMIT = 0.1
 
 
 def check_limit(max_leak: float | None) -> None:
-    if max_leak is not None and not (isinstance(max_leak, int | float) and 0 < max_leak <= 1):
+    if max_leak is not None and not (isinstance(max_leak, numbers.Real) and 0 < max_leak <= 1):
         raise DripError(f"the leak limit must be above 0 and at most 1, not {max_leak!r}. Try {DEFAULT_LIMIT}.")
 
 
@@ -110,20 +111,21 @@ class AuditReport:
 
         The limit defaults to the one that the audit was given, or else to 0.1.
         """
-        limit, (low, high) = self._limit(max_leak), self.leak_interval
+        limit, (low, high) = self.limit(max_leak), self.leak_interval
         return "pass" if high <= limit else "fail" if low > limit else "inconclusive"
 
     def rows_needed(self, max_leak: float | None = None) -> int | None:
         """About how many rows would settle an inconclusive verdict, if the leak is as estimated."""
         if self.verdict(max_leak) != "inconclusive":
             return None
-        limit, worst = self._limit(max_leak), max(self.secrets, key=lambda secret: secret.leak.high)
+        limit, worst = self.limit(max_leak), max(self.secrets, key=lambda secret: secret.leak.high)
         leak = worst.leak
         reach = leak.high - leak.value if leak.value <= limit else leak.value - leak.low
-        rows = 1.2 * worst.rows * max(reach / max(abs(limit - leak.value), limit / 10), 1) ** 2
+        rows = 1.2 * max(worst.rows, 1) * max(reach / max(abs(limit - leak.value), limit / 10), 1) ** 2
         return int(round(rows, 1 - int(math.log10(rows))))
 
-    def _limit(self, max_leak: float | None = None) -> float:
+    def limit(self, max_leak: float | None = None) -> float:
+        """The limit that `verdict` judges by."""
         check_limit(max_leak)
         return max_leak or self.max_leak or DEFAULT_LIMIT
 
