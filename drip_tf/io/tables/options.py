@@ -1,0 +1,39 @@
+"""What a caller can tell the reader: the user's answers to ambiguous files, and what a model knows of its columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["whole", "number", "boolean", "date", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Each is worked out from the file when it is not given."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
+    header_row: int | None = None  # counted from 1, blank rows included
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()  # columns that hold codes, whatever they look like
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What a column is expected to hold. A file that contradicts a `binding` hint is refused."""
+
+    kind: Kind | None = None
+    categories: tuple[str, ...] = ()
+    binding: bool = True
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Columns that the file should have. Their names also find the header row and the sheet."""
+
+    hints: Mapping[str, Hint] = field(default_factory=dict)
+    others: Hint = Hint()  # for the columns that are not named
