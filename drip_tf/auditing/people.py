@@ -1,0 +1,68 @@
+"""Labels that come beside an array of vectors, and splits that keep each person's rows together."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing.leak import Secret
+from drip_tf.errors import DripError
+
+
+def read_labels(labels: Any, rows: int, role: str) -> list[Secret]:
+    """An array, a Series, a DataFrame or a dict of arrays, each with one value per row."""
+    if isinstance(labels, str):
+        raise DripError(f'vectors have no columns, so {role}="{labels}" names nothing. Pass the labels themselves.')
+    if not isinstance(labels, Mapping | pd.DataFrame):
+        labels = {getattr(labels, "name", None) or role: labels}
+    secrets = [Secret.of(_blank_as_missing(values), str(name)) for name, values in labels.items()]
+    for secret in secrets:
+        if len(secret) != rows:
+            raise DripError(f'"{secret.name}" has {len(secret):,} values for {rows:,} vectors. Give one for each.')
+    if not secrets:
+        raise DripError(f"{role} is empty. Give one label for each vector.")
+    return secrets
+
+
+def read_people(groups: Any, rows: int) -> np.ndarray:
+    """Each row's person, numbered from 0. A row without one is a person of its own."""
+    if groups is None:
+        return np.arange(rows)
+    if np.shape(groups) != (rows,):
+        raise DripError(f"groups has the shape {np.shape(groups)}. Give one identity for each of the {rows:,} rows.")
+    person, names = pd.factorize(pd.Series(_blank_as_missing(groups), dtype=object))
+    return np.where(person < 0, len(names) + np.cumsum(person < 0) - 1, person)
+
+
+def _blank_as_missing(values: Any) -> Any:
+    """An array of text has no other way to say that a label is unknown."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "U":
+        return np.where(np.char.strip(values) == "", np.array(None), values)
+    return values
+
+
+def split_people(classes: np.ndarray, person: np.ndarray, share: float, generator: np.random.Generator) -> np.ndarray:
+    """A mask of about `share` of each class's rows that never divides a person."""
+    _, first, person, sizes = np.unique(person, return_index=True, return_inverse=True, return_counts=True)
+    chosen = np.zeros(len(sizes), dtype=bool)
+    for label in np.unique(classes):
+        people = generator.permutation(np.flatnonzero(classes[first] == label))
+        middles = np.cumsum(sizes[people]) - sizes[people] / 2
+        chosen[people[middles < share * sizes[people].sum()]] = True
+    return chosen[person]
+
+
+def sample_people(person: np.ndarray, most: int, generator: np.random.Generator) -> np.ndarray:
+    """At most `most` row numbers, in order: whole people, none of whom fills more than a twentieth."""
+    if len(person) <= most:
+        return np.arange(len(person))
+    rows = generator.permutation(len(person))
+    rows = rows[pd.Series(person[rows]).groupby(person[rows]).cumcount().to_numpy() < max(most // 20, 2)]
+    turn = generator.permutation(person.max() + 1)[person[rows]]
+    return np.sort(rows[np.argsort(turn, kind="stable")[:most]])
+
+
+def resample_people(people: int, resamples: int, generator: np.random.Generator) -> np.ndarray:
+    """(resamples, people): how often a bootstrap draws each person."""
+    return generator.multinomial(people, np.full(people, 1 / people), size=resamples).astype(np.float32)

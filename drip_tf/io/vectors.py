@@ -1,0 +1,138 @@
+"""Vectors in `.npz` files: an `embedding` array, and other arrays that are named like columns."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from drip_tf.errors import DripError
+from drip_tf.io.atomic import PathLike, atomic_file
+from drip_tf.limits import MAX_COLUMNS
+from drip_tf.names import find_column, fold, listing, match_column
+
+EMBEDDING = "embedding"
+MAX_ARRAY_BYTES = 4 * 2**30  # one array, unpacked
+_HEADER_READERS = {(1, 0): np.lib.format.read_array_header_1_0, (2, 0): np.lib.format.read_array_header_2_0}
+
+
+def check_vectors(values: Any, source: str = "the data", *, width: int | None = None) -> np.ndarray:
+    """Return (rows, dimensions) finite floats, of the type that they came in if that was a float."""
+    try:
+        vectors = np.asarray(values.toarray() if issparse(values) else values)
+        if vectors.dtype.kind not in "fiubO":
+            raise TypeError(vectors.dtype)
+        vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise DripError(f"{source} must hold real numbers, in rows of one length. Pass labels apart.") from error
+    if vectors.ndim != 2:
+        raise DripError(
+            f"{source} has the shape {vectors.shape}, but vectors are (rows, dimensions). "
+            "Give a single vector as x.reshape(1, -1)."
+        )
+    if width is not None and vectors.shape[1] != width:
+        raise DripError(
+            f"{source} has {vectors.shape[1]} dimensions, but {width} are expected. "
+            "Use vectors of the embedding model that the training vectors came from."
+        )
+    if not 1 <= vectors.shape[1] <= MAX_COLUMNS:
+        raise DripError(
+            f"{source} has {vectors.shape[1]:,} dimensions, and DRIP takes 1 to {MAX_COLUMNS:,}. "
+            "Give one vector in each row, and reduce wider ones by PCA."
+        )
+    # A row's extremes are finite only if all of it is, and they need no mask of the array's size.
+    broken = np.flatnonzero(~(np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))))
+    if len(broken):
+        raise DripError(
+            f"{source} has NaN or infinity in {len(broken):,} of {len(vectors):,} rows (counting from 0: "
+            f"{listing(broken, most=5)}). Remove those rows, or compute them again."
+        )
+    return vectors
+
+
+def read_vectors(path: PathLike, *, labels: Iterable[str] = ()) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The vectors, and the arrays that `labels` names, under those names. No other array is unpacked."""
+    with _opened(path) as archive:
+        names = _names(archive)
+        stored = match_column(EMBEDDING, names)
+        if stored is None:
+            raise DripError(
+                f'{path} has no array "{EMBEDDING}", only: {listing(names) or "none"}. '
+                f"Save the vectors with numpy.savez(path, {EMBEDDING}=vectors)."
+            )
+        others = [name for name in names if name != stored]
+        wanted = {name: str(find_column(name, others, str(path))) for name in labels}
+        vectors = check_vectors(_array(archive, str(stored), path), str(path))
+        return vectors, {name: _label(archive, found, path, len(vectors)) for name, found in wanted.items()}
+
+
+def label_names(path: PathLike) -> list[str]:
+    """The arrays beside the vectors."""
+    with _opened(path) as archive:
+        return [name for name in _names(archive) if fold(name) != EMBEDDING]
+
+
+def write_vectors(path: PathLike, vectors: np.ndarray) -> None:
+    """Write a release, whole or not at all. It holds the vectors and nothing else, not even a date."""
+    vectors = check_vectors(vectors, "the release")
+    with (
+        atomic_file(path) as partial,
+        zipfile.ZipFile(partial, "w") as archive,
+        archive.open(zipfile.ZipInfo(f"{EMBEDDING}.npy"), "w", force_zip64=True) as file,
+    ):
+        np.lib.format.write_array(file, vectors, allow_pickle=False)
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except DripError:
+        raise
+    except OSError as error:
+        raise DripError(f"cannot read {path}: {error.strerror or error}. Give the path of an .npz file.") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+        raise DripError(
+            f"{path} is not an .npz file, or is cut short or damaged. "
+            f"Copy it again, or write it with numpy.savez(path, {EMBEDDING}=vectors)."
+        ) from error
+
+
+def _names(archive: zipfile.ZipFile) -> list[str]:
+    return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+
+
+def _array(archive: zipfile.ZipFile, name: str, path: PathLike) -> np.ndarray:
+    """NumPy allocates whatever a header claims, so the header is judged first."""
+    member = archive.getinfo(f"{name}.npy")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("other methods unpack without a bound")
+    with archive.open(member) as file:
+        shape, _, dtype = _HEADER_READERS[np.lib.format.read_magic(file)](file)
+        if dtype.hasobject:
+            raise DripError(
+                f'"{name}" in {path} holds Python objects, and unpickling them could run code. '
+                "Save it as numbers or as text, with array.astype(str)."
+            )
+        # Labels and whole numbers are widened to eight bytes a value after reading.
+        if math.prod(shape) * (dtype.itemsize if dtype.kind == "f" else max(dtype.itemsize, 8)) > MAX_ARRAY_BYTES:
+            raise DripError(f'"{name}" in {path} unpacks to more than {MAX_ARRAY_BYTES >> 30} GB. Split the file.')
+        if math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
+            raise ValueError("array is cut short")
+        file.seek(0)
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)
+
+
+def _label(archive: zipfile.ZipFile, name: str, path: PathLike, rows: int) -> np.ndarray:
+    values = _array(archive, name, path)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise DripError(
+            f'"{name}" in {path} has the shape {values.shape}. Give one value for each of {rows:,} vectors.'
+        )
+    return np.char.decode(values.ravel(), "utf-8", "backslashreplace") if values.dtype.kind == "S" else values.ravel()

@@ -1,0 +1,5 @@
+"""Sanitizers for embeddings."""
+
+from drip_tf.sanitizers.vector.sanitizer import VectorSanitizer
+
+__all__ = ["VectorSanitizer"]

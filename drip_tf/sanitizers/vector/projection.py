@@ -1,0 +1,120 @@
+"""Method "projection": f(x) = Px, by removing one linear SVM's direction after another (eq. 15)."""
+
+import hashlib
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.linalg import orth
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import recall_score
+
+from drip_tf.auditing.closed_algorithms import paper_algorithm
+from drip_tf.auditing.people import split_people
+from drip_tf.errors import DripError, notice
+from drip_tf.io.atomic import PathLike
+from drip_tf.io.model_file import read_model, write_model
+from drip_tf.progress import progress
+from drip_tf.sanitizers.vector.training_set import TrainingSet
+
+STOP_ABOVE_GUESSING = 0.1  # of the way from guessing to certainty: the paper's 55% for two classes
+
+
+@dataclass(frozen=True)
+class Projection:
+    removed: np.ndarray  # (directions, d): an orthonormal basis of P's kernel, in the order found
+
+    @property
+    def rank(self) -> int:
+        return self.removed.shape[1] - len(self.removed)
+
+    def fits(self, width: int) -> bool:
+        """Whether the weights have the shapes for vectors of this width."""
+        return self.removed.shape[1:] == (width,)
+
+    def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
+        return vectors - vectors @ self.removed.T @ self.removed
+
+    def graph(self, raw: Any) -> Any:
+        """`apply` on a Keras tensor."""
+        from drip_tf.sanitizers.vector.graph import affine
+
+        return raw - affine(affine(raw, self.removed.T), self.removed) if len(self.removed) else raw
+
+
+def fit_projection(
+    data: TrainingSet, *, rank: int | None, seed: int, checkpoint: PathLike | None = None, label: str | None = None
+) -> Projection:
+    """Go on until an SVM gets at most 55% right, or, with `rank`, until P has that rank.
+
+    The paper reads that accuracy off its test set. Here a first pass finds the rank, with a quarter of the training
+    people in that role, and a second pass goes down to it on all of them. `checkpoint` is a folder, in which every
+    round is kept.
+    """
+    if rank is None:
+        generator = np.random.default_rng(seed)
+        held = split_people(data.classes, np.arange(len(data)), 0.25, generator)
+        train, validation = data.split(0.25, generator) or (data[~held], data[held])
+        rank = _peel(train, validation, 1, seed, checkpoint, label).rank
+    return _peel(data, None, rank, seed, checkpoint, label)
+
+
+def _peel(
+    train: TrainingSet,
+    validation: TrainingSet | None,
+    rank: int,
+    seed: int,
+    checkpoint: PathLike | None,
+    label: str | None,
+) -> Projection:
+    """The appendix's four steps, down to `rank` or until the SVM fails on `validation`."""
+    # The paper's grid for C suits vectors of about unit length.
+    scale = 10.0 ** np.round(np.log10(np.median(np.linalg.norm(train.vectors, axis=1))))
+    guess, width = 1 / len(train.secret.counts()), train.vectors.shape[1]
+    path = None if checkpoint is None else _checkpoint_file(checkpoint, train, rank, seed)
+    projection = _resume(path) or Projection(np.empty((0, width)))
+    with progress(label, max(width - rank, 1), done=len(projection.removed)) as advance:
+        while (room := projection.rank - rank) > 0:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                svm = paper_algorithm("svm", seed=seed).fit(projection.apply(train.vectors) / scale, train.classes)
+            if validation is not None:
+                named = svm.predict(projection.apply(validation.vectors) / scale)
+                if recall_score(validation.classes, named, average="macro") <= guess + STOP_ABOVE_GUESSING * (
+                    1 - guess
+                ):
+                    break
+            weights = svm.best_estimator_.coef_
+            # The weights lie in P's range up to rounding, which must not build up over the rounds.
+            found = orth(projection.apply(projection.apply(weights)).T, rcond=1e-6).T[:room]
+            if not len(found) or np.abs(found @ projection.removed.T).max(initial=0) > 1e-6:
+                break  # the training vectors span no further direction
+            projection = Projection(np.vstack([projection.removed, found]))
+            if path is not None:
+                write_model(path, {"kind": "checkpoint"}, {"removed": projection.removed})
+            advance(len(found))
+    return projection
+
+
+def _checkpoint_file(folder: PathLike, data: TrainingSet, rank: int, seed: int) -> Path:
+    """The name holds a hash of the data and settings, so that no other run resumes from it."""
+    digest = hashlib.sha256(repr((rank, seed, data.vectors.shape)).encode())
+    for array in (data.vectors, data.classes, data.person):
+        digest.update(np.ascontiguousarray(array))
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DripError(f"cannot keep checkpoints in {folder}: {error.strerror}. Choose another folder.") from error
+    return Path(folder, f"projection-{digest.hexdigest()[:16]}.checkpoint")
+
+
+def _resume(path: Path | None) -> Projection | None:
+    if path is None or not path.exists():
+        return None
+    try:
+        return Projection(read_model(path)[1]["removed"])
+    except (DripError, KeyError):
+        notice(f"the checkpoint {path} is damaged. Training starts anew.")
+        return None

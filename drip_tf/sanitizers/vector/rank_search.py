@@ -1,0 +1,86 @@
+"""How many directions the transport keeps: the fewest that still verify, or the most that meet a leak limit."""
+
+from typing import Any
+
+import numpy as np
+
+from drip_tf.auditing.leak import Estimate, strongest
+from drip_tf.auditing.people import sample_people
+from drip_tf.auditing.retrained import cross_fit
+from drip_tf.auditing.vector_attackers import standardize, vector_attackers
+from drip_tf.auditing.verification import Pairs
+from drip_tf.progress import progress
+from drip_tf.sanitizers.vector.training_set import TrainingSet
+from drip_tf.sanitizers.vector.transport import Moments
+
+KEPT_ACCEPTS = 0.85  # of the raw vectors' true accepts at 0.1% false accepts
+LOST_AUC = 0.01
+KEPT_VARIANCE = 2 / 3  # where there are too few pairs to measure verification
+_FEWEST_PAIRS, _MOST_ROWS = 100, 3000
+
+Search = list[dict[str, Any]]
+"""Each rank tried, with what was measured there."""
+
+
+def ladder(most: int) -> list[int]:
+    """Ranks from 2 up, about 6% apart. A code of rank 1 is a single bit."""
+    return sorted({min(round(2 * 1.06**step), most) for step in range(100)})
+
+
+def rank_by_variance(moments: Moments) -> int:
+    held = np.cumsum(moments.variances) / moments.variances.sum()
+    return min(max(int(np.searchsorted(held, KEPT_VARIANCE)) + 1, 2), moments.most_rank)
+
+
+def rank_that_verifies(data: TrainingSet, generator: np.random.Generator) -> tuple[int, Search]:
+    """The lowest rank that keeps verification. The transport is not fitted to pairs, so its own rows can judge."""
+    moments, data = Moments.of(data), data[sample_people(data.person, _MOST_ROWS, generator)]
+    sizes = np.bincount(data.person)
+    if (sizes * (sizes - 1) // 2).sum() < _FEWEST_PAIRS or (sizes > 0).sum() < 2:
+        return rank_by_variance(moments), []
+    raw, search = Pairs.of(data.vectors, data.person), []
+    for rank in ladder(moments.most_rank):
+        pairs = Pairs.of(moments.transport(rank).apply(data.vectors), data.person)
+        search.append({"rank": rank, "auc": pairs.auc, "true_accepts": pairs.true_accepts()})
+        if pairs.true_accepts() >= KEPT_ACCEPTS * raw.true_accepts() and pairs.auc >= raw.auc - LOST_AUC:
+            return rank, search
+    # No rank does it, as when the secret itself was what told people apart. Come close to the best there is.
+    accepts, auc = (max(point[metric] for point in search) for metric in ("true_accepts", "auc"))
+    close = [p for p in search if p["true_accepts"] >= KEPT_ACCEPTS * accepts and p["auc"] >= auc - LOST_AUC]
+    return int((close[0] if close else max(search, key=lambda point: point["auc"]))["rank"]), search
+
+
+def rank_under_limit(
+    data: TrainingSet, max_leak: float, generator: np.random.Generator, *, label: str | None
+) -> tuple[int, Search]:
+    """The highest rank that leaks under the limit, by bisection. Each half of the people attacks the other's fit."""
+    halves = data.split(0.5, generator)
+    if halves is None or not all(can_audit(half) for half in halves):
+        return rank_that_verifies(data, generator)
+    trials = [(Moments.of(a), b[sample_people(b.person, _MOST_ROWS, generator)]) for a, b in (halves, halves[::-1])]
+    ranks, search = ladder(min(moments.most_rank for moments, _ in trials)), []
+    low, high = 0, len(ranks) - 1
+    with progress(label, len(ranks).bit_length()) as advance:
+        while low < high:
+            middle = (low + high + 1) // 2
+            leaks = [_leak(moments.transport(ranks[middle]).apply(held.vectors), held) for moments, held in trials]
+            leak, reach = np.mean([(e.value, e.high - e.value) for e in leaks], axis=0).tolist()
+            search.append({"rank": ranks[middle], "leak": leak})
+            # The audit has twice these rows. Leave room for its interval, unless no rank could get that under.
+            room = reach / np.sqrt(2)
+            fits = leak + (room if room < 0.75 * max_leak else 0) <= max_leak
+            low, high = (middle, high) if fits else (low, middle - 1)
+            advance(1)
+    return ranks[low], search
+
+
+def can_audit(data: TrainingSet) -> bool:
+    """Whether every class has people enough to be in each fold."""
+    people = [len(np.unique(data.person[data.classes == label])) for label in range(len(data.secret.counts()))]
+    return min(people) >= 5 and len(data) >= 40
+
+
+def _leak(release: np.ndarray, data: TrainingSet) -> Estimate:
+    attackers = {name: model for name, model in vector_attackers("classes").items() if name in ("linear", "kernel")}
+    attacks = cross_fit(standardize(release), data.secret, attackers=attackers, groups=data.person)
+    return strongest(attack.leak for attack in attacks)
