@@ -1,0 +1,5 @@
+"""The sanitizer for tables."""
+
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer
+
+__all__ = ["TableSanitizer"]

@@ -1,0 +1,252 @@
+"""TableSanitizer: the game for mixed columns, as a scikit-learn transformer."""
+
+import copy
+import numbers
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from drip_tf.auditing.legacy import Legacy
+from drip_tf.auditing.report import check_limit
+from drip_tf.errors import DripError, notice
+from drip_tf.io.atomic import PathLike
+from drip_tf.names import listing
+from drip_tf.sanitizers.base import Sanitizer
+from drip_tf.sanitizers.table import reasons
+from drip_tf.sanitizers.table.columns import Column
+from drip_tf.sanitizers.table.fitting import ROUND_STEPS, Fitting, Task, training_seed
+from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
+from drip_tf.sanitizers.table.mechanism import Mechanism, Tally
+from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.search import WARM_UP_ROUNDS, Trial
+
+Names = Hashable | Sequence[Hashable]
+METHODS = ("auto", "variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
+_UNNAMED = "private (y)"
+
+
+class TableSanitizer(Sanitizer):
+    """Rewrite rows so that `private` cannot be inferred from them, and a model that reads them still works.
+
+    Parameters
+    ----------
+    private : column name or list of them. If None, the secret is the `y` of `fit`.
+    public : the column that the service predicts. Like `private` it is a label for `fit`, and is never released.
+    legacy : the service's fitted model, with `predict_proba` or `predict`, whose outputs are to be kept.
+        With neither `public` nor `legacy`, rows stay as close to what they were as they can.
+    keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid values that are
+        drawn independently of the row.
+    max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims at 0.1.
+    lambda1 : the weight of privacy, to do without the search.
+    method : the privacy term. "auto" is "variational": cross-entropy for classes, squared error for a number.
+    steps : training steps in each round of the search.
+    checkpoint : a folder from which an interrupted `fit` resumes.
+    random_state : seeds training alone. Release noise is fresh, unless `transform` is given a seed.
+
+    Attributes
+    ----------
+    audit_ : the audit on rows that neither training nor the search saw, or None under 100 rows.
+    reasons_ : why the limit was not shown to hold. Empty if it was.
+    lambda1_, search_ : the λ1 chosen, and those tried.
+    columns_ : each column's `role` and `kind`, by name.
+    """
+
+    _kind = "table"
+
+    def __init__(
+        self,
+        *,
+        private: Names | None = None,
+        public: Hashable | None = None,
+        legacy: Any = None,
+        keep: Names = (),
+        drop: Names = (),
+        fill: Names = (),
+        max_leak: float | None = None,
+        lambda1: float | None = None,
+        method: str = "auto",
+        steps: int | None = None,
+        checkpoint: PathLike | None = None,
+        verbose: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.private, self.public, self.legacy = private, public, legacy
+        self.keep, self.drop, self.fill = keep, drop, fill
+        self.max_leak, self.lambda1, self.method, self.steps = max_leak, lambda1, method, steps
+        self.checkpoint, self.verbose, self.random_state = checkpoint, verbose, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from a DataFrame or an array. `y` is used only if `private` is None."""
+        fitting = self._begin(X, y)
+        if self.lambda1 is None:
+            return self._finish(fitting, *fitting.search(self.max_leak))
+        for _ in range(WARM_UP_ROUNDS + 1):
+            mechanism = fitting.play(self.lambda1)
+        return self._finish(fitting, mechanism, self.lambda1, [])
+
+    def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
+        """Sanitize a DataFrame, a Dask DataFrame or an array. The private and public columns are not needed.
+
+        With `seed`, a row's result depends on the seed and on its position alone, which is `offset` for the first
+        row. The seed is a key: whoever knows it knows the noise.
+        """
+        check_is_fitted(self)
+        if type(X).__module__.startswith("dask"):
+            from drip_tf.distributed import transform_partitions
+
+            return transform_partitions(self, X, seed=seed, offset=offset)
+        release, tally = self._release(self._named(X), seed=seed, offset=offset)
+        for text in tally.notices():
+            notice(text)
+        return release if isinstance(X, pd.DataFrame) else release.to_numpy()
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The columns of a release, in the training table's order."""
+        check_is_fitted(self)
+        names = self._mechanism.schema.named("sanitized", "kept", "filled")
+        return np.array([name if isinstance(name, str) else f"x{name}" for name in names], dtype=object)
+
+    @property
+    def columns_(self) -> dict[Hashable, Column]:
+        return {column.name: column for column in self._mechanism.schema.columns}
+
+    def _release(self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0) -> tuple[pd.DataFrame, Tally]:
+        return self._mechanism.release(frame, seed=seed, offset=offset)
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        """An array has either all the training columns, or all but the private and public ones."""
+        frame = as_frame(X)
+        if isinstance(X, pd.DataFrame):
+            return frame
+        names = list(self.columns_)
+        for candidate in (names, [name for name in names if name not in self._labels]):
+            if len(candidate) == frame.shape[1]:
+                return frame.set_axis(candidate, axis=1)
+        raise DripError(
+            f"X has {frame.shape[1]} features, but TableSanitizer is expecting {len(names)} features as input, "
+            "less any private and public ones. Pass the columns that it was fitted on."
+        )
+
+    def _begin(self, X: Any, y: Any) -> Fitting:
+        self._check_settings()
+        checkpoints = None if self.checkpoint is None else Path(self.checkpoint)
+        return Fitting(
+            self._task(X, y),
+            method="variational" if self.method == "auto" else self.method,
+            steps=self.steps or ROUND_STEPS,
+            seed=training_seed(self.random_state, checkpoints),
+            checkpoints=checkpoints,
+            verbose=self.verbose,
+        )
+
+    def _check_settings(self) -> None:
+        check_limit(self.max_leak)
+        if self.max_leak is not None and self.lambda1 is not None:
+            raise DripError("--max-leak searches for λ1, and --lambda1 sets it. Give one of the two.")
+        if self.lambda1 is not None and not (isinstance(self.lambda1, numbers.Real) and 0 <= self.lambda1 < np.inf):
+            raise DripError(f"lambda1 must be a number, 0 or more, not {self.lambda1!r}. Try 20.")
+        if self.steps is not None and not (isinstance(self.steps, numbers.Integral) and self.steps >= 1):
+            raise DripError(f"steps must be a whole number, 1 or more, not {self.steps!r}.")
+        if self.method not in METHODS:
+            raise DripError(f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.')
+
+    def _task(self, X: Any, y: Any) -> Task:
+        frame = as_frame(X, fewest_rows=10).reset_index(drop=True)
+        private, public = names_of(self.private, frame), names_of(self.public, frame)
+        if len(public) > 1:
+            raise DripError(f"public takes one column, not {listing(public)}. For several tasks, give a legacy model.")
+        if not private:
+            if y is None:
+                raise DripError(
+                    "name the private column. Without one, fit requires y to be passed, but the target y is None."
+                )
+            if len(y := np.asarray(y)) != len(frame) or y.size != len(y):
+                raise DripError(
+                    f"y must have one value for each of the {len(frame)} rows, but has the shape {y.shape}."
+                )
+            frame, private = frame.assign(**{_UNNAMED: y.ravel()}), [_UNNAMED]
+        named = {"kept": self.keep, "dropped": self.drop, "filled": self.fill}
+        roles = assign_roles(private=private, public=public, **{k: names_of(v, frame) for k, v in named.items()})
+        legacy = None if self.legacy is None else Legacy(self.legacy, frame, private=private, public=public)
+        needed = [n for n in (legacy.columns if legacy else ()) if roles.get(n) in ("private", "public", "dropped")]
+        if needed:
+            notice(f"the legacy model reads {listing(needed)}. Releases have it, filled with unrelated valid values.")
+        roles |= dict.fromkeys(needed, "filled")
+        return Task(frame, roles, private, public[0] if public else None, legacy)
+
+    def _finish(self, fitting: Fitting, mechanism: Mechanism, lambda1: float, trials: list[Trial]) -> Self:
+        task = fitting.task
+        self.audit_, self.lambda1_, self.search_ = fitting.audit(mechanism, self.max_leak), float(lambda1), trials
+        self.reasons_ = list(reasons.why_not_shown(task, mechanism.schema, self.audit_))
+        columns = tuple(column for column in mechanism.schema.columns if column.name != _UNNAMED)
+        self._adopt(Mechanism(Schema(columns), mechanism.weights), [*task.private, task.public])
+        aimed = self.reasons_ if self.lambda1 is None else []
+        for text in [*reasons.observations(task, mechanism.schema, self.audit_), *aimed]:
+            notice(text)
+        return self
+
+    def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
+        self._mechanism, self._labels = mechanism, labels
+        self.n_features_in_ = len(self.columns_)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in self.columns_):
+            self.feature_names_in_ = np.array(list(self.columns_), dtype=object)
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The legacy model is code, and so stays out of the file."""
+        arrays, schema = {f"network/{i}": weight for i, weight in enumerate(self._mechanism.weights)}, []
+        for index, column in enumerate(self._mechanism.schema.columns):
+            entry, own = column.to_manifest()
+            schema.append(entry)
+            arrays |= {f"columns/{index}/{key}": array for key, array in own.items()}
+        stored = ("private", "public", "keep", "drop", "fill", "max_leak", "lambda1", "method", "steps")
+        settings = {name: _plain(getattr(self, name)) for name in stored}
+        fit = {"lambda1": self.lambda1_, "search": list(map(asdict, self.search_)), "reasons": self.reasons_}
+        return {"settings": settings, "schema": schema, "labels": self._labels, **fit}, arrays
+
+    @classmethod
+    def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        self = cls(**manifest["settings"])
+        columns = (Column.from_manifest(entry, arrays, f"columns/{i}/") for i, entry in enumerate(manifest["schema"]))
+        weights = tuple(arrays[f"network/{i}"] for i in range(sum(name.startswith("network/") for name in arrays)))
+        self._adopt(Mechanism(Schema(tuple(columns)), weights), manifest["labels"])
+        self._mechanism.check()
+        self.lambda1_, self.reasons_ = manifest["lambda1"], manifest["reasons"]
+        self.search_ = [Trial(**entry) for entry in manifest["search"]]
+        return self
+
+    def _export_graph(self) -> tuple[Any, dict[str, Any]]:
+        from drip_tf.sanitizers.table.exporting import encoding, exportable_sanitizer
+
+        check_is_fitted(self)
+        return exportable_sanitizer(self._mechanism), encoding(self._mechanism.schema)
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone keeps its legacy model fitted."""
+        settings = {
+            name: clone(value, safe=False) for name, value in self.get_params(deep=False).items() if name != "legacy"
+        }
+        twin = type(self)(**settings, legacy=self.legacy)
+        if hasattr(self, "_sklearn_output_config"):
+            twin._sklearn_output_config = copy.deepcopy(self._sklearn_output_config)
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.private is None
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        return value.item() if isinstance(value, np.generic) else value
+    return [_plain(item) for item in value]

@@ -1,0 +1,95 @@
+"""The search for λ1: the most useful sanitizer whose leak, to fresh attackers, is under the limit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.features import Features
+from drip_tf.auditing.leak import Estimate, Secret, strongest
+from drip_tf.auditing.retrained import train_and_test
+from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.population import Population
+from drip_tf.sanitizers.table.teachers import disagreement
+
+FIRST_LAMBDA1 = 20.0
+WARM_UP_ROUNDS = 2
+_MOST_TRIALS = 5
+_LARGEST_STEP = 4.0
+_ALIKE = 0.02  # leaks closer than this cannot be told apart
+
+Labelled = tuple[pd.DataFrame, Sequence[Secret]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One λ1 that was tried. `utility` is the share of the service's information kept, or else that of cells."""
+
+    lambda1: float
+    leak: float
+    utility: float
+    cells_changed: float
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Attackers train on releases of the `known` rows, and are scored on those of the `unseen` ones."""
+
+    population: Population
+    known: Labelled
+    unseen: Labelled
+    draws: int
+
+    def __call__(self, mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
+        population, rows = self.population, self.unseen[0]
+        known = mechanism.release(self.known[0], seed=population.seed())[0]
+        draws = [mechanism.release(rows, seed=population.seed())[0] for _ in range(self.draws)]
+        unseen, record = pd.concat(draws, ignore_index=True), np.tile(np.arange(len(rows)), self.draws)
+        encode, leaks = Features(known).transform, []
+        train, views = encode(known), {("retrained", "release"): encode(unseen)}
+        for taught, hidden in zip(self.known[1], self.unseen[1], strict=True):
+            attackers = default_attackers(taught.kind, seed=population.seed())
+            attacks = train_and_test(train, taught, views, hidden[record], attackers=attackers, groups=record)
+            leaks += [attack.leak for attack in attacks]
+
+        names = mechanism.schema.named("sanitized")
+        before, after = (part[names].astype(object).where(part[names].notna(), None) for part in (rows, draws[0]))
+        changed = float((before.to_numpy() != after.to_numpy()).mean())
+        utility = 1 - changed
+        if population.service is not None:
+            answers = population.answer(rows)[record], population.answer(unseen)
+            utility = 1 - disagreement(*answers, probabilities=population.probabilities) / population.information
+        leak = strongest(leaks)
+        return Trial(lambda1, leak.value, utility, changed), leak
+
+
+def search(
+    play: Callable[[float], Mechanism], judge: Judge, *, aim: Callable[[Estimate], float]
+) -> tuple[Mechanism, float, list[Trial]]:
+    """Steer λ1 round by round until the leak is just under `aim`, which may depend on how sure the judge is."""
+    lambda1, tried = FIRST_LAMBDA1, []
+    for _ in range(WARM_UP_ROUNDS - 1):
+        play(lambda1)
+    for count in range(1, _MOST_TRIALS + 1):
+        mechanism = play(lambda1)
+        trial, leak = judge(mechanism, lambda1)
+        tried.append((trial, mechanism))
+        target = aim(leak)
+        untouched = trial.leak <= target and trial.cells_changed < 0.01
+        if untouched or (count > 1 and 0.75 * target <= trial.leak <= target):
+            break
+        # The leak falls about as 1 / √λ1.
+        lambda1 *= float(np.clip((trial.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP))
+    trials = [trial for trial, _ in tried]
+    best = choose(trials, target)
+    return tried[best][1], trials[best].lambda1, trials
+
+
+def choose(trials: Sequence[Trial], target: float) -> int:
+    """The most useful trial under the target. If none is, utility is given up only where that bought privacy."""
+    lowest = min(trial.leak for trial in trials)
+    limit = target if lowest <= target else lowest + _ALIKE
+    allowed = [index for index, trial in enumerate(trials) if trial.leak <= limit]
+    return max(allowed, key=lambda index: trials[index].utility - 0.3 * trials[index].cells_changed)
