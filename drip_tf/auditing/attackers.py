@@ -76,12 +76,16 @@ class _Validated(BaseEstimator):
     def classes_(self) -> np.ndarray:
         return self.model_.classes_
 
+    def _view(self, X: np.ndarray) -> np.ndarray:
+        """The features as the inner model takes them."""
+        return X
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict(X)
+        return self.model_.predict(self._view(X))
 
     @available_if(lambda self: self.kind == "classes")
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict_proba(X)
+        return self.model_.predict_proba(self._view(X))
 
 
 class Boosting(_Validated):
@@ -89,18 +93,24 @@ class Boosting(_Validated):
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         cls = HistGradientBoostingRegressor if self.kind == "number" else HistGradientBoostingClassifier
-        held, rounds = self._validation(y, groups), 100
-        leaf = int(np.clip(len(y) // 20, 2, 20))
+        held, rounds, leaf = self._validation(y, groups), 100, int(np.clip(len(y) // 20, 2, 20))
+        options = {"min_samples_leaf": leaf, "random_state": self.seed}
+        # No tree can split on an indicator that too few rows have to fill a leaf, yet it costs as much as any feature.
+        self.splittable_ = np.count_nonzero(X, axis=0) >= leaf
+        self.splittable_[0] = True
+        X = self._view(X)
         if held.sum() >= 20:
-            self.model_ = cls(max_iter=300, early_stopping=True, min_samples_leaf=leaf, random_state=self.seed)
+            self.model_ = cls(max_iter=300, early_stopping=True, tol=1e-4, **options)
             self.model_.fit(X[~held], y[~held], X_val=X[held], y_val=y[held])
-            if len(y) >= 5000:
+            if len(y) >= 2000:
                 return self
             rounds = max(self.model_.n_iter_, 30)
         # A small table cannot spare the rows, and a few dozen of them often call a halt too soon.
-        self.model_ = cls(max_iter=rounds, early_stopping=False, min_samples_leaf=leaf, random_state=self.seed)
-        self.model_.fit(X, y)
+        self.model_ = cls(max_iter=rounds, early_stopping=False, **options).fit(X, y)
         return self
+
+    def _view(self, X: np.ndarray) -> np.ndarray:
+        return X if self.splittable_.all() else X[:, self.splittable_]
 
 
 class Network(_Validated):
@@ -108,24 +118,27 @@ class Network(_Validated):
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         held = self._validation(y, groups)
-        train, check = (X[~held], y[~held]), (X[held], y[held]) if held.any() else (X, y)
-        batch = int(np.clip(len(train[1]) // 25, 1, 200))
+        rows, check = np.flatnonzero(~held), (X[held], y[held]) if held.any() else (X, y)
+        batch, generator = int(np.clip(len(rows) // 12, 1, 200)), np.random.default_rng(self.seed)
         model = (MLPRegressor if self.kind == "number" else MLPClassifier)(
             hidden_layer_sizes=(64,),
             alpha=1e-3,
             batch_size=batch,
             learning_rate_init=2e-3,
-            random_state=np.random.RandomState(self.seed),  # a number would give every epoch the same order
+            shuffle=False,  # done below, in a fraction of the time
+            random_state=self.seed,
         )
         options = {} if self.kind == "number" else {"classes": np.unique(y)}
-        patience = int(np.clip(500 * batch // len(y), 4, 10))
-        best, best_epoch, self.model_ = np.inf, 0, model
-        for epoch in range(200):
-            model.partial_fit(*train, **options)
+        # Progress is checked after 40 steps or more, so a small table gets several epochs to a round.
+        epochs, patience = -(-40 * batch // len(rows)), 4 if len(rows) > 20_000 else 6
+        best, best_round, self.model_ = np.inf, 0, model
+        for count in range(200 // epochs):
+            order = np.concatenate([generator.permutation(rows) for _ in range(epochs)])
+            model.partial_fit(X[order], y[order], **options)
             loss = self._loss(model, *check)
             if loss < best - 1e-4:
-                best, best_epoch, self.model_ = loss, epoch, copy.deepcopy(model)
-            elif epoch - best_epoch >= patience:
+                best, best_round, self.model_ = loss, count, copy.deepcopy(model)
+            if count - best_round >= patience or best < 0.002:
                 break
         return self
 
@@ -172,12 +185,8 @@ class Lookup(_Validated):
         found = [table.reindex(X[:, key], fill_value=0) for key, table in zip(self.keys, tables, strict=True)]
         return np.hstack(found, dtype=np.float32)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict(np.hstack([X, self._look_up(self.tables_, X)]))
-
-    @available_if(lambda self: self.kind == "classes")
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return self.model_.predict_proba(np.hstack([X, self._look_up(self.tables_, X)]))
+    def _view(self, X: np.ndarray) -> np.ndarray:
+        return np.hstack([X, self._look_up(self.tables_, X)])
 
 
 class Trained:

@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from drip_tf import DripError
+from drip_tf.auditing.alignment import UNRELATED, check_alignment
+
+
+def table(rows, seed):
+    generator = np.random.default_rng(seed)
+    level = generator.normal(size=rows)
+    numbers = {f"number {i}": (level + generator.normal(size=rows)).round(i) for i in range(4)}
+    return pd.DataFrame({**numbers, **{f"kind {i}": generator.choice(list("abcdef"), rows) for i in range(4)}})
+
+
+def sanitized(frame, share, seed=1):
+    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share, table(len(frame), seed))
+
+
+def shuffled(frame):
+    return frame.sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+RAW = table(1000, seed=0)
+NUMBERS = RAW.select_dtypes("number")
+MISALIGNED = {
+    "shuffled": shuffled(RAW),
+    "reversed": RAW[::-1].reset_index(drop=True),
+    "two rows swapped": RAW.iloc[[1, 0, *range(2, 1000)]].reset_index(drop=True),
+    "fewer columns, respelled": shuffled(RAW).filter(like="kind").rename(columns=str.upper).map(str.upper),
+    "sanitized and shuffled": shuffled(sanitized(RAW, 0.3)),
+    "sanitized and sorted": sanitized(RAW, 0.2).sort_values("number 3", ignore_index=True),
+    "sanitized and off by one": sanitized(RAW, 0.2).iloc[np.roll(np.arange(1000), 1)].reset_index(drop=True),
+    "sanitized, and half shuffled": pd.concat([sanitized(RAW, 0.1)[:500], shuffled(RAW[500:])], ignore_index=True),
+    "noisy and shuffled": shuffled(RAW.assign(**NUMBERS + np.random.default_rng(0).normal(0, 0.1, NUMBERS.shape))),
+    "scrambled, with a telling index": sanitized(RAW, 0.9).sample(frac=1, random_state=0),
+}
+ALIGNED = {
+    "unchanged": RAW,
+    "lightly sanitized": sanitized(RAW, 0.2),
+    "heavily sanitized": sanitized(RAW, 0.8),
+    "half of the columns shuffled": RAW.assign(**shuffled(RAW)[["number 0", "number 1", "kind 0", "kind 1"]]),
+    "the finest column shuffled": RAW.assign(**shuffled(RAW)[["number 3"]]),
+    "generalised to text": RAW.assign(**{name: pd.cut(column, 3).astype(str) for name, column in NUMBERS.items()}),
+    "projected": pd.DataFrame(NUMBERS.to_numpy() @ np.ones((4, 2))),
+    "rescaled": NUMBERS * 1000 + 10**6,
+}
+
+
+@pytest.mark.parametrize("case", MISALIGNED)
+def test_the_same_rows_in_another_order_are_refused(case):
+    with pytest.raises(DripError, match="another order"):
+        check_alignment(RAW, MISALIGNED[case])
+
+
+@pytest.mark.parametrize("case", ALIGNED)
+def test_rows_in_their_own_order_pass(case):
+    assert check_alignment(RAW, ALIGNED[case]) is None
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_other_records_get_a_warning_and_no_refusal(seed):
+    assert check_alignment(RAW, table(1000, seed)) == UNRELATED
+
+
+def test_a_shuffled_projection_gets_a_warning():
+    assert check_alignment(RAW, shuffled(ALIGNED["projected"])) == UNRELATED
+
+
+def test_a_fresh_index_on_the_release_of_shuffled_raw_rows_is_fine():
+    raw = RAW.sample(frac=1, random_state=0)
+    assert check_alignment(raw, raw.reset_index(drop=True)) is None
+
+
+def test_another_row_count_is_refused_with_both_counts():
+    with pytest.raises(DripError, match=r"1,000 rows and the release has 1\."):
+        check_alignment(RAW, RAW[:1])
