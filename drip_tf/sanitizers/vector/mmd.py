@@ -1,9 +1,11 @@
 """Method "mmd": f(x) = x + Dθ(x), with θ climbing towards a class drawn at random (eq. 16 to 19)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
 from drip_tf.errors import notice
@@ -11,7 +13,9 @@ from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 MOST_ATOMS = 5000
 PAPER_ITERATIONS, ITERATIONS = 10_000, 30
-DEPTH = 0.7  # how far into its new class a vector goes, as a share of how deep a typical member lies
+DEPTHS = (0.5, 0.7, 1.0, 1.4, 2.0)  # how far into its new class a vector goes; a typical member lies at 1
+PERSUADED = 0.97  # the share of held-out vectors whose drawn class a classifier of raw vectors must name
+_PROBES = 512
 
 
 @dataclass(frozen=True)
@@ -54,23 +58,48 @@ def fit_ascent(
     data: TrainingSet, *, sigma: float | None, step_size: float | None, iterations: int | None, seed: int
 ) -> Ascent:
     """σ defaults to the spread: the vectors' root-mean-square distance from their mean."""
+    generator = np.random.default_rng(seed)
+    ascent = _ascent(data, sigma, iterations or (ITERATIONS if step_size is None else PAPER_ITERATIONS), generator)
+    if step_size is None:
+        return replace(ascent, margin=ascent.margin * _depth(data, sigma, ascent.iterations, generator))
+    logs = _log_densities(ascent.atoms, ascent.atom_classes, ascent.sigma)
+    if np.median(logs.max(axis=1)) < np.log(np.finfo(np.float32).tiny):
+        notice(
+            f"With σ = {sigma:g} the kernel underflows on these vectors, and the paper's ascent will release them "
+            f"unchanged. Leave out sigma, for σ = {ascent.spread:.3g}, or step_size, for an ascent in logarithms."
+        )
+    return replace(ascent, step_size=step_size)
+
+
+def _depth(data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator) -> float:
+    """Each step further costs verification, so go no deeper than it takes to persuade a linear model and a forest."""
+    parts = data.split(0.25, generator)
+    if parts is None:
+        return 1.0
+    trial = _ascent(parts[0], sigma, iterations, generator)
+    judges = LogisticRegression(C=10, max_iter=1000), RandomForestClassifier(50, random_state=0)
+    for judge in judges:
+        judge.fit(trial.atoms, trial.atom_classes)
+    probes = parts[1].vectors[np.resize(generator.permutation(len(parts[1])), _PROBES)]
+    draws = generator.random(_PROBES)
+    for depth in DEPTHS[:-1]:
+        moved = (replace(trial, margin=trial.margin * depth).apply(probes, draws) - trial.mean) / trial.spread
+        if all(judge.score(moved, trial.targets(draws)) >= PERSUADED for judge in judges):
+            return depth
+    return DEPTHS[-1]
+
+
+def _ascent(data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator) -> Ascent:
+    """The braked ascent, to the depth of a typical member of a class."""
     # Shuffled, so that the stored dictionary does not keep a person's rows side by side.
-    order, count = np.random.default_rng(seed).permutation(len(data)), len(data.secret.counts())
+    order, count = generator.permutation(len(data)), len(data.secret.counts())
     most = len(data) if len(data) <= MOST_ATOMS else MOST_ATOMS // count
     data = data[np.concatenate([order[data.classes[order] == label][:most] for label in range(count)])]
     mean = data.vectors.mean(axis=0)
     spread = float(np.sqrt(data.vectors.var(axis=0).sum())) or 1.0
     atoms, width = ((data.vectors - mean) / spread).astype(np.float32), 1.0 if sigma is None else sigma / spread
-    logs = _log_densities(atoms, data.classes, width)
-    if step_size is not None and np.median(logs.max(axis=1)) < np.log(np.finfo(np.float32).tiny):
-        notice(
-            f"With σ = {sigma:g} the kernel underflows on these vectors, and the paper's ascent will release them "
-            f"unchanged. Leave out sigma, for σ = {spread:.3g}, or step_size, for an ascent that works in logarithms."
-        )
-    second, first = np.sort(logs, axis=1)[:, -2:].T
-    iterations = iterations or (ITERATIONS if step_size is None else PAPER_ITERATIONS)
-    margin = DEPTH * float(np.median(first - second))
-    return Ascent(atoms, data.classes, mean, spread, width, margin, step_size or 0.0, iterations)
+    second, first = np.sort(_log_densities(atoms, data.classes, width), axis=1)[:, -2:].T
+    return Ascent(atoms, data.classes, mean, spread, width, float(np.median(first - second)), 0.0, iterations)
 
 
 def _log_densities(atoms: np.ndarray, classes: np.ndarray, sigma: float) -> np.ndarray:

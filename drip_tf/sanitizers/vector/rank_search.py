@@ -13,10 +13,10 @@ from drip_tf.progress import progress
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments
 
-KEPT_ACCEPTS = 0.85  # of the raw vectors' true accepts at 0.1% false accepts
+KEPT_ACCEPTS = 0.8  # of the raw vectors' true accepts at 0.1% false accepts
 LOST_AUC = 0.01
 KEPT_VARIANCE = 2 / 3  # where there are too few pairs to measure verification
-_FEWEST_PAIRS, _MOST_ROWS = 100, 3000
+_FEWEST_PAIRS, _MOST_ROWS, _SPLITS = 25, 2000, 3
 
 Search = list[dict[str, Any]]
 """Each rank tried, with what was measured there."""
@@ -33,20 +33,27 @@ def rank_by_variance(moments: Moments) -> int:
 
 
 def rank_that_verifies(data: TrainingSet, generator: np.random.Generator) -> tuple[int, Search]:
-    """The lowest rank that keeps verification. The transport is not fitted to pairs, so its own rows can judge."""
-    moments, data = Moments.of(data), data[sample_people(data.person, _MOST_ROWS, generator)]
-    sizes = np.bincount(data.person)
-    if (sizes * (sizes - 1) // 2).sum() < _FEWEST_PAIRS or (sizes > 0).sum() < 2:
-        return rank_by_variance(moments), []
-    raw, search = Pairs.of(data.vectors, data.person), []
-    for rank in ladder(moments.most_rank):
-        pairs = Pairs.of(moments.transport(rank).apply(data.vectors), data.person)
-        search.append({"rank": rank, "auc": pairs.auc, "true_accepts": pairs.true_accepts()})
-        if pairs.true_accepts() >= KEPT_ACCEPTS * raw.true_accepts() and pairs.auc >= raw.auc - LOST_AUC:
+    """The lowest rank that keeps verification, on people whom the transport was not fitted to."""
+    trials = [trial for _ in range(_SPLITS) for trial in _trials(data, generator) if _has_pairs(trial[1])]
+    if not trials:
+        return rank_by_variance(Moments.of(data)), []
+
+    def scores(releases: list[np.ndarray]) -> dict[str, float]:
+        found = [Pairs.of(release, held.person) for release, (_, held) in zip(releases, trials, strict=True)]
+        auc, accepts = np.mean([(pairs.auc, pairs.true_accepts()) for pairs in found], axis=0).tolist()
+        return {"auc": auc, "true_accepts": accepts}
+
+    def keeps(point: dict[str, Any], goal: dict[str, float]) -> bool:
+        return point["true_accepts"] >= KEPT_ACCEPTS * goal["true_accepts"] and point["auc"] >= goal["auc"] - LOST_AUC
+
+    raw, search = scores([held.vectors for _, held in trials]), []
+    for rank in ladder(min(moments.most_rank for moments, _ in trials)):
+        search.append({"rank": rank, **scores([m.transport(rank).apply(held.vectors) for m, held in trials])})
+        if keeps(search[-1], raw):
             return rank, search
     # No rank does it, as when the secret itself was what told people apart. Come close to the best there is.
-    accepts, auc = (max(point[metric] for point in search) for metric in ("true_accepts", "auc"))
-    close = [p for p in search if p["true_accepts"] >= KEPT_ACCEPTS * accepts and p["auc"] >= auc - LOST_AUC]
+    best = {metric: max(point[metric] for point in search) for metric in raw}
+    close = [point for point in search if keeps(point, best)]
     return int((close[0] if close else max(search, key=lambda point: point["auc"]))["rank"]), search
 
 
@@ -54,10 +61,9 @@ def rank_under_limit(
     data: TrainingSet, max_leak: float, generator: np.random.Generator, *, label: str | None
 ) -> tuple[int, Search]:
     """The highest rank that leaks under the limit, by bisection. Each half of the people attacks the other's fit."""
-    halves = data.split(0.5, generator)
-    if halves is None or not all(can_audit(half) for half in halves):
+    trials = _trials(data, generator)
+    if not trials or not all(can_audit(held) for _, held in trials):
         return rank_that_verifies(data, generator)
-    trials = [(Moments.of(a), b[sample_people(b.person, _MOST_ROWS, generator)]) for a, b in (halves, halves[::-1])]
     ranks, search = ladder(min(moments.most_rank for moments, _ in trials)), []
     low, high = 0, len(ranks) - 1
     with progress(label, len(ranks).bit_length()) as advance:
@@ -78,6 +84,18 @@ def can_audit(data: TrainingSet) -> bool:
     """Whether every class has people enough to be in each fold."""
     people = [len(np.unique(data.person[data.classes == label])) for label in range(len(data.secret.counts()))]
     return min(people) >= 5 and len(data) >= 40
+
+
+def _trials(data: TrainingSet, generator: np.random.Generator) -> list[tuple[Moments, TrainingSet]]:
+    """What each half of the people teaches, with the other half to try it on."""
+    halves = data.split(0.5, generator)
+    orders = () if halves is None else (halves, halves[::-1])
+    return [(Moments.of(seen), held[sample_people(held.person, _MOST_ROWS, generator)]) for seen, held in orders]
+
+
+def _has_pairs(data: TrainingSet) -> bool:
+    sizes = np.bincount(data.person)
+    return bool((sizes * (sizes - 1) // 2).sum() >= _FEWEST_PAIRS and (sizes > 0).sum() > 1)
 
 
 def _leak(release: np.ndarray, data: TrainingSet) -> Estimate:

@@ -131,7 +131,7 @@ class Moments:
         scale = np.sqrt(self.variances[:rank])
         seen = ((self.covariances[:, :rank, :rank] / np.outer(scale, scale) - np.eye(rank)) ** 2).sum(axis=(1, 2))
         chance = rank * (rank + 1) * (1 / self.people - 1 / self.people.sum())
-        return np.clip(chance / np.maximum(seen, _TINY), 0.01, 1)
+        return np.minimum(chance / np.maximum(seen, _TINY), 1)
 
 
 def _principal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
