@@ -99,4 +99,5 @@ class Dialect:
     below: Rows = ()  # further header rows, such as units
     decimal: str = "."
     marker: str = ""
+    notes: tuple[str, ...] = ()  # what the reader decided that the user should know
     revealing: frozenset[str] = frozenset()  # those cells of `above` and `below`, or a sheet's title, that quote data

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import DripError
 from drip_tf.io.tables.cells import DOUBTFUL_GAPS, GAPS, quoted
 from drip_tf.io.tables.dates import Dates
 from drip_tf.io.tables.dialect import Column, Notation
@@ -25,6 +25,7 @@ class Inference:
 
     def __init__(self, surveys: Mapping[str, Survey], options: ReadOptions, source: object, separator: str) -> None:
         self._surveys, self._options, self._source, self._separator = surveys, options, source, separator
+        self.notes: list[str] = []
         self._fitting = {name: self._fit(name, survey) for name, survey in surveys.items()}
         certain = [(surveys[name], trials[0].reading) for name, trials in self._fitting.items() if len(trials) == 1]
         self.decimal = options.decimal or _agreed(
@@ -104,7 +105,7 @@ class Inference:
             return self.decimal or "."
         example = next((text for text in survey.examples(10_000) if re.search("[.,]", text)), "1.234")
         if self._separator == "," and "," in example:
-            notice(
+            self.notes.append(
                 f'{quoted(example)} in column "{name}" of {self._source} is read as thousands. '
                 'If the comma is a decimal mark, give --decimal ",".'
             )
@@ -130,10 +131,12 @@ class Inference:
         longest = 2 if "NA" in self._file_gaps else 4
         codes = [text for text in others if re.fullmatch(rf"[A-Z]{{2,{longest}}}", text) and text not in ("YES", "NO")]
         if len(codes) > len(others) / 2:
-            notice(f'"NA" in column "{name}" is read as a code like "{codes[0]}". If it means no value: --missing NA.')
+            self.notes.append(
+                f'"NA" in column "{name}" is read as a code like "{codes[0]}". If it means no value: --missing NA.'
+            )
             return True
         if "NA" not in self._file_gaps and survey.hint.kind is None:
-            notice(f'"NA" in column "{name}" is read as missing. If it is a category: --not-missing NA.')
+            self.notes.append(f'"NA" in column "{name}" is read as missing. If it is a category: --not-missing NA.')
         return False
 
 

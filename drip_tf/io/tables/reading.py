@@ -53,7 +53,11 @@ def read_table(
             wanted = positions[np.searchsorted(positions, rows[0]) : np.searchsorted(positions, total)]
             held.add([column.take(wanted - rows[0]) for column in cells], wanted)
     chunks = held.chunks()
+    if total and not chunks:
+        raise DripError(f"{path} has only {total:,} rows, far fewer than the table that it is paired with.")
     dialect = source.survey(chunks)
+    for note in dialect.notes:
+        notice(note)
     frame = pd.concat([source.frame(cells, dialect) for cells, _ in chunks], ignore_index=True)
     if most is not None and total > most:
         notice(f"{path} has {total:,} rows, so a uniform sample of {len(frame):,} is used.")
@@ -72,6 +76,7 @@ class TableStream:
         constants: Mapping[str, str] | None = None,
     ) -> None:
         self._source = Source(path, options or ReadOptions(), expected or Expected(), constants)
+        self.path = self._source.path
         self._stamp = self._modified()
         self.rows = 0
         self.dialect = self._source.survey(self._counted())
@@ -89,12 +94,11 @@ class TableStream:
             yield cells, rows
 
     def _modified(self) -> tuple[int, int] | None:
-        path = self._source.path
-        return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+        return (self.path.stat().st_size, self.path.stat().st_mtime_ns) if self.path.exists() else None
 
     def _check_unchanged(self) -> None:
         if self._modified() != self._stamp:
-            raise DripError(f"{self._source.path} changed while it was being read. Run again when it is complete.")
+            raise DripError(f"{self.path} changed while it was being read. Run again when it is complete.")
 
 
 class _Reservoir:

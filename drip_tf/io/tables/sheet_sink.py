@@ -73,6 +73,9 @@ class SheetSink:
             with suppress(OSError):
                 self._sheet.close()
 
+    def notes(self) -> list[str]:
+        return []
+
     def _append(self, cells: list[Cell | None]) -> None:
         self._rows += 1
         if self._rows > SHEET_ROWS:

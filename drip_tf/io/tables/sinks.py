@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import DripError
 from drip_tf.io.tables.cells import defuse, is_formula, matches, quoted, rewrite, strings
 from drip_tf.io.tables.dialect import Column, Notation, ParquetStyle, TextStyle, Typed
 from drip_tf.io.tables.parquet import stored_kind
@@ -38,6 +38,7 @@ class Sink(Protocol):
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch: ...
     def write(self, batch: pa.RecordBatch) -> None: ...
     def close(self, *, complete: bool) -> None: ...
+    def notes(self) -> list[str]: ...
 
 
 class TextSink:
@@ -106,11 +107,10 @@ class TextSink:
                 self._files.close()
             return
         self._files.close()
-        if self._defused:
-            notice(
-                f"Text that a spreadsheet would run as a formula got a leading apostrophe, in "
-                f"{listing(self._defused)}. --exact writes it unchanged."
-            )
+
+    def notes(self) -> list[str]:
+        note = f"Text that a spreadsheet would run as a formula got a leading apostrophe, in {listing(self._defused)}."
+        return [f"{note} --exact writes it unchanged."] if self._defused else []
 
     def _finish(self, field: Field, texts: pa.Array) -> pa.Array:
         if field.notation.kind == "text":
@@ -185,3 +185,6 @@ class ParquetSink:
         if self._writer is not None:
             with suppress(*(() if complete else (OSError,))):
                 self._writer.close()
+
+    def notes(self) -> list[str]:
+        return []

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
 Cells = list[pa.Array]
 
 
+class NoRowsError(DripError):
+    """A fault in a file by itself, though not in one part of a data set."""
+
+
 class Source:
     """`constants` are further columns with one value each, as a partitioned data set has them in its folder names."""
 
@@ -78,7 +82,7 @@ class Source:
             for position, survey in surveys.items():
                 survey.add(_as_text(cells[position]), rows)
         if empty:
-            raise DripError(f"{self.path} has a header but no rows of data. Export the table again.")
+            raise NoRowsError(f"{self.path} has a header but no rows of data. Export the table again.")
         style, layout = self._file.style, self._file.layout
         separator = style.separator if isinstance(style, TextStyle) else ""
         inference = Inference(
@@ -103,6 +107,7 @@ class Source:
             below=layout.below,
             decimal=inference.decimal or ".",
             marker=inference.marker,
+            notes=tuple(inference.notes),
             revealing=revealing([*around, style.title] if isinstance(style, SheetStyle) else around, words),
         )
 

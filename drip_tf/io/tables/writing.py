@@ -43,6 +43,7 @@ class TableWriter:
         self._verbatim = verbatim if type(self._style) is type(dialect.style) else ()
         self._sink: Sink | None = None
         self._fields: list[Field] = []
+        self._notes: list[str] = []
 
     def encode(self, frame: pd.DataFrame, cells: Cells | None = None) -> pa.RecordBatch:
         """With `cells`, the rows as they were read, the verbatim columns are copied from there."""
@@ -64,6 +65,10 @@ class TableWriter:
     def close(self, *, complete: bool) -> None:
         if self._sink is not None:
             self._sink.close(complete=complete)
+
+    def notes(self) -> list[str]:
+        """What the user should know of the file that was written."""
+        return self._notes + (self._sink.notes() if self._sink else [])
 
     def _open(self, arrays: dict[str, pa.Array]) -> Sink:
         if not arrays:
@@ -129,11 +134,11 @@ class TableWriter:
             else:
                 cells = ["" if field.position is None else row[field.position] for field in self._fields]
             if any(self._reveals(cell) for cell in cells if cell):
-                notice(f"The row {quoted(' '.join(texts))} may tell of the raw data, so its text is not released.")
+                self._notes.append(f"The heading {quoted(' '.join(texts))} may tell of the raw data, and is left out.")
                 cells = ["-" if cell and row in self._dialect.below else "" for cell in cells]
                 cells[0] = cells[0] if row in self._dialect.below else "#"
             elif filled(cells):
-                notice(f"The row {quoted(' '.join(filter(None, cells)))} is taken for a heading and copied as it is.")
+                self._notes.append(f"The heading {quoted(' '.join(filter(None, cells)))} is copied as it is.")
             result.append(cells)
         return result
 
@@ -156,6 +161,8 @@ def table_writer(
 def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = None, *, exact: bool = False) -> None:
     with table_writer(path, dialect or Dialect(), exact=exact) as writer:
         writer.write(writer.encode(frame))
+    for note in writer.notes():
+        notice(note)
 
 
 def check_table_name(path: PathLike, source: PathLike) -> None:
