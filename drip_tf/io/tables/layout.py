@@ -86,8 +86,9 @@ def _figure_columns(body: Sequence[Row]) -> list[int]:
 
 def _find_header(rows: Sequence[Row], top: list[int], body: Sequence[Row], figures: list[int]) -> int:
     """The row with most names above the first row of figures. Without figures, the first that is mostly filled."""
-    width = len({position for row in body for position in filled(row)})
-    wide = [position for position in top if len(filled(rows[position])) > width / 2] or top
+    used = {position for row in body for position in filled(row)}
+    index = {0} & set(figures)  # row numbers, over which pandas and R leave the header blank
+    wide = [position for position in top if len({*filled(rows[position]), *index}) > len(used) / 2] or top
     candidates = []
     for position in wide if figures else wide[:1]:
         if any(_is_figure(_cell(rows[position], column)) for column in figures):
@@ -99,7 +100,7 @@ def _find_header(rows: Sequence[Row], top: list[int], body: Sequence[Row], figur
 
     best = max(candidates, key=distinct_names, default=wide[0])
     # A later row has to be names throughout: else it is data whose figures are missing.
-    return best if all(not _is_gap(_cell(rows[best], column)) for column in figures) else wide[0]
+    return best if all(not _is_gap(_cell(rows[best], column)) for column in set(figures) - index) else wide[0]
 
 
 def _is_second_header(row: Row, later: Sequence[Row], figures: list[int]) -> bool:

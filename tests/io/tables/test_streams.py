@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from scipy.stats import kstest
+
+from drip_tf import DripError, DripWarning
+from drip_tf.io.tables import read_table, reading, shuffling
+from drip_tf.io.tables.reading import TableStream
+
+
+def test_the_last_row_decides_the_types_of_the_first_chunk(save, small_blocks):
+    path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 600 + "0,5;007;01/31/2024;true\n")
+    stream = TableStream(path)
+    chunks = list(stream)
+    assert len(chunks) > 10 and stream.rows == 601
+    assert chunks[0].frame.iloc[0, :3].tolist() == [1234.0, "7", pd.Timestamp(2024, 1, 2)]
+    assert len({tuple(chunk.frame.dtypes) for chunk in chunks}) == 1
+    pd.testing.assert_frame_equal(pd.concat(chunk.frame for chunk in chunks), read_table(path).frame)
+
+
+def test_a_file_that_grows_between_the_passes_is_refused(save):
+    stream = TableStream(save("a\n1\n"))
+    save("a\n1\n2\n")
+    with pytest.raises(DripError, match="changed while"):
+        list(stream)
+
+
+def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypatch):
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
+    path = save("row\n" + "".join(f"{row}\n" for row in range(20_000)))
+    with pytest.warns(DripWarning, match="20,000 rows, so a uniform sample of 1,000"):
+        whole = read_table(path, sample=True)
+        monkeypatch.setattr("drip_tf.io.tables.delimited.BLOCK_BYTES", 4096)
+        chunked = read_table(path, sample=True)
+    assert whole.frame["row"].tolist() == chunked.frame["row"].tolist() == sorted(set(whole.positions))
+    assert kstest(whole.positions / 20_000, "uniform").pvalue > 0.01
+    assert read_table(path, positions=whole.positions).frame.equals(whole.frame)
+
+
+def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 1000)
+    places = shuffling.draw_order(1000, seed=1)
+    batches = (pa.record_batch({"row": np.arange(start, start + 250)}) for start in range(0, 1000, 250))
+    shuffled = list(shuffling.reorder(batches, places, tmp_path))
+    rows = np.concatenate([batch["row"] for batch in shuffled])
+    assert len(shuffled) > 10 and not list(tmp_path.iterdir())
+    shuffling.write_map(tmp_path / "map.csv", places)
+    assert pd.read_csv(tmp_path / "map.csv")["raw_row"].tolist() == (rows + 1).tolist()
+    assert rows[shuffling.read_map(tmp_path / "map.csv", 1000)].tolist() == list(range(1000))
+
+
+@pytest.mark.parametrize("text", ["release_row,raw_row\n1,1\n2,1\n", "release_row,raw_row\n1,1\n", "a,b\n1,2\n", ""])
+def test_a_wrong_map_is_refused(text, save):
+    with pytest.raises(DripError, match="map"):
+        shuffling.read_map(save(text), 2)

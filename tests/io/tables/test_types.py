@@ -1,0 +1,168 @@
+import math
+
+import pandas as pd
+import pytest
+
+from drip_tf import DripError, DripWarning
+from drip_tf.io.tables import read_table
+from drip_tf.io.tables.options import Hint
+
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+
+
+def column(*cells, separator="\t"):
+    return f"id{separator}x\n" + "".join(f"{row}{separator}{cell}\n" for row, cell in enumerate(cells))
+
+
+def test_columns_get_nullable_types(save):
+    text = "n,x,flag,day,zip,word,none\n41,1.5,TRUE,2024-01-31,01234,a,\n,,,,90210,,\n"
+    types = read_table(save(text)).frame.dtypes.astype(str).tolist()
+    assert types == ["Int64", "float64", "boolean", "datetime64[us]", "str", "str", "str"]
+
+
+NUMBERS = [
+    (["1,234.5", "-12.25"], [1234.5, -12.25]),
+    (["1.234,5", "-12,25"], [1234.5, -12.25]),
+    (["1\u00a0234,5", "12,25"], [1234.5, 12.25]),
+    (["1'234'567.5", "12.25"], [1234567.5, 12.25]),
+    (["1,234,567", "12"], [1234567, 12]),
+    (["(12.5)", "3.25"], [-12.5, 3.25]),
+    (["12.5-", "3.25"], [-12.5, 3.25]),
+    (["−12.5", "3.25"], [-12.5, 3.25]),
+    (["-$1,200.50", "$3.00"], [-1200.5, 3.0]),
+    (["12,50 €", "-3,00 €"], [12.5, -3.0]),
+    (["12.5%", "7%"], [0.125, 0.07]),
+    (["+1", "-1", "0"], [1, -1, 0]),
+    (["41.0", "7.0"], [41, 7]),
+    (["0.00000012", "25000000000.5"], [1.2e-7, 25000000000.5]),
+    (["9007199254740993", "1"], [9007199254740993, 1]),
+]
+
+
+@pytest.mark.parametrize(("cells", "values"), NUMBERS)
+def test_numbers_are_read_and_written_in_their_notation(cells, values, read, rewritten):
+    assert read(column(*cells))["x"] == values
+    assert rewritten(column(*cells)).decode() == column(*cells)
+
+
+def test_odd_numbers_are_numbers(read):
+    cells = ["1.5e2", "１２", ".5", "1,23,456.5", "Infinity"]
+    assert read(column(*cells))["x"] == [150, 12, 0.5, 123456.5, math.inf]
+
+
+@pytest.mark.parametrize("cells", [["00501", "90210"], ["12345678901234567890", "1"], ["10²", "3"], ["1", "2", "3+"]])
+def test_codes_stay_text(cells, read):
+    assert read(column(*cells))["x"] == cells
+
+
+def test_a_mark_before_three_digits_is_asked_about_unless_another_column_shows_it(read):
+    text = column("1.234", "12", separator=";")
+    with pytest.raises(DripError, match=r'"1\.234" in column "x".*--decimal'):
+        read(text)
+    assert read(text, decimal=",")["x"] == [1234, 12]
+    assert read(text, decimal=".")["x"] == [1.234, 12]
+    assert read("x;y\n1.234;0,5\n")["x"] == [1234]
+    assert read("x;y\n1.234;0.5\n")["x"] == [1.234]
+
+
+def test_a_file_with_commas_for_separators_has_points_for_decimals(read):
+    assert read("x,y\n1.234,a\n")["x"] == [1.234]
+    with pytest.warns(DripWarning, match="read as thousands"):
+        assert read('x,y\n"1,234",a\n')["x"] == [1234]
+
+
+@pytest.mark.parametrize("strays", [["about 7"], ["unknown"] * 40])
+def test_a_word_among_numbers_is_named_with_its_row_and_both_ways_out(strays, read):
+    text = column(*range(30), *strays)
+    with pytest.raises(DripError, match=rf'"{strays[0]}" in data row 31.*--missing.*--text'):
+        read(text)
+    assert read(text, missing=(strays[0],))["x"][29:31] == [29, None]
+    assert read(text, text=("X",))["x"][29:31] == ["29", strays[0]]
+
+
+DATES = [
+    ("2024-01-31", "2023-02-05"),
+    ("31/01/2024", "05/02/2023"),
+    ("1/31/2024", "2/5/2023"),
+    ("31.01.2024", "05.02.2023"),
+    ("2024/01/31", "2023/02/05"),
+    ("31 Jan 2024", "5 Feb 2023"),
+    ("January 31, 2024", "February 5, 2023"),
+    ("31-Jan-24", "05-Feb-23"),
+    ("2024-01-31T00:00:00Z", "2023-02-05T00:00:00Z"),
+    ("01/31/2024 12:00 AM", "02/05/2023 12:00 AM"),
+]
+
+
+@pytest.mark.parametrize("cells", DATES)
+def test_dates_are_read_and_written_in_their_notation(cells, read, rewritten):
+    assert read(column(*cells))["x"] == [pd.Timestamp(2024, 1, 31), pd.Timestamp(2023, 2, 5)]
+    assert rewritten(column(*cells)).decode() == column(*cells)
+
+
+def test_times_may_come_and_go_and_zones_become_utc(read):
+    cells = ["2024-01-31", "2024-01-31 08:30", "2024-01-31T08:30:15.25+02:00"]
+    assert [str(moment)[11:] for moment in read(column(*cells))["x"]] == ["00:00:00", "08:30:00", "06:30:15.250000"]
+
+
+def test_day_or_month_first_is_asked_unless_another_column_shows_it(read):
+    with pytest.raises(DripError, match=r'"01/02/2024".*--dates'):
+        read(column("01/02/2024"))
+    assert read(column("01/02/2024"), day_first=True)["x"] == [pd.Timestamp(2024, 2, 1)]
+    assert read(column("01/02/2024"), day_first=False)["x"] == [pd.Timestamp(2024, 1, 2)]
+    assert read("x,y\n01/02/2024,01/31/2024\n")["x"] == [pd.Timestamp(2024, 1, 2)]
+
+
+def test_an_impossible_date_is_refused_not_rolled_over(read):
+    with pytest.raises(DripError, match='"2023-02-30" in data row 29'):
+        read(column(*(f"2023-02-{day:02}" for day in [*range(1, 29), 30])))
+
+
+def test_every_usual_word_for_missing_is_missing_among_numbers(read):
+    assert read(column("1", "?", "NA", "n/a", "", "None", "-", "#DIV/0!", "NaN"))["x"] == [1] + [None] * 8
+
+
+def test_none_and_a_dash_are_categories_but_na_among_words_is_missing(read):
+    with pytest.warns(DripWarning, match="--not-missing NA"):
+        assert read(column("nurse", "None", "-", "NA", "?", "n/a"))["x"] == ["nurse", "None", "-", None, None, None]
+    assert read(column("nurse", "NA"), not_missing=("NA",))["x"] == ["nurse", "NA"]
+
+
+def test_na_among_codes_is_a_code(read):
+    with pytest.warns(DripWarning, match="--missing NA"):
+        assert read(column("EU", "NA", "APAC", ""))["x"] == ["EU", "NA", "APAC", None]
+    assert read(column("EU", "NA"), missing=("NA",))["x"] == ["EU", None]
+    assert read(column("F", "M", "NA"))["x"] == ["F", "M", None]
+
+
+def test_spellings_of_a_category_are_one_and_the_commonest_is_written(read, rewritten):
+    text = column("male", "Male", " MALE", "Male", "Ｍale", "Male.")
+    assert read(text)["x"] == ["Male"] * 6
+    assert rewritten(text).decode() == column(*["Male"] * 6)
+
+
+@pytest.mark.parametrize(
+    ("cell", "hint", "value"),
+    [
+        ("90210", Hint("text", ("00501", "90210")), "90210"),
+        ("501", Hint("text", ("00501", "90210")), "00501"),
+        ("NA", Hint("text", ("Europe", "NA")), "NA"),
+        (">50K.", Hint("text", (">50K",)), ">50K"),
+        ("a.", Hint("text", ("a", "a.")), "a."),
+        ("007", Hint("whole"), 7),
+        ("41.5", Hint("whole"), 41.5),
+        ("Yes", Hint("boolean"), True),
+        ("0", Hint("boolean"), False),
+        ("45322.5", Hint("date"), pd.Timestamp(2024, 1, 31, 12)),
+        ("20240131", Hint("date"), pd.Timestamp(2024, 1, 31)),
+        ("0.25", Hint("text", ("own", "rent"), binding=False), 0.25),
+        ("30-39", Hint("whole", binding=False), "30-39"),
+    ],
+)
+def test_a_hint_types_a_file_too_small_to_show_it(cell, hint, value, read):
+    assert read(column(cell), {"X": hint})["x"] == [value]
+
+
+def test_a_cell_that_contradicts_the_model_is_refused(read):
+    with pytest.raises(DripError, match=r'"tall" in data row 1.*the model'):
+        read(column("tall"), {"x": Hint("number")})

@@ -1,0 +1,124 @@
+import datetime as dt
+import zipfile
+from decimal import Decimal
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from drip_tf import DripError, DripWarning
+from drip_tf.io.tables import read_table, workbook, write_table
+from drip_tf.io.tables.options import Hint
+
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+
+ROWS = [
+    ["age", "share", "day", "member", "zip"],
+    [41, 0.125, dt.datetime(2024, 1, 31), True, "00501"],
+    [None, 1.234, dt.datetime(2023, 2, 5, 8, 30), False, "90210"],
+]
+VALUES = {name: list(cells) for name, *cells in zip(*ROWS, strict=True)}
+
+
+@pytest.fixture
+def book(tmp_path):
+    def book(**sheets):
+        made = openpyxl.Workbook()
+        made.remove(made.active)
+        made.properties.creator = "Ann Secret"
+        for title, rows in sheets.items():
+            sheet = made.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        made.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return book
+
+
+def test_the_table_is_found_behind_notes_and_away_from_the_corner(book, read):
+    path = book(Notes=[["Read me"], ["Twice"]], Loans=[[], [None, "Report"], *([None, *row] for row in ROWS)])
+    with pytest.warns(DripWarning, match='Only the sheet "Loans"'):
+        assert read(path) == VALUES
+
+
+def test_two_tables_are_told_apart_by_known_names_or_asked_about(book, read):
+    path = book(Codes=[["code", "meaning"], [1, "one"]], Loans=ROWS)
+    with pytest.raises(DripError, match="--sheet: Codes, Loans"):
+        read(path)
+    with pytest.raises(DripError, match='no sheet "Other"'):
+        read(path, sheet="Other")
+    assert read(path, sheet="loans") == read(path, {"age": Hint()}) == VALUES
+
+
+def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, tmp_path):
+    source = openpyxl.load_workbook(book(Loans=ROWS, Hidden=[["Ann Secret"]]))
+    source["Loans"]["B2"].number_format = "0.0%"
+    source.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert written.sheetnames == ["Loans"]
+    assert [list(row) for row in written.active.values] == ROWS
+    assert written.active["B3"].number_format == "0.0%"
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
+        assert not any(b"Secret" in archive.read(name) for name in archive.namelist())
+
+
+def test_a_sheet_named_after_a_value_is_renamed(book, tmp_path):
+    table = read_table(book(Females=[["age", "sex"], [41, "female"]]))
+    write_table(table.frame[["age"]], tmp_path / "out.xlsx", table.dialect)
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames == ["Sheet1"]
+
+
+def test_text_is_never_a_formula_in_a_workbook(tmp_path, read):
+    texts = ["=1+1", "#REF", "bell\x07", "_x0041_"]
+    write_table(pd.DataFrame({"=head": texts}), tmp_path / "out.xlsx")
+    assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]} == {"s"}
+    assert read(tmp_path / "out.xlsx") == {"=head": texts}
+
+
+def test_a_formula_without_a_result_is_not_read_as_missing(book, read):
+    with pytest.raises(DripError, match="formulas without stored results"):
+        read(book(Loans=[["a", "b"], [1, "=A2*2"]]))
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, read, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 2**20)
+    path = book(Loans=ROWS)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", bytes(2**20))
+    with pytest.raises(DripError, match="more than 1 MB"):
+        read(path)
+
+
+def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read):
+    table = pa.table(
+        {
+            "age": pa.array([41, None], pa.int16()),
+            "height": pa.array([168.7, 153.0], pa.float32()),
+            "pay": pa.array([Decimal("12.50"), Decimal("0.10")], pa.decimal128(8, 2)),
+            "day": [dt.date(2024, 1, 31), None],
+            "seen": pa.array([0, 10**6], pa.timestamp("ms", "Europe/Amsterdam")),
+            "job": pa.array(["nurse", None]).dictionary_encode(),
+            "home": pa.array(["own", "rent"], pa.large_string()),
+            "member": [True, None],
+        }
+    )
+    stored = table.append_column("__index_level_0__", pa.array(["Ann", "Bo"])).replace_schema_metadata({"who": "Ann"})
+    pq.write_table(stored, tmp_path / "in.parquet")
+    values = read(tmp_path / "in.parquet")
+    assert (values["height"], values["pay"], values["age"]) == ([168.7, 153.0], [12.5, 0.1], [41, None])
+    loaded = read_table(tmp_path / "in.parquet")
+    write_table(loaded.frame, tmp_path / "out.parquet", loaded.dialect)
+    assert pq.read_table(tmp_path / "out.parquet").equals(table, check_metadata=False)
+    assert pq.read_schema(tmp_path / "out.parquet").metadata is None
+    assert b"Ann" not in (tmp_path / "out.parquet").read_bytes()
+
+
+def test_parquet_numbers_become_codes_where_the_model_has_codes(tmp_path, read):
+    pq.write_table(pa.table({"zip": [501, 90210], "tags": [[1], None]}), tmp_path / "in.parquet")
+    values = read(tmp_path / "in.parquet", {"zip": Hint("text", ("00501", "90210"))})
+    assert values == {"zip": ["00501", "90210"], "tags": ["[1]", None]}

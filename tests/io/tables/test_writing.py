@@ -1,0 +1,87 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from drip_tf import DripError, DripWarning
+from drip_tf.io.tables import read_table, write_table
+from drip_tf.io.tables.options import Hint
+from drip_tf.io.tables.writing import table_writer
+
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+
+
+def test_new_values_take_the_files_notation_and_are_never_rounded(rewritten):
+    def change(frame):
+        return frame.assign(pay=[1234567.0, 0.125], age=pd.array([None, 41], "Int64"), day=frame["day"][::-1].values)
+
+    text = "pay;age;day\r\n1.200,50;?;31.01.2024\r\n3,10;7;01.02.2023\r\n"
+    assert rewritten(text, change) == b"pay;age;day\r\n1.234.567,00;?;01.02.2023\r\n0,125;41;31.01.2024\r\n"
+
+
+def test_a_column_without_gaps_gets_the_files_marker(rewritten):
+    assert rewritten("a,b\n?,x\n1,y\n", lambda frame: frame.assign(b=["x", None])) == b"a,b\n?,x\n1,?\n"
+
+
+def test_a_models_category_is_written_as_the_file_spells_it(rewritten):
+    hints = {"job": Hint("text", ("nurse", "clerk"))}
+    written = rewritten("JOB ,n\nNURSE,1\nNURSE,2\n", lambda frame: frame.assign(JOB=["clerk", "nurse"]), hints=hints)
+    assert written == b"JOB ,n\nclerk,1\nNURSE,2\n"
+
+
+def test_quoting_is_kept_column_by_column(rewritten):
+    text = 'school;age;grade\n"GP";19;"9"\n"MS";18;"10"\n'
+    assert rewritten(text).decode() == text
+
+
+def test_a_row_of_nothing_is_still_a_row(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, None, 2.5], "b": ["x", None, "y"]})
+    write_table(frame, tmp_path / "out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), frame)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "out.csv").frame, frame)
+
+
+def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten, read):
+    risky, harmless = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"], ["+1", "-", "-5.5%", "+/-", "a=b", "="]
+    text = "=head,n\n" + "".join(f"{cell},-1\n" for cell in risky + harmless)
+    with pytest.warns(DripWarning, match="--exact"):
+        written = rewritten(text)
+    cells = [line.split(",")[0] for line in written.decode().splitlines()]
+    assert cells == ["'=head", *(f"'{cell}" for cell in risky), *harmless]
+    assert read(written) == read(text)
+    assert rewritten(text, exact=True).decode() == text
+
+
+@pytest.mark.parametrize("title", ["Female applicants", "Mean age 41.5", "Sorted by sex", "Nurses only"])
+def test_a_title_that_tells_of_the_data_gives_way_to_a_stand_in(title, rewritten):
+    text = f"{title}\n\nage,job,sex\n41,nurse,female\n"
+    with pytest.warns(DripWarning, match="may tell of the raw data"):
+        assert rewritten(text, lambda frame: frame.drop(columns="sex")) == b"#\n\nage,job\n41,nurse\n"
+
+
+def test_units_follow_their_columns(rewritten):
+    text = "age,weight,height\nyears,kg,cm\n41,70,180\n42,71,181\n"
+    assert rewritten(text, lambda frame: frame.drop(columns="weight")) == b"age,height\nyears,cm\n41,180\n42,181\n"
+
+
+def test_the_index_and_gzips_name_and_time_are_not_written(tmp_path):
+    write_table(pd.DataFrame({"a": [1, 2]}, index=["Ann", "Bo"]), tmp_path / "women.tsv.gz")
+    content = (tmp_path / "women.tsv.gz").read_bytes()
+    assert gzip.decompress(content) == b"a\n1\n2\n"
+    assert content[3:8] == bytes(5)
+
+
+def test_a_category_that_the_encoding_lacks_is_refused_and_nothing_is_left(rewritten, tmp_path):
+    with pytest.raises(DripError, match="cp1252"):
+        rewritten("job,n\ncafé,1\n".encode("cp1252"), lambda frame: frame.assign(job="护士"))
+    assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.xlsx"])
+def test_an_interrupted_write_leaves_the_earlier_file_alone(name, save, tmp_path):
+    table, output = read_table(save("a\n1\n")), save("earlier", name)
+    with pytest.raises(KeyboardInterrupt), table_writer(output, table.dialect) as writer:
+        writer.write(writer.encode(table.frame))
+        raise KeyboardInterrupt
+    assert output.read_text() == "earlier"
+    assert len(list(tmp_path.iterdir())) == 2
