@@ -104,7 +104,7 @@ def _closeness(spans: list[tuple[np.ndarray, bool]], row: int, side: int) -> np.
 def _predictable(raw: pd.DataFrame, release: pd.DataFrame) -> bool:
     """For a release with columns of its own, such as a projection: does half of the rows predict the other half?"""
     rows = np.random.default_rng(0).permutation(len(raw))[:4000]
-    x, y = (Features(frame).transform(frame) for frame in (raw.iloc[rows, :200], release.iloc[rows, :200]))
+    x, y = (Features(frame).transform(frame) for frame in (raw.iloc[rows, :64], release.iloc[rows, :64]))
     x, y, half = x - x.mean(axis=0), y - y.mean(axis=0), len(rows) // 2
     guess = Ridge(alpha=10.0).fit(x[:half], y[:half]).predict(x[half:]).reshape(len(rows) - half, -1)
     products = ((guess - guess.mean(axis=0)) * (y[half:] - y[half:].mean(axis=0))).sum(axis=1)

@@ -23,7 +23,7 @@ def audit(
     public: Any = None,
     kind: str | None = None,
     max_leak: float | None = None,
-    random_state: int | None = 0,
+    random_state: Any = 0,
     **options: Any,
 ) -> AuditReport:
     """Train fresh attackers on a release, from any tool, and score them on records that they did not see.
@@ -34,14 +34,13 @@ def audit(
     `kind` is "table", "image" or "vector". Left out, a DataFrame is a table, and so is a 2-d array if `private`
     names columns or the array does not hold floats. Other 2-d arrays are vectors, and larger ones images.
 
-    Options for tables and vectors:
-        groups: each record's person. One person's records stay on one side of every split.
-        attackers: scikit-learn estimators, in a list or by name, to run besides the default ones.
-    For tables:
-        legacy: a fitted model with `predict_proba` or `predict`, whose score on the release is wanted.
+    Further options:
         positions: each record's place in the released file, if that was shuffled and has been put back in order.
-    For images:
-        features: "imagenet", or "identity" to do without the pretrained network.
+        groups (tables, vectors): each record's person. One person's records stay on one side of every split.
+        attackers (tables, vectors): scikit-learn estimators, in a list or by name, to run besides the default ones.
+        legacy (tables): a fitted model with `predict_proba` or `predict`, whose score on the release is wanted.
+        features (images): "imagenet", or "identity" to do without the pretrained network.
+        verbose (images, vectors): whether to show progress.
     """
     for data in (raw, sanitized):
         if isinstance(data, str | os.PathLike):
@@ -57,9 +56,15 @@ def audit(
             f"an audit of {kind}s has no option {', '.join(unknown)}. Its options are {', '.join(known)}. "
             f"If the data are not {kind}s, say what they are with kind=."
         )
-    if random_state is None:
-        random_state = int(np.random.default_rng().integers(2**31))
-    return run(raw, sanitized, private=private, public=public, random_state=random_state, **options)
+    return run(raw, sanitized, private=private, public=public, random_state=_seed(random_state), **options)
+
+
+def _seed(random_state: Any) -> int:
+    if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int((random_state or np.random.default_rng()).random() * 2**31)
+    if not isinstance(random_state, int | np.integer) or random_state < 0:
+        raise DripError(f"random_state must be a whole number, 0 or more, not {random_state!r}.")
+    return int(random_state) % 2**32
 
 
 def _kind_of(raw: Any, private: Any) -> str:

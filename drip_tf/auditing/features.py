@@ -9,7 +9,8 @@ import pandas as pd
 
 from drip_tf.names import fold, match_column
 
-_LEVELS = 100  # categories, or words, that get an indicator each
+_LEVELS = (100, 50, 25, 12, 6, 3)  # categories of a column that get an indicator: the most that fit in memory
+_MOST_VALUES = 10**8  # rows × features
 _TREE_BINS = 255  # boosting cannot tell more values of one number apart
 _TOKEN = re.compile(r"[^\W\d]+|\d+|[^\w\s]")
 _NUMBER = re.compile(r"\d{1,15}(?:\.\d+)?")
@@ -29,6 +30,8 @@ def as_numbers(column: pd.Series, kind: str = "number") -> np.ndarray:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     if kind == "date":
+        if kind_of(column) == "number" or column.isna().all():
+            return np.full(len(column), np.nan)
         column = pd.to_datetime(column, errors="coerce", utc=True, format="mixed") - pd.Timestamp(0, unit="s", tz="UTC")
     if pd.api.types.infer_dtype(column, skipna=True).startswith("timedelta"):
         column = pd.to_timedelta(column).dt.total_seconds()
@@ -94,18 +97,19 @@ def _calendar(seconds: np.ndarray) -> list[np.ndarray]:
     days = np.floor(seconds / 86400)
     dates = np.nan_to_num(days).astype("int64").astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
-    return [seconds % 86400, (days + 3) % 7, (dates - months).astype(float), (months.astype(int) % 12).astype(float)]
+    parts = seconds % 86400, (days + 3) % 7, (dates - months).astype(int), months.astype(int) % 12
+    return [np.where(np.isnan(seconds), np.nan, part) for part in parts]
 
 
 class _Text:
     """Indicators of the common categories. Identifiers and free text add their order, length, numbers and words."""
 
-    def __init__(self, column: pd.Series) -> None:
+    def __init__(self, column: pd.Series, levels: int) -> None:
         codes, self.names = as_levels(column)
         counts = np.bincount(codes[codes >= 0], minlength=len(self.names))
-        common = np.argsort(-counts, kind="stable")[:_LEVELS]
+        common = np.argsort(-counts, kind="stable")[:levels]
         self.common, self.gaps = self.names[common[counts[common] > 1]], (codes < 0).any()
-        self.many_values = len(self.names) > _LEVELS
+        self.many_values = len(self.names) > levels
         self.free = self.many_values or (counts == 1).sum() > len(column) / 10
         # `Male` and ` male` are one category, but which of them was typed can tell as much as a column.
         self.usual: set[object] | None = None
@@ -116,7 +120,7 @@ class _Text:
         if self.free:
             sample = self.names[:: max(len(self.names) // 20_000, 1)]
             seen = Counter(token for name in sample for token in _tokens(name))
-            frequent = [token for token, count in seen.most_common(3 * _LEVELS) if 2 < count < len(sample)]
+            frequent = [token for token, count in seen.most_common(3 * levels) if 2 < count < len(sample)]
             self.tokens = {token: index for index, token in enumerate(frequent)}
             self.scales = [_Scale(measure) for measure in self._measures(self.names)]
 
@@ -160,9 +164,13 @@ class Features:
         self._encoders: dict[Hashable, _Number | _Text] = {}
         self.spans: dict[Hashable, range] = {}  # which features each column became
         self.width = 0
+        kinds = {name: kind_of(column) for name, column in frame.items()}
+        distinct = np.array([len(_factorize(frame[name])[1]) for name, kind in kinds.items() if kind == "text"])
+        widths = {levels: np.where(distinct > levels, 4 * levels, distinct).sum() for levels in _LEVELS}
+        levels = next((levels for levels in _LEVELS if widths[levels] * len(frame) <= _MOST_VALUES), _LEVELS[-1])
         for name, column in frame.items():
-            kind = kind_of(column)
-            encoder = self._encoders[name] = _Text(column) if kind == "text" else _Number(column, kind)
+            encoder = _Text(column, levels) if kinds[name] == "text" else _Number(column, kinds[name])
+            self._encoders[name] = encoder
             self.spans[name] = range(self.width, self.width + len(encoder(column.iloc[:1])))
             self.width = self.spans[name].stop
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from drip_tf.auditing.alignment import check_alignment, check_counts
 from drip_tf.auditing.features import pair_columns
@@ -33,7 +32,7 @@ def audit_table(
     attackers: Any = None,
     max_leak: float | None = None,
     positions: Any = None,
-    random_state: Any = 0,
+    random_state: int = 0,
 ) -> AuditReport:
     """Audit `release`, whose rows are those of `raw`, in order. `drip_tf.audit` describes the options."""
     check_limit(max_leak)
@@ -48,13 +47,14 @@ def audit_table(
     unrelated = check_alignment(raw, release, ignore=[label.column for label in secrets])
     if unrelated:
         notice(unrelated)
-    seed = random_state if isinstance(random_state, int) else int(check_random_state(random_state).randint(2**31))
     trial = TableTrial(
-        raw, release, np.arange(len(raw)), labels=secrets + tasks, people=people, held_out=None, seed=seed
+        raw, release, np.arange(len(raw)), labels=secrets + tasks, people=people, held_out=None, seed=random_state
     )
     report = _report(trial, secrets, tasks, legacy=legacy, attackers=attackers, max_leak=max_leak, full=True)
     report = replace(report, warnings=(unrelated, *report.warnings)) if unrelated else report
-    return with_order(report, [label.secret for label in secrets], positions=positions, groups=people, seed=seed)
+    return with_order(
+        report, [label.secret for label in secrets], positions=positions, groups=people, seed=random_state
+    )
 
 
 def audit_held_out(

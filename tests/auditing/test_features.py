@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
+from drip_tf.auditing import features
 from drip_tf.auditing.features import Features
 
 ROWS = 600
@@ -52,6 +53,20 @@ def test_headers_categories_and_types_match_however_they_are_spelled():
 
 
 def test_numbers_are_standardized_and_what_is_unknown_is_zero():
-    features = Features(pd.DataFrame({"x": [1.0, 3.0] * 2, "job": ["a", "b"] * 2}))
-    np.testing.assert_allclose(features.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[2, 0, 1]])
-    np.testing.assert_array_equal(features.transform(pd.DataFrame({"job": ["new"]})), [[0, 0, 0]])
+    encoder = Features(pd.DataFrame({"x": [1.0, 3.0] * 2, "job": ["a", "b"] * 2}))
+    np.testing.assert_allclose(encoder.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[2, 0, 1]])
+    np.testing.assert_array_equal(encoder.transform(pd.DataFrame({"job": ["new"]})), [[0, 0, 0]])
+
+
+@pytest.mark.parametrize("released", ["a word in free text", "a duration", "nullable booleans", "an infinity"])
+def test_a_date_that_is_released_as_something_else_counts_as_missing(released):
+    encoder = Features(pd.DataFrame({"day": MONDAYS}))
+    assert not encoder.transform(pd.DataFrame({"day": CARRIERS[released]})).any()
+
+
+def test_a_table_too_large_for_its_indicators_gets_fewer_and_is_looked_up_instead(monkeypatch):
+    frame = pd.DataFrame({name: [f"{name}{n % 80}" for n in SERIAL] for name in "abc"})
+    assert (Features(frame).width, Features(frame).keys()) == (240, {})
+    monkeypatch.setattr(features, "_MOST_VALUES", 100 * ROWS)
+    assert Features(frame).width <= 100
+    assert list(Features(frame).keys()) == ["a", "b", "c"]

@@ -167,6 +167,7 @@ def test_a_leak_in_the_training_rows_alone_is_not_a_held_out_leak(people, releas
         ({"private": "sex", "public": "SEX"}, "both private and public"),
         ({"private": np.arange(399) % 2}, "each of the 400 rows"),
         ({"private": "sex", "max_leak": 10}, "at most 1"),
+        ({"private": "sex", "random_state": -1}, "whole number"),
         ({"private": "sex", "kind": "sound"}, "kind must be"),
         ({"private": "sex", "features": "identity"}, "no option features"),
     ],
