@@ -35,13 +35,16 @@ def _without_start_up_noise() -> Iterator[None]:
 
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# Off by default on AMD processors, where it nearly doubles the speed of convolutions.
+# Some builds leave it off on AMD processors, where convolutions and bfloat16 need it.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 
 with _without_start_up_noise():
     import keras
     import tensorflow as tf
+
+# Every new game is traced once, which TensorFlow takes for a mistake after the fifth.
+tf.get_logger().addFilter(lambda record: "triggered tf.function retracing" not in record.getMessage())
 
 if keras.backend.backend() != "tensorflow":
     raise DripError(

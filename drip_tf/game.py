@@ -26,6 +26,9 @@ class Game(keras.Model):
 
     λ1 grows from 0 over `ramp_steps`. The privacy terms' networks take `adversary_steps` per step of the
     sanitizer. `lambda1` and `lambda2` are variables, so they can be assigned without compiling again.
+
+    With `players_first=False` the sanitizer is scored before the other players learn from the batch, not after.
+    That departs from Algorithm 1, and is better where an adversary can learn one batch by heart.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class Game(keras.Model):
         lambda2: float = 1.0,
         ramp_steps: int = 0,
         adversary_steps: int = 1,
+        players_first: bool = True,
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
@@ -56,7 +60,7 @@ class Game(keras.Model):
             self.add_weight(shape=(), initializer=keras.initializers.Constant(value), trainable=False, name=name)
             for name, value in (("lambda1", lambda1), ("lambda2", lambda2))
         )
-        self.ramp_steps, self.adversary_steps = ramp_steps, adversary_steps
+        self.ramp_steps, self.adversary_steps, self.players_first = ramp_steps, adversary_steps, players_first
         self.seed = noise.fresh_seed() % 2**31 if seed is None else int(seed)
         self.trackers = {name: keras.metrics.Mean(name) for name in names}
         self.non_finite = NonFiniteSteps(["the sanitizer's output", *(f'the term "{name}"' for name in names[1:])])
@@ -82,28 +86,29 @@ class Game(keras.Model):
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
             batch = self._sanitize(data, training=True)  # line 3: one forward pass serves every player
-            with tape.stop_recording():  # line 5: φ, τ and D, with θ fixed
-                fixed = {key: tf.stop_gradient(value) for key, value in batch.items()}
-                for term in self.terms:
-                    self._train_player(term, fixed)
+            if self.players_first:
+                with tape.stop_recording():
+                    self._train_players(batch)  # line 5: φ, τ and D, with θ fixed
             values = self._score(batch, training=True)  # line 4
             loss = tf.add_n([values["loss"], *self.sanitizer.losses]) / _replicas()
         variables = self.sanitizer.trainable_variables
         self.optimizer.apply(tape.gradient(loss, variables), variables)  # line 6: θ, with the others fixed
+        if not self.players_first:
+            self._train_players(batch)
         return self._log(batch, values)
 
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         batch = self._sanitize(data, training=False)
         return self._log(batch, self._score(batch, training=False))
 
-    def _train_player(self, term: Term, batch: Batch) -> None:
-        if term.name not in self.player_optimizers:
-            return
-        for _ in range(self.adversary_steps if term in self.privacy else 1):
-            with tf.GradientTape() as tape:
-                loss = tf.add_n([term.player_loss(batch), *term.losses]) / _replicas()
-            variables = term.player_variables
-            self.player_optimizers[term.name].apply(tape.gradient(loss, variables), variables)
+    def _train_players(self, batch: Batch) -> None:
+        batch = {key: tf.stop_gradient(value) for key, value in batch.items()}
+        for term in (term for term in self.terms if term.name in self.player_optimizers):
+            for _ in range(self.adversary_steps if term in self.privacy else 1):
+                with tf.GradientTape() as tape:
+                    loss = tf.add_n([term.player_loss(batch), *term.losses]) / _replicas()
+                variables = term.player_variables
+                self.player_optimizers[term.name].apply(tape.gradient(loss, variables), variables)
 
     def _score(self, batch: Batch, training: bool) -> dict[str, tf.Tensor]:
         """Each term's value, and under "loss" minus the objective of eq. 3."""
@@ -172,7 +177,9 @@ class Game(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         parts = {"sanitizer": self.sanitizer, **{role: list(getattr(self, role)) for role in _ROLES}}
-        numbers = {name: getattr(self, name) for name in ("name", "ramp_steps", "adversary_steps", "seed")}
+        numbers = {
+            name: getattr(self, name) for name in ("name", "ramp_steps", "adversary_steps", "players_first", "seed")
+        }
         weights = {"lambda1": float(self.lambda1.numpy()), "lambda2": float(self.lambda2.numpy())}
         return {**keras.saving.serialize_keras_object(parts), **numbers, **weights}
 

@@ -46,7 +46,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Mechanism:
-    """`weights` are the kernels and biases of a dense network, whose outputs are logits: keep per column, then levels."""
+    """`weights` are a dense network's kernels and biases. Its outputs are logits: of keeping, then of levels."""
 
     schema: Schema
     weights: tuple[np.ndarray, ...]

@@ -12,16 +12,24 @@ from drip_tf.sanitizers.table.schema import Schema
 
 ops = keras.ops
 _ALWAYS = 1e4  # the logit of keeping a kept column's cell
-_FIRST_KEEP = 2.0
+_FIRST_KEEP = -1.0
+_STRAIN = 3e-4
 _BLOCK_LEVELS = 192
 
 
-def logit_network(schema: Schema, hidden: Sequence[int], seed: int) -> keras.Model:
-    """It starts by keeping most cells, and drawing the others by their column's frequencies."""
-    network = mlp(schema.width + LATENT, schema.width, hidden=hidden, seed=seed)
+def _first_logits(schema: Schema) -> np.ndarray:
+    """Training starts from the private end, with most cells redrawn by their column's frequencies.
+
+    From the other end it stalls on a table with many proxies, where no single change hides anything.
+    """
     keep = [_ALWAYS if column.role == "kept" else _FIRST_KEEP for column in schema.inputs]
+    return np.concatenate([keep, np.log(schema.shares + 1e-4)]).astype("float32")
+
+
+def logit_network(schema: Schema, hidden: Sequence[int], seed: int) -> keras.Model:
+    network = mlp(schema.width + LATENT, schema.width, hidden=hidden, seed=seed)
     *first, kernel, _ = network.get_weights()
-    network.set_weights([*first, 0.1 * kernel, np.concatenate([keep, np.log(schema.shares + 1e-4)])])
+    network.set_weights([*first, 0.1 * kernel, _first_logits(schema)])
     return network
 
 
@@ -75,6 +83,8 @@ class _Resample(keras.layers.Layer):
     def __init__(self, schema: Schema) -> None:
         super().__init__()
         self.levels, self.count = Levels(schema), len(schema.inputs)
+        self.start = _first_logits(schema)
+        self.free = (self.start < _ALWAYS).astype("float32")
         self.low, self.width = np.hstack([column.rank_range for column in schema.inputs])
 
     def call(self, raw: tf.Tensor, logits: tf.Tensor, uniform: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -105,6 +115,8 @@ class _Resample(keras.layers.Layer):
         rank = levels.total(drawn * (self.low + self.width * levels.spread(for_value)))
         parts = [drawn + levels.spread(kept) * (own - drawn), rank + kept * (own_rank - rank)]
         change = tf.sigmoid(-logits[:, :count]) * (1 + tf.abs(rank - own_rank) / 2)
+        # A choice that has become certain has no gradient left, and could never be undone at a larger λ1.
+        self.add_loss(_STRAIN * tf.reduce_mean(tf.square((logits - self.start) * self.free)))
         return {"sanitized": tf.concat(parts, axis=1), "change": change}
 
 

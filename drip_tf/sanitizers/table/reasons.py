@@ -23,14 +23,14 @@ def observations(task: Task, schema: Schema, report: AuditReport | None) -> Iter
     for secret in report.secrets if report else ():
         for proxy in secret.proxies:
             if proxy.column in sanitized and (proxy.before or 0) >= COPY:
-                yield f'"{proxy.column}" is a proxy that repeats "{secret.name}". It is sanitized like any other column.'
+                yield f'"{proxy.column}" is a proxy that repeats "{secret.name}". It is sanitized like the rest.'
     yield from report.warnings if report else ()
 
 
 def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Iterator[str]:
     """Nothing if the held-out audit passed."""
     if report is None:
-        yield f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT}, none were held out to measure the leak."
+        yield f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT}, none were held out for an audit."
         return
     verdict, limit, (low, high) = report.verdict(), report.max_leak or DEFAULT_LIMIT, report.leak_interval
     if verdict == "pass":

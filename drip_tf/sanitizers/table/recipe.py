@@ -13,9 +13,9 @@ from drip_tf.objectives.choice import privacy_term
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.network import logit_network, trainable_sanitizer
 from drip_tf.sanitizers.table.population import Population
+from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.terms import CellsKept, DistilledAgreement, Marginals
 
-BATCH = 256
 _HIDDEN, _ADVERSARY, _IMITATOR = (128, 128), (64, 64), (64, 64)
 _CELL_COST = 0.3  # changing every cell costs as much as losing this share of the service's information
 _LAMBDA2 = 1.0
@@ -24,7 +24,7 @@ _RATES = (2e-3, 0.01), (3e-3, 0.2)  # the sanitizer's and the other players': th
 _STRIDE = 50  # steps per call of the compiled graph
 
 
-def build_game(population: Population, method: str, steps: int) -> tuple[Game, keras.Model]:
+def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
     """The game, not yet compiled, and the network whose weights a `Mechanism` takes."""
     schema, network = population.schema, logit_network(population.schema, _HIDDEN, population.seed())
     utility: list[Term] = [CellsKept(weight=_CELL_COST)]
@@ -54,17 +54,20 @@ def build_game(population: Population, method: str, steps: int) -> tuple[Game, k
         privacy=privacy,
         regularizers=Marginals(schema.shares.tolist(), columns=len(schema.inputs)),
         lambda2=_LAMBDA2,
-        ramp_steps=steps // 2,
         adversary_steps=_ADVERSARY_STEPS,
+        players_first=False,
         seed=population.seed(),
     )
     return game, network
 
 
-def compile_game(game: Game, steps: int) -> None:
+def compile_game(game: Game, schema: Schema, steps: int) -> None:
     """The learning rate falls to nearly nothing in every round of `steps`, so that each ends at rest."""
+    # Adam moves every weight alike, so a step moves a unit in proportion to the columns that feed it.
+    scale = min((12 / len(schema.inputs)) ** 0.5, 1.0)
     rates = [
-        keras.optimizers.schedules.CosineDecayRestarts(rate, steps, t_mul=1.0, alpha=floor) for rate, floor in _RATES
+        keras.optimizers.schedules.CosineDecayRestarts(scale * rate, steps, t_mul=1.0, alpha=floor)
+        for rate, floor in _RATES
     ]
     optimizer, player_optimizer = (keras.optimizers.Adam(rate, beta_1=0.5) for rate in rates)
     # Compiling takes seconds, which a handful of steps does not earn back.
@@ -77,13 +80,17 @@ def compile_game(game: Game, steps: int) -> None:
     )
 
 
+def batch_size(schema: Schema) -> int:
+    return 256 if schema.width <= 400 else 128
+
+
 class Player:
     """Trains one sanitizer further, round by round, each with a λ1 of its own."""
 
     def __init__(self, population: Population, *, method: str, steps: int, checkpoints: Path | None) -> None:
         self.population, self.method, self.steps, self.checkpoints = population, method, steps, checkpoints
-        self.game, self.network = build_game(population, method, steps)
-        compile_game(self.game, steps)
+        self.game, self.network = build_game(population, method)
+        compile_game(self.game, population.schema, steps)
         self.latest: Mechanism | None = None
         self.rounds = 0
 
@@ -94,7 +101,7 @@ class Player:
             self.game,
             self.population.round(self.latest, soft=self.method == "variational"),
             steps=self.steps,
-            batch_size=BATCH,
+            batch_size=batch_size(self.population.schema),
             log_every=self.steps // 4 if self.steps % (4 * _STRIDE) == 0 else self.steps,
             checkpoint=self.checkpoints and self.checkpoints / f"round-{self.rounds}",
             label=f"Round {self.rounds}, λ1 = {lambda1:.3g}" if verbose else None,
