@@ -14,6 +14,8 @@ from drip_tf.progress import progress
 Network = Literal["resnet18", "cnn"]
 _RIDGES = np.logspace(-5, 1, 13)
 _MOST_LINEAR_INPUTS = 4096
+# In a round, so that a network is not judged before it has had time to learn.
+_FEWEST_STEPS = {"resnet18": 16, "cnn": 100}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,23 @@ def skill(scores: np.ndarray, labels: np.ndarray) -> float:
         if (labels != k).any()
     ]
     return float(np.mean(gaps)) if gaps else 0.0
+
+
+def mirror_keeps(images: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether mirror images may join the training set: true of a face's age, and false of the way it is turned.
+
+    A direction in what mirroring changes is learned on the even rows, and must not predict the odd rows' labels.
+    """
+    step = max(1, min(images.shape[1:3]) // 16)
+    sided = (images[:, ::step, ::step] - images[:, :, ::-1][:, ::step, ::step].astype(np.float32)).reshape(
+        len(images), -1
+    )
+    targets = labels[:, None] if labels.dtype.kind == "f" else labels[:, None] == np.unique(labels)
+    targets = targets - targets.mean(axis=0)
+    guesses = sided[1::2] @ (sided[::2].T @ targets[::2])
+    guesses -= guesses.mean(axis=0)
+    spread = np.linalg.norm(guesses, axis=0) * np.linalg.norm(targets[1::2], axis=0) + 1e-9
+    return bool(((guesses * targets[1::2]).sum(axis=0) / spread).max() < 0.2)
 
 
 @dataclass
@@ -82,9 +101,9 @@ class PixelModel:
 class NetworkModel:
     """ResNet-18 or Table I's CNN, trained until it stops improving on the validation images.
 
-    A round shows it each training image at least once, in the next draw and mirrored at random. After a round
-    without gain the learning rate falls to 0.4 of itself, and after `patience` such rounds in a row the best weights
-    return. `history` holds each round's validation skill.
+    A round shows it each training image at least once, in the next draw, and mirrored at random where that keeps
+    the labels. After a round without gain the learning rate falls to 0.4 of itself, and after `patience` such rounds
+    in a row the best weights return. `history` holds each round's validation skill.
     """
 
     classes: int
@@ -92,39 +111,53 @@ class NetworkModel:
     imagenet: bool = False
     patience: int = 4
     most_rounds: int = 60
-    least_steps: int = 24  # in a round, so that a small set is not judged before it has been learned
     seed: int = 0
     label: str | None = None
+    model: Any = field(default=None, init=False, repr=False)
     history: list[float] = field(default_factory=list, init=False)
 
-    def build(self, shape: tuple[int, ...], *, dtype: str | None = None) -> Any:
+    def build(self, shape: tuple[int, ...]) -> Any:
         """The untrained Keras model."""
         from drip_tf.networks.precision import training_policy
         from drip_tf.networks.resnet import resnet18
         from drip_tf.networks.table1 import cnn_adversary
 
-        (height, width, channels), outputs, dtype = shape, self.classes or 1, dtype or training_policy()
+        (height, width, channels), outputs, dtype = shape, self.classes or 1, training_policy()
         if self.network == "resnet18":
             return resnet18((height, width, channels), outputs, imagenet=self.imagenet, dtype=dtype, seed=self.seed)
-        return cnn_adversary((height, width, channels), outputs=outputs, width=0.5, dtype=dtype, seed=self.seed)
+        return cnn_adversary(
+            (height, width, channels), outputs=outputs, activation=None, width=0.5, dtype=dtype, seed=self.seed
+        )
 
-    def fit(self, train: Labelled, validation: Labelled) -> Self:
+    def _reset(self, shape: tuple[int, ...]) -> None:
+        """A second fit starts from the first one's initial state, which spares tracing a new model."""
         from drip_tf.backend import keras
         from drip_tf.networks.fused import FusedAdam
 
-        self.model = self.build(train.draws.shape[2:])
-        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True) if self.classes else "mse"
-        self.model.compile(FusedAdam(1e-3), loss, jit_compile=False)
+        if self.model is None or self.model.input_shape[1:] != shape:
+            self.model = self.build(shape)
+            loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True) if self.classes else "mse"
+            self.model.compile(FusedAdam(1e-3), loss, jit_compile=False)
+            self._initial = self.model.get_weights()
+        self.model.set_weights(self._initial)
+        for variable in self.model.optimizer.variables:
+            variable.assign(np.zeros(variable.shape, variable.dtype))
+        self.model.optimizer.learning_rate = 1e-3
+
+    def fit(self, train: Labelled, validation: Labelled) -> Self:
+        self._reset(train.draws.shape[2:])
         if not self.classes:
             self._mean, self._scale = float(train.labels.mean()), float(train.labels.std()) or 1.0
             train = Labelled(train.draws, (train.labels - self._mean) / self._scale)
         size = min(len(train.labels), 128 if self.network == "resnet18" else 64, max(16, len(train.labels) // 8))
+        epoch = len(train.labels) // size
+        steps = max(epoch, min(_FEWEST_STEPS[self.network], 4 * epoch))
         batches = _batches(train, size, np.random.default_rng(self.seed))
         self.history, best, stale = [], self.model.get_weights(), 0
         # The number of rounds is not known beforehand, so the bar counts towards a typical one.
         with progress(self.label, 3 * self.patience) as advance:
             while stale < self.patience and len(self.history) < self.most_rounds:
-                for _ in range(max(self.least_steps, len(train.labels) // size)):
+                for _ in range(steps):
                     self.model.train_on_batch(*next(batches))
                 record = max(self.history, default=-math.inf)
                 self.history.append(skill(self.scores(validation.draws[0]), validation.labels))
@@ -145,9 +178,10 @@ class NetworkModel:
 
 
 def _batches(data: Labelled, size: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    mirrored = 0.5 if mirror_keeps(data.draws[0], data.labels) else 0
     while True:
         for draw in data.draws:
             order = rng.permutation(len(draw))
             for rows in order[: len(order) // size * size].reshape(-1, size):
-                images = np.where(rng.random((size, 1, 1, 1)) < 0.5, draw[rows, :, ::-1], draw[rows])
+                images = np.where(rng.random((size, 1, 1, 1)) < mirrored, draw[rows, :, ::-1], draw[rows])
                 yield images / np.float32(255), data.labels[rows]

@@ -58,7 +58,7 @@ def find_utkface(path: PathLike | None = None) -> Path | None:
 
 
 def load_utkface(path: PathLike) -> tuple[Faces, Census]:
-    """The distinct faces aged 0–20 or 50–70, grey at 64 × 64, from a folder, a tar or zip file, or a folder of those."""
+    """The distinct faces aged 0–20 or 50–70, grey at 64 × 64, from a folder, an archive or a folder of archives."""
     files = malformed = unlabelled = other_ages = unreadable = 0
     found = []
     for name, read in _files(Path(path)):

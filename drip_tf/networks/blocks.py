@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras
-from drip_tf.networks.fused import FusedBatchNormalization
+from drip_tf.networks.fused import BatchNormalization
 
 Shape = tuple[int, int, int]
 
@@ -31,11 +31,12 @@ class Blocks:
     def conv(self, x: Any, filters: int, size: int, stride: int = 1, *, up: bool = False, norm: bool = True) -> Any:
         """Convolution (transposed if `up`), batch normalisation and LeakyReLU(0.2)."""
         x = self._convolution(self.filters(filters), size, stride, up, bias=not norm)(x)
-        return self.activate(FusedBatchNormalization(dtype=self.dtype)(x) if norm else x)
+        return self.activate(BatchNormalization(dtype=self.dtype)(x) if norm else x)
 
     def last_conv(self, x: Any, channels: int, size: int, stride: int = 1, *, up: bool = False) -> Any:
         """A bare convolution, with a float32 result."""
-        return keras.layers.Identity(dtype="float32")(self._convolution(channels, size, stride, up, bias=True)(x))
+        x = self._convolution(channels, size, stride, up, bias=True)(x)
+        return x if self.dtype == "float32" else keras.layers.Identity(dtype="float32")(x)
 
     def dense(self, x: Any, units: int) -> Any:
         """A dense layer and LeakyReLU(0.2)."""

@@ -6,7 +6,7 @@ from drip_tf.backend import keras, tf
 
 
 @keras.saving.register_keras_serializable(package="drip_tf")
-class FusedBatchNormalization(keras.layers.BatchNormalization):
+class BatchNormalization(keras.layers.BatchNormalization):
     """Batch normalisation of (M, H, W, C) maps, four times as fast as Keras 3's in training on a CPU.
 
     Under a distribution strategy it takes the parent's path, with statistics gathered from all replicas.
@@ -22,14 +22,16 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
             return inputs * tf.cast(scale, inputs.dtype) + tf.cast(shift, inputs.dtype)
         if tf.distribute.has_strategy():
             return super().call(inputs, training=True)
+        # oneDNN's bfloat16 kernel works on 16 channels at a time, and is ten times as slow on any other number.
+        maps = tf.cast(inputs, "float32") if inputs.shape[-1] % 16 else inputs
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, tf.convert_to_tensor(self.gamma), tf.convert_to_tensor(self.beta), epsilon=self.epsilon
+            maps, tf.convert_to_tensor(self.gamma), tf.convert_to_tensor(self.beta), epsilon=self.epsilon
         )
         # The kernel reports the unbiased variance, and the parent tracks the biased one.
         count = tf.cast(tf.reduce_prod(tf.shape(inputs)[:-1]), "float32")
         for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance * (1 - 1 / count))):
             moving.assign(moving * self.momentum + value * (1 - self.momentum))
-        return outputs
+        return tf.cast(outputs, inputs.dtype)
 
 
 @keras.saving.register_keras_serializable(package="drip_tf")

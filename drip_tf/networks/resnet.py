@@ -6,7 +6,7 @@ import numpy as np
 
 from drip_tf.backend import keras, tf
 from drip_tf.errors import DripError
-from drip_tf.networks.fused import FusedBatchNormalization
+from drip_tf.networks.fused import BatchNormalization
 
 IMAGENET_REPOSITORY = "timm/resnet18.a1_in1k"
 _MEAN, _STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -87,7 +87,7 @@ def _trunk(images: Any, *, stages: int, dtype: str, seeds: Any) -> Any:
         x = _Conv2D(
             filters, size, stride, padding, use_bias=False, kernel_initializer=initializer, name=name, dtype=dtype
         )(x)
-        return FusedBatchNormalization(name=norm, dtype=dtype)(x)
+        return BatchNormalization(name=norm, dtype=dtype)(x)
 
     x = layers.Concatenate(dtype="float32")([images] * 3) if images.shape[-1] == 1 else images
     x = layers.Rescaling(list(1 / _STD), list(-_MEAN / _STD), dtype="float32")(x)

@@ -1,7 +1,7 @@
 """The four networks of Table I, and the normal discriminator of Fig. 6(b).
 
-Images lie in [0, 1]. `width` scales the filters, and `dtype` is a Keras policy. The classifiers return logits:
-their sigmoid or softmax is applied inside the loss, where it cannot overflow.
+Images lie in [0, 1]. `width` scales the filters, and `dtype` is a Keras policy.
+Every convolution but a network's last is followed by batch normalisation and LeakyReLU with α = 0.2.
 """
 
 from typing import Any
@@ -36,25 +36,32 @@ def fcn_sanitizer(shape: Shape = FACE, *, width: float = 1.0, dtype: str = "floa
 def patch_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Table I(b) and Fig. 6(a): for each 8 × 8 pixels, the logit that the patch around them is raw."""
+    """Table I(b) and Fig. 6(a): for each 8 × 8 pixels, the probability that the patch around them is raw."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(images, blocks.last_conv(_trunk(blocks, images), 1, 4), name="patch_discriminator")
+    return keras.Model(images, _sigmoid(blocks.last_conv(_trunk(blocks, images), 1, 4)), name="patch_discriminator")
 
 
 def normal_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Fig. 6(b): the same layers with one logit for the whole image. The paper gives no table for it."""
+    """Fig. 6(b): the same layers with one probability for the whole image. The paper gives no table for it."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(images, blocks.last_dense(_trunk(blocks, images), 1), name="normal_discriminator")
+    return keras.Model(images, _sigmoid(blocks.last_dense(_trunk(blocks, images), 1)), name="normal_discriminator")
 
 
 def cnn_adversary(
-    shape: Shape = FACE, *, outputs: int = 2, width: float = 1.0, dtype: str = "float32", seed: int = 0
+    shape: Shape = FACE,
+    *,
+    outputs: int = 2,
+    activation: str | None = "softmax",
+    width: float = 1.0,
+    dtype: str = "float32",
+    seed: int = 0,
 ) -> keras.Model:
-    """Table I(c): q(S | X̃), as one logit for each class."""
+    """Table I(c): q(S | X̃), as each class's probability, or with `activation=None` its logit."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(images, blocks.last_dense(_trunk(blocks, images), outputs), name="adversary")
+    logits = blocks.last_dense(_trunk(blocks, images), outputs)
+    return keras.Model(images, keras.layers.Activation(activation, dtype="float32")(logits), name="adversary")
 
 
 def image_posterior(shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0) -> keras.Model:

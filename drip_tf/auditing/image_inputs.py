@@ -1,0 +1,115 @@
+"""Images and labels as callers hand them over, and whether a release lines up with its raw images."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from drip_tf.auditing.leak import Secret
+from drip_tf.errors import DripError
+
+SMALLEST_SIDE, LARGEST_SIDE = 8, 256
+_PROBES, _DIRECTIONS, _THUMBNAIL = 500, 48, 16
+_UNRELATED = (
+    "The release looks unrelated to the raw images. If they are other images, or in another order, the low leak "
+    "means nothing: audit the raw images that the release was made from, with --map if it has random names."
+)
+
+
+def as_pixels(images: Any, name: str = "the images") -> np.ndarray:
+    """uint8 (N, H, W, C), from grey or colour images that are 8-bit, 16-bit or floats in [0, 1]."""
+    try:
+        array = np.asarray(images)
+    except ValueError as error:
+        raise DripError(f"{name} differ in size. Resize them to one, or read them from a folder.") from error
+    pixels = array[..., None] if array.ndim == 3 else array
+    if pixels.ndim != 4 or pixels.shape[3] not in (1, 3) or pixels.dtype.kind not in "uif":
+        raise DripError(
+            f"{name} must be numbers of shape (images, height, width), or (images, height, width, 1 or 3), "
+            f"not {array.dtype} of shape {array.shape}. For one image, pass image[None]."
+        )
+    if not SMALLEST_SIDE <= min(pixels.shape[1:3]) <= max(pixels.shape[1:3]) <= LARGEST_SIDE:
+        raise DripError(
+            f"{name} are {pixels.shape[2]} × {pixels.shape[1]} pixels, and each side must have {SMALLEST_SIDE} to "
+            f"{LARGEST_SIDE}. Resize them, or for one colour image, pass image[None]."
+        )
+    if pixels.dtype == np.uint8 or not pixels.size:
+        return pixels.astype(np.uint8, copy=False)
+    white = white_level(pixels.dtype)
+    low, high = pixels.min(), pixels.max()
+    if not -1e-4 <= low <= high <= white + 1e-4 or (pixels.dtype == np.uint16 and 0 < high < 256):
+        raise DripError(
+            f"{name} run from {low:g} to {high:g}, but as {pixels.dtype} they should run from 0 to {white}. "
+            "Convert them to uint8 from 0 to 255, or to floats from 0 to 1."
+        )
+    return np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
+
+
+def white_level(dtype: np.dtype) -> int:
+    return 1 if dtype.kind == "f" else 65535 if dtype == np.uint16 else 255
+
+
+def read_labels(labels: Any, count: int, role: str) -> list[Secret]:
+    """An array, a Series, a DataFrame or a dict of arrays, each with one value per image."""
+    if isinstance(labels, str):
+        raise DripError(f'images have no columns, so {role}="{labels}" names nothing. Pass the labels themselves.')
+    if not isinstance(labels, Mapping | pd.DataFrame):
+        labels = {getattr(labels, "name", None) or role: labels}
+    secrets = [Secret.of(values, str(name)) for name, values in labels.items()]
+    for secret in secrets:
+        if len(secret) != count:
+            raise DripError(f'"{secret.name}" has {len(secret):,} values for {count:,} images. Give one for each.')
+    if not secrets:
+        raise DripError(f"{role} is empty. Give one label for each image.")
+    return secrets
+
+
+def targets(label: Secret) -> np.ndarray:
+    """Known values as the image models take them: class numbers, or floats for a number."""
+    return label.values.astype(np.float32 if label.classes is None else np.int32)
+
+
+def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
+    """Refuse another count or shape, or images in another order. Return a warning if they look unrelated."""
+    if raw.shape != release.shape:
+        raise DripError(
+            f"the raw images have the shape {raw.shape} and the release {release.shape}. "
+            "An audit needs the images that the release was made from, one for one and at its size."
+        )
+    probes = np.random.default_rng(0).permutation(len(raw))[:_PROBES]
+    before, after = _thumbnails(raw), _thumbnails(release[probes])
+    # Whitened, since light and pose alone make any two photographs alike.
+    _, spread, directions = np.linalg.svd(before[probes], full_matrices=False)
+    kept = min(_DIRECTIONS, max(2, len(probes) // 4))
+    whitener = directions[:kept].T / (spread[:kept] + 1e-3 * spread[0] + 1e-9)
+    before, after = (_unit(rows @ whitener) for rows in (before, after))
+
+    own = np.arange(len(probes)), probes
+    usual = before[probes] @ before.T
+    usual[usual > 0.999] = -1  # the image itself, and its copies
+    found = after @ before.T
+    closer = np.mean(found > found[own][:, None] + 1e-6, axis=1)
+    moved = (found.max(axis=1) > np.quantile(usual.max(axis=1), 0.95) + 1e-6) & (closer > max(0.02, 1 / len(raw)))
+    if moved.sum() > binom.isf(1e-6, len(probes), 0.05):
+        raise DripError(
+            f"about {moved.mean():.0%} of the released images match a raw image in another place, and not their own, "
+            "so an audit would find a leak that is far too low. Put both in one order, or give the map with --map."
+        )
+    related = after.any() and closer.mean() < 0.5 - 3.5 / math.sqrt(12 * len(probes))
+    return [] if related else [_UNRELATED]
+
+
+def _thumbnails(images: np.ndarray) -> np.ndarray:
+    small = images
+    for axis in (1, 2):
+        edges = np.unique(np.arange(_THUMBNAIL) * images.shape[axis] // _THUMBNAIL)
+        small = np.add.reduceat(small, edges, axis=axis, dtype=np.float32)
+    small = small.reshape(len(images), -1)
+    return small - small.mean(axis=0, dtype=np.float64)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)).astype(np.float32)

@@ -1,0 +1,5 @@
+"""The sanitizer for images."""
+
+from drip_tf.sanitizers.image.sanitizer import ImageSanitizer
+
+__all__ = ["ImageSanitizer"]
