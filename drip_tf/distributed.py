@@ -20,28 +20,30 @@ def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset
 
     Without a seed one is drawn now too, so computing the result twice does not release the rows twice.
     """
+    import dask
+    import dask.dataframe as dd
+
     seed = fresh_seed() if seed is None else seed
     meta, tally = sanitizer._release(frame._meta, seed=seed, offset=offset)
     for text in tally.notices():
         notice(text)
-    offsets = list(itertools.accumulate(frame.map_partitions(len).compute(), initial=offset))
-    return frame.map_partitions(_Release(sanitizer, seed, offsets), meta=meta, enforce_metadata=False)
+    # As delayed tasks the partitions are fixed. Dask's optimiser would renumber or merge them under `map_partitions`.
+    frame = frame.optimize()
+    parts = frame.to_delayed(optimize_graph=False)
+    lengths = dask.compute(*map(dask.delayed(len), parts))
+    # Task names show in logs and dashboards, so they are random and not a hash of the seed.
+    model, task = dask.delayed((sanitizer, seed), pure=False, traverse=False), dask.delayed(_release, pure=False)
+    starts = itertools.accumulate(lengths, initial=offset)
+    releases = [task(model, part, start, rows) for part, start, rows in zip(parts, starts, lengths, strict=False)]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(releases, meta=meta, divisions=frame.divisions, verify_meta=False)
 
 
-class _Release:
-    def __init__(self, sanitizer: Any, seed: int, offsets: list[int]) -> None:
-        self._sanitizer, self._seed, self._offsets = sanitizer, seed, offsets
-        self._token = fresh_seed()
-
-    def __call__(self, part: pd.DataFrame, partition_info: dict[str, Any] | None = None) -> pd.DataFrame:
-        number = 0 if partition_info is None else partition_info["number"]
-        if len(part) != self._offsets[number + 1] - self._offsets[number]:
-            raise DripError("the Dask DataFrame has other rows each time it is computed. Call persist() on it first.")
-        return self._sanitizer.transform(part, seed=self._seed, offset=self._offsets[number])
-
-    def __dask_tokenize__(self) -> int:
-        """Task names show in logs and dashboards, so they must not be a hash of the seed."""
-        return self._token
+def _release(model: tuple[Any, int], part: pd.DataFrame, start: int, rows: int) -> pd.DataFrame:
+    sanitizer, seed = model
+    if len(part) != rows:
+        raise DripError("the Dask DataFrame has other rows each time it is computed. Call persist() on it first.")
+    return sanitizer.transform(part, seed=seed, offset=start)
 
 
 @contextmanager

@@ -75,8 +75,8 @@ def _table(sanitizer: Any, model: Path, data: Path, output: Path, settings: Appl
         raise DripError(
             f"--scheduler shares out a folder of Parquet or CSV files, and {data} is one file. Leave it out."
         )
-    check_table_name(output, data)
     _check_outputs(output, [model, data], settings)
+    check_table_name(output, data)
     stream = open_for(sanitizer, data, settings.reading)
     places = draw_order(stream.rows, seed=settings.seed) if settings.shuffle else None
     with progress("Sanitizing", stream.rows) as advance:

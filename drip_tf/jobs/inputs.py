@@ -21,7 +21,7 @@ def kind_of(path: Path) -> str:
         raise DripError(f"{path} is a model, where data is expected. Check the order of the arguments.")
     if path.is_dir():
         visible = [file for file in path.rglob("*") if file.is_file() and is_visible(file.relative_to(path))]
-        return "table" if visible and all(is_part(file) for file in visible) else "image"
+        return "table" if sum(map(is_part, visible)) > len(visible) / 2 else "image"
     if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp"):
         raise DripError(f"{path} is a single image. Put it in a folder, and give the folder.")
     return "vector" if path.suffix.lower() in (".npz", ".npy") else "table"

@@ -17,7 +17,7 @@ from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.source import NoRowsError
 from drip_tf.jobs.inputs import is_part, is_visible
 from drip_tf.jobs.table_release import open_for, write_release
-from drip_tf.names import match_column
+from drip_tf.names import listing, match_column
 
 Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
@@ -27,8 +27,11 @@ def release_partitions(
 ) -> int:
     """Rows are counted through the files in order, so a seeded release does not depend on who ran which task."""
     check_output(output, inputs=[data], folder=True)
+    visible = [file for file in data.rglob("*") if file.is_file() and is_visible(file.relative_to(data))]
+    if others := [file.name for file in visible if not is_part(file)]:
+        notice(f"Left out files in {data} that are not named as Parquet, CSV or TSV: {listing(others, most=5)}.")
     files = sorted(
-        (file for file in data.rglob("*") if file.is_file() and is_part(file) and is_visible(file.relative_to(data))),
+        filter(is_part, visible),
         key=lambda file: [int(piece) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", str(file))],
     )
     parts = [(file.resolve(), reading, _folder_values(sanitizer, file.relative_to(data))) for file in files]

@@ -51,6 +51,8 @@ class Column:
         """Each distinct cell is parsed once."""
         if isinstance(self.notation, Typed):
             values = self.notation.parse(cells)
+            if self.gaps:
+                values = pc.if_else(pc.is_in(values.cast(pa.string()), strings(list(self.gaps))), None, values)
         else:
             encoded = cells.cast(pa.string()).dictionary_encode()
             texts = clean(encoded.dictionary)
@@ -80,6 +82,7 @@ class SheetStyle:
 
     title: str = "Sheet1"
     formats: Mapping[int, str] = field(default_factory=dict)
+    fractional: frozenset[int] = frozenset()  # columns with stored fractions, whose decimal mark is not in doubt
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.cells import BLANKS, clean, strings
+from drip_tf.io.tables.cells import BLANKS, clean, quoted, strings
 from drip_tf.io.tables.delimited import DelimitedFile
 from drip_tf.io.tables.dialect import Column, Dialect, ParquetStyle, SheetStyle, TextStyle, Typed
 from drip_tf.io.tables.inference import Inference
@@ -71,8 +72,10 @@ class Source:
 
     def survey(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> Dialect:
         """Work out the dialect from chunks, each with its rows' positions."""
+        style = self._file.style
+        stored = style.fractional if isinstance(style, SheetStyle) else frozenset()
         surveys = {
-            position: Survey(hint, self._options)
+            position: Survey(hint, replace(self._options, decimal=".") if position in stored else self._options)
             for position, hint in enumerate(self._hints)
             if position not in self._typed
         }
@@ -91,7 +94,11 @@ class Source:
         columns = []
         for position, (name, header) in enumerate(zip(self.names, self._headers, strict=True)):
             if position in self._typed:
-                columns.append(Column(name=name, header=header, notation=self._typed[position]))
+                columns.append(
+                    Column(
+                        name=name, header=header, notation=self._typed[position], gaps=frozenset(self._options.missing)
+                    )
+                )
             elif self._titled[position] or surveys[position].filled:
                 columns.append(inference.column(name, header))
             else:
@@ -100,6 +107,8 @@ class Source:
         words = (
             cell for p, survey in surveys.items() if columns[p].notation.kind == "text" for cell in survey.spellings
         )
+        below = (quoted(" ".join(filter(None, row))) for row in layout.below)
+        units = (f"The row {row} of {self.path} is read as part of the header, not as data." for row in below)
         return Dialect(
             style=style,
             columns=tuple(columns),
@@ -107,7 +116,7 @@ class Source:
             below=layout.below,
             decimal=inference.decimal or ".",
             marker=inference.marker,
-            notes=tuple(inference.notes),
+            notes=(*units, *inference.notes),
             revealing=revealing([*around, style.title] if isinstance(style, SheetStyle) else around, words),
         )
 

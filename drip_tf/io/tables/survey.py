@@ -16,6 +16,7 @@ from drip_tf.limits import MAX_CATEGORIES
 
 Reading = Numbers | Dates | SerialDates | Booleans
 _REMEMBERED = 4 * MAX_CATEGORIES  # spellings, of which a category may have several
+_EXAMPLES = 200  # enough to show how numbers or dates are written
 _FEW_STRAYS = 3
 _STRAY_SHARE = 0.02
 
@@ -53,9 +54,6 @@ class Survey:
         spellings, texts, counts = (array.filter(pc.invert(gap)) for array in (spellings, texts, counts))
         if not len(texts):
             return
-        if len(self.spellings) < _REMEMBERED:
-            first = zip(spellings[:_REMEMBERED].to_pylist(), counts[:_REMEMBERED].to_pylist(), strict=True)
-            self.spellings.update(dict(first))
         if not self.filled:
             self.trials = [Trial(reading) for reading in self._propose(texts[:12].to_pylist())]
         self.filled += pc.sum(counts).as_py()
@@ -72,6 +70,9 @@ class Survey:
                 for spelling in spellings.filter(unread)[: max(_FEW_STRAYS + 1 - len(trial.strays), 0)]:
                     row = rows[pc.index(cells.cast(pa.string()), spelling).as_py()]
                     trial.strays.setdefault(clean(strings([spelling.as_py()]))[0].as_py(), int(row))
+        most = _EXAMPLES if any(not trial.misfits for trial in self.trials) else _REMEMBERED
+        if len(self.spellings) < most:
+            self.spellings.update(dict(zip(spellings[:most].to_pylist(), counts[:most].to_pylist(), strict=True)))
         # The best one is held on to for the message, where a model insists on the type.
         best = min(self.trials, key=lambda trial: trial.misfits, default=None)
         self.trials = [trial for trial in self.trials if self.is_close(trial) or (self.bound and trial is best)]
@@ -84,7 +85,7 @@ class Survey:
         """Whether the cells that do not fit are few, or few words over and over (`unknown`)."""
         return len(trial.strays) <= _FEW_STRAYS or trial.misfits <= _STRAY_SHARE * self.filled
 
-    def examples(self, most: int = 200) -> list[str]:
+    def examples(self, most: int = _EXAMPLES) -> list[str]:
         return clean(strings([cell for cell, _ in self.spellings.most_common(most)])).to_pylist()
 
     def _propose(self, examples: list[str]) -> list[Reading]:

@@ -101,19 +101,21 @@ class WorkbookFile:
 
     def _read(self, sheet: Any, layout: Layout) -> None:
         formats: dict[int, str] = {}
-        chunks = []
+        fractional, chunks = set(), []
         rows = itertools.islice(_rows(sheet), layout.start, None)
         while batch := list(itertools.islice(rows, _CHUNK_ROWS)):
             for row in batch:
                 for position, cell in enumerate(row):
                     if position not in formats and cell.value is not None and not isinstance(cell.value, str):
                         formats[position] = cell.number_format
+                    if isinstance(cell.value, float):
+                        fractional.add(position)
             texts = [[_text(cell.value) for cell in row] for row in batch if row]
             check_width(max(map(len, texts), default=0), self.path)
             chunks.append([strings(list(cells)) for cells in itertools.zip_longest(*texts, fillvalue="")])
         width = max([len(layout.header), *map(len, chunks)])
         self._chunks = [chunk + [pa.repeat("", len(chunk[0]))] * (width - len(chunk)) for chunk in chunks if chunk]
-        self.style = SheetStyle(title=sheet.title, formats=formats)
+        self.style = SheetStyle(title=sheet.title, formats=formats, fractional=frozenset(fractional))
 
         def padded(row: tuple[str, ...]) -> tuple[str, ...]:
             return row + ("",) * (width - len(row))

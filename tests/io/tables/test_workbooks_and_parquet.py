@@ -67,6 +67,15 @@ def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, 
         assert not any(b"Secret" in archive.read(name) for name in archive.namelist())
 
 
+def test_a_stored_fraction_is_not_thousands_beside_text_with_decimal_commas(book, read):
+    assert read(book(Loans=[["a", "b"], [1.234, "0,5"]])) == {"a": [1.234], "b": [0.5]}
+
+
+def test_a_named_missing_value_holds_in_parquet_too(tmp_path, read):
+    pq.write_table(pa.table({"a": [-999, 1], "b": [0.5, -999.0]}), tmp_path / "in.parquet")
+    assert read(tmp_path / "in.parquet", missing=("-999",)) == {"a": [None, 1], "b": [0.5, None]}
+
+
 def test_a_sheet_named_after_a_value_is_renamed(book, tmp_path):
     table = read_table(book(Females=[["age", "sex"], [41, "female"]]))
     write_table(table.frame[["age"]], tmp_path / "out.xlsx", table.dialect)
