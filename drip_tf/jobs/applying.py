@@ -77,7 +77,7 @@ def _table(sanitizer: Any, model: Path, data: Path, output: Path, settings: Appl
         )
     _check_outputs(output, [model, data], settings)
     check_table_name(output, data)
-    stream = open_for(sanitizer, data, settings.reading)
+    stream = open_for(sanitizer, data, settings.reading, alone=True)
     places = draw_order(stream.rows, seed=settings.seed) if settings.shuffle else None
     with progress("Sanitizing", stream.rows) as advance:
         options = {"exact": settings.exact, "places": places, "map_file": settings.map_file}

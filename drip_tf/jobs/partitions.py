@@ -55,7 +55,7 @@ def release_partitions(
 
 def _open(sanitizer: Any, file: Path, reading: ReadOptions, constants: dict[str, str]) -> TableStream | None:
     try:
-        return open_for(sanitizer, file, reading, constants)
+        return open_for(sanitizer, file, reading, constants=constants)
     except NoRowsError:
         return None
 

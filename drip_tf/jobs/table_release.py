@@ -13,14 +13,14 @@ import pyarrow as pa
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import atomic_file
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
-from drip_tf.io.tables.reading import TableStream
+from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer
 from drip_tf.names import listing, match_column
 
 
 def open_for(
-    sanitizer: Any, path: Path, reading: ReadOptions, constants: Mapping[str, str] | None = None
+    sanitizer: Any, path: Path, reading: ReadOptions, *, constants: Mapping[str, str] | None = None, alone: bool = False
 ) -> TableStream:
     """Read as the model's columns were typed in training, however few rows this file has to show it."""
     hints = {}
@@ -32,7 +32,9 @@ def open_for(
             )
         else:  # not released, or passed through unread, or empty in training
             hints[str(name)] = Hint("text")
-    return TableStream(path, options=reading, expected=Expected(hints, others=Hint("text")), constants=constants)
+    return TableStream(
+        path, options=reading, expected=Expected(hints, others=Hint("text")), constants=constants, alone=alone
+    )
 
 
 def write_release(
@@ -64,12 +66,15 @@ def write_release(
             write_map(outputs.enter_context(atomic_file(map_file)), places)
         writer = outputs.enter_context(table_writer(output, stream.dialect, verbatim=kept, exact=exact))
 
+        def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Any]:
+            release, tally = sanitizer._release(chunk.frame, seed=seed, offset=offset + chunk.start)
+            return writer.encode(release, chunk.cells), tally
+
         def batches() -> Iterator[pa.RecordBatch]:
-            for chunk in stream:
-                release, tally = sanitizer._release(chunk.frame, seed=seed, offset=offset + chunk.start)
+            for batch, tally in stream.map(sanitize):
                 tallies.append(tally)
-                yield writer.encode(release, chunk.cells)
-                advance(len(release))
+                advance(len(batch))
+                yield batch
 
         for batch in batches() if places is None else reorder(batches(), places, output.resolve().parent):
             writer.write(batch)

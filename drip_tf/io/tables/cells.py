@@ -36,6 +36,21 @@ def rewrite(texts: pa.Array, where: pa.Array, change: Callable[[str], str]) -> p
     return pc.replace_with_mask(texts, where, strings([change(text) for text in texts.filter(where).to_pylist()]))
 
 
+def encoded(cells: pa.Array) -> pa.DictionaryArray:
+    """Any cells as their distinct texts and an index for each row, so that a text is looked at once."""
+    if pa.types.is_dictionary(cells.type):
+        return cells
+    try:
+        texts = cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records and bytes
+        texts = strings(["" if value is None else str(value) for value in cells.to_pylist()])
+    return texts.fill_null("").dictionary_encode()
+
+
+def decoded(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
 def strings(texts: list[str]) -> pa.Array:
     return pa.array(texts, pa.string())
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import clean, strings
+from drip_tf.io.tables.cells import clean, encoded, strings
 from drip_tf.io.tables.dates import Dates, SerialDates
 from drip_tf.io.tables.numbers import Numbers
 from drip_tf.io.tables.options import Kind
@@ -47,18 +47,19 @@ class Column:
     gaps: frozenset[str] = frozenset()  # the cells that mean "missing"
     marker: str = ""  # the one of them that is written
 
-    def read(self, cells: pa.Array) -> pd.Series:
-        """Each distinct cell is parsed once."""
+    def read(self, cells: pa.Array, *, categorical: bool = False) -> pd.Series:
+        """Each distinct cell is parsed once. With `categorical`, text is not even spelled out for each row."""
+        gaps = strings(list(self.gaps))
         if isinstance(self.notation, Typed):
             values = self.notation.parse(cells)
-            if self.gaps:
-                values = pc.if_else(pc.is_in(values.cast(pa.string()), strings(list(self.gaps))), None, values)
-        else:
-            encoded = cells.cast(pa.string()).dictionary_encode()
-            texts = clean(encoded.dictionary)
-            texts = pc.if_else(pc.is_in(texts, strings(list(self.gaps))), None, texts)
-            values = self.notation.parse(texts).take(encoded.indices)
-        return values.to_pandas(types_mapper=_PANDAS_TYPES.get)
+            values = pc.if_else(pc.is_in(values.cast(pa.string()), gaps), None, values) if self.gaps else values
+            return values.to_pandas(types_mapper=_PANDAS_TYPES.get)
+        cells = encoded(cells)
+        texts = clean(cells.dictionary)
+        values = self.notation.parse(pc.if_else(pc.is_in(texts, gaps), None, texts))
+        distinct = values.to_pandas(types_mapper=_PANDAS_TYPES.get).array
+        distinct = pd.Categorical(distinct) if categorical else distinct
+        return pd.Series(distinct.take(cells.indices.to_numpy()), copy=False)
 
 
 @dataclass(frozen=True, kw_only=True)

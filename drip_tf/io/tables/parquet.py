@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drip_tf.errors import DripError
+from drip_tf.io.tables.cells import decoded
 from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.layout import Layout, check_width
 from drip_tf.io.tables.options import Kind
@@ -40,8 +41,7 @@ class ParquetFile:
         names = list(self.layout.header)
         with self._opened() as file:
             for batch in file.iter_batches(max(_CHUNK_CELLS // len(names), 2_000), use_threads=False):
-                columns = (batch.column(name) for name in names)
-                yield [cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells for cells in columns]
+                yield [decoded(batch.column(name)) for name in names]
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:

@@ -1,17 +1,24 @@
 """Reading a table whole, as a uniform sample, or as a stream of chunks that all have the same types."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.tables.dialect import Dialect
 from drip_tf.io.tables.options import Expected, ReadOptions
 from drip_tf.io.tables.source import Cells, Source
+from drip_tf.io.tables.threads import in_order, thread_count
 from drip_tf.limits import SAMPLE_CELLS, SAMPLE_ROWS
+
+_HELD_BYTES = 128 * 2**20
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,11 @@ def read_table(
 
 
 class TableStream:
-    """Opening goes through the file once, so that types and faults are known before any row is handed out."""
+    """Opening goes through the file once, so that types and faults are known before any row is handed out.
+
+    With `alone`, the stream has the machine to itself: it uses several cores, and holds a file that is small enough
+    instead of parsing it twice.
+    """
 
     def __init__(
         self,
@@ -74,24 +85,38 @@ class TableStream:
         options: ReadOptions | None = None,
         expected: Expected | None = None,
         constants: Mapping[str, str] | None = None,
+        alone: bool = False,
     ) -> None:
         self._source = Source(path, options or ReadOptions(), expected or Expected(), constants)
-        self.path = self._source.path
+        self.path, self.rows = self._source.path, 0
         self._stamp = self._modified()
-        self.rows = 0
-        self.dialect = self._source.survey(self._counted())
+        self._threads = thread_count() if alone else 1
+        self._held: list[Cells] | None = [] if alone else None
+        self.dialect = self._source.survey(_numbered(self._first_pass()))
 
-    def __iter__(self) -> Iterator[Chunk]:
-        self._check_unchanged()
-        for cells, rows in _numbered(self._source.chunks()):
+    def map(self, work: Callable[[Chunk], R]) -> Iterator[R]:
+        """The result of `work` for each chunk, in order."""
+
+        def read(numbered: tuple[Cells, np.ndarray]) -> R:
             self._check_unchanged()
-            yield Chunk(self._source.frame(cells, self.dialect, start=int(rows[0])), cells, int(rows[0]))
+            cells, start = self._source.compact(numbered[0]), int(numbered[1][0])
+            return work(Chunk(self._source.frame(cells, self.dialect, start=start, categorical=True), cells, start))
+
+        self._check_unchanged()
+        # BLAS's own threads would only compete with these.
+        with threadpool_limits(1, "blas") if self._threads > 1 else nullcontext():
+            yield from in_order(read, _numbered(self._held or self._source.chunks()), self._threads)
         self._check_unchanged()
 
-    def _counted(self) -> Iterator[tuple[Cells, np.ndarray]]:
-        for cells, rows in _numbered(self._source.chunks()):
-            self.rows += len(rows)
-            yield cells, rows
+    def _first_pass(self) -> Iterator[Cells]:
+        size = 0
+        for cells in in_order(self._source.compact, self._source.chunks(), self._threads):
+            self.rows, size = self.rows + len(cells[0]), size + sum(column.nbytes for column in cells)
+            if self._held is not None and size <= _HELD_BYTES:
+                self._held.append(cells)
+            else:
+                self._held = None
+            yield cells
 
     def _modified(self) -> tuple[int, int] | None:
         return (self.path.stat().st_size, self.path.stat().st_mtime_ns) if self.path.exists() else None

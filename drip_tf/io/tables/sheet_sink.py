@@ -11,6 +11,7 @@ import pyarrow as pa
 from openpyxl.cell import Cell, WriteOnlyCell
 
 from drip_tf.errors import DripError
+from drip_tf.io.tables.cells import decoded
 from drip_tf.io.tables.dialect import SheetStyle
 from drip_tf.io.tables.sinks import EMPTY_ROW, Field
 from drip_tf.io.tables.workbook import SHEET_ROWS
@@ -43,6 +44,7 @@ class SheetSink:
             self._append([self._text(text) if text else None for text in row])
 
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
+        values = decoded(values)
         native = self._all_native or field.position is None or self._formats[self._fields.index(field)] is not None
         if field.notation.kind == "date" and native:
             return values.cast(pa.timestamp("us"))  # a sheet knows no time zones
@@ -52,7 +54,7 @@ class SheetSink:
 
     def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
         if field.column.notation.kind == "text" or self._formats[self._fields.index(field)] is None:
-            return cells
+            return decoded(cells)
         return self.encode(field, pa.array(field.column.read(cells), from_pandas=True))
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:

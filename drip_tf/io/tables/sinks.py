@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import defuse, is_formula, matches, quoted, rewrite, strings
+from drip_tf.io.tables.cells import decoded, defuse, is_formula, matches, quoted, rewrite, strings
 from drip_tf.io.tables.dialect import Column, Notation, ParquetStyle, TextStyle, Typed
 from drip_tf.io.tables.parquet import stored_kind
 from drip_tf.names import listing
@@ -73,6 +73,8 @@ class TextSink:
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
         """Each distinct value is formatted once."""
         encoded = values.dictionary_encode()
+        if field.notation.kind == "text" and pc.any(is_formula(encoded.dictionary.cast(pa.string()))).as_py():
+            encoded = decoded(values).dictionary_encode()  # so that a category which no row has draws no notice
         marker = field.column.marker
         gap = self._quote(strings([marker]), self._quote_gaps and field.key is not None)[0]
         if not len(encoded.dictionary):
@@ -80,7 +82,8 @@ class TextSink:
         return self._finish(field, field.notation.format(encoded.dictionary)).take(encoded.indices).fill_null(gap)
 
     def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
-        return self._finish(field, cells)
+        cells = cells.dictionary_encode()
+        return self._finish(field, cells.dictionary).take(cells.indices)
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
         joint, end = self._style.separator + " " * self._style.spaced, self._style.line_end
@@ -150,6 +153,7 @@ class ParquetSink:
 
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
         """In the type that the input stored, if that holds this kind of value."""
+        values = decoded(values)
         known = field.position is not None and field.position < len(self._style.types)
         stored = self._style.types[field.position or 0] if known else values.type
         if stored_kind(stored) != stored_kind(values.type) and not isinstance(field.column.notation, Typed):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.cells import BLANKS, clean, quoted, strings
+from drip_tf.io.tables.cells import BLANKS, clean, encoded, quoted, strings
 from drip_tf.io.tables.delimited import DelimitedFile
 from drip_tf.io.tables.dialect import Column, Dialect, ParquetStyle, SheetStyle, TextStyle, Typed
 from drip_tf.io.tables.inference import Inference
@@ -83,7 +83,7 @@ class Source:
         for cells, rows in chunks:
             empty = False
             for position, survey in surveys.items():
-                survey.add(_as_text(cells[position]), rows)
+                survey.add(cells[position], rows)
         if empty:
             raise NoRowsError(f"{self.path} has a header but no rows of data. Export the table again.")
         style, layout = self._file.style, self._file.layout
@@ -120,10 +120,15 @@ class Source:
             revealing=revealing([*around, style.title] if isinstance(style, SheetStyle) else around, words),
         )
 
-    def frame(self, cells: Cells, dialect: Dialect, *, start: int = 0) -> pd.DataFrame:
+    def compact(self, cells: Cells) -> Cells:
+        """The same cells in less memory, and ready for both the survey and the frame."""
+        return cells if isinstance(self._file, ParquetFile) else [encoded(column) for column in cells]
+
+    def frame(self, cells: Cells, dialect: Dialect, *, start: int = 0, categorical: bool = False) -> pd.DataFrame:
+        """With `categorical`, the columns whose categories a model knows have the type `category`."""
         columns = {
-            column.name: column.read(array if isinstance(column.notation, Typed) else _as_text(array))
-            for column, array in zip(dialect.columns, cells, strict=True)
+            column.name: column.read(array, categorical=categorical and hint.binding and bool(hint.categories))
+            for column, array, hint in zip(dialect.columns, cells, self._hints, strict=True)
             if column.name is not None
         }
         return pd.DataFrame(columns, copy=False).set_axis(pd.RangeIndex(start, start + len(cells[0])))
@@ -171,13 +176,6 @@ def _open(path: Path, options: ReadOptions, names: list[str]) -> "DelimitedFile 
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise DripError(f"{path} is an old xls workbook, or has a password. Save it as xlsx or CSV, without one.")
     return DelimitedFile(path, options, names)
-
-
-def _as_text(cells: pa.Array) -> pa.Array:
-    try:
-        return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records and bytes
-        return pa.array([None if value is None else str(value) for value in cells.to_pylist()], pa.string())
 
 
 def _without_blank_rows(cells: Cells) -> Cells:

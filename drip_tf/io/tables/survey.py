@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import DOUBTFUL_GAPS, GAPS, any_match, clean, strings
+from drip_tf.io.tables.cells import DOUBTFUL_GAPS, GAPS, any_match, clean, decoded, encoded, strings
 from drip_tf.io.tables.dates import Dates, SerialDates
 from drip_tf.io.tables.numbers import Numbers, all_whole
 from drip_tf.io.tables.options import Hint, ReadOptions
@@ -45,8 +45,8 @@ class Survey:
 
     def add(self, cells: pa.Array, rows: np.ndarray) -> None:
         """`rows` are the cells' positions in the table."""
-        distinct = pc.value_counts(cells.cast(pa.string()).fill_null(""))
-        spellings, counts = distinct.field("values"), distinct.field("counts")
+        cells = encoded(cells)
+        spellings, counts = cells.dictionary, pa.array(np.bincount(cells.indices.to_numpy()))
         texts = clean(spellings)
         gap = pc.is_in(texts, self._gaps)
         for text, count in zip(texts.filter(gap).to_pylist(), counts.filter(gap).to_pylist(), strict=True):
@@ -68,7 +68,7 @@ class Survey:
                 unread = values.is_null()
                 trial.misfits += pc.sum(counts.filter(unread)).as_py()
                 for spelling in spellings.filter(unread)[: max(_FEW_STRAYS + 1 - len(trial.strays), 0)]:
-                    row = rows[pc.index(cells.cast(pa.string()), spelling).as_py()]
+                    row = rows[pc.index(decoded(cells), spelling).as_py()]
                     trial.strays.setdefault(clean(strings([spelling.as_py()]))[0].as_py(), int(row))
         most = _EXAMPLES if any(not trial.misfits for trial in self.trials) else _REMEMBERED
         if len(self.spellings) < most:

@@ -185,6 +185,6 @@ def _family(kind: str) -> str:
 
 
 def _to_arrow(column: pd.Series) -> pa.Array:
-    array = pa.array(column.astype("str") if column.dtype == object else column, from_pandas=True)
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+    mixed = (column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column).dtype == object
+    array = pa.array(column.astype("str") if mixed else column, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

@@ -9,10 +9,13 @@ from drip_tf.io.tables import read_table, reading, shuffling
 from drip_tf.io.tables.reading import TableStream
 
 
-def test_the_last_row_decides_the_types_of_the_first_chunk(save, small_blocks):
+@pytest.mark.parametrize(("threads", "held_bytes"), [(1, 0), (3, 0), (3, 10**6)])
+def test_the_last_row_decides_the_types_of_the_first_chunk(threads, held_bytes, save, small_blocks, monkeypatch):
+    monkeypatch.setattr(reading, "thread_count", lambda: threads)
+    monkeypatch.setattr(reading, "_HELD_BYTES", held_bytes)
     path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 600 + "0,5;007;01/31/2024;true\n")
-    stream = TableStream(path)
-    chunks = list(stream)
+    stream = TableStream(path, alone=True)
+    chunks = list(stream.map(lambda chunk: chunk))
     assert len(chunks) > 10 and stream.rows == 601
     assert chunks[0].frame.iloc[0, :3].tolist() == [1234.0, "7", pd.Timestamp(2024, 1, 2)]
     assert len({tuple(chunk.frame.dtypes) for chunk in chunks}) == 1
@@ -23,7 +26,7 @@ def test_a_file_that_grows_between_the_passes_is_refused(save):
     stream = TableStream(save("a\n1\n"))
     save("a\n1\n2\n")
     with pytest.raises(DripError, match="changed while"):
-        list(stream)
+        list(stream.map(lambda chunk: chunk))
 
 
 def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypatch):
