@@ -37,8 +37,12 @@ def draw_level(column: Column, uniform: float) -> int:
 
 def encode(column: Column, cell: Any, uniform: float) -> tuple[int, float, float | None]:
     """The cell's level and rank, and its number if that may be released as it is."""
-    if cell is None:
-        return len(column["shares"]) - 1 if column["missing"] else draw_level(column, uniform), 0.0, None
+    shares, absent = column["shares"], cell is None or cell != cell
+    if absent and column["missing"]:
+        return len(shares) - 1, 0.0, None
+    if absent:
+        level = draw_level(column, uniform)
+        return level, 2 * sum(shares[:level]) + shares[level] - 1 if "edges" in column else 0.0, None
     if "edges" not in column:
         known = [key(category) for category in column["categories"]]
         return known.index(key(cell)) if key(cell) in known else draw_level(column, uniform), 0.0, None

@@ -85,7 +85,7 @@ def _match(columns: list[Column]) -> tuple[bool, bool]:
 def _spans(before: np.ndarray, after: np.ndarray, ordered: bool) -> tuple[np.ndarray, bool]:
     """For raw and released values, (2, 2, rows): the shares of raw rows that lie under each, and not over it."""
     known = np.sort(before)
-    spans = [[np.searchsorted(known, values, side) for side in ("left", "right")] for values in (before, after)]  # type: ignore[call-overload]
+    spans = [[np.searchsorted(known, values, side) for side in ("left", "right")] for values in (before, after)]
     return (np.array(spans) / len(known)).astype(np.float32), ordered
 
 

@@ -20,6 +20,8 @@ from drip_tf.auditing.table_utility import change
 from drip_tf.errors import DripError, notice
 from drip_tf.names import fold, listing
 
+_FEWEST_TO_NAME = 5  # rows of a class
+
 
 def audit_table(
     raw: Any,
@@ -201,8 +203,11 @@ def _coverage(split: Split, scored: Secret) -> list[str]:
     if scored.classes is not None:
         counts = scored.counts()
         covered = counts >= FEWEST_IN_CLASS if len(counts) == 2 else counts >= scored.enough_rows()
-        if rare := [f'"{scored.classes[c]}" ({counts[c]})' for c in np.flatnonzero(~covered)]:
-            notes.append(
-                f'The audit does not cover these classes of "{name}", which have too few rows: {listing(rare)}.'
-            )
+        # A report is passed around, and stored in the model. The name of a rarer class could single out a person.
+        named = split.secret.counts() >= _FEWEST_TO_NAME
+        rare = [f'"{scored.classes[c]}" ({counts[c]})' for c in np.flatnonzero(~covered & named)]
+        unnamed = int((~covered & ~named).sum())
+        parts = [listing(rare)] * bool(rare) + [f"{unnamed} unnamed, with under {_FEWEST_TO_NAME} rows"] * bool(unnamed)
+        if parts:
+            notes.append(f'The audit does not cover these rare classes of "{name}": {", and ".join(parts)}.')
     return notes

@@ -95,6 +95,11 @@ def test_names_stay_text_and_the_page_fits_the_window(show, width):
     assert min(page("[...document.querySelectorAll('svg')].map(plot => plot.clientWidth)")) > 60
 
 
+def test_no_figure_is_cut_off_on_a_phone(show):
+    page = show(REPORTS["table"], 360)
+    assert page("[...document.querySelectorAll('.scroll')].map(box => box.scrollWidth - box.clientWidth)") == [0, 0]
+
+
 def test_only_a_pass_without_warnings_is_green(show):
     def colour(**changes):
         page = show(replace(REPORTS["table"], **changes))

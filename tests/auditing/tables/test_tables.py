@@ -103,11 +103,12 @@ def test_a_sorted_table_names_shuffle(people, release):
 
 
 def test_missing_secrets_are_counted_and_rare_classes_named(people, release):
-    sex = people.sex.mask(people.index < 40).mask(people.index >= 397, "other")
+    sex = people.sex.mask(people.index < 40).mask(people.index >= 390, "other").mask(people.index >= 398, "intersex")
     report = audit(people.assign(sex=sex), release, private="sex")
     assert report.secrets[0].rows == 360
     assert "missing in 40 of 400 rows" in report.summary()
-    assert 'too few rows: "other" (3)' in report.summary()
+    assert 'rare classes of "sex": "other" (8), and 1 unnamed' in report.summary()
+    assert "intersex" not in report.to_json()
 
 
 def test_a_postcode_is_looked_up():
