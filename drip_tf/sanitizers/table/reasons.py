@@ -36,7 +36,10 @@ def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Ite
     if verdict == "pass":
         return
     found = f"the leak on held-out rows is {report.leak:.2f} ({low:.2f} to {high:.2f})"
-    if verdict == "inconclusive":
+    if verdict == "inconclusive" and high - low < limit:
+        advice = "More rows would settle it" if report.max_leak else "With --max-leak, the search leaves room for that"
+        yield f"{found}, too near the limit of {limit:g} for {len(task.frame):,} rows to tell. {advice}."
+    elif verdict == "inconclusive":
         held_out = max(secret.rows for secret in report.secrets)
         needed = (report.rows_needed() or 0) * len(task.frame) / held_out
         yield (
