@@ -133,7 +133,7 @@ def assemble(renderer: keras.Model, reader: keras.Model | None) -> keras.Model:
     """f(raw, noise), which needs no label: the public class is the reader's guess."""
     inputs = {name: keras.Input(renderer.input[name].shape[1:], name=name) for name in ("raw", "noise")}
     if reader is None:
-        public = inputs["noise"][:, :1] * 0 + 1
+        public = ops.ones_like(inputs["noise"][:, :1])
     else:
         logits = reader(inputs["raw"])
         public = ops.cast(ops.greater_equal(logits, ops.max(logits, axis=1, keepdims=True)), "float32")

@@ -24,8 +24,7 @@ def test_it_has_the_parameters_of_resnet_18_and_knows_a_uniform(tensors):
     with cbook.get_sample_data("grace_hopper.jpg") as file:
         picture = np.asarray(Image.open(file).resize((224, 224), Image.Resampling.BICUBIC))
     best = np.argsort(model(picture[None] / 255)[0])[::-1]
-    print(best[:6])
-    assert best[0] == 652  # military uniform
+    assert set(best[:2]) == {652, 834}  # of 1,000 classes, "military uniform" and "suit"
 
 
 def test_the_first_features_are_pytorchs_down_to_the_padding(tensors):

@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
 from drip_tf.auditing.image_inputs import LARGEST_SIDE, as_pixels, targets, white_level
-from drip_tf.auditing.images import Trial, check_features
+from drip_tf.auditing.images import Trial, audit_images, check_features
 from drip_tf.auditing.leak import Secret
 from drip_tf.auditing.proxies import column_leaks
-from drip_tf.auditing.report import DEFAULT_LIMIT, check_limit
+from drip_tf.auditing.report import DEFAULT_LIMIT, AuditReport, check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.sanitizers.base import Sanitizer
@@ -154,6 +154,11 @@ class ImageSanitizer(Sanitizer):
             released = released.astype(like.dtype if like.dtype.kind == "f" else np.int32)
             released = released / 255 if like.dtype.kind == "f" else released * (white_level(like.dtype) // 255)
         return released.astype(like.dtype, copy=False).reshape(like.shape)
+
+    def audit(self, X: Any, *, private: Any, public: Any = None) -> AuditReport:
+        """Release `X` with fresh noise and attack it. Give images that `fit` did not see."""
+        options: dict[str, Any] = {"features": self.features, "max_leak": self.max_leak, "verbose": self.verbose}
+        return audit_images(X, self.transform(X), private=private, public=public, **options)
 
     def _checked_preset(self) -> Preset:
         from drip_tf.objectives.choice import PRIVACY_TERMS
