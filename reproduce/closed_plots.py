@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+Mark = tuple[float, float, int, str]  # a point, its rank and its method
 COLOURS = {"baseline": "#555555", "projection": "#0072b2", "mmd": "#e69f00", "drip-tuned": "#009e73"}
 
 
@@ -24,11 +25,14 @@ def roc_figure(curves: dict[str, tuple[np.ndarray, np.ndarray]], about: str) -> 
 def rank_figure(curves: dict[str, list[dict[str, Any]]], about: str) -> Figure:
     figure = Figure(figsize=(11, 4.8), layout="constrained")
     closed, retrained = figure.subplots(1, 2, sharey=True)
+    marks: dict[Any, list[Mark]] = {closed: [], retrained: []}
     for name, points in curves.items():
         utility, accepts, kept = ([point[key] for point in points] for key in ("utility", "true_accepts", "privacy"))
         for axes, x, y in ((closed, utility, kept), (retrained, accepts, [1 - point["leak"] for point in points])):
             axes.plot(x, y, "o-", color=COLOURS[name], label=name, ms=4)
-            _name_ranks(axes, x, y, [point["rank"] for point in points], COLOURS[name], above=name == "drip-tuned")
+            marks[axes] += [(across, up, point["rank"], name) for across, up, point in zip(x, y, points, strict=True)]
+    for axes, found in marks.items():
+        _name_ranks(axes, found)
     closed.set(title="Closed: the SVM trained on raw vectors", xlabel="Utility metric (verification AUC)")
     closed.set(ylabel="Privacy metric (1 is guessing)", ylim=(-0.08, 1.08))
     retrained.set(
@@ -38,14 +42,13 @@ def rank_figure(curves: dict[str, list[dict[str, Any]]], about: str) -> Figure:
     return _finished(figure, about)
 
 
-def _name_ranks(axes: Any, x: list[float], y: list[float], ranks: list[int], colour: str, *, above: bool) -> None:
-    """Skip a label that would lie on the one before."""
-    last = (np.inf, np.inf)
-    for across, up, rank in zip(x, y, ranks, strict=True):
-        if abs(across - last[0]) > 0.04 * np.ptp(axes.get_xlim()) + 0.002 or abs(up - last[1]) > 0.06:
-            style = {"textcoords": "offset points", "color": colour, "size": 8, "ha": "center"}
-            axes.annotate(str(rank), (across, up), (4, 5) if above else (-6, -12), **style)
-            last = (across, up)
+def _name_ranks(axes: Any, marks: list[Mark]) -> None:
+    """Skip a label that would lie on an earlier one."""
+    placed: list[tuple[float, float]] = []
+    for across, up, rank, name in marks:
+        if all(abs(across - x) > 0.05 * np.ptp(axes.get_xlim()) or abs(up - y) > 0.08 for x, y in placed):
+            axes.annotate(str(rank), (across, up), (4, 4), textcoords="offset points", color=COLOURS[name], size=8)
+            placed.append((across, up))
 
 
 def _finished(figure: Figure, about: str) -> Figure:

@@ -1,7 +1,7 @@
 """Privacy in a closed environment: declared training data Z, declared algorithms A, and nothing else."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +68,8 @@ class ClosedEnvironment:
             raise DripError('private, public and groups each name one column or array, as in private="gender".')
         if len(self._names) == 1:
             raise DripError("a closed environment offers a service: name a public label, or groups to verify.")
-        self._seed, self._algorithms = random_state, declare(algorithms, seed=random_state)
+        self._seed = random_state
+        algorithms = list(algorithms) if isinstance(algorithms, Iterator) else algorithms
         records = Records.of(train, self._names, "the training set")
         self._encoder, self._rows = Encoder(records.features), len(records)
         self._sha256 = digest(records.features, *records.labels.values())
@@ -78,7 +79,9 @@ class ClosedEnvironment:
         self._classes: dict[str, tuple[str, ...]] = {}
         self._models: dict[str, dict[str, Any]] = {}
         for task in ("private", "public")[: 1 + (public is not None)]:
-            self._train(task, view, records.labels[task])
+            # The service is scored by plain accuracy, and the secret by balanced accuracy.
+            declared = declare(algorithms, seed=random_state, balanced=task == "private")
+            self._train(task, declared, view, records.labels[task])
 
     def certify(self, sanitizer: Any, test: Any, *, per_person: bool = False) -> Certificate:
         """Sanitize `test`, which is laid out like the training set, and score every algorithm on the result.
@@ -124,7 +127,7 @@ class ClosedEnvironment:
         arranged = self._encoder.arrange(features, source)
         return _View(arranged, self._encoder.numbers(arranged))
 
-    def _train(self, task: str, view: _View, labels: np.ndarray) -> None:
+    def _train(self, task: str, algorithms: dict[str, Any], view: _View, labels: np.ndarray) -> None:
         (label,) = read_labels({self._names[task]: labels}, len(labels), task)
         if label.classes is None:
             raise DripError(
@@ -133,7 +136,7 @@ class ClosedEnvironment:
         if (label.counts() >= _FEWEST_IN_CLASS).sum() < 2:
             raise DripError(f'"{label.name}" needs {_FEWEST_IN_CLASS} training rows or more in each of two classes.')
         self._classes[task], self._models[task] = label.classes, {}
-        for name, algorithm in self._algorithms.items():
+        for name, algorithm in algorithms.items():
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
@@ -204,7 +207,8 @@ class ClosedEnvironment:
         return notes
 
     def _declared(self) -> dict[str, str]:
-        declared = {} if "public" in self._models else {"cosine": "verification by cosine similarity, over all pairs"}
+        service = {f"{name} for the service": describe(model) for name, model in self._models.get("public", {}).items()}
+        declared = service or {"cosine": "verification by cosine similarity, over all pairs"}
         return declared | {name: describe(model) for name, model in self._models["private"].items()}
 
 

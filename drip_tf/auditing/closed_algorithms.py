@@ -30,34 +30,34 @@ class ValidationSplit:
         yield np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def paper_algorithm(name: str, *, seed: int) -> BaseEstimator:
+def paper_algorithm(name: str, *, seed: int, balanced: bool = True) -> BaseEstimator:
     """Try each setting on a validation part, then refit the best on all rows.
 
-    Classes are weighted equally. That changes nothing on the paper's balanced data, and on other data it keeps a
-    classifier from looking harmless by always naming the commonest class.
+    `balanced` weights the classes equally. That changes nothing on the paper's data, and on other data it keeps an
+    attacker from looking harmless by always naming the commonest class.
     """
     grid: dict[str, list[Any]]
+    weight, scoring = ("balanced", "balanced_accuracy") if balanced else (None, "accuracy")
     if name == "svm":
-        model, grid = LinearSVC(class_weight="balanced", random_state=seed), {"C": [1e-3, 1e-1, 1, 100]}
+        model, grid = LinearSVC(class_weight=weight, random_state=seed), {"C": [1e-3, 1e-1, 1, 100]}
     else:
-        model = RandomForestClassifier(class_weight="balanced", random_state=seed)
+        model = RandomForestClassifier(class_weight=weight, random_state=seed)
         grid = {"n_estimators": [25, 50, 100], "max_depth": [3, 5, None]}
-    return GridSearchCV(model, grid, cv=ValidationSplit(seed), scoring="balanced_accuracy", error_score="raise")
+    return GridSearchCV(model, grid, cv=ValidationSplit(seed), scoring=scoring, error_score="raise")
 
 
-def declare(algorithms: Mapping[str, Any] | Iterable[Any] | None, *, seed: int) -> dict[str, Any]:
+def declare(algorithms: Mapping[str, Any] | Iterable[Any] | None, *, seed: int, balanced: bool) -> dict[str, Any]:
     """Estimators by name, from a dict, a list, or one of them."""
     algorithms = PAPER_ALGORITHMS if algorithms is None else algorithms
     listed = [algorithms] if isinstance(algorithms, str) or hasattr(algorithms, "fit") else algorithms
-    if not isinstance(listed, Mapping):
-        listed, items = {}, listed
-        for item in items:
-            name = item if isinstance(item, str) else type(item).__name__
-            listed[f"{name} {len(listed) + 1}" if name in listed else name] = item
+    named = dict(listed) if isinstance(listed, Mapping) else {}
+    for item in () if isinstance(listed, Mapping) else listed:
+        name = item if isinstance(item, str) else type(item).__name__
+        named[f"{name} {len(named) + 1}" if name in named else name] = item
     declared = {}
-    for name, item in listed.items():
+    for name, item in named.items():
         if isinstance(item, str) and item in PAPER_ALGORITHMS:
-            item = paper_algorithm(item, seed=seed)
+            item = paper_algorithm(item, seed=seed, balanced=balanced)
         if not isinstance(item, BaseEstimator) or not hasattr(item, "predict") or is_regressor(item):
             raise DripError(f'{item!r} is no algorithm. Give "svm", "forest" or a scikit-learn classifier.')
         declared[str(name)] = item

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.vectors import EMBEDDING, check_vectors
 from drip_tf.names import find_column, fold, match_column
 
-Features = pd.DataFrame | np.ndarray
+Features: TypeAlias = pd.DataFrame | np.ndarray
 _MOST_CATEGORIES = 100
 
 
@@ -58,7 +58,7 @@ def digest(*parts: Features) -> str:
     for part in parts:
         result.update(repr(part.shape).encode())
         if isinstance(part, np.ndarray) and part.dtype.kind == "f":
-            result.update(np.ascontiguousarray(part, "<f8"))
+            result.update(np.ascontiguousarray(part, "<f8").data)
         else:
             result.update(pd.DataFrame(part).to_csv(index=False, lineterminator="\n").encode("utf-8", "replace"))
     return result.hexdigest()

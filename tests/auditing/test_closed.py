@@ -163,3 +163,9 @@ def test_a_release_that_does_not_fit_is_refused(sanitizer, message):
 def test_a_bad_declaration_is_named(train, options, message):
     with pytest.raises(DripError, match=message):
         ClosedEnvironment(train, **{"private": "gender", "groups": "identity", "algorithms": TREE, **options})
+
+
+def test_the_papers_algorithms_serve_a_rare_label_no_worse_than_guessing():
+    train, test = (table(seed).assign(rich=np.random.default_rng(9 + seed).random(300) < 0.1) for seed in (0, 1))
+    certificate = ClosedEnvironment(train, private="sex", public="rich", algorithms="svm").certify(lambda x: x, test)
+    assert certificate.raw_utility.value == pytest.approx(certificate.scores[0].guess, abs=0.01)

@@ -57,7 +57,8 @@ def fit_projection(
         generator = np.random.default_rng(seed)
         held = split_people(data.classes, np.arange(len(data)), 0.25, generator)
         train, validation = data.split(0.25, generator) or (data[~held], data[held])
-        rank = _peel(train, validation, 1, seed, checkpoint, label).rank
+        # On few people the first SVM can fail by luck, and the release must not then be the raw vectors.
+        rank = min(_peel(train, validation, 1, seed, checkpoint, label).rank, data.vectors.shape[1] - 1)
     return _peel(data, None, rank, seed, checkpoint, label)
 
 
@@ -102,7 +103,7 @@ def _checkpoint_file(folder: PathLike, data: TrainingSet, rank: int, seed: int) 
     """The name holds a hash of the data and settings, so that no other run resumes from it."""
     digest = hashlib.sha256(repr((rank, seed, data.vectors.shape)).encode())
     for array in (data.vectors, data.classes, data.person):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:

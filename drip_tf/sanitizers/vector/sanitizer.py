@@ -20,7 +20,7 @@ from drip_tf.io.vectors import check_vectors
 from drip_tf.sanitizers.base import Sanitizer
 from drip_tf.sanitizers.vector.mmd import Ascent, fit_ascent
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
-from drip_tf.sanitizers.vector.rank_search import can_audit, rank_that_verifies, rank_under_limit
+from drip_tf.sanitizers.vector.rank_search import Search, can_audit, rank_that_verifies, rank_under_limit
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments, Transport
 
@@ -87,7 +87,8 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             )
         halves = data.split(0.5, generator)
         seen, held = halves if halves is not None and can_audit(halves[1]) else (data, None)
-        rank, search = self.rank, []
+        rank = self.rank
+        search: Search = []
         if method == "drip" and self.max_leak is not None:
             label = "choosing the rank" if self.verbose else None
             rank, search = rank_under_limit(seen, self.max_leak, generator, label=label)
@@ -103,6 +104,8 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             report = attack_vectors(held.vectors, release, [held.secret], person, notes=[_REFITTED], **options)
         elif audit:
             notice("There are too few people to hold some out, so this model has no audit. Audit it on other vectors.")
+        if report is not None and self.max_leak is not None:
+            _warn_if_unusable(report)
         if self.rank is not None and learned.rank != self.rank:
             notice(f"The training vectors allow rank {learned.rank}, and not {self.rank}.")
         self._map, self.audit_, self.method_, self.search_ = learned, report, method, tuple(search)
@@ -149,7 +152,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             value, whole = getattr(self, name), name in ("rank", "iterations")
             if value is not None and name not in _OPTIONS[method]:
                 raise DripError(f'method "{method}" has no {name}. Its options are {", ".join(_OPTIONS[method])}.')
-            valid = isinstance(value, numbers.Integral if whole else numbers.Real) and 0 < value < math.inf
+            valid = isinstance(value, numbers.Integral if whole else numbers.Real) and 0 < float(value) < math.inf
             if value is not None and not valid:
                 raise DripError(f"{name} must be a {'whole ' * whole}number above 0, not {value!r}.")
         if self.max_leak is not None and self.rank is not None:
@@ -227,3 +230,17 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         if not all(np.isfinite(array).all() for array in arrays.values()) or not self._map.fits(self.n_features_in_):
             raise ValueError("the weights do not fit the schema")
         return self
+
+
+def _warn_if_unusable(report: AuditReport) -> None:
+    for score in report.utility:
+        if (
+            score.metric == "true_accepts"
+            and score.raw
+            and score.retrained is not None
+            and score.retrained < score.raw / 2
+        ):
+            notice(
+                f"Under this leak limit, verification accepts {score.retrained:.0%} of true pairs, where raw vectors "
+                f"give {score.raw:.0%}. Raise the limit, or leave it out to keep verification."
+            )

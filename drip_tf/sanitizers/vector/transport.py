@@ -113,12 +113,14 @@ class Moments:
     def transport(self, rank: int) -> Transport:
         """Whiten each class in its own top directions, and turn the result to lie nearest to the raw vectors."""
         rank, maps = min(rank, self.most_rank), []
-        for covariance, shrinkage in zip(self.covariances, self._shrinkage(rank), strict=True):
-            values, vectors = np.linalg.eigh((1 - shrinkage) * covariance + shrinkage * np.diag(self.variances))
+        reach = 4 * rank + 32  # a class's top directions are not far down the pooled ones
+        basis, pooled = self.basis[:, :reach], np.diag(self.variances[:reach])
+        for covariance, shrinkage in zip(self.covariances[:, :reach, :reach], self._shrinkage(rank), strict=True):
+            values, vectors = np.linalg.eigh((1 - shrinkage) * covariance + shrinkage * pooled)
             values, vectors = values[-rank:], vectors[:, -rank:]
             # Any rotation of a white code is white. Procrustes's is the one that optimal transport would choose.
             left, _, right = np.linalg.svd((vectors[:rank] * np.sqrt(values)).T * np.sqrt(self.variances[:rank]))
-            maps.append(self.basis @ (vectors / np.sqrt(values)) @ left @ right)
+            maps.append(basis @ (vectors / np.sqrt(values)) @ left @ right)
         stacked, radius = np.array(maps), np.sqrt(max(1 - self.centre @ self.centre, _TINY))
         back, offset = self.length * radius * self.basis[:, :rank].T, self.length * self.centre
         return Transport(self.class_weights, self.class_bias, stacked, -self.centre @ stacked, back, offset)

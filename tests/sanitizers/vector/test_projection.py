@@ -55,3 +55,9 @@ def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, mon
         fit(faces[0], checkpoint=tmp_path / "cut", **options)
     fit(faces[1], checkpoint=tmp_path / "cut", **options)
     assert len(rounds) == 7 + 6 + 6, "neither a torn checkpoint nor one of other data may be resumed from"
+
+
+def test_a_lucky_validation_never_leaves_the_vectors_raw():
+    raw = np.random.default_rng(0).normal(size=(40, 6))
+    data = TrainingSet.of(raw, np.arange(40) % 2, None, np.random.default_rng(0))
+    assert max(projection.fit_projection(data, rank=None, seed=seed).rank for seed in range(5)) == 5

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from drip_tf import DripWarning
 from drip_tf.auditing import vector_attackers, vectors
 from drip_tf.auditing.verification import Pairs, unit
 
@@ -46,6 +47,7 @@ def test_only_a_vectors_direction_counts(faces, fit):
     assert sanitizer.transform(1000 * raw) == pytest.approx(sanitizer.transform(raw), abs=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:Under this leak limit")
 def test_a_tighter_limit_keeps_fewer_directions(halves, fit, kernel_only):
     train, _ = halves(1000)
     tight, loose = (fit(train, max_leak=limit, audit=True) for limit in (0.15, 0.8))
@@ -54,7 +56,8 @@ def test_a_tighter_limit_keeps_fewer_directions(halves, fit, kernel_only):
 
 
 def test_a_limit_that_the_rows_cannot_prove_comes_with_a_reason(faces, fit, kernel_only):
-    sanitizer = fit(faces[0], max_leak=0.01, audit=True)
+    with pytest.warns(DripWarning, match="Raise the limit"):
+        sanitizer = fit(faces[0], max_leak=0.01, audit=True)
     assert sanitizer.audit_.verdict() != "pass" and len(sanitizer.reasons_) == 1
 
 
