@@ -16,7 +16,7 @@ from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer
-from drip_tf.names import listing, match_column
+from drip_tf.names import fold, listing, match_column
 
 
 def open_for(
@@ -51,7 +51,10 @@ def write_release(
 ) -> tuple[Any, list[str]]:
     """Write the rows, each at its place in `places` if given. Returns the sanitizer's tally and the file's notes."""
     present = [column.name for column in stream.dialect.columns if column.name is not None]
-    found = {name: match_column(str(name), present) for name in sanitizer.columns_}
+    alike: dict[str, list[str]] = {}
+    for name in present:
+        alike.setdefault(fold(name), []).append(name)
+    found = {name: match_column(str(name), alike.get(fold(name), [])) for name in sanitizer.columns_}
     roles = {name: column.role for name, column in sanitizer.columns_.items()}
     if absent := [name for name in found if found[name] is None and roles[name] in ("sanitized", "kept")]:
         raise DripError(

@@ -26,6 +26,7 @@ _TIMES = ("", *(joint + clock for clock in _CLOCKS for joint in " T"), " %I:%M:%
 DATE_LIKE = (
     r"^(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -]?[A-Za-z]{3,9}[ -]?\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})(?:$|[ T]\d)"
 )
+_PAST_MICROSECONDS = r"(:\d\d\.\d{6})\d+"
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -38,6 +39,7 @@ class Dates:
     time: str | None = ""  # None: ISO, and only where it is not midnight
     padded: bool = True
     utc: str = "+00:00"
+    digits: int = 6  # of a second's fraction; only six are read
 
     @classmethod
     def proposals(cls, examples: Sequence[str]) -> list[Self]:
@@ -53,6 +55,7 @@ class Dates:
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is not a date. ISO dates always fit, since a sheet's own date cells arrive so."""
+        texts = pc.replace_substring_regex(texts, _PAST_MICROSECONDS, r"\1") if "%f" in (self.time or "") else texts
         moments = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
         todo = np.flatnonzero(matches(texts, r"\d").fill_null(False))
         for pattern in dict.fromkeys(day + time for day in (self.day, _ISO) for time in (self.time or "", *_TIMES)):
@@ -70,6 +73,7 @@ class Dates:
             self,
             time=_time_of(longest, self.day) or self.time,
             padded=not any(re.search(r"(?<![\d:])\d(?![\d:])", re.split(r"[ T]\d+:", text)[0]) for text in examples),
+            digits=max((len(found[1]) for text in longest if (found := re.search(r":\d\d\.(\d+)", text))), default=6),
             utc="Z" if any(text.endswith("Z") for text in longest) else self.utc,
         )
 
@@ -84,6 +88,9 @@ class Dates:
             texts = pc.binary_join_element_wise(texts, times, "")
         elif self.time:
             times = pa.array(moments.dt.strftime(self.time.replace("%z", self.utc)), pa.string())
+            if "%f" in self.time:
+                padding = "0" * max(self.digits - 6, 0)
+                times = pc.replace_substring_regex(times, rf"(\.\d{{{min(self.digits, 6)}}})\d*", r"\1" + padding)
             texts = pc.binary_join_element_wise(texts, times, "")
         return texts
 
@@ -116,6 +123,6 @@ def _time_of(examples: Sequence[str], day: str) -> str | None:
     for text in examples:
         for time in _TIMES if ":" in text else ("",):
             with suppress(ValueError):
-                datetime.strptime(text, day + time)
+                datetime.strptime(re.sub(_PAST_MICROSECONDS, r"\1", text), day + time)
                 return time
     return None

@@ -59,11 +59,10 @@ class DelimitedFile:
         check_width(self._width, path)
         self._skip = skipped + ends[layout.start]
         self.layout = replace(layout, header=(layout.header + ("",) * self._width)[: self._width])
+        last = lines[ends[layout.start] - 1]
         self._style = TextStyle(
             separator=separator,
-            line_end=Counter(line[len(line.rstrip("\r\n")) :] for line in lines[: ends[layout.start]]).most_common(1)[
-                0
-            ][0],
+            line_end=last[len(last.rstrip("\r\n")) :],
             spaced=_spaced(body),
             header_spaced=_spaced([header]),
             announced=bool(announced),

@@ -47,6 +47,8 @@ class Numbers:
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is not a number in this notation."""
+        if "%" not in self.suffix and pc.all(pc.ascii_is_decimal(texts)).as_py():  # the common case, without patterns
+            return texts.cast(pa.int64() if self.whole else pa.float64())
         if any_match(texts, r"[^\d.,\-]|.-"):
             texts = self._bare(texts)
         point, group = re.escape(self.decimal), "[,' ]" if self.decimal == "." else "[.' ]"

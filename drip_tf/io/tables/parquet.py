@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import decoded
 from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.layout import Layout, check_width
 from drip_tf.io.tables.options import Kind
 
+TEXT_TYPES = (pa.string(), pa.large_string())
 _CHUNK_CELLS = 1_000_000
 
 
@@ -39,14 +39,18 @@ class ParquetFile:
 
     def chunks(self) -> Iterator[list[pa.Array]]:
         names = list(self.layout.header)
-        with self._opened() as file:
+        # As dictionaries, so that an overlong cell is seen before it is repeated for every row that has it.
+        texts = [name for name, stored in zip(names, self.style.types, strict=True) if stored in TEXT_TYPES]
+        with self._opened(texts) as file:
             for batch in file.iter_batches(max(_CHUNK_CELLS // len(names), 2_000), use_threads=False):
-                yield [decoded(batch.column(name)) for name in names]
+                yield [batch.column(name) for name in names]
 
     @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
+    def _opened(self, as_dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=2**16) as file:
+            with pq.ParquetFile(
+                self.path, read_dictionary=as_dictionaries, pre_buffer=False, buffer_size=2**16
+            ) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:
             raise DripError(f"{self.path} is a Parquet file that is cut short or damaged. Copy it again.") from error

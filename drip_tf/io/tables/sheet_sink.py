@@ -35,6 +35,7 @@ class SheetSink:
         all_native: bool,
     ) -> None:
         self._partial, self._path, self._fields, self._all_native = partial, path, fields, all_native
+        self._stored = style.formats
         self._formats = [None if field.position is None else style.formats.get(field.position) for field in fields]
         self._book = openpyxl.Workbook(write_only=True)
         self._book.properties.creator = None
@@ -45,7 +46,7 @@ class SheetSink:
 
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
         values = decoded(values)
-        native = self._all_native or field.position is None or self._formats[self._fields.index(field)] is not None
+        native = self._all_native or field.position is None or field.position in self._stored
         if field.notation.kind == "date" and native:
             return values.cast(pa.timestamp("us"))  # a sheet knows no time zones
         if field.notation.kind == "text" or not native:
@@ -53,7 +54,7 @@ class SheetSink:
         return values
 
     def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
-        if field.column.notation.kind == "text" or self._formats[self._fields.index(field)] is None:
+        if field.column.notation.kind == "text" or field.position not in self._stored:
             return decoded(cells)
         return self.encode(field, pa.array(field.column.read(cells), from_pandas=True))
 

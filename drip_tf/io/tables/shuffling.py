@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +28,8 @@ def draw_order(rows: int, *, seed: int | None) -> np.ndarray:
 def reorder(batches: Iterable[pa.RecordBatch], places: np.ndarray, folder: Path) -> Iterator[pa.RecordBatch]:
     """Deal the rows into nameless files in `folder` by their place, then sort one file at a time."""
     with ExitStack() as stack:
-        files, writers, start, size = [], [], 0, 1
+        files: list[IO[bytes]] = []
+        writers, start, size = [], 0, 1
         for batch in batches:
             batch = batch.append_column("\0place", pa.array(places[start : start + len(batch)]))
             start += len(batch)

@@ -154,8 +154,7 @@ class ParquetSink:
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
         """In the type that the input stored, if that holds this kind of value."""
         values = decoded(values)
-        known = field.position is not None and field.position < len(self._style.types)
-        stored = self._style.types[field.position or 0] if known else values.type
+        stored = self._stored(field, values)
         if stored_kind(stored) != stored_kind(values.type) and not isinstance(field.column.notation, Typed):
             return field.notation.format(values) if stored_kind(stored) is None else values
         if stored_kind(stored) is None:
@@ -175,7 +174,14 @@ class ParquetSink:
             ) from error
 
     def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
-        return cells
+        stored = self._stored(field, cells)
+        if pa.types.is_dictionary(stored):
+            return cells.dictionary_encode()
+        return cells.cast(stored)
+
+    def _stored(self, field: Field, values: pa.Array) -> pa.DataType:
+        types = self._style.types
+        return types[field.position] if field.position is not None and field.position < len(types) else values.type
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
         return pa.record_batch(columns, [field.column.header for field in self._fields])

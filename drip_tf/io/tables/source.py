@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.cells import BLANKS, clean, encoded, quoted, strings
+from drip_tf.io.tables.cells import BLANKS, clean, decoded, encoded, quoted, strings
 from drip_tf.io.tables.delimited import DelimitedFile
 from drip_tf.io.tables.dialect import Column, Dialect, ParquetStyle, SheetStyle, TextStyle, Typed
 from drip_tf.io.tables.inference import Inference
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
-from drip_tf.io.tables.parquet import ParquetFile, stored_kind
+from drip_tf.io.tables.parquet import TEXT_TYPES, ParquetFile, stored_kind
 from drip_tf.io.tables.survey import Survey
 from drip_tf.io.tables.titles import revealing
 from drip_tf.io.tables.words import Words
@@ -64,9 +64,8 @@ class Source:
         """Without blank rows. In Parquet a row of nulls is a row."""
         for cells in self._file.chunks():
             for name, column in zip(self.names, cells, strict=False):
-                self._check_length(name, column)
-            if not isinstance(self._file, ParquetFile):
-                cells = _without_blank_rows(cells)
+                self._check_length(name, column.dictionary if pa.types.is_dictionary(column.type) else column)
+            cells = list(map(decoded, cells)) if isinstance(self._file, ParquetFile) else _without_blank_rows(cells)
             if len(cells[0]):
                 yield cells + [pa.repeat(text, len(cells[0])) for text in self._constants.values()]
 
@@ -138,7 +137,7 @@ class Source:
         style, typed = self._file.style, {}
         for position, stored in enumerate(style.types if isinstance(style, ParquetStyle) else ()):
             kind, hint = stored_kind(stored), self._hints[position]
-            if kind is None:
+            if kind is None or stored == pa.uint64():  # which may be too large for a number, like a long code
                 continue
             if {kind, hint.kind} == {"whole", "number"}:
                 typed[position] = Typed("number")
@@ -147,7 +146,7 @@ class Source:
         return typed
 
     def _check_length(self, name: str, cells: pa.Array) -> None:
-        if cells.nbytes > MAX_CELL_LENGTH and cells.type in (pa.string(), pa.large_string()):
+        if cells.nbytes > MAX_CELL_LENGTH and cells.type in TEXT_TYPES:
             lengths = pc.binary_length(cells)
             if (pc.max(lengths).as_py() or 0) > MAX_CELL_LENGTH and pc.max(
                 pc.utf8_length(cells)

@@ -23,8 +23,9 @@ def revealing(texts: Iterable[str], values: Iterable[str]) -> frozenset[str]:
     )
 
 
-def mentions(text: str, names: Iterable[str]) -> bool:
-    return _has(text, {_words(name) for name in names})
+def mentions(texts: Iterable[str], names: Iterable[str]) -> bool:
+    phrases = {_words(name) for name in names}
+    return any(_has(text, phrases) for text in texts)
 
 
 def _words(text: str) -> tuple[str, ...]:

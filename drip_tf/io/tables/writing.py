@@ -81,7 +81,7 @@ class TableWriter:
             return TextSink(self._partial, self._path, self._style, self._fields, above, below, exact=self._exact)
         from drip_tf.io.tables.sheet_sink import SheetSink
 
-        style = replace(self._style, title="Sheet1") if self._reveals(self._style.title) else self._style
+        style = replace(self._style, title="Sheet1") if self._reveals([self._style.title]) else self._style
         native = type(self._dialect.style) is not SheetStyle
         return SheetSink(self._partial, self._path, style, self._fields, above, below, all_native=native)
 
@@ -117,10 +117,10 @@ class TableWriter:
             return Dates(time=None)
         return Booleans() if kind == "boolean" else Words()
 
-    def _reveals(self, text: str) -> bool:
+    def _reveals(self, texts: list[str]) -> bool:
         written = {field.position for field in self._fields}
         withheld = (c.name for p, c in enumerate(self._dialect.columns) if c.name is not None and p not in written)
-        return text in self._dialect.revealing or mentions(text, withheld)
+        return not self._dialect.revealing.isdisjoint(texts) or mentions(texts, withheld)
 
     def _surrounding(self, rows: Sequence[Sequence[str]]) -> list[list[str]]:
         """Rows of titles or units. One that may tell of the data gives way to a stand-in, so rows stay in place."""
@@ -133,7 +133,7 @@ class TableWriter:
                 cells = texts + [""] * (len(self._fields) - 1)
             else:
                 cells = ["" if field.position is None else row[field.position] for field in self._fields]
-            if any(self._reveals(cell) for cell in cells if cell):
+            if self._reveals(cells):
                 self._notes.append(f"The heading {quoted(' '.join(texts))} may tell of the raw data, and is left out.")
                 cells = ["-" if cell and row in self._dialect.below else "" for cell in cells]
                 cells[0] = cells[0] if row in self._dialect.below else "#"

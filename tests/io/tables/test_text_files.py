@@ -102,6 +102,10 @@ def test_cells_with_line_breaks_survive_any_block_boundary(read, small_blocks):
     assert read(text) == {"id": list(range(120)), "note": notes}
 
 
+def test_a_line_break_inside_the_header_is_not_the_files_line_end(rewritten):
+    assert rewritten(b'"net\npay",n\r\n1,2\r\n') == b'"net\npay",n\r\n1,2\r\n'
+
+
 def test_the_encoding_may_show_only_in_the_last_row(save, small_blocks):
     table = read_table(save(("id,job\n" + "1,nurse\n" * 2000 + "2,café\n").encode("cp1252")))
     assert (table.frame["job"].iloc[-1], table.dialect.style.encoding) == ("café", "cp1252")

@@ -11,6 +11,7 @@ import pytest
 from drip_tf import DripError, DripWarning
 from drip_tf.io.tables import read_table, workbook, write_table
 from drip_tf.io.tables.options import Hint
+from drip_tf.limits import MAX_CELL_LENGTH
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
@@ -127,7 +128,23 @@ def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read
     assert b"Ann" not in (tmp_path / "out.parquet").read_bytes()
 
 
+def test_an_overlong_parquet_cell_is_refused_before_it_is_repeated(tmp_path, read):
+    cells = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * (MAX_CELL_LENGTH + 1)])  # 100 GB if spelled out
+    pq.write_table(
+        pa.table({"note": cells}),
+        tmp_path / "in.parquet",
+        store_schema=False,
+        write_statistics=False,
+        dictionary_pagesize_limit=2**30,
+    )
+    with pytest.raises(DripError, match=r'"note" .* more than 1,000,000 characters'):
+        read(tmp_path / "in.parquet")
+
+
 def test_parquet_numbers_become_codes_where_the_model_has_codes(tmp_path, read):
-    pq.write_table(pa.table({"zip": [501, 90210], "tags": [[1], None]}), tmp_path / "in.parquet")
+    pq.write_table(
+        pa.table({"zip": [501, 90210], "tags": [[1], None], "hash": pa.array([2**64 - 1, 1], pa.uint64())}),
+        tmp_path / "in.parquet",
+    )
     values = read(tmp_path / "in.parquet", {"zip": Hint("text", ("00501", "90210"))})
-    assert values == {"zip": ["00501", "90210"], "tags": ["[1]", None]}
+    assert values == {"zip": ["00501", "90210"], "tags": ["[1]", None], "hash": [str(2**64 - 1), "1"]}
