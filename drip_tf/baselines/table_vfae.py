@@ -25,11 +25,11 @@ class LowerBound(Term):
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         z1, y = batch["code"], batch["public"]
-        mean2, log_variance2 = tf.split(self.encoder2(tf.concat([z1, y], 1)), 2, axis=1)
+        mean2, log_variance2 = _gaussian(self.encoder2(tf.concat([z1, y], 1)))
         z2 = mean2 + tf.exp(log_variance2 / 2) * batch["noise_z2"]
-        prior = tf.split(self.decoder2(tf.concat([z2, y], 1)), 2, axis=1)
+        prior = _gaussian(self.decoder2(tf.concat([z2, y], 1)))
         error = tf.reduce_sum((self.decoder(tf.concat([z1, batch["private"]], 1)) - batch["raw"]) ** 2, axis=1)
-        divergences = gaussian_kl(mean2, log_variance2, 0.0, 0.0) + gaussian_kl(*tf.split(batch["q"], 2, 1), *prior)
+        divergences = gaussian_kl(mean2, log_variance2, 0.0, 0.0) + gaussian_kl(*_gaussian(batch["q"]), *prior)
         return -tf.reduce_mean(error / (2 * _ROW_VARIANCE) + divergences)
 
 
@@ -39,8 +39,16 @@ class GroupMMD(Term):
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         code, member = batch["code"], batch["group"]
+        # The prior of z1 is learned, so without this the encoder could evade the kernel by shrinking its code.
+        code = (code - tf.reduce_mean(code, axis=0)) * tf.math.rsqrt(tf.math.reduce_variance(code, axis=0) + 1e-8)
         signed = member / tf.maximum(tf.reduce_sum(member), 1) - (1 - member) / tf.maximum(tf.reduce_sum(1 - member), 1)
         return tf.reduce_sum(signed * (gram(code, code, tf.constant(float(code.shape[1]))) @ signed))
+
+
+def _gaussian(output: Any) -> tuple[Any, Any]:
+    """A network's output as a mean and a log variance, which is bounded so that its exponential stays finite."""
+    mean, log_variance = keras.ops.split(output, 2, axis=1)
+    return mean, 6 * keras.ops.tanh(log_variance / 6)
 
 
 def gaussian_kl(mean: Any, log_variance: Any, prior_mean: Any, prior_log_variance: Any) -> tf.Tensor:
@@ -63,7 +71,8 @@ def table_vfae(
     inputs = {name: keras.Input((width,), name=name) for name, width in widths.items()}
     both = keras.ops.concatenate([inputs["raw"], inputs["private"]], axis=1)
     q = dense_stack(both, 2 * code, hidden=_HIDDEN, seed=next(seeds))
-    z1 = q[:, :code] + keras.ops.exp(q[:, code:] / 2) * inputs["noise_z1"]
+    mean, log_variance = _gaussian(q)
+    z1 = mean + keras.ops.exp(log_variance / 2) * inputs["noise_z1"]
     release = dense_stack(keras.ops.stop_gradient(z1), columns, hidden=_HIDDEN, activation="sigmoid", seed=next(seeds))
     outputs = {"sanitized": release, "code": z1, "q": q, "noise_z2": keras.layers.Identity()(inputs["noise_z2"])}
     networks = [mlp(code + 1, width, hidden=_HIDDEN, seed=next(seeds)) for width in (columns, 2 * code, 2 * code)]

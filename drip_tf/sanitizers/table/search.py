@@ -80,11 +80,20 @@ def search(
         untouched = trial.leak <= target and trial.cells_changed < 0.01
         if untouched or (count > 1 and 0.75 * target <= trial.leak <= target):
             break
-        # The leak falls about as 1 / √λ1.
-        lambda1 *= float(np.clip((trial.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP))
+        lambda1 = _next_lambda1([trial for trial, _ in tried], target)
     trials = [trial for trial, _ in tried]
     best = choose(trials, target)
     return tried[best][1], trials[best].lambda1, trials
+
+
+def _next_lambda1(trials: Sequence[Trial], target: float) -> float:
+    last, mildest = trials[-1], min(trials, key=lambda trial: trial.lambda1)
+    # Where a larger λ1 bought nothing, the leak has a floor. Then see how much utility can be had at that floor.
+    heavier = [trial for trial in trials if trial.lambda1 >= 2 * FIRST_LAMBDA1]
+    if heavier and min(trial.leak for trial in heavier) > max(0.85 * trials[0].leak, target):
+        return mildest.lambda1 / 2.5
+    # The leak falls about as 1 / √λ1.
+    return last.lambda1 * float(np.clip((last.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP))
 
 
 def choose(trials: Sequence[Trial], target: float) -> int:
