@@ -1,0 +1,158 @@
+"""What a fit achieves, and how it searches."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from drip_tf import DripWarning, TableSanitizer, audit, load, training
+from drip_tf.auditing.leak import Estimate, Secret
+from drip_tf.sanitizers.table import search
+from drip_tf.sanitizers.table.fitting import _split
+from drip_tf.sanitizers.table.sanitizer import METHODS
+from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.simulation import simulate
+from drip_tf.sanitizers.table.sweep import sweep
+
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+
+
+def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(people):
+    with pytest.warns(DripWarning, match="600 rows cannot prove a leak under 0.1"):
+        sanitizer = TableSanitizer(private="sex", public="approved", steps=400, random_state=0).fit(people(600))
+    test = people(3000, seed=1)
+    with pytest.warns(DripWarning, match="out-of-range"):
+        report = audit(test, sanitizer.transform(test, seed=0), private="sex", public="approved")
+    changed = {change.column: change.changed for change in report.changes}
+    auc = next(entry for entry in report.utility if entry.metric == "auc")
+    assert report.secrets[0].strongest(data="raw").value > 0.9
+    assert report.leak < 0.25
+    assert auc.legacy > auc.raw - 0.03
+    assert changed["income"] < 0.2 < changed["height"]
+    assert sanitizer.lambda1_ in [trial.lambda1 for trial in sanitizer.search_]
+
+
+def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads_the_secret(people):
+    train, test = (people(2000, seed).drop(columns=["since", "bonus"]) for seed in (0, 1))
+    for frame in (train, test):
+        frame["tenure"] = frame["age"] - 18 + np.random.default_rng(0).integers(0, 9, len(frame))
+    encode = make_column_transformer((OneHotEncoder(), ["job", "sex"]), remainder=StandardScaler())
+    legacy = make_pipeline(encode, LogisticRegression()).fit(train.drop(columns="approved"), train["approved"])
+    sanitizer = clone(TableSanitizer(private=["sex", "age"], legacy=legacy, lambda1=20, steps=300, random_state=0))
+    with pytest.warns(DripWarning, match="the legacy model reads age, sex"):
+        sanitizer.fit(train.drop(columns="approved"))
+    release = sanitizer.transform(test.drop(columns=["approved", "sex", "age"]), seed=0)
+    assert list(release.columns) == list(legacy.feature_names_in_)
+    assert roc_auc_score(test["approved"], legacy.predict_proba(release)[:, 1]) > 0.92
+    assert (release["sex"] == test["sex"]).mean() == pytest.approx(0.5, abs=0.04)
+    assert audit(test, release, private=["sex", "age"]).leak < 0.2
+
+
+@pytest.mark.parametrize("method", METHODS[2:])
+def test_every_privacy_term_steers_the_sanitizer(people, barely_fitted, method):
+    frame = people(90)
+    idle, steered = (barely_fitted(frame, method=method, lambda1=value)._mechanism.weights[0] for value in (0, 100))
+    assert np.isfinite(steered).all()
+    assert np.abs(steered - idle).max() > 1e-4
+
+
+def test_a_copy_of_the_secret_is_named_and_keeping_it_fails_with_the_reason(people):
+    frame = people(400).assign(title=lambda rows: rows["sex"].map({"male": "Mr", "female": "Ms"}))
+    options = {"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0}
+    with pytest.warns(DripWarning, match='"title" is a proxy that repeats "sex"'):
+        TableSanitizer(**options).fit(frame)
+    with pytest.warns(DripWarning, match="title"):
+        kept = TableSanitizer(**options, keep="title").fit(frame)
+    assert (kept.audit_.verdict(), kept.audit_.leak) == ("fail", 1.0)
+    assert 'the kept column "title" gives "sex" away' in kept.reasons_[1]
+
+
+def test_sorted_rows_and_missing_secrets_are_reported(people):
+    frame = people(400).sort_values("sex")
+    frame.iloc[::10, frame.columns.get_loc("sex")] = None
+    with pytest.warns(DripWarning) as caught:
+        sanitizer = TableSanitizer(private="sex", lambda1=1, steps=1).fit(frame)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "missing in 40 rows" in said
+    assert "--shuffle" in said
+    assert np.isfinite(sanitizer.audit_.leak)
+
+
+def test_a_number_whose_exact_values_tell_the_secret_is_never_released_exactly(people, barely_fitted):
+    frame, rng = people(2000), np.random.default_rng(0)
+    frame["weight"] = rng.integers(10**6, size=(2, 150))[(frame["sex"] == "male") * 1, rng.integers(150, size=2000)]
+    release = barely_fitted(frame).transform(frame, seed=0)
+    assert (release["weight"] == frame["weight"]).mean() < 0.01
+    assert release["weight"].corr(frame["weight"]) > 0.15
+    assert (release["income"] == frame["income"]).mean() > 0.15
+
+
+def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(people, barely_fitted, tmp_path, monkeypatch):
+    frame, fits, fit = people(90), [], training.Game.fit
+
+    def stop_in_the_third_round(*args, **kwargs):
+        fits.append(1)
+        if len(fits) == 3:
+            raise KeyboardInterrupt
+        return fit(*args, **kwargs)
+
+    barely_fitted(frame, public="approved").save(tmp_path / "whole.drip")
+    monkeypatch.setattr(training.Game, "fit", stop_in_the_third_round)
+    with pytest.raises(KeyboardInterrupt):
+        barely_fitted(frame, public="approved", checkpoint=tmp_path / "work")
+    barely_fitted(frame, public="approved", checkpoint=tmp_path / "work").save(tmp_path / "resumed.drip")
+    assert len(fits) == 4
+    assert (tmp_path / "resumed.drip").read_bytes() == (tmp_path / "whole.drip").read_bytes()
+
+
+def fake_search(leak_of):
+    def judge(mechanism, lambda1):
+        leak = leak_of(lambda1)
+        return search.Trial(lambda1, leak, 1 / (1 + lambda1), 0.2), Estimate(leak, leak, leak)
+
+    return search.search(lambda lambda1: lambda1, judge, aim=lambda leak: 0.1)
+
+
+@pytest.mark.parametrize("scale", [0.15, 0.5, 1.5])
+def test_the_search_ends_just_under_the_limit(scale):
+    mechanism, lambda1, _ = fake_search(lambda value: scale / value**0.5)
+    assert mechanism == lambda1
+    assert 0.07 < scale / lambda1**0.5 <= 0.1
+
+
+def test_the_search_gives_up_no_utility_for_a_leak_that_will_not_fall():
+    assert fake_search(lambda value: 0.9 + 0.1 / value)[1] < search.FIRST_LAMBDA1
+
+
+def test_the_audits_rows_are_apart_from_those_of_training_and_of_the_search():
+    secret = Secret.of(np.arange(10_000) % 10 == 0)
+    parts = _split([secret], np.random.default_rng(0))
+    assert sorted(np.concatenate(parts)) == list(range(10_000))
+    assert [len(part) for part in parts] == pytest.approx([7000, 1500, 1500], abs=5)
+    assert [secret.values[part].mean() for part in parts] == pytest.approx([0.1] * 3, abs=0.003)
+
+
+def test_simulated_rows_are_new_and_keep_the_correlations():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 1)) * [1, 2, -1, 0, 0.5] + rng.normal(size=(600, 5)))
+    made = simulate(Schema.fit(frame, {}), frame, 6000, rng)
+    assert len(made.merge(frame)) < 60
+    np.testing.assert_allclose(made.corr(), frame.corr(), atol=0.08)
+
+
+def test_a_sweep_saves_an_audited_model_for_each_point(people, tmp_path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DripWarning)
+        sweep(TableSanitizer(private="sex", public="approved", steps=1), people(200), tmp_path / "out", lambdas=(1, 9))
+    points = pd.read_json(tmp_path / "out" / "sweep.json")
+    models = [load(tmp_path / "out" / name) for name in points["model"]]
+    assert [model.lambda1_ for model in models] == [1, 9]
+    assert [model.audit_.leak for model in models] == pytest.approx(points["leak"].tolist())
+    assert (tmp_path / "out" / "sweep.png").read_bytes().startswith(b"\x89PNG")
