@@ -174,9 +174,7 @@ def main() -> None:
     if args.json:
         print(json.dumps(found, indent=1))
         return
-    print(
-        "| Table I training step | Numbers | Images/s | Ratio | Share of the matmul rate |\n|---|---|---|---|---|"
-    )
+    print("| Table I training step | Numbers | Images/s | Ratio | Share of the matmul rate |\n|---|---|---|---|---|")
     for side, row in found.items():
         share = f"{row['matmul_share']:.0%} of {row['matmul_gflops']:.0f} GFLOP/s" if "matmul_share" in row else ""
         print(f"| {SIDES[side]} | {row['dtype']} | {row['images_per_second']:.1f} | {row['ratio']:.2f}× | {share} |")

@@ -16,7 +16,6 @@ from drip_tf.baselines import images as methods
 from drip_tf.datasets.faces import SHAPE, FaceSplit
 from drip_tf.networks.resnet import perceptual_features
 from drip_tf.sanitizers.image import recipe
-from drip_tf.sanitizers.image.presets import PRESETS
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training import train
 
@@ -37,7 +36,11 @@ class Experiment:
     def __post_init__(self) -> None:
         self.budget = BUDGETS[self.preset]
         self.data = [self.seed, *(part.fingerprint() for part in vars(self.split).values())]
-        self.attackers = {"linear": PixelModel(2), UNSEEN: PixelModel(2), "cnn": self._network("cnn")}
+        self.attackers: dict[str, PixelModel | NetworkModel] = {
+            "linear": PixelModel(2),
+            UNSEEN: PixelModel(2),
+            "cnn": self._network("cnn"),
+        }
         if self.budget.resnet:
             self.attackers["resnet18"] = self._network("resnet18")
 
@@ -69,7 +72,10 @@ class Experiment:
         """The row's release. Of a baseline's candidates, that with the most age over gender on validation faces."""
         if row not in CANDIDATES:
             return self.sanitize(row, {}), []
-        validation, tried = self.split.validation, []
+        if self.budget.candidates == 1:
+            return self.sanitize(row, CANDIDATES[row][0]), []
+        validation = self.split.validation
+        tried: list[Facts] = []
         for settings in CANDIDATES[row][: self.budget.candidates]:
             released = self.sanitize(row, settings)
             gender = _accuracy(self.attack("cnn", row, released).arrays["validation"], validation.gender)
@@ -84,7 +90,7 @@ class Experiment:
             return Stage(str(self.data), {"losses": {}}, {name: p.pixels[None] for name, p in vars(self.split).items()})
         label = " ".join([f"{row}: training", *(f"{name}={value:g}" for name, value in settings.items())])
         if row == "drip-tuned":
-            tuned = [PRESETS[self.preset], recipe.DEFAULT_LAMBDA1, recipe.WEIGHTS, self.features, self.privacy]
+            tuned = [self.budget.tuned, recipe.DEFAULT_LAMBDA1, recipe.WEIGHTS, self.features, self.privacy]
             return self.stages.run(label, [row, self.data, tuned, self.budget.draws], self._tuned)
         setup = self._setup(row, settings)
         steps, batch_size = self.budget.baseline if row in CANDIDATES else self.budget.drip
@@ -160,7 +166,7 @@ class Experiment:
         )
 
     def _tuned(self, folder: Path) -> tuple[Facts, Arrays]:
-        faces, preset = self.split.train, PRESETS[self.preset]
+        faces, preset = self.split.train, self.budget.tuned
         games = recipe.Recipe(
             faces.pixels, [faces.gender], faces.elder, preset, self.privacy, self.features, folder, True, self.seed
         )

@@ -31,7 +31,7 @@ def parser(description: str | None) -> results.Parser:
     data.add_argument("--data", metavar="PATH", help="UTKFace, as a folder or an archive ($DRIP_DATA/utkface)")
     data.add_argument("--standin", action="store_true", help="use the stand-in faces even if UTKFace is there")
     add = parser.add_argument
-    add("--preset", choices=("cpu", "paper"), help="paper with a GPU, else cpu")
+    add("--preset", choices=("cpu", "paper"), help="paper with a GPU, else cpu; stand-in faces get a shorter one")
     add("--methods", nargs="+", choices=METHODS, metavar="ROW", help=f"some of the rows: {' '.join(METHODS)}")
     add("--privacy", default="variational", metavar="TERM", help="DRIP's privacy term: variational, or maxcorr, ...")
     add("--lambda1", type=float, metavar="X", help="λ1 of the DRIP-Var rows (the printed 0.25)")
@@ -74,7 +74,7 @@ class Study:
         """A run that differs from the standard one never takes its files' names."""
         args = self.args
         changes = {
-            "paper": self.preset == "paper",
+            self.preset: self.preset == "paper" or (self.preset == "cpu" and not self.real),
             args.privacy: args.privacy != "variational",
             f"lambda{args.lambda1 or 0:g}": args.lambda1 is not None,
             "identity": self.features == "identity" and not args.quick,
@@ -95,7 +95,8 @@ class Study:
             raise DripError(f"--lambda1 must be 0 or more, not {args.lambda1}.")
         if self.features == "imagenet":
             imagenet_weights()
-        return "quick" if args.quick else args.preset or ("paper" if tf.config.list_physical_devices("GPU") else "cpu")
+        usual = "standin" if not self.real else "paper" if tf.config.list_physical_devices("GPU") else "cpu"
+        return "quick" if args.quick else args.preset or usual
 
 
 def _sample(faces: Faces, count: int) -> Faces:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from drip_tf.sanitizers.image.presets import PRESETS, Preset
+
 METHODS = ("raw", "drip-var", "drip-var-public", "gap", "irl", "vfae", "drip-tuned")
 # DRIP-Var itself has the patch discriminator.
-ABLATION = {
+ABLATION: dict[str, Any] = {
     "drip-var": "patch",
     "drip-var-normal": "normal",
     "drip-var-euclidean": "euclidean",
@@ -33,21 +35,23 @@ class Budget:
     """`drip` and `baseline` are (steps, batch size). A baseline's three candidates cost about one DRIP-Var."""
 
     width: float
-    learning_rate: float
-    feature_stages: int
     drip: tuple[int, int]
     baseline: tuple[int, int]
-    draws: int  # releases of the training faces that an attacker learns from
+    tuned: Preset
+    learning_rate: float = 1e-3
+    feature_stages: int = 1
+    draws: int = 3  # releases of the training faces that an attacker learns from
     candidates: int = 3
-    resnet: bool = True
+    resnet: bool = True  # without it, the legacy model is the small CNN
     most_rounds: int = 60
     most_faces: int | None = None
 
 
+_LIGHT: dict[str, Any] = {"draws": 1, "candidates": 1, "resnet": False}
 BUDGETS = {
-    "quick": Budget(
-        0.0625, 1e-3, 0, (4, 8), (4, 8), draws=1, candidates=1, resnet=False, most_rounds=1, most_faces=200
-    ),
-    "cpu": Budget(0.25, 1e-3, 1, (1000, 16), (1000, 32), draws=3),
-    "paper": Budget(1.0, 1e-4, 2, (30_000, 32), (30_000, 64), draws=8),
+    "cpu": Budget(0.25, (1000, 16), (1000, 32), PRESETS["cpu"]),
+    "paper": Budget(1.0, (30_000, 32), (30_000, 64), PRESETS["paper"], learning_rate=1e-4, feature_stages=2, draws=8),
+    # Drawn faces are quickly learned, and prove nothing however long one trains.
+    "standin": Budget(0.25, (300, 16), (500, 32), Preset(0.5, 200, 2000, 600, 16), **_LIGHT),
+    "quick": Budget(0.0625, (4, 8), (4, 8), Preset(0.125, 20, 100, 4, 8), most_rounds=1, most_faces=200, **_LIGHT),
 }

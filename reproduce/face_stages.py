@@ -15,7 +15,8 @@ import numpy as np
 from drip_tf.errors import DripError
 from drip_tf.io.model_file import read_model, write_model
 
-Facts, Arrays = dict[str, Any], dict[str, np.ndarray]
+Facts = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 VERSION = 1  # raise it when a stage's code changes what the stage computes
 
 

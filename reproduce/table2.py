@@ -10,6 +10,7 @@ import face_options
 import face_plots
 import results
 from face_presets import ABLATION
+from face_stages import Facts
 
 from drip_tf.progress import progress
 
@@ -40,7 +41,7 @@ def main(args: argparse.Namespace) -> None:
     ablated = [row for row in ABLATION if args.ablation and row not in study.rows]
     rows = study.rows + ablated
     scores = results.Results("utkface" if study.real else "stand-in faces", PAPER if study.real else {})
-    details = {}
+    details: dict[str, Facts] = {}
     with progress("Table II", args.seeds * len(rows)) as advance:
         for experiment in study.experiments():
             for row in rows:

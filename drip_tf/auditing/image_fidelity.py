@@ -50,5 +50,6 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     a, b = (features - features.mean(axis=0, dtype=np.float64) for features in (first, second))
     a, b = a / math.sqrt(len(a) - 1), b / math.sqrt(len(b) - 1)
     # tr (Σa Σb)^½ is the nuclear norm of a bᵀ, which needs no matrix square root.
-    cross = linalg.svdvals(np.linalg.qr(a, mode="r") @ np.linalg.qr(b, mode="r").T).sum()
+    left, right = (linalg.qr(rows, mode="economic")[1] for rows in (a, b))
+    cross = linalg.svdvals(left @ right.T).sum()
     return float(np.sum((first.mean(axis=0) - second.mean(axis=0)) ** 2) + np.sum(a**2) + np.sum(b**2) - 2 * cross)

@@ -115,7 +115,7 @@ def _regularizers(setup: Setup) -> list[Term]:
 def _game(
     setup: Setup, sanitizer: keras.Model, utility: Sequence[Term], privacy: Term, regularizers: list[Term]
 ) -> Game:
-    terms = {"utility": utility, "privacy": privacy, "regularizers": regularizers}
+    terms: dict[str, Any] = {"utility": utility, "privacy": privacy, "regularizers": regularizers}
     game = Game(sanitizer, **terms, lambda1=setup.lambda1, lambda2=setup.lambda2, seed=setup.seed)
     game.compile(FusedAdam(setup.learning_rate, beta_1=0.5), jit_compile=False)
     return game

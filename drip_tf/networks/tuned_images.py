@@ -37,7 +37,7 @@ class Basis:
         return self.images.T / np.sum(self.images**2, axis=1)
 
 
-class Jitter(layers.Layer):
+class Jitter(keras.layers.Layer):
     """Shift, relight and perhaps mirror each image, as five N(0, 1) values say."""
 
     def __init__(self, *, mirror: bool) -> None:
@@ -104,29 +104,42 @@ def renderer(basis: Basis, mixer: keras.Model, blocks: Blocks) -> keras.Model:
     """
     height, width, channels = basis.shape
     rows, columns = -(-height // 8), -(-width // 8)
-    edges = np.cumsum([mixer.input["noise"].shape[1], _STYLE_NOISE, 16 * rows * columns]).tolist()
+    classes, mixing = (mixer.input[name].shape[1] for name in ("public", "noise"))
     inputs = {
         "raw": keras.Input(basis.shape, name="raw"),
-        "public": keras.Input(mixer.input["public"].shape[1:], name="public"),
-        "noise": keras.Input((edges[-1],), name="noise"),
+        "public": keras.Input((classes,), name="public"),
+        "noise": keras.Input((mixing + _STYLE_NOISE,), name="noise"),
     }
     coefficients = ops.matmul(ops.reshape(inputs["raw"] - basis.mean, (-1, basis.mean.size)), basis.projection)
-    mixed = mixer({"raw": coefficients, "public": inputs["public"], "noise": inputs["noise"][:, : edges[0]]})
+    mixed = mixer({"raw": coefficients, "public": inputs["public"], "noise": inputs["noise"][:, :mixing]})
     sketch = ops.reshape(ops.matmul(mixed["sanitized"], basis.images), (-1, *basis.shape)) + basis.mean
     padded = layers.ZeroPadding2D(((0, 8 * rows - height), (0, 8 * columns - width)))(4 * sketch - 2)
-    grain = ops.reshape(inputs["noise"][:, edges[1] :], (-1, 4 * rows, 4 * columns, 1))
 
     def joined(*parts: Any) -> Any:
         return layers.Concatenate(dtype=blocks.dtype)(parts)
 
-    x = joined(mixed["code"], inputs["noise"][:, edges[0] : edges[1]])
+    def styled(x: Any) -> Any:
+        """The class reaches every scale: as one input among many, it would be drowned by the rest of the code."""
+        shift = layers.Dense(x.shape[-1], kernel_initializer=blocks.initializer(), dtype=blocks.dtype)(inputs["public"])
+        return layers.Add(dtype=blocks.dtype)([x, layers.Reshape((1, 1, -1), dtype=blocks.dtype)(shift)])
+
+    x = joined(mixed["code"], 4 * inputs["public"], inputs["noise"][:, mixing:])
     x = blocks.dense(x, rows * columns * blocks.filters(128))
     x = layers.Reshape((rows, columns, -1), dtype=blocks.dtype)(x)
-    x = blocks.conv(joined(x, blocks.conv(padded, 64, 8, 8)), 128, 3)
-    x = blocks.conv(blocks.conv(x, 128, 4, 2, up=True), 96, 3)
-    x = joined(blocks.conv(x, 64, 4, 2, up=True), layers.AveragePooling2D(2)(padded), grain)
+    x = styled(blocks.conv(joined(x, blocks.conv(padded, 128, 8, 8)), 192, 3))
+    x = styled(blocks.conv(blocks.conv(x, 128, 4, 2, up=True), 96, 3))
+    x = joined(blocks.conv(x, 64, 4, 2, up=True), layers.AveragePooling2D(2)(padded))
     detail = blocks.last_conv(blocks.conv(x, 64, 3), channels, 4, 2, up=True)
     return keras.Model(inputs, ops.clip(sketch + 0.1 * detail[:, :height, :width], 0, 1), name="renderer")
+
+
+def critic(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
+    """A patch discriminator without normalisation: a logit for each patch and public class."""
+    images = keras.Input(shape)
+    x = layers.Rescaling(8, -4)(images)
+    for filters, size, stride in ((64, 4, 2), (96, 4, 2), (128, 4, 2), (128, 3, 1)):
+        x = blocks.conv(x, filters, size, stride, norm=False)
+    return keras.Model(images, blocks.last_conv(x, classes, 3), name="critic")
 
 
 def assemble(renderer: keras.Model, reader: keras.Model | None) -> keras.Model:

@@ -101,3 +101,27 @@ class MeanGap(Term):
         return tf.reduce_sum(tf.reduce_sum(sums**2 - squares, axis=1) / tf.maximum(counts - 1, 1)) / tf.reduce_sum(
             counts
         )
+
+
+@serializable
+class ClassDiscriminator(Term):
+    """Eq. 20 within each class of the one-hot "public", so that an elder's release must look like an elder.
+
+    `network` gives a logit for each patch and class, and has no batch statistics. The sanitizer's score is the
+    non-saturating −E log D(X̃).
+    """
+
+    def __init__(self, network: keras.Model, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.network = network
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        return tf.reduce_mean(tf.nn.softplus(-self._logits(batch, "sanitized")))
+
+    def player_loss(self, batch: Batch) -> tf.Tensor:
+        return tf.reduce_mean(
+            tf.nn.softplus(-self._logits(batch, "raw")) + tf.nn.softplus(self._logits(batch, "sanitized"))
+        )
+
+    def _logits(self, batch: Batch, key: str) -> tf.Tensor:
+        return tf.reduce_sum(self.network(batch[key]) * batch["public"][:, None, None], axis=-1)

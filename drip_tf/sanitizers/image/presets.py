@@ -11,11 +11,11 @@ class Preset:
     reader_steps: int
     mixer_steps: int
     renderer_steps: int
-    batch_size: int  # of images; the mixer takes 512 codes at a time
+    batch_size: int  # of the renderer
 
 
 PRESETS = {
     "quick": Preset(width=0.125, reader_steps=100, mixer_steps=600, renderer_steps=20, batch_size=16),
-    "cpu": Preset(width=0.5, reader_steps=1500, mixer_steps=4000, renderer_steps=3000, batch_size=32),
-    "paper": Preset(width=1.0, reader_steps=6000, mixer_steps=16000, renderer_steps=30000, batch_size=32),
+    "cpu": Preset(width=0.5, reader_steps=1500, mixer_steps=4000, renderer_steps=5000, batch_size=16),
+    "paper": Preset(width=1.0, reader_steps=6000, mixer_steps=4000, renderer_steps=30000, batch_size=32),
 }

@@ -23,24 +23,24 @@ from drip_tf.networks.dense import mlp
 from drip_tf.networks.fused import FusedAdam
 from drip_tf.networks.precision import training_policy
 from drip_tf.networks.resnet import perceptual_features
-from drip_tf.networks.table1 import patch_discriminator
 from drip_tf.networks.tuned_images import Basis, Jitter
-from drip_tf.objectives import Discriminator, Distortion, LegacyAgreement, Term
+from drip_tf.objectives import Distortion, LegacyAgreement, Term
 from drip_tf.objectives.choice import privacy_term
-from drip_tf.objectives.images import Agreement, MeanGap, Perceptual
+from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Perceptual
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, Preset
 from drip_tf.training import History, train
 
-X = dict(k=1, lr=1e-3, alr=2e-3, B=512, jit=False, gap=0.5, s=0.5)
+_NOISE = 0.47  # at the default λ1, against coefficients of mean square 1
+_CODES_PER_STEP, _READER_BATCH = 512, 32
 _MOST_COMPONENTS = 128
 _MOST_BASIS_VALUES = 2**27  # the basis comes from a sample of a larger set
-# Tuned on validation faces, with the mean squared pixel error weighing 100.
-WEIGHTS = {"perceptual": 0.3, "public": 0.05, "discriminator": 0.1}
+# Tuned on validation faces. The privacy term weighs 1, and the renderer's mean squared pixel error 100.
+WEIGHTS = {"gap": 1.0, "perceptual": 0.3, "public": 0.1, "discriminator": 0.25}
 
 
 def noise_level(lambda1: float) -> float:
     """One dial turns both the privacy term's weight and the noise."""
-    return X["s"] * math.sqrt(lambda1 / DEFAULT_LAMBDA1)
+    return _NOISE * math.sqrt(lambda1 / DEFAULT_LAMBDA1)
 
 
 def fit_basis(images: np.ndarray, seed: int) -> Basis:
@@ -121,25 +121,22 @@ class Recipe:
             data[name] = np.tile(target.astype("float32"), (len(self._seen) // len(secret), 1))
             options: dict[str, Any] = {"on": "code", "label": name, "name": name, "seed": self.seed}
             privacy.append(privacy_term(self.method, adversary, width=target.shape[1], discrete=discrete, **options))
-            privacy.append(MeanGap(label=name, name=f"gap_{index}", weight=X["gap"]))
+            privacy.append(MeanGap(label=name, name=f"gap_{index}", weight=WEIGHTS["gap"]))
         game = Game(
             mixer,
             utility=Distortion(weight=4),
             privacy=privacy,
             lambda1=lambda1,
             ramp_steps=steps // 5,
-            adversary_steps=X["k"],
             seed=self.seed,
         )
         game.compile(
-            FusedAdam(keras.optimizers.schedules.CosineDecay(X["lr"], steps), beta_1=0.5),
-            player_optimizer=FusedAdam(
-                keras.optimizers.schedules.CosineDecay(X["alr"], X["k"] * steps, 0.05), beta_1=0.5
-            ),
-            jit_compile=X["jit"] and all(term.supports_jit for term in privacy),
+            FusedAdam(keras.optimizers.schedules.CosineDecay(1e-3, steps), beta_1=0.5),
+            player_optimizer=FusedAdam(keras.optimizers.schedules.CosineDecay(2e-3, steps, 0.05), beta_1=0.5),
+            jit_compile=False,  # with 512 rows a step, oneDNN is twice as fast as XLA
             steps_per_execution=10,
         )
-        self._train(game, data, f"mixer-{lambda1:g}", f"Hiding the secret (λ1 = {lambda1:g})", steps, X["B"])
+        self._train(game, data, f"mixer-{lambda1:g}", f"Hiding the secret (λ1 = {lambda1:g})", steps, _CODES_PER_STEP)
         mixer.trainable = False
         return mixer
 
@@ -151,8 +148,10 @@ class Recipe:
             utility.append(Perceptual(self._gamma, weight=WEIGHTS["perceptual"]))
         if self._reader is not None:
             utility.append(LegacyAgreement(self._reader, loss="logits", label="public", weight=WEIGHTS["public"]))
-        critic = patch_discriminator(self.basis.shape, width=self.preset.width, dtype=self._policy, seed=self.seed + 3)
-        realism = Discriminator(critic, non_saturating=True)
+        critic = tuned_images.critic(
+            self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed + 3)
+        )
+        realism = ClassDiscriminator(critic)
         game = Game(renderer, utility=utility, regularizers=realism, lambda2=WEIGHTS["discriminator"], seed=self.seed)
         steps = self.preset.renderer_steps
         game.compile(FusedAdam(keras.optimizers.schedules.CosineDecay(1e-3, steps), beta_1=0.5), jit_compile=False)
@@ -172,7 +171,7 @@ class Recipe:
         steps = self.preset.reader_steps
         game.compile(FusedAdam(keras.optimizers.schedules.CosineDecay(2e-3, steps)), jit_compile=False)
         data = {"raw": self.images, "public": np.eye(self.classes, dtype="float32")[self.public]}
-        self._train(game, data, "reader", "Learning the public class", steps, self.preset.batch_size)
+        self._train(game, data, "reader", "Learning the public class", steps, _READER_BATCH)
         return reader
 
     def _train(self, game: Game, data: Mapping[str, np.ndarray], stage: str, label: str, steps: int, size: int) -> None:

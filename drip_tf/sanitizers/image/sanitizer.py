@@ -45,7 +45,7 @@ class ImageSanitizer(Sanitizer):
 
     Parameters
     ----------
-    preset : "cpu", "paper" (full width and ten times the steps, for a GPU) or "quick" (a smoke run).
+    preset : "cpu", "paper" (twice the width and far more steps, for a GPU) or "quick" (a smoke run).
     method : the privacy term: "auto" (variational), "maxcorr", "maxcorr2", "ace", "kernel" or "hsic".
     max_leak, lambda1 : the leak to aim for (0.1), or else the privacy term's weight, which also sets the noise.
     features : "imagenet" to use a downloaded ResNet-18 for the perceptual loss and as an attacker, or "identity".
@@ -117,7 +117,7 @@ class ImageSanitizer(Sanitizer):
 
         self._arrays = {f"basis/{name}": getattr(recipe.basis, name) for name in _BASIS}
         self._arrays |= {f"network/{index}": weight for index, weight in enumerate(weights)}
-        self._network = {"classes": recipe.classes, "width": preset.width}
+        self._network: dict[str, Any] = {"classes": recipe.classes, "width": preset.width}
         self.lambda1_, self.search_, self.shape_ = lambda1, attempts, recipe.basis.shape
         self.private_, self.public_ = [secret.name for secret in secrets], None if task is None else task.name
         self._build()
