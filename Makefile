@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 
-.PHONY: table3 test lint figures bench clean
+.PHONY: table3 test lint figures bench peers clean
 
 table3: $(VENV)/.runtime
 	$(RUN) reproduce/table3.py
@@ -14,6 +14,31 @@ lint: $(VENV)/.dev
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+
+# Table II and the closed-environment tables read DRIP_DATA. Without it they write *_standin files.
+figures: table3
+	$(RUN) reproduce/tradeoff.py
+	$(RUN) reproduce/figure8.py
+	$(RUN) reproduce/table1.py
+	$(RUN) reproduce/figure5.py
+	$(RUN) reproduce/figure6.py
+	$(RUN) reproduce/closed_tables.py
+	$(RUN) reproduce/table2.py
+	$(RUN) reproduce/figure7.py
+ifdef DRIP_DATA
+	$(RUN) reproduce/figure7.py --standin
+	$(MAKE) peers
+endif
+
+peers: $(VENV)/.runtime
+	$(RUN) -m pip install --quiet -e ".[peers]"
+	$(RUN) benchmarks/peers.py
+
+bench: $(VENV)/.runtime
+	$(RUN) benchmarks/image_step.py
+	$(RUN) benchmarks/kernel_correlation.py
+	$(RUN) benchmarks/table_step.py
+	$(RUN) benchmarks/apply_speed.py --rows 1000000 10000000 --repeats 1
 
 $(RUN):
 	$(PYTHON) -m venv $(VENV)

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 
 from drip_tf.errors import DripError
 
-__all__ = ["keras", "tf"]
-
 _START_UP_NOISE = re.compile(rb"^([IWE]\d{4} |\d{4}-\d\d-\d\d .*: [IWE] |WARNING: All log messages|To enable the foll)")
 
 

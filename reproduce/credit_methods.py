@@ -1,5 +1,6 @@
 """The rows of Table III. Each is a function that fits a method on a fold's training rows and returns its release."""
 
+import gc
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from credit_scoring import CASES, FRAME, INPUTS, LABELS, Fold, Release
 
-from drip_tf import Game, training
+from drip_tf import Game, TableSanitizer, training
 from drip_tf.backend import keras
 from drip_tf.baselines.compressive import DCA, DPCA
 from drip_tf.baselines.table_vfae import table_vfae
@@ -92,7 +93,7 @@ def vfae(case: int, steps: int) -> Method:
     private, public = (column(name) for name in CASES[case])
     # The MMD penalty needs two groups, so age is split at its median.
     options: dict[str, Any] = {"public_loss": "logits"} if case == 1 else {"public_loss": "mae", "alpha": 40.0}
-    replayable = Replayable(table_vfae(COLUMNS, **options), 3e-3, steps)
+    replayable = Replayable(table_vfae(COLUMNS, **options), 1e-3, steps)
 
     def fit(fold: Fold) -> Release:
         group = (private >= np.median(private[fold.train])).astype("float32")
@@ -102,13 +103,19 @@ def vfae(case: int, steps: int) -> Method:
     return fit
 
 
-def tuned(steps: int | None) -> Method:
-    """The product's TableSanitizer with its defaults. It releases valid categories and whole numbers."""
+def tuned(case: int, steps: int | None) -> Method:
+    """The product's TableSanitizer, which releases valid categories and whole numbers.
+
+    800 rows are too few to search for λ1 on. These values gave the lowest leak on 800-row samples of another table,
+    Adult, in the like cases: hiding age to keep income, and hiding income to keep age.
+    """
+    lambda1 = {1: 100, 2: 300}[case]
 
     def fit(fold: Fold) -> Release:
-        from drip_tf import TableSanitizer
-
-        sanitizer = TableSanitizer(private=fold.private, public=fold.public, steps=steps, random_state=fold.seed)
+        gc.collect()  # the last fold's game, which is full of reference cycles
+        sanitizer = TableSanitizer(
+            private=fold.private, public=fold.public, lambda1=lambda1, steps=steps, random_state=fold.seed
+        )
         sanitizer.fit(FRAME.iloc[fold.train])
         return lambda rows, seed: fold.scale(sanitizer.transform(INPUTS.iloc[rows], seed=seed))
 

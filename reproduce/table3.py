@@ -54,9 +54,9 @@ def run_case(case: int, args: argparse.Namespace) -> None:
     rows = {
         "raw": methods.raw,
         **{f"drip-max-{lambda1}": methods.drip(game, lambda1) for lambda1 in LAMBDAS[case]},
-        "vfae": methods.vfae(case, short),
+        "vfae": methods.vfae(case, 2 * short),
         "dca" if case == 1 else "dpca": methods.compressive,
-        "drip-tuned": methods.tuned(20 if args.quick else None),
+        "drip-tuned": methods.tuned(case, 2 if args.quick else None),
     }
     paper = {row: dict(zip(PAPER_COLUMNS, figures, strict=True)) for row, figures in PAPER[case].items()}
     table = results.Results("german-credit", paper)

@@ -33,7 +33,7 @@ def run_case(case: int, table: results.Results, args: argparse.Namespace) -> Non
 
     discrete = LABELS[CASES[case][0]].classes is not None
     rows = {"raw": methods.raw, "dca" if case == 1 else "dpca": methods.compressive}
-    rows["vfae"] = methods.vfae(case, 2 if args.quick else 2000)
+    rows["vfae"] = methods.vfae(case, 2 if args.quick else 4000)
     for name in ["hsic"] if args.quick else [name for name in TERMS if discrete or name != "ace"]:
         term = privacy_term(
             name, lambda k: mlp(methods.COLUMNS, k, batch_norm=True, seed=1), width=1, discrete=discrete, seed=2

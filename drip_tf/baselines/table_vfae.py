@@ -46,9 +46,9 @@ class GroupMMD(Term):
 
 
 def _gaussian(output: Any) -> tuple[Any, Any]:
-    """A network's output as a mean and a log variance, which is bounded so that its exponential stays finite."""
+    """A network's output as a mean and a log variance, bounded since a learned prior leaves z1's scale free."""
     mean, log_variance = keras.ops.split(output, 2, axis=1)
-    return mean, 6 * keras.ops.tanh(log_variance / 6)
+    return 4 * keras.ops.tanh(mean / 4), 6 * keras.ops.tanh(log_variance / 6)
 
 
 def gaussian_kl(mean: Any, log_variance: Any, prior_mean: Any, prior_log_variance: Any) -> tf.Tensor:
