@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def main(args: argparse.Namespace) -> None:
     for name, release in linear_erasers(known, male, raw, test_male).items():
         table.add(name, scores(pd.DataFrame(release).add_prefix("x"), release, np.mean(~np.isclose(release, raw))))
     for seed in range(args.seeds):
-        options = {"steps": 5, "lambda1": 20} if args.quick else {}
+        options: dict[str, Any] = {"steps": 5, "lambda1": 20} if args.quick else {}
         sanitizer = TableSanitizer(private="sex", public="income", verbose=True, random_state=seed, **options)
         rows = sanitizer.fit(train).transform(test[inputs], seed=seed)
         same = (rows == test[inputs]) | (rows.isna() & test[inputs].isna())

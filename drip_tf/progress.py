@@ -32,7 +32,7 @@ def _bar(label: str, total: float, done: float) -> Iterator[Callable[[float], No
         _bars.append(Progress(*columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False))
         _bars[0].start()
     bar = _bars[0]
-    task = bar.add_task(label, total=total, completed=done)
+    task = bar.add_task(label, total=total, completed=int(done))
     try:
         yield lambda amount: bar.advance(task, amount)
     finally:

@@ -59,7 +59,8 @@ def folds(case: int, count: int) -> Iterator[Fold]:
     """Five folds use every row once as a test row. More than five shuffle again."""
     for index in range(count):
         splits = StratifiedKFold(5, shuffle=True, random_state=index // 5).split(FRAME, FRAME["credit"])
-        yield Fold(*CASES[case], *list(splits)[index % 5], seed=index)
+        train, test = list(splits)[index % 5]
+        yield Fold(*CASES[case], train, test, seed=index)
 
 
 def _forest(label: Secret, draws: int) -> RandomForestClassifier | RandomForestRegressor:
@@ -97,7 +98,7 @@ def score(fold: Fold, release: Release) -> dict[str, float]:
         [release(rows, 100 * fold.seed + first + draw) for draw in range(DRAWS)]
         for first, rows in ((0, fold.train), (DRAWS, fold.test))
     )
-    draws = 1 if np.array_equal(*train[:2]) else DRAWS
+    draws = 1 if np.array_equal(train[0], train[1]) else DRAWS
     train_x, test_x = np.vstack(train[:draws]), np.vstack(test[:draws])
     train_rows, test_rows = np.tile(fold.train, draws), np.tile(fold.test, draws)
     secret, public = LABELS[fold.private], LABELS[fold.public]

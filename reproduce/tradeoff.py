@@ -4,6 +4,7 @@ The game is that of Table III. It trains faster here (rate 0.003, 1,000 steps), 
 """
 
 import argparse
+from typing import Any
 
 import results
 from credit_plot import LEAK, UTILITY
@@ -32,7 +33,7 @@ def run_case(case: int, table: results.Results, args: argparse.Namespace) -> Non
     from drip_tf.objectives.choice import privacy_term
 
     discrete = LABELS[CASES[case][0]].classes is not None
-    rows = {"raw": methods.raw, "dca" if case == 1 else "dpca": methods.compressive}
+    rows: dict[str, methods.Method] = {"raw": methods.raw, "dca" if case == 1 else "dpca": methods.compressive}
     rows["vfae"] = methods.vfae(case, 2 if args.quick else 4000)
     for name in ["hsic"] if args.quick else [name for name in TERMS if discrete or name != "ace"]:
         term = privacy_term(
@@ -51,7 +52,7 @@ def run_case(case: int, table: results.Results, args: argparse.Namespace) -> Non
 def draw(axes: Axes, table: results.Results, case: int) -> None:
     metric, label = UTILITY[case]
 
-    def place(*names: str) -> list[list[float | None]]:
+    def place(*names: str) -> list[list[Any]]:
         rows = [row for row in (f"case{case}/{name}" for name in names) if row in table.runs]
         return [[table.cell(row, column)["mean"] for row in rows] for column in ("leak", metric)]
 
@@ -72,7 +73,10 @@ def draw(axes: Axes, table: results.Results, case: int) -> None:
 def main(args: argparse.Namespace) -> None:
     args.seeds = 1 if args.quick else args.seeds
     table, figure = results.Results("german-credit"), Figure(figsize=(11.5, 5), layout="constrained")
-    text = ["## Privacy against utility on German credit", "A row is a privacy term and its λ1. Models are retrained."]
+    text = [
+        "## Privacy against utility on German credit",
+        f"A row is a privacy term and its λ1. Models are retrained, on {args.seeds} of the folds.",
+    ]
     for case, axes in zip(CASES, figure.subplots(1, 2), strict=True):
         run_case(case, table, args)
         draw(axes, table, case)
@@ -85,4 +89,4 @@ def main(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    results.run(main, results.Parser(__doc__, seeds=5))
+    results.run(main, results.Parser(__doc__, seeds=3))

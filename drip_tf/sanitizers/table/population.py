@@ -1,6 +1,7 @@
 """The rows that a table game is played on, with what it must hide and what it must keep."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,8 @@ class Population:
         if service is not None:
             self.probabilities = (service.label if isinstance(service, Teacher) else service).classes is not None
             scores = service.scores(self.frame)
-            self._shift, self._scale = (0, 1) if self.probabilities else (scores.mean(0), scores.std(0) + 1e-12)
+            self._shift: Any = 0 if self.probabilities else scores.mean(axis=0)
+            self._scale: Any = 1 if self.probabilities else scores.std(axis=0) + 1e-12
             self.answers = (scores - self._shift) / self._scale
             # What a constant answer would lose. Dividing by it makes λ1 mean the same for every task.
             constant = self.answers.mean(axis=0, keepdims=True)

@@ -195,7 +195,7 @@ class TableSanitizer(Sanitizer):
     def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
         self._mechanism, self._labels = mechanism, labels
         self.n_features_in_ = len(self.columns_)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in self.columns_):
             self.feature_names_in_ = np.array(list(self.columns_), dtype=object)
 
