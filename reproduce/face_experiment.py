@@ -48,23 +48,21 @@ class Experiment:
         """The row's figures on the test faces, and how they came about."""
         released, tried = self.choose(row)
         test, pixels = self.split.test, released.arrays["test"][0]
-        attacks = {name: self.attack(name, row, released) for name in self.attackers}
-        accuracy = {name: _accuracy(stage.arrays["test"], test.gender) for name, stage in attacks.items()}
-        leak = strongest(measure(Secret.of(test.gender), stage.arrays["test"]) for stage in attacks.values())
         scores = {
-            "gender_accuracy": max(accuracy.values()),
             "age_accuracy": _accuracy(self.legacy.scores(pixels), test.elder),
-            "leak": leak.value,
-            "leak_low": leak.low,
-            "leak_high": leak.high,
             "match_rate": image_fidelity.match_rate(test.pixels, pixels),
             "sharpness": image_fidelity.sharpness(test.pixels, pixels),
-            **{f"gender_{name}": value for name, value in accuracy.items()},
         }
         if row != "raw":
             scores["psnr"] = image_fidelity.psnr(test.pixels, pixels)
         if self.features == "imagenet":
             scores["frechet"] = image_fidelity.frechet_distance(self._looks(test.pixels), self._looks(pixels))
+        attacks = {} if row in ABLATION else {name: self.attack(name, row, released) for name in self.attackers}
+        if attacks:
+            found = {f"gender_{name}": _accuracy(stage.arrays["test"], test.gender) for name, stage in attacks.items()}
+            leak = strongest(measure(Secret.of(test.gender), stage.arrays["test"]) for stage in attacks.values())
+            scores |= {"gender_accuracy": max(found.values()), **found}
+            scores |= {"leak": leak.value, "leak_low": leak.low, "leak_high": leak.high}
         curves = {name: stage.facts["history"] for name, stage in attacks.items() if "linear" not in name}
         return scores, {"losses": released.facts["losses"], "attackers": curves, "tried": tried}
 
@@ -94,6 +92,7 @@ class Experiment:
             return self.stages.run(label, [row, self.data, tuned, self.budget.draws], self._tuned)
         setup = self._setup(row, settings)
         steps, batch_size = self.budget.baseline if row in CANDIDATES else self.budget.drip
+        steps = steps // 2 if row in ABLATION else steps
         legacy = self._legacy_settings if row == "drip-var-public" else None
 
         def compute(folder: Path) -> tuple[Facts, Arrays]:
@@ -104,7 +103,7 @@ class Experiment:
             else:
                 method = methods.drip(setup, legacy=self.legacy.model if legacy else None)
             losses = train(method.game, data, steps=steps, batch_size=batch_size, checkpoint=folder / "game", label=row)
-            return {"losses": {"game": losses}}, self._release(method.release)
+            return {"losses": {"game": losses}}, self._release(method.release, only="test" if row in ABLATION else None)
 
         return self.stages.run(label, [row, self.data, setup, steps, batch_size, legacy, self.budget.draws], compute)
 
@@ -175,9 +174,11 @@ class Experiment:
         model.set_weights(games.finish(games.fit_mixer(recipe.DEFAULT_LAMBDA1)))
         return {"losses": games.histories}, self._release(model)
 
-    def _release(self, model: Any) -> Arrays:
+    def _release(self, model: Any, only: str | None = None) -> Arrays:
         released, offset = {}, 0
         for name, faces in vars(self.split).items():
+            if only not in (None, name):
+                continue
             draws = []
             for _ in range(self.budget.draws if name == "train" else 1):
                 draws.append(release(model, faces.pixels, seed=self.seed, offset=offset))

@@ -6,13 +6,8 @@ from typing import Any
 from drip_tf.sanitizers.image.presets import PRESETS, Preset
 
 METHODS = ("raw", "drip-var", "drip-var-public", "gap", "irl", "vfae", "drip-tuned")
-# DRIP-Var itself has the patch discriminator.
-ABLATION: dict[str, Any] = {
-    "drip-var": "patch",
-    "drip-var-normal": "normal",
-    "drip-var-euclidean": "euclidean",
-    "drip-var-none": "none",
-}
+# DRIP-Var with each regulariser, for half as many steps. The claims are about looks, so nobody attacks these.
+ABLATION: dict[str, Any] = {f"regulariser-{name}": name for name in ("patch", "normal", "euclidean", "none")}
 
 # The paper gives no settings for its baselines. Each is trained once per entry, and validation faces choose.
 CANDIDATES: dict[str, list[dict[str, Any]]] = {

@@ -37,5 +37,5 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = face_options.parser(__doc__)
-    parser.add_argument("--ablation", action="store_true", help="also show DRIP-Var with each other regulariser")
+    parser.add_argument("--ablation", action="store_true", help="also show DRIP-Var with each regulariser")
     results.run(main, parser)

@@ -38,8 +38,7 @@ ATTACKERS = {f"gender_{name}": name for name in ("resnet18", "cnn", "linear", "l
 
 def main(args: argparse.Namespace) -> None:
     study = face_options.Study(args)
-    ablated = [row for row in ABLATION if args.ablation and row not in study.rows]
-    rows = study.rows + ablated
+    rows = [*study.rows, *(ABLATION if args.ablation else ())]
     scores = results.Results("utkface" if study.real else "stand-in faces", PAPER if study.real else {})
     details: dict[str, Facts] = {}
     with progress("Table II", args.seeds * len(rows)) as advance:
@@ -65,11 +64,12 @@ def main(args: argparse.Namespace) -> None:
         scores.table(LOOKS, rows=study.rows),
     ]
     if args.ablation:
-        parts += ["DRIP-Var by regulariser (`drip-var` has the patch discriminator):"]
-        parts += [results.Results(scores.dataset, runs=scores.runs).table(MAIN | LOOKS, rows=list(ABLATION))]
+        parts += ["DRIP-Var by regulariser, after half as many steps:"]
+        parts += [scores.table({name: MAIN[name] for name in ("age_accuracy", "psnr")} | LOOKS, rows=list(ABLATION))]
     parts.append(f"Its stages took {minutes:.0f} minutes in all.")
     stem = study.stem("table2")
     tuning = {row: facts["tried"] for row, facts in details.items() if facts["tried"]}
+    details = {row: details[row] for row in study.rows}
     curves = {row: facts["attackers"] for row, facts in details.items()}
     extra = {"preset": study.preset, "faces": sizes, "minutes": round(minutes, 1), "tuning": tuning}
     scores.write(args, stem, "\n\n".join(parts), **extra, attacker_validation_leak=curves)
@@ -82,5 +82,5 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = face_options.parser(__doc__)
-    parser.add_argument("--ablation", action="store_true", help="also train DRIP-Var with each other regulariser")
+    parser.add_argument("--ablation", action="store_true", help="also train DRIP-Var with each regulariser")
     results.run(main, parser)

@@ -89,7 +89,9 @@ def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model
     moved = (
         noisy[:, :kept] + 0.3 * correction(seen, kept) + correction(blocks.dense(blocks.dense(seen, 128), 128), kept)
     )
-    moved = moved + noise * inputs["noise"][:, count:]
+    # Without a fixed power the mixer shouts over the noise, and swamps the adversary with large numbers.
+    moved = layers.BatchNormalization(momentum=0.9, center=False, scale=False)(moved)
+    moved = moved * np.sqrt(deviations[:kept] ** 2 + noise**2) + noise * inputs["noise"][:, count:]
     code = ops.concatenate(
         [moved * (1 / np.sqrt(deviations[:kept] ** 2 + 2 * noise**2 + 1e-6)), inputs["public"]], axis=1
     )

@@ -30,12 +30,12 @@ from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Pe
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, Preset
 from drip_tf.training import History, train
 
-_NOISE = 0.47  # at the default λ1, against coefficients of mean square 1
+_NOISE = 0.3  # at the default λ1, against coefficients of mean square 1
 _CODES_PER_STEP, _READER_BATCH = 512, 32
 _MOST_COMPONENTS = 128
 _MOST_BASIS_VALUES = 2**27  # the basis comes from a sample of a larger set
 # Tuned on validation faces. The privacy term weighs 1, and the renderer's mean squared pixel error 100.
-WEIGHTS = {"gap": 1.0, "perceptual": 0.3, "public": 0.1, "discriminator": 0.25}
+WEIGHTS = {"gap": 0.1, "perceptual": 0.3, "public": 0.1, "discriminator": 0.25}
 
 
 def noise_level(lambda1: float) -> float:

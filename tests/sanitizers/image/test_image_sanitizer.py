@@ -39,7 +39,7 @@ def probe(images, label):
 def fitted():
     images, secret, public = tiles(450)
     private = pd.Series(np.where(secret, "Woman", "Man"), name="gender")
-    return ImageSanitizer(**QUICK, lambda1=5, random_state=0).fit(images, private=private, public=public)
+    return ImageSanitizer(**QUICK, lambda1=16, random_state=0).fit(images, private=private, public=public)
 
 
 def test_a_fresh_probe_loses_the_secret_and_keeps_the_rest(fitted):
@@ -136,10 +136,10 @@ def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, 
 @pytest.mark.parametrize(
     ("leaks", "margin", "chosen"),
     [
-        ({5: 0.4, 20: 0.2, 80: 0.05}, 0.03, 80),
-        ({5: 0.02, 1.25: 0.06, 0.3125: 0.3}, 0.03, 1.25),
-        ({5: 0.15}, 0.14, 5),  # too few images to tell, so no utility is given up
-        ({5: 0.4, 20: 0.39}, 0.03, 5),  # more noise does not help
+        ({16: 0.4, 64: 0.2, 256: 0.05}, 0.03, 256),
+        ({16: 0.02, 4: 0.06, 1: 0.3}, 0.03, 4),
+        ({16: 0.15}, 0.14, 16),  # too few images to tell, so no utility is given up
+        ({16: 0.4, 64: 0.39}, 0.03, 16),  # more noise does not help
     ],
 )
 def test_the_search_takes_the_gentlest_lambda_that_the_evidence_allows(leaks, margin, chosen):
