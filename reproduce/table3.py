@@ -4,7 +4,6 @@ Case 1 hides age and keeps the credit score. Case 2 hides the credit score and k
 """
 
 import argparse
-import time
 import warnings
 
 import results
@@ -48,7 +47,6 @@ LAMBDAS = {1: (1, 4), 2: (1, 2)}
 def run_case(case: int, args: argparse.Namespace) -> None:
     import credit_methods as methods  # loads TensorFlow, which --help and a wrong argument do without
 
-    began = time.monotonic()
     steps, short = (20, 20) if args.quick else (6000, 2000)
     game = methods.Replayable(methods.drip_game(case), learning_rate=1e-4, steps=steps)
     rows = {
@@ -82,7 +80,7 @@ def run_case(case: int, args: argparse.Namespace) -> None:
         "training rows, so it counts what a network memorises.",
         table.table({**PAPER_COLUMNS, "age_max_corr_in_sample": "Max. corr., in sample"}),
     ]
-    table.write(args, f"table3_case{case}", "\n\n".join(text), seconds=round(time.monotonic() - began))
+    table.write(args, f"table3_case{case}", "\n\n".join(text))
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     draw_rows(figure, table, case)
     results.save_figure(figure, args, f"table3_case{case}")
