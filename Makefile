@@ -23,7 +23,7 @@ figures: table3
 	$(RUN) reproduce/figure5.py
 	$(RUN) reproduce/figure6.py
 	$(RUN) reproduce/closed_tables.py
-	$(RUN) reproduce/table2.py
+	$(RUN) reproduce/table2.py --ablation
 	$(RUN) reproduce/figure7.py
 ifdef DRIP_DATA
 	$(RUN) reproduce/figure7.py --standin
