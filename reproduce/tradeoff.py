@@ -64,28 +64,35 @@ def draw(axes: Axes, table: results.Results, case: int) -> None:
     for name, marker in POINTS.items():
         for point in zip(*place(name), strict=True):
             axes.plot(*point, marker, color="black")
-            axes.annotate(name, point, xytext=(5, 4), textcoords="offset points", size=9)
+            side, offset = ("right", -7) if name == "dpca" else ("left", 5)  # DPCA lies almost on raw
+            axes.annotate(name, point, xytext=(offset, 4), textcoords="offset points", size=9, ha=side)
     private, public = CASES[case]
     axes.set(title=f"Case {case}: hide {private}, keep {public}", xlabel=LEAK.format(private), ylabel=label)
     axes.margins(0.08)
 
 
+def picture(table: results.Results) -> Figure:
+    figure = Figure(figsize=(11.5, 5), layout="constrained")
+    for case, axes in zip(CASES, figure.subplots(1, 2), strict=True):
+        draw(axes, table, case)
+    title = f"Larger dots have a larger λ1: {', '.join(f'{value:g}' for value in LAMBDAS)}"
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, title=title, frameon=False)
+    return figure
+
+
 def main(args: argparse.Namespace) -> None:
     args.seeds = 1 if args.quick else args.seeds
-    table, figure = results.Results("german-credit"), Figure(figsize=(11.5, 5), layout="constrained")
+    table = results.Results("german-credit")
     text = [
         "## Privacy against utility on German credit",
         f"A row is a privacy term and its λ1. Models are retrained, on {args.seeds} of the folds.",
     ]
-    for case, axes in zip(CASES, figure.subplots(1, 2), strict=True):
+    for case in CASES:
         run_case(case, table, args)
-        draw(axes, table, case)
         own = [row for row in table.runs if row.startswith(f"case{case}/")]
         text.append(table.table({"leak": "Leak", UTILITY[case][0]: UTILITY[case][1]}, rows=own))
-    title = f"Larger dots have a larger λ1: {', '.join(f'{value:g}' for value in LAMBDAS)}"
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, title=title, frameon=False)
     table.write(args, "tradeoff", "\n\n".join(text))
-    results.save_figure(figure, args, "tradeoff")
+    results.save_figure(picture(table), args, "tradeoff")
 
 
 if __name__ == "__main__":
