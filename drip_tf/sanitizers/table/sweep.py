@@ -60,15 +60,15 @@ def _draw(points: list[dict[str, Any]], path: Path) -> None:
     figure = Figure(figsize=(7.5, 4.8), layout="constrained")
     axes, utility = figure.subplots(), points[0]["utility"]
     leaks, values = [p["leak"] for p in points], [p["utility"]["legacy"] for p in points]
-    reach = [[abs(p["leak_interval"][side] - p["leak"]) for p in points] for side in (0, 1)]
-    axes.errorbar(leaks, values, xerr=reach, fmt="o-", ecolor="#9cc3de", label="sanitized, with 95% interval")
-    for point, value in zip(points, values, strict=True):
-        label = f"λ1 = {point['lambda1']:g} ({point['cells_changed']:.0%} changed)"
-        axes.annotate(label, (point["leak"], value), xytext=(6, -12), textcoords="offset points", size=8)
+    axes.plot(leaks, values, color="#bbbbbb", zorder=0)
+    for point, leak, value in zip(points, leaks, values, strict=True):
+        low, high = point["leak_interval"]
+        label = f"λ1 = {point['lambda1']:g}, {point['cells_changed']:.0%} of cells changed"
+        axes.errorbar(leak, value, xerr=[[max(leak - low, 0)], [max(high - leak, 0)]], fmt="o", lw=0.8, label=label)
     axes.plot(points[0]["raw_leak"], utility["raw"], "ks", label="raw rows")
     if utility["guess"] is not None:
         axes.plot(0, utility["guess"], "kx", label="guessing")
     axes.set_xlabel("Leak to a retrained attacker, on held-out rows (0 is guessing)")
     axes.set_ylabel(utility["metric"], parse_math=False)
-    axes.legend(loc="lower right")
+    axes.legend(loc="lower right", title="Bars are 95% intervals")
     figure.savefig(path, dpi=130)
