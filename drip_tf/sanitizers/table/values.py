@@ -50,7 +50,7 @@ def _microseconds(cells: pd.Series) -> np.ndarray:
     """Of the wall clock, so that midnight stays midnight in any zone."""
     if not types.is_datetime64_any_dtype(cells):
         unreadable = types.is_numeric_dtype(cells)
-        cells = pd.to_datetime(cells.mask([unreadable] * len(cells)), errors="coerce", format="ISO8601", utc=True)
+        cells = pd.to_datetime(cells.mask(np.full(len(cells), unreadable)), errors="coerce", format="ISO8601", utc=True)
     moments = cells.astype("datetime64[us]") if cells.dt.tz is None else cells.dt.tz_localize(None)
     moments = moments.to_numpy("datetime64[us]", na_value=np.datetime64("NaT"))
     return np.where(np.isnat(moments), np.nan, moments.view("int64"))

@@ -210,3 +210,10 @@ def test_bad_settings_get_a_message_that_names_the_fix(people, options, message)
     frame = people(120).assign(constant=1, name=[f"n{i}" for i in range(120)])
     with pytest.raises(DripError, match=message):
         TableSanitizer(**{"private": "sex", "steps": 1, **options}).fit(frame)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_chunk_without_rows_keeps_its_columns_types(name):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"base": rng.normal(size=100), name: COLUMNS[name](rng, 100)})
+    pd.testing.assert_frame_equal(untrained(frame).release(frame[:0], seed=0)[0], frame[:0])
