@@ -1,13 +1,12 @@
 """Images and labels as callers hand them over, and whether a release lines up with its raw images."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.stats import binom
 
+from drip_tf.auditing.labels import labels_beside
 from drip_tf.auditing.leak import Secret
 from drip_tf.errors import DripError
 
@@ -53,18 +52,7 @@ def white_level(dtype: np.dtype) -> int:
 
 
 def read_labels(labels: Any, count: int, role: str) -> list[Secret]:
-    """An array, a Series, a DataFrame or a dict of arrays, each with one value per image."""
-    if isinstance(labels, str):
-        raise DripError(f'images have no columns, so {role}="{labels}" names nothing. Pass the labels themselves.')
-    if not isinstance(labels, Mapping | pd.DataFrame):
-        labels = {getattr(labels, "name", None) or role: labels}
-    secrets = [Secret.of(values, str(name)) for name, values in labels.items()]
-    for secret in secrets:
-        if len(secret) != count:
-            raise DripError(f'"{secret.name}" has {len(secret):,} values for {count:,} images. Give one for each.')
-    if not secrets:
-        raise DripError(f"{role} is empty. Give one label for each image.")
-    return secrets
+    return labels_beside(labels, count, role, noun="image")
 
 
 def targets(label: Secret) -> np.ndarray:

@@ -1,28 +1,17 @@
 """Labels that come beside an array of vectors, and splits that keep each person's rows together."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from drip_tf.auditing.labels import labels_beside
 from drip_tf.auditing.leak import Secret
 from drip_tf.errors import DripError
 
 
 def read_labels(labels: Any, rows: int, role: str) -> list[Secret]:
-    """An array, a Series, a DataFrame or a dict of arrays, each with one value per row."""
-    if isinstance(labels, str):
-        raise DripError(f'vectors have no columns, so {role}="{labels}" names nothing. Pass the labels themselves.')
-    if not isinstance(labels, Mapping | pd.DataFrame):
-        labels = {getattr(labels, "name", None) or role: labels}
-    secrets = [Secret.of(_blank_as_missing(values), str(name)) for name, values in labels.items()]
-    for secret in secrets:
-        if len(secret) != rows:
-            raise DripError(f'"{secret.name}" has {len(secret):,} values for {rows:,} vectors. Give one for each.')
-    if not secrets:
-        raise DripError(f"{role} is empty. Give one label for each vector.")
-    return secrets
+    return labels_beside(labels, rows, role, noun="vector", read=lambda v, name: Secret.of(_blank_as_missing(v), name))
 
 
 def read_people(groups: Any, rows: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from drip_tf.io.tables import read_table
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.jobs.inputs import NOUNS, expecting, kind_of, read_labels, refuse_options
 from drip_tf.names import find_column
+from drip_tf.sanitizers.settings import check_one_dial
 
 _SMALLEST_CHECKPOINT = 1024  # bytes; a folder with less holds no weights
 
@@ -97,8 +98,7 @@ def _checked_kind(data: Path, settings: FitSettings) -> str:
     kind = kind_of(data)
     refuse_options(kind, **settings.given(*_FOREIGN[kind]))
     check_limit(settings.max_leak)
-    if settings.max_leak is not None and settings.lambda1 is not None:
-        raise DripError("--max-leak searches for λ1, and --lambda1 sets it. Give one of the two.")
+    check_one_dial(settings.max_leak, settings.lambda1)
     return kind
 
 

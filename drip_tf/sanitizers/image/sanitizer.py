@@ -1,6 +1,5 @@
 """`ImageSanitizer`: the image recipe with scikit-learn's manners."""
 
-import numbers
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -31,7 +30,7 @@ from drip_tf.sanitizers.image.labels import (
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, PRESETS, Preset
 from drip_tf.sanitizers.image.release import release
 from drip_tf.sanitizers.image.search import Attempt, search
-from drip_tf.sanitizers.table.fitting import training_seed
+from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 
 _MOST_ATTACKED = 7_000  # images that the audit's attackers learn from
 _DRAWS = 3
@@ -165,10 +164,8 @@ class ImageSanitizer(Sanitizer):
 
         check_limit(self.max_leak)
         check_features(self.features)
-        if self.max_leak is not None and self.lambda1 is not None:
-            raise DripError("--max-leak searches for λ1, and --lambda1 sets it. Give one of the two.")
-        if self.lambda1 is not None and not (isinstance(self.lambda1, numbers.Real) and 0 <= self.lambda1 < np.inf):
-            raise DripError(f"lambda1 must be a number, 0 or more, not {self.lambda1!r}. Try {DEFAULT_LAMBDA1:g}.")
+        check_one_dial(self.max_leak, self.lambda1)
+        check_lambda1(self.lambda1, usual=DEFAULT_LAMBDA1)
         if self.method not in ("auto", *PRIVACY_TERMS):
             raise DripError(f'unknown method "{self.method}" for images. Choose from auto, {", ".join(PRIVACY_TERMS)}.')
         if self.preset not in PRESETS:
@@ -176,8 +173,7 @@ class ImageSanitizer(Sanitizer):
         preset = PRESETS[self.preset]
         if self.steps is None:
             return preset
-        if not (isinstance(self.steps, numbers.Integral) and self.steps >= 1):
-            raise DripError(f"steps must be a whole number, 1 or more, not {self.steps!r}.")
+        check_steps(self.steps)
         stages = {name: steps for name, steps in asdict(preset).items() if name.endswith("_steps")}
         return replace(
             preset, **{name: max(1, n * int(self.steps) // preset.renderer_steps) for name, n in stages.items()}

@@ -1,6 +1,5 @@
 """Fit a table sanitizer: hold rows out, play the game, audit the result and explain a limit that was missed."""
 
-import secrets as entropy
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,6 @@ from drip_tf.auditing.proxies import column_leaks
 from drip_tf.auditing.report import DEFAULT_LIMIT, AuditReport
 from drip_tf.auditing.tables import audit_held_out, with_order
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import write_text
 from drip_tf.progress import progress
 from drip_tf.sanitizers.table import search
 from drip_tf.sanitizers.table.mechanism import Mechanism
@@ -109,23 +107,6 @@ class Fitting:
                 seed=seed(),
             )
         return with_order(report, self.secrets)
-
-
-def training_seed(random_state: object, checkpoints: Path | None) -> int:
-    """A run without a seed notes down the one that it drew, or it could not resume."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    if isinstance(random_state, int | np.integer) and random_state >= 0:
-        return int(np.random.default_rng(random_state).integers(2**31 - 1))
-    if random_state is not None:
-        raise DripError(f"the seed must be a whole number, 0 or more, not {random_state!r}.")
-    if checkpoints is None:
-        return entropy.randbelow(2**31 - 1)
-    checkpoints.mkdir(parents=True, exist_ok=True)
-    note = checkpoints / "seed"
-    if not (note.exists() and note.read_bytes().isdigit()):
-        write_text(note, str(entropy.randbelow(2**31 - 1)))
-    return int(note.read_text())
 
 
 def _split(secrets: Sequence[Secret], generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

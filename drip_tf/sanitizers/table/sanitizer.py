@@ -1,7 +1,6 @@
 """TableSanitizer: the game for mixed columns, as a scikit-learn transformer."""
 
 import copy
-import numbers
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -19,13 +18,14 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.names import listing
 from drip_tf.sanitizers.base import Sanitizer
+from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import reasons
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.fitting import ROUND_STEPS, Fitting, Task, training_seed
+from drip_tf.sanitizers.table.fitting import ROUND_STEPS, Fitting, Task
 from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
 from drip_tf.sanitizers.table.mechanism import Mechanism, Tally
 from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.search import WARM_UP_ROUNDS, Trial
+from drip_tf.sanitizers.table.search import FIRST_LAMBDA1, WARM_UP_ROUNDS, Trial
 
 Names = Hashable | Sequence[Hashable]
 METHODS = ("auto", "variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
@@ -148,12 +148,9 @@ class TableSanitizer(Sanitizer):
 
     def _check_settings(self) -> None:
         check_limit(self.max_leak)
-        if self.max_leak is not None and self.lambda1 is not None:
-            raise DripError("--max-leak searches for λ1, and --lambda1 sets it. Give one of the two.")
-        if self.lambda1 is not None and not (isinstance(self.lambda1, numbers.Real) and 0 <= self.lambda1 < np.inf):
-            raise DripError(f"lambda1 must be a number, 0 or more, not {self.lambda1!r}. Try 20.")
-        if self.steps is not None and not (isinstance(self.steps, numbers.Integral) and self.steps >= 1):
-            raise DripError(f"steps must be a whole number, 1 or more, not {self.steps!r}.")
+        check_one_dial(self.max_leak, self.lambda1)
+        check_lambda1(self.lambda1, usual=FIRST_LAMBDA1)
+        check_steps(self.steps)
         if self.method not in METHODS:
             raise DripError(f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.')
 
