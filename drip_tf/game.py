@@ -20,9 +20,9 @@ class Game(keras.Model):
     """A sanitizer and the terms that judge it, trained by `compile` and `fit` like any Keras model.
 
     `sanitizer` is a functional model f(x, ξ) with inputs `[x, noise]`, or with named inputs: those whose name
-    starts with "noise" are drawn from N(0, I), and the others come from the data. It returns X̃, or a dict that
-    has X̃ under "sanitized". `fit` takes a dict of arrays ("raw", "private", "public", ...) or a data set of such
-    dicts; `fit(x, s)` is short for "raw" and "private".
+    starts with "noise" are drawn from N(0, I) unless the data has them, and the others come from the data. It
+    returns X̃, or a dict that has X̃ under "sanitized". `fit` takes a dict of arrays ("raw", "private", "public", ...)
+    or a data set of such dicts; `fit(x, s)` is short for "raw" and "private".
 
     λ1 grows from 0 over `ramp_steps`. The privacy terms' networks take `adversary_steps` per step of the
     sanitizer. `lambda1` and `lambda2` are variables, so they can be assigned without compiling again.
@@ -82,6 +82,7 @@ class Game(keras.Model):
         for name, variables in players.items():
             self.player_optimizers[name].build(variables)
         self._compile_config.config["player_optimizer"] = template
+        self._fused_steps: Any = None  # traced on first use, by `training.train`
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
@@ -124,12 +125,19 @@ class Game(keras.Model):
         batch = dict(x) if isinstance(x, dict) else {"raw": x}
         if y is not None:
             batch.update(y if isinstance(y, dict) else {"private": y})
-        # Noise follows from the seed and the step, so a resumed game neither replays nor skips any.
-        replica = tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, "int64")
-        for index, (name, shape) in enumerate(self._noise_shapes().items()):
-            key = [self.seed + 2**32 * (index + 1024 * replica), tf.cast(self.optimizer.iterations, "int64")]
-            batch[name] = tf.random.stateless_normal([tf.shape(batch["raw"])[0], *shape], key)
+        if not all(name in batch for name in self._noise_shapes()):
+            batch = {**self._noise(tf.shape(batch["raw"])[0], self.optimizer.iterations), **batch}
         return {**batch, **self(batch, training=training)}
+
+    def _noise(self, rows: Any, step: Any) -> Batch:
+        """Noise follows from the seed and the step, so a resumed game neither replays nor skips any."""
+        replica = tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, "int64")
+        return {
+            name: tf.random.stateless_normal(
+                [rows, *shape], [self.seed + 2**32 * (index + 1024 * replica), tf.cast(step, "int64")]
+            )
+            for index, (name, shape) in enumerate(self._noise_shapes().items())
+        }
 
     def _noise_shapes(self) -> dict[str, tuple[int, ...]]:
         inputs = self.sanitizer.input

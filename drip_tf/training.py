@@ -10,36 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.backend import keras, tf
+from drip_tf.backend import keras
 from drip_tf.errors import DripError, notice
 from drip_tf.game import Game
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.model_file import read_model, write_model
+from drip_tf.loops import run_fit, run_fused
 from drip_tf.progress import progress
 
 History = dict[str, list[float]]
 SECONDS_BETWEEN_CHECKPOINTS = 20.0
-
-
-def batches(data: Mapping[str, np.ndarray], batch_size: int, *, seed: int, start: int = 0) -> tf.data.Dataset:
-    """Endless whole batches, reshuffled each epoch, from step `start` on. 8-bit "raw" data is scaled to [0, 1]."""
-    rows = len(data["raw"])
-    size = min(batch_size, rows)
-    per_epoch = rows // size
-    tensors = {key: tf.constant(v.astype("float32") if v.dtype == np.float64 else v) for key, v in data.items()}
-
-    def shuffled(epoch: tf.Tensor) -> tf.Tensor:
-        order = tf.random.experimental.stateless_shuffle(tf.range(rows), [tf.constant(seed, "int64"), epoch])
-        return tf.reshape(order[: per_epoch * size], [per_epoch, size])
-
-    def gather(indices: tf.Tensor) -> dict[str, tf.Tensor]:
-        batch = {key: tf.gather(values, indices) for key, values in tensors.items()}
-        if batch["raw"].dtype == tf.uint8:
-            batch["raw"] = tf.cast(batch["raw"], "float32") / 255
-        return batch
-
-    indices = tf.data.Dataset.range(start // per_epoch, 2**40).map(shuffled).unbatch()
-    return indices.skip(start % per_epoch).map(gather)
 
 
 def state_variables(game: Game) -> list[Any]:
@@ -98,9 +78,8 @@ def train(
             callback = keras.callbacks.LambdaCallback(
                 on_epoch_end=end_interval, on_train_batch_end=lambda batch, logs: advance(stride)
             )
-            dataset = batches(data, batch_size, seed=game.seed, start=int(game.optimizer.iterations.numpy()))
-            options = {"initial_epoch": done, "epochs": intervals, "steps_per_epoch": interval}
-            game.fit(dataset, **options, callbacks=[callback], shuffle=False, verbose=0)
+            run = run_fused if game.jit_compile and stride > 1 else run_fit
+            run(game, data, batch_size, range(done, intervals), interval, callback)
     return history
 
 
