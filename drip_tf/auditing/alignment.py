@@ -39,6 +39,7 @@ def check_alignment(raw: pd.DataFrame, release: pd.DataFrame, *, ignore: Iterabl
     columns = [column for column in columns if len(pd.unique(column[0])) > 1]
     moved, related = _match(columns) if columns else (False, False)
     enough = len(columns) > 1 or len(shared) == release.shape[1]
+    moved = moved or (not related and len(columns) > 1 and _singles_recur(columns))
     if moved or _index_moved(raw.index, release.index) or (columns and enough and _permuted(columns)):
         raise DripError(
             "the release holds the raw rows in another order, so an audit would find a leak that is far too low. "
@@ -80,6 +81,38 @@ def _match(columns: list[Column]) -> tuple[bool, bool]:
     elsewhere = np.sum((gap > max(np.quantile(usual, 0.95), 1.0)) & (better > max(0.01, 2 / rows)))
     moved = elsewhere > binom.isf(1e-6, len(probes), 0.05)
     return bool(moved), bool(better.mean() < 0.5 - 3.5 / np.sqrt(12 * len(probes)))
+
+
+def _singles_recur(columns: list[Column]) -> bool:
+    """Whether combinations of values that one raw row alone has are in the release far more often than by chance.
+
+    That shows where a release came from even if too much has changed to trace any one row. Other records would hit
+    them twice as often as the raw rows have pairs (Good, 1953). Columns that were each shuffled apart hit them too.
+    Which columns a sanitizer mostly keeps is unknown, so they are chosen greedily.
+    """
+    rows, generator = len(columns[0][0]), np.random.default_rng(0)
+    left = [
+        pd.factorize(np.concatenate([before, after, generator.permutation(after)]), use_na_sentinel=False)[0]
+        for before, after, _ in sorted(columns, key=lambda column: -len(pd.unique(column[0])))[:_COLUMNS]
+    ]
+
+    def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return pd.factorize(first * (3 * rows) + second)[0]
+
+    def excess(key: np.ndarray) -> float:
+        """In standard errors, over half as much again as chance."""
+        counts = np.bincount(key[:rows], minlength=key.max() + 1)
+        hits, apart = (np.count_nonzero(counts[np.unique(part)] == 1) for part in key[rows:].reshape(2, -1))
+        chance = max(2 * np.count_nonzero(counts == 2), apart)
+        return (hits - 1.5 * chance) / np.sqrt(hits + 4 * chance + 10)
+
+    key = np.zeros(3 * rows, dtype=np.int64)
+    while left:
+        scores = [excess(joined(key, codes)) for codes in left]
+        if max(scores) > 5:
+            return True
+        key = joined(key, left.pop(int(np.argmax(scores))))
+    return False
 
 
 def _spans(before: np.ndarray, after: np.ndarray, ordered: bool) -> tuple[np.ndarray, bool]:

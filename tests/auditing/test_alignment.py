@@ -63,6 +63,27 @@ def test_other_records_get_a_warning_and_no_refusal(seed):
     assert check_alignment(RAW, table(1000, seed)) == UNRELATED
 
 
+def coarse(rows, seed):
+    """So few values that no one row can be traced by its closeness to another."""
+    generator = np.random.default_rng(seed)
+    level = generator.normal(size=(rows, 1))
+    return pd.DataFrame((level + generator.normal(size=(rows, 9))).round().astype(int)).add_prefix("column ")
+
+
+def test_a_shuffled_release_whose_rows_cannot_be_traced_one_by_one_is_refused():
+    raw, other = coarse(5000, 0), coarse(5000, 1)
+    release = raw.mask(np.random.default_rng(2).random(raw.shape) < [1, 1, *[0.2] * 7], other)
+    assert check_alignment(raw, release) is None
+    assert check_alignment(raw, other) == UNRELATED
+    with pytest.raises(DripError, match="another order"):
+        check_alignment(raw, shuffled(release))
+
+
+def test_columns_that_were_each_shuffled_apart_get_a_warning_and_no_refusal():
+    generator = np.random.default_rng(0)
+    assert check_alignment(RAW, RAW.apply(lambda column: generator.permutation(column.to_numpy()))) == UNRELATED
+
+
 def test_a_shuffled_projection_gets_a_warning():
     assert check_alignment(RAW, shuffled(ALIGNED["projected"])) == UNRELATED
 
