@@ -1,6 +1,7 @@
 """Run a game for a number of steps, with a progress bar and a checkpoint to resume from."""
 
 import hashlib
+import inspect
 import json
 import math
 import time
@@ -16,6 +17,7 @@ from drip_tf.game import Game
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.loops import run_fit, run_fused
+from drip_tf.objectives.base import Term
 from drip_tf.progress import progress
 
 History = dict[str, list[float]]
@@ -96,12 +98,20 @@ def _resume(game: Game, checkpoint: PathLike, fingerprint: str) -> History | Non
 
 
 def _fingerprint(game: Game, data: Mapping[str, np.ndarray], settings: list[int]) -> str:
-    """Tell runs apart by data, settings and starting weights."""
+    """Tell runs apart by data, settings and starting weights, but not by the version of Keras."""
     digest = hashlib.sha256()
     for array in [*(data[key] for key in sorted(data)), *snapshot(game), game.lambda1, game.lambda2]:
         digest.update(np.ascontiguousarray(array).tobytes())
-    optimizers = [each.get_config() | {"name": None} for each in (game.optimizer, *game.player_optimizers.values())]
-    terms = [{k: v for k, v in vars(term).items() if k[0] != "_" and np.isscalar(v)} for term in game.terms]
-    described = [settings, game.seed, game.ramp_steps, game.adversary_steps, optimizers, terms]
+    optimizers = [
+        [type(each).__name__, f"{float(each.learning_rate):.4g}", getattr(each, "beta_1", None)]
+        for each in (game.optimizer, *game.player_optimizers.values())
+    ]
+    rules = [game.seed, game.ramp_steps, game.adversary_steps, game.players_first]
+    described = [settings, rules, optimizers, list(map(_options, game.terms))]
     digest.update(json.dumps(described, sort_keys=True, default=str).encode())
     return digest.hexdigest()
+
+
+def _options(term: Term) -> dict[str, Any]:
+    names = ["name", "weight", *inspect.signature(type(term).__init__).parameters]
+    return {name: getattr(term, name) for name in names if np.isscalar(getattr(term, name, None))}

@@ -5,6 +5,7 @@ Each folder under stored/ is one format version, made from generated data. Never
 """
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -52,10 +53,38 @@ def test_a_stored_audit_opens_whole(folder):
     assert f"{stored['leak']:.2f}" in report.summary()
 
 
+def train_with(checkpoint):
+    """The game and its history. Data and first weights are exact in binary, so any machine has the same ones."""
+    from drip_tf import Game, training
+    from drip_tf.backend import keras
+    from drip_tf.networks import dense_sanitizer, mlp
+    from drip_tf.objectives import Distortion, VariationalPrivacy
+
+    sanitizer, adversary = dense_sanitizer(2, hidden=(3,), activation=None), mlp(2, 2, hidden=())
+    for network in (sanitizer, adversary):
+        network.set_weights([(np.arange(w.size) % 5 + 1).reshape(w.shape) / 8 for w in network.get_weights()])
+    game = Game(sanitizer, utility=Distortion(), privacy=VariationalPrivacy(adversary, loss="logits"), seed=0)
+    game.compile(keras.optimizers.Adam(0.01))
+    data = {"raw": np.arange(32, dtype="float32").reshape(16, 2) / 32, "private": np.arange(16, dtype="int32") % 2}
+    return game, training.train(game, data, steps=4, batch_size=8, checkpoint=checkpoint)
+
+
+@versions
+def test_a_stored_checkpoint_resumes_whole(folder, tmp_path):
+    from drip_tf.training import snapshot
+
+    manifest, arrays = read_model(folder / "game.checkpoint")
+    game, history = train_with(shutil.copy(folder / "game.checkpoint", tmp_path))
+    assert game.train_function is None, "it trained anew"
+    assert history == manifest["history"]
+    np.testing.assert_equal(snapshot(game), [arrays[str(position)] for position in range(len(arrays))])
+
+
 def store(folder):
     from drip_tf.datasets.standin_vectors import standin_vectors
 
     folder.mkdir(parents=True)
+    train_with(folder / "game.checkpoint")
     rng = np.random.default_rng(0)
     male = rng.random(300) < 0.5
     rows = pd.DataFrame(
