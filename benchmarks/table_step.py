@@ -26,7 +26,7 @@ def main() -> None:
         generate(Path(folder) / "rows.csv", 25_000)
         frame = pd.read_csv(Path(folder) / "rows.csv", na_values="?")
     fitting = TableSanitizer(private="sex", public="income", random_state=0)._begin(frame, None)
-    data, size = fitting.population.round(None, soft=True), recipe.batch_size(fitting.schema)
+    data, size = fitting.population.round(None, soft=True), recipe.BATCH
     plain = recipe.build_game(fitting.population, "variational")[0]
     plain.compile("adam", jit_compile=False)
     dataset = batches(data, size, seed=0)

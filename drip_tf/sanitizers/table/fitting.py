@@ -20,7 +20,7 @@ from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.teachers import SMALL_TABLE, Teacher
 
-ROUND_STEPS = 1000
+ROUND_STEPS = 1600
 FEWEST_FOR_AUDIT = 100
 _HELD_OUT = 0.15  # of the rows, for the audit; on a large table as many again for the search
 _MOST_HELD_OUT = 20_000

@@ -16,6 +16,7 @@ from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.terms import CellsKept, DistilledAgreement, Marginals
 
+BATCH = 128  # on Adult, 1,600 such steps end as private and as useful as 1,000 of twice the size, and sooner
 _HIDDEN, _ADVERSARY, _IMITATOR = (128, 128), (64, 64), (64, 64)
 _CELL_COST = 0.3  # changing every cell costs as much as losing this share of the service's information
 _LAMBDA2 = 1.0
@@ -80,10 +81,6 @@ def compile_game(game: Game, schema: Schema, steps: int) -> None:
     )
 
 
-def batch_size(schema: Schema) -> int:
-    return 256 if schema.width <= 400 else 128
-
-
 class Player:
     """Trains one sanitizer further, round by round, each with a λ1 of its own."""
 
@@ -101,7 +98,7 @@ class Player:
             self.game,
             self.population.round(self.latest, soft=self.method == "variational"),
             steps=self.steps,
-            batch_size=batch_size(self.population.schema),
+            batch_size=BATCH,
             log_every=self.steps // 4 if self.steps % (4 * _STRIDE) == 0 else self.steps,
             checkpoint=self.checkpoints and self.checkpoints / f"round-{self.rounds}",
             label=f"Round {self.rounds}, λ1 = {lambda1:.3g}" if verbose else None,
