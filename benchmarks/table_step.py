@@ -12,10 +12,9 @@ from apply_speed import generate
 from drip_tf import TableSanitizer
 from drip_tf.loops import batches
 from drip_tf.sanitizers.table import recipe
-from drip_tf.sanitizers.table.fitting import ROUND_STEPS
 from drip_tf.training import train
 
-TARGET = 3.0
+TARGET, STEPS = 3.0, 1600
 
 
 def main() -> None:
@@ -31,8 +30,8 @@ def main() -> None:
     plain.compile("adam", jit_compile=False)
     dataset = batches(data, size, seed=0)
     sides = (
-        lambda: train(fitting.player.game, data, steps=ROUND_STEPS, batch_size=size, log_every=ROUND_STEPS // 4),
-        lambda: plain.fit(dataset, steps_per_epoch=ROUND_STEPS, shuffle=False, verbose=0),
+        lambda: train(fitting.player.game, data, steps=STEPS, batch_size=size, log_every=STEPS // 4),
+        lambda: plain.fit(dataset, steps_per_epoch=STEPS, shuffle=False, verbose=0),
     )
 
     rates: list[list[float]] = [[], []]
@@ -40,7 +39,7 @@ def main() -> None:
         for side, own in zip(sides, rates, strict=True):
             began = time.perf_counter()
             side()
-            own.append(ROUND_STEPS / (time.perf_counter() - began))
+            own.append(STEPS / (time.perf_counter() - began))
     ours, theirs = (statistics.median(own[1:]) for own in rates)  # the first round traces and compiles
     print("| Benchmark | DRIP | Plain `fit` | Ratio | Target |\n|---|---|---|---|---|")
     figures = f"{ours:.0f} steps/s | {theirs:.0f} steps/s | {ours / theirs:.2f}×"

@@ -20,7 +20,6 @@ from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.teachers import SMALL_TABLE, Teacher
 
-ROUND_STEPS = 1600
 FEWEST_FOR_AUDIT = 100
 _HELD_OUT = 0.15  # of the rows, for the audit; on a large table as many again for the search
 _MOST_HELD_OUT = 20_000
@@ -43,9 +42,9 @@ class Fitting:
     """One sanitizer's training on one split of the rows. `verbose` shows progress."""
 
     def __init__(
-        self, task: Task, *, method: str, steps: int, seed: int, checkpoints: Path | None, verbose: bool
+        self, task: Task, *, method: str, steps: int | None, seed: int, checkpoints: Path | None, verbose: bool
     ) -> None:
-        from drip_tf.sanitizers.table.recipe import Player  # loads TensorFlow
+        from drip_tf.sanitizers.table.recipe import Player, round_steps  # loads TensorFlow
 
         self.task, self.verbose, generator = task, verbose, np.random.default_rng(seed)
         self.secrets = [Secret.of(task.frame[name], str(name)) for name in task.private]
@@ -56,6 +55,7 @@ class Fitting:
         if service is None and task.public is not None:
             label = Secret.of(task.frame[task.public], str(task.public))[self.train]
             service = Teacher(rows[[column.name for column in self.schema.inputs]], label, seed)
+        steps = steps or round_steps(self.schema, len(task.frame))
         self.size = min(15 * steps, 15_000)
         self.population = Population(self.schema, rows, secrets, service, size=self.size, generator=generator)
         self.player = Player(self.population, method=method, steps=steps, checkpoints=checkpoints)
@@ -69,17 +69,23 @@ class Fitting:
     def search(self, max_leak: float | None) -> tuple[Mechanism, float, list[search.Trial]]:
         population = self.population
         if len(self.validation):
-            judge = search.Judge(population, self.part(self.train[:_MOST_ATTACKED]), self.part(self.validation), 3)
+            known = self.part(self.train[:_MOST_ATTACKED])
+            judge = search.Judge(population, known, self.part(self.validation), 3, _draws(len(known[0])))
         else:
             # A few dozen real rows would steer the search by luck alone.
             rows = int(np.clip(min(self.size, population.round_size) // 3, 200, None))
             judge = search.Judge(population, population.fresh(rows), population.fresh(rows), 2)
 
         def aim(leak: Estimate) -> float:
-            """Leave room for the audit's interval, unless the rows could never prove the limit anyway."""
+            """Leave room for the audit's interval, unless the rows could never prove the limit anyway.
+
+            The audit's attackers also learn from the search's rows, and on Adult find about half a reach more.
+            """
             limit, reach = max_leak or DEFAULT_LIMIT, leak.high - leak.value
-            provable = max_leak is not None and len(self.validation) and reach < limit / 2
-            return max(limit - 1.5 * reach, limit / 3) if provable else limit
+            if not len(self.validation):
+                return limit
+            provable = max_leak is not None and reach < limit / 2
+            return max(limit - (2.0 if provable else 0.5) * reach, limit / 3)
 
         return search.search(self.play, judge, aim=aim)
 
@@ -93,7 +99,7 @@ class Fitting:
             return None
         task, seed = self.task, self.population.seed
         known = self.part(np.concatenate([self.validation, self.train])[:_MOST_ATTACKED])[0]
-        unseen, draws = self.part(self.test)[0], int(np.clip(_MOST_ATTACKED // len(known), 1, 3))
+        unseen, draws = self.part(self.test)[0], _draws(len(known))
         with progress("Auditing on held-out rows" if self.verbose else None, 1):
             report = audit_held_out(
                 known,
@@ -107,6 +113,11 @@ class Fitting:
                 seed=seed(),
             )
         return with_order(report, self.secrets)
+
+
+def _draws(rows: int) -> int:
+    """Releases of each row that attackers train on. A search with fewer than the audit's would miss the limit."""
+    return int(np.clip(_MOST_ATTACKED // rows, 1, 3))
 
 
 def _split(secrets: Sequence[Secret], generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,15 +14,24 @@ from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.network import logit_network, trainable_sanitizer
 from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.teachers import SMALL_TABLE
 from drip_tf.sanitizers.table.terms import CellsKept, DistilledAgreement, Marginals
 
-BATCH = 128  # on Adult, 1,600 such steps end as private and as useful as 1,000 of twice the size, and sooner
-_HIDDEN, _ADVERSARY, _IMITATOR = (128, 128), (64, 64), (64, 64)
-_CELL_COST = 0.3  # changing every cell costs as much as losing this share of the service's information
+BATCH = 128
+_HIDDEN, _ADVERSARY, _IMITATOR = (128, 128), (128, 128), (64, 64)
+_CELL_COST = 0.5  # changing every cell costs as much as losing this share of the service's information
 _LAMBDA2 = 1.0
 _ADVERSARY_STEPS = 2
 _RATES = (2e-3, 0.01), (3e-3, 0.2)  # the sanitizer's and the other players': the first, and the last as its share
 _STRIDE = 50  # steps per call of the compiled graph
+_SHORT_ROUND = 1600  # steps
+_ROUND_WORK = 1_400_000  # steps × encoded width
+
+
+def round_steps(schema: Schema, rows: int) -> int:
+    """Longer rounds at a lower rate leak less at the same utility. A wide table gets those that it has time for."""
+    wanted = _SHORT_ROUND * (2 if rows < SMALL_TABLE else 4)
+    return int(np.clip(_ROUND_WORK // schema.width // (4 * _STRIDE) * (4 * _STRIDE), _SHORT_ROUND, wanted))
 
 
 def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
@@ -65,7 +74,7 @@ def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
 def compile_game(game: Game, schema: Schema, steps: int) -> None:
     """The learning rate falls to nearly nothing in every round of `steps`, so that each ends at rest."""
     # Adam moves every weight alike, so a step moves a unit in proportion to the columns that feed it.
-    scale = min((12 / len(schema.inputs)) ** 0.5, 1.0)
+    scale = (min(12 / len(schema.inputs), 1.0) * min(_SHORT_ROUND / steps, 1.0)) ** 0.5
     rates = [
         keras.optimizers.schedules.CosineDecayRestarts(scale * rate, steps, t_mul=1.0, alpha=floor)
         for rate, floor in _RATES

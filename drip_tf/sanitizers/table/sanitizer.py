@@ -21,7 +21,7 @@ from drip_tf.sanitizers.base import Sanitizer
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import reasons
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.fitting import ROUND_STEPS, Fitting, Task
+from drip_tf.sanitizers.table.fitting import Fitting, Task
 from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
 from drip_tf.sanitizers.table.mechanism import Mechanism, Tally
 from drip_tf.sanitizers.table.schema import Schema
@@ -46,7 +46,7 @@ class TableSanitizer(Sanitizer):
     max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims at 0.1.
     lambda1 : the weight of privacy, to do without the search.
     method : the privacy term. "auto" is "variational": cross-entropy for classes, squared error for a number.
-    steps : training steps in each round of the search.
+    steps : training steps in each round of the search. By default 1,600 to 6,400, by the table's shape.
     checkpoint : a folder from which an interrupted `fit` resumes.
     random_state : seeds training alone. Release noise is fresh, unless `transform` is given a seed.
 
@@ -140,7 +140,7 @@ class TableSanitizer(Sanitizer):
         return Fitting(
             self._task(X, y),
             method="variational" if self.method == "auto" else self.method,
-            steps=self.steps or ROUND_STEPS,
+            steps=self.steps,
             seed=training_seed(self.random_state, checkpoints),
             checkpoints=checkpoints,
             verbose=self.verbose,

@@ -41,17 +41,21 @@ class Judge:
     known: Labelled
     unseen: Labelled
     draws: int
+    known_draws: int = 1
 
     def __call__(self, mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
         population, rows = self.population, self.unseen[0]
-        known = mechanism.release(self.known[0], seed=population.seed())[0]
+        known = [mechanism.release(self.known[0], seed=population.seed())[0] for _ in range(self.known_draws)]
+        source = np.tile(np.arange(len(known[0])), self.known_draws)
         draws = [mechanism.release(rows, seed=population.seed())[0] for _ in range(self.draws)]
         unseen, record = pd.concat(draws, ignore_index=True), np.tile(np.arange(len(rows)), self.draws)
-        encode, leaks = Features(known).transform, []
-        train, views = encode(known), {("retrained", "release"): encode(unseen)}
+        encode, leaks = Features(known[0]).transform, []
+        train, views = np.vstack(list(map(encode, known))), {("retrained", "release"): encode(unseen)}
         for taught, hidden in zip(self.known[1], self.unseen[1], strict=True):
             attackers = default_attackers(taught.kind, seed=population.seed())
-            attacks = train_and_test(train, taught, views, hidden[record], attackers=attackers, groups=record)
+            attacks = train_and_test(
+                train, taught[source], views, hidden[record], attackers=attackers, groups=record, train_groups=source
+            )
             leaks += [attack.leak for attack in attacks]
 
         names = mechanism.schema.named("sanitized")
