@@ -14,6 +14,7 @@ from PIL import Image
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file, atomic_folder, check_output
 from drip_tf.io.images import ImageFolder, read_folder
+from drip_tf.io.tables.reading import read_columns
 from drip_tf.names import listing
 
 _HEADER = ["raw", "released"]
@@ -116,13 +117,16 @@ def _kept_names(names: Sequence[str]) -> list[str]:
 
 
 def _read_map(path: Path) -> list[tuple[str, str]]:
+    """A map as it was written is read to the letter, since names may differ in case alone, or not be UTF-8."""
     try:
         with path.open(newline="", encoding="utf-8-sig", errors="surrogateescape") as file:
-            header, *rows = filter(None, csv.reader(file))
-        if header != _HEADER:
-            raise ValueError("another header")
-        return [(old.removeprefix("./"), new.removeprefix("./")) for old, new in rows]
+            rows = list(filter(None, csv.reader(file)))
+        if rows[:1] == [_HEADER] and all(len(row) == len(_HEADER) for row in rows):
+            rows = rows[1:]
+        else:  # a spreadsheet has saved it
+            rows = read_columns(path, _HEADER, "text").dropna().to_numpy().tolist()
     except OSError as error:
         raise DripError(f"cannot read {path}: {error.strerror}. Give the map that `drip apply` wrote.") from error
-    except (ValueError, csv.Error) as error:
+    except (DripError, csv.Error) as error:
         raise DripError(f'{path} is not a map of image names, a CSV file with the columns "raw,released".') from error
+    return [(old.removeprefix("./"), new.removeprefix("./")) for old, new in rows]

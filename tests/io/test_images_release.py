@@ -61,6 +61,14 @@ def test_random_names_without_their_map_are_refused(raw):
         read_pair(raw, raw.parent / "out", map_file=raw.parent / "other.csv")
 
 
+def test_a_map_that_a_spreadsheet_saved_again_pairs_the_same_images(raw):
+    written, again = raw.parent / "map.csv", raw.parent / "again.csv"
+    release(raw, map_file=written)
+    again.write_text(written.read_text().replace(",", ";"), "utf-16")
+    first, second = (read_pair(raw, raw.parent / "out", map_file=path)[1].names for path in (written, again))
+    assert first == second
+
+
 def test_the_map_is_never_part_of_the_release(raw):
     with pytest.raises(DripError, match="cannot lie inside"):
         release(raw, map_file=raw.parent / "out" / "map.csv")

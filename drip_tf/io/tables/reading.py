@@ -1,6 +1,6 @@
 """Reading a table whole, as a uniform sample, or as a stream of chunks that all have the same types."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,10 +12,11 @@ from threadpoolctl import threadpool_limits
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.tables.dialect import Dialect
-from drip_tf.io.tables.options import Expected, ReadOptions
+from drip_tf.io.tables.options import Expected, Hint, Kind, ReadOptions
 from drip_tf.io.tables.source import Cells, Source
 from drip_tf.io.tables.threads import in_order, thread_count
 from drip_tf.limits import SAMPLE_CELLS, SAMPLE_ROWS
+from drip_tf.names import find_column
 
 _HELD_BYTES = 128 * 2**20
 R = TypeVar("R")
@@ -69,6 +70,12 @@ def read_table(
     if most is not None and total > most:
         notice(f"{path} has {total:,} rows, so a uniform sample of {len(frame):,} is used.")
     return Table(frame, dialect, total, np.concatenate([rows for _, rows in chunks]))
+
+
+def read_columns(path: PathLike, names: Sequence[str], kind: Kind) -> pd.DataFrame:
+    """Just these columns, all of one kind, under these names."""
+    frame = read_table(path, expected=Expected(dict.fromkeys(names, Hint(kind)), others=Hint("text"))).frame
+    return pd.DataFrame({name: frame[find_column(name, frame.columns, str(path))] for name in names})
 
 
 class TableStream:

@@ -13,6 +13,7 @@ import pyarrow.csv
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
+from drip_tf.io.tables.reading import read_columns
 
 _BUCKET_BYTES = 64 * 2**20
 _MOST_BUCKETS = 200  # each is an open file
@@ -62,15 +63,11 @@ def write_map(path: Path, places: np.ndarray) -> None:
 def read_map(path: PathLike, rows: int) -> np.ndarray:
     """The inverse of `write_map`, for a table that has `rows` rows."""
     try:
-        types = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(_MAP_COLUMNS, pa.int64()))
-        table = pyarrow.csv.read_csv(Path(path), convert_options=types)
-        release, raw = (table.column(name).fill_null(0).to_numpy() - 1 for name in _MAP_COLUMNS)
-    except (OSError, KeyError, pa.ArrowInvalid) as error:
-        raise DripError(
-            f"cannot read {path} as a map. Give the file that `drip apply --shuffle --map` wrote."
-        ) from error
+        release, raw = read_columns(path, _MAP_COLUMNS, "whole").to_numpy("float64", na_value=0).T - 1
+    except DripError as error:
+        raise DripError(f"{path} is not a map that `drip apply --shuffle --map` wrote: {error}") from error
     if not all(np.array_equal(np.sort(column), np.arange(rows)) for column in (release, raw)):
         raise DripError(f"{path} does not pair each of the {rows:,} rows once. Give the map of this very release.")
     places = np.empty(rows, np.int64)
-    places[raw] = release
+    places[raw.astype(np.int64)] = release
     return places

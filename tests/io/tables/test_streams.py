@@ -53,6 +53,10 @@ def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_pa
     assert rows[shuffling.read_map(tmp_path / "map.csv", 1000)].tolist() == list(range(1000))
 
 
+def test_a_map_that_a_spreadsheet_saved_again_is_read(save):
+    assert shuffling.read_map(save("Raw_row;Release_row;\r\n3;1;\r\n1;2;\r\n2;3;\r\n;;\r\n"), 3).tolist() == [1, 2, 0]
+
+
 @pytest.mark.parametrize("text", ["release_row,raw_row\n1,1\n2,1\n", "release_row,raw_row\n1,1\n", "a,b\n1,2\n", ""])
 def test_a_wrong_map_is_refused(text, save):
     with pytest.raises(DripError, match="map"):
