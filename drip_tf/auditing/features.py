@@ -168,7 +168,8 @@ class Features:
         distinct = np.array([len(_factorize(frame[name])[1]) for name, kind in kinds.items() if kind == "text"])
         widths = {levels: np.where(distinct > levels, 4 * levels, distinct).sum() for levels in _LEVELS}
         levels = next((levels for levels in _LEVELS if widths[levels] * len(frame) <= _MOST_VALUES), _LEVELS[-1])
-        for name, column in frame.items():
+        # Attackers' luck depends on the order of features, and a file's column order should not move a figure.
+        for name, column in sorted(frame.items(), key=lambda item: fold(item[0])):
             encoder = _Text(column, levels) if kinds[name] == "text" else _Number(column, kinds[name])
             self._encoders[name] = encoder
             self.spans[name] = range(self.width, self.width + len(encoder(column.iloc[:1])))

@@ -70,3 +70,9 @@ def test_a_table_too_large_for_its_indicators_gets_fewer_and_is_looked_up_instea
     monkeypatch.setattr(features, "_MOST_VALUES", 100 * ROWS)
     assert Features(frame).width <= 100
     assert list(Features(frame).keys()) == ["a", "b", "c"]
+
+
+def test_the_order_of_columns_changes_no_feature():
+    frame = pd.DataFrame({"b": SERIAL, "A": np.where(SECRET, "x", "y"), "c": MONDAYS})
+    turned = frame[["c", "A", "b"]]
+    assert np.array_equal(Features(frame).transform(frame), Features(turned).transform(turned))
