@@ -132,12 +132,12 @@ class Game(keras.Model):
     def _noise(self, rows: Any, step: Any) -> Batch:
         """Noise follows from the seed and the step, so a resumed game neither replays nor skips any."""
         replica = tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, "int64")
-        return {
-            name: tf.random.stateless_normal(
-                [rows, *shape], [self.seed + 2**32 * (index + 1024 * replica), tf.cast(step, "int64")]
-            )
-            for index, (name, shape) in enumerate(self._noise_shapes().items())
-        }
+        drawn = {}
+        for index, (name, shape) in enumerate(self._noise_shapes().items()):
+            # XLA reads only the lower 32 bits of a key, so that is where the streams must differ.
+            stream = (self.seed % 2**32 + 0x9E3779B1 * (index + 1024 * replica)) % 2**32
+            drawn[name] = tf.random.stateless_normal([rows, *shape], [stream, tf.cast(step, "int64")])
+        return drawn
 
     def _noise_shapes(self) -> dict[str, tuple[int, ...]]:
         inputs = self.sanitizer.input

@@ -194,3 +194,14 @@ def test_a_curator_sees_only_its_own_columns_and_noise():
     assert np.allclose(output[:, [1]], curators[1]({"raw": raw[:, [1]], "noise": second}))
     with pytest.raises(DripError, match="exactly one list"):
         decentralized_sanitizer(curators, [[0, 1], [1]])
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_each_noise_input_gets_noise_of_its_own(xla):
+    inputs = {name: keras.Input((1,), name=name) for name in ("raw", "noise_0", "noise_1")}
+    game = Game(
+        keras.Model(inputs, inputs["raw"] + inputs["noise_0"] - inputs["noise_1"]), utility=Distortion(), seed=0
+    )
+    game.compile(jit_compile=xla)
+    logs = game.test_on_batch({"raw": np.zeros((4000, 1), "float32")}, return_dict=True)
+    assert logs["distortion"] == pytest.approx(-2, abs=0.2)  # the variance of a difference of independent normals
