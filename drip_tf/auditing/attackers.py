@@ -19,6 +19,7 @@ from drip_tf.errors import DripError
 
 Attackers = Mapping[str, BaseEstimator]
 _RAREST_CLASS = 5
+_MANY_ROWS = 60_000
 
 
 def default_attackers(kind: str, *, seed: int = 0) -> dict[str, BaseEstimator]:
@@ -94,7 +95,9 @@ class Boosting(_Validated):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         cls = HistGradientBoostingRegressor if self.kind == "number" else HistGradientBoostingClassifier
         held, rounds, leaf = self._validation(y, groups), 100, int(np.clip(len(y) // 20, 2, 20))
-        options = {"min_samples_leaf": leaf, "random_state": self.seed}
+        # More rows call for more trees. On that many rows, half as many at twice the rate find the same leak.
+        rate = 0.2 if len(y) > _MANY_ROWS else 0.1
+        options = {"learning_rate": rate, "min_samples_leaf": leaf, "random_state": self.seed}
         # No tree can split on an indicator that too few rows have to fill a leaf, yet it costs as much as any feature.
         self.splittable_ = np.count_nonzero(X, axis=0) >= leaf
         self.splittable_[0] = True

@@ -125,9 +125,10 @@ def measure(
         person = pd.factorize(np.asarray(groups)[known], use_na_sentinel=False)[0]
     score_all = _scorer(secret, prediction, folds)
     generator, people = np.random.default_rng(seed), person.max() + 1
-    block = int(np.clip(1e6 // len(person), 1, RESAMPLES))
+    resamples = RESAMPLES // 2 if people > 100_000 else RESAMPLES  # the interval is then a few thousandths wide
+    block = int(np.clip(1e6 // len(person), 1, resamples))
     resampled = []
-    for _ in range(-(-RESAMPLES // block)):
+    for _ in range(-(-resamples // block)):
         draws = generator.integers(people, size=(people, block)) * block + np.arange(block)
         weights = np.bincount(draws.ravel(), minlength=people * block).reshape(people, block)
         resampled.append(score_all(weights.astype(float)[person]))

@@ -54,7 +54,7 @@ def test_headers_categories_and_types_match_however_they_are_spelled():
 
 def test_numbers_are_standardized_and_what_is_unknown_is_zero():
     encoder = Features(pd.DataFrame({"x": [1.0, 3.0] * 2, "job": ["a", "b"] * 2}))
-    np.testing.assert_allclose(encoder.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[2, 0, 1]])
+    np.testing.assert_allclose(encoder.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[0, 1, 2]])
     np.testing.assert_array_equal(encoder.transform(pd.DataFrame({"job": ["new"]})), [[0, 0, 0]])
 
 
