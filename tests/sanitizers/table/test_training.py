@@ -39,6 +39,14 @@ def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(peo
     assert sanitizer.lambda1_ in [trial.lambda1 for trial in sanitizer.search_]
 
 
+def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit(people):
+    frame = people(8000)[["job", "height", "income", "sex", "approved"]]
+    sanitizer = TableSanitizer(private="sex", public="approved", max_leak=0.25, steps=200, random_state=0).fit(frame)
+    assert (sanitizer.audit_.verdict(), sanitizer.reasons_) == ("pass", [])
+    auc = next(entry for entry in sanitizer.audit_.utility if entry.metric == "auc")
+    assert auc.legacy > auc.raw - 0.03
+
+
 def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads_the_secret(people):
     train, test = (people(2000, seed).drop(columns=["since", "bonus"]) for seed in (0, 1))
     for frame in (train, test):
