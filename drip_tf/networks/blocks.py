@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras
+from drip_tf.networks.convolution import Conv2D
 from drip_tf.networks.fused import BatchNormalization
 
 Shape = tuple[int, int, int]
@@ -51,7 +52,7 @@ class Blocks:
         return keras.layers.LeakyReLU(0.2, dtype=self.dtype)(x)
 
     def _convolution(self, filters: int, size: int, stride: int, up: bool, *, bias: bool) -> Any:
-        layer = keras.layers.Conv2DTranspose if up else keras.layers.Conv2D
+        layer = keras.layers.Conv2DTranspose if up else Conv2D
         return layer(
             filters, size, stride, "same", use_bias=bias, kernel_initializer=self.initializer(), dtype=self.dtype
         )
