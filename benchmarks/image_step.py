@@ -1,23 +1,26 @@
 """One training step of Table I at full width and batch 32: DRIP's game against a straightforward Keras GAN loop.
 
-Each side runs in a process of its own, since TensorFlow chooses its kernels once. The baseline has TensorFlow's
-defaults, stock layers, float32, and one sanitizer pass for the players and one for itself.
-γ is the identity on both sides.
+Each side has a process of its own, since TensorFlow chooses its kernels once, and they take turns step by step.
+The baseline has TensorFlow's defaults, stock layers, float32, and one sanitizer pass for the players and one for
+itself. γ is the identity on both sides.
 """
 
 import argparse
 import json
 import math
 import os
-import subprocess
-import sys
-import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from multiprocessing import get_context
+from statistics import median_low
+from timeit import timeit
 from typing import Any
 
 import numpy as np
 
-BATCH = 32
+BATCH, MATRIX = 32, 2048
 TARGET = 1.8
 SIDES = {
     "baseline": "straightforward loop, TensorFlow's defaults",
@@ -41,7 +44,8 @@ def straightforward(width: float) -> Any:
     def stock(layer: Any) -> Any:
         if isinstance(layer, keras.layers.BatchNormalization):
             return keras.layers.BatchNormalization()
-        return type(layer).from_config(layer.get_config())
+        kind = keras.layers.Conv2D if isinstance(layer, keras.layers.Conv2D) else type(layer)
+        return kind.from_config(layer.get_config())
 
     class GAN(keras.Model):
         def __init__(self) -> None:
@@ -94,7 +98,7 @@ def straightforward(width: float) -> Any:
 
 
 def multiply_adds(model: Any) -> int:
-    """Of one forward pass over one image."""
+    """Of one forward pass over one image, with every convolution done directly."""
     total = 0
     for layer in model.layers:
         if hasattr(layer, "layers"):
@@ -105,72 +109,65 @@ def multiply_adds(model: Any) -> int:
     return total
 
 
-def best_seconds(work: Callable[[], Any], repeats: int) -> float:
-    """The quickest of several runs after two to warm up: other load on the machine can only add time."""
-    times = []
-    for _ in range(2 + repeats):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times[2:])
-
-
-def measure(side: str, width: float, repeats: int) -> dict[str, Any]:
-    rng = np.random.default_rng(0)
-    batch = {
-        "raw": rng.random((BATCH, 64, 64, 1), "float32"),
-        "private": np.eye(2, dtype="float32")[np.arange(BATCH) % 2],
-    }
+@cache
+def prepare(side: str, width: float) -> tuple[Any, Any]:
+    """A side's model and a matrix of its number format, made once in that side's process."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     if side == "baseline":
-        model = straightforward(width)
-        return {
-            "images_per_second": BATCH / best_seconds(lambda: model.train_on_batch(batch), repeats),
-            "dtype": "float32",
-        }
-
+        return straightforward(width), None
+    if side == "float32":
+        os.environ["DRIP_PRECISION"] = side
     from drip_tf.backend import tf
     from drip_tf.baselines.images import Setup, drip
 
     game = drip(Setup(width=width, features="identity")).game
-    rate = BATCH / best_seconds(lambda: game.train_on_batch(batch), repeats)
+    return game, tf.cast(tf.random.normal((MATRIX, MATRIX)), game.sanitizer.layers[1].compute_dtype)
+
+
+def turn(side: str, width: float) -> dict[str, Any]:
+    """Time one step, and then one large matrix product."""
+    model, matrix = prepare(side, width)
+    batch = {
+        "raw": np.random.default_rng(0).random((BATCH, 64, 64, 1), "float32"),
+        "private": np.eye(2, dtype="float32")[np.arange(BATCH) % 2],
+    }
+    rate = BATCH / timeit(lambda: model.train_on_batch(batch), number=1)
+    if matrix is None:
+        return {"images_per_second": rate, "dtype": "float32"}
     # A forward pass counts 1, and each of the two gradients 1 more. A player takes all three for itself and two
     # for the sanitizer, and the discriminator has the raw images to learn from as well.
-    passes = zip((game.sanitizer, *(term.network for term in game.terms)), (3, 5, 5, 8), strict=True)
+    passes = zip((model.sanitizer, *(term.network for term in model.terms)), (3, 5, 5, 8), strict=True)
     operations = 2 * sum(count * multiply_adds(network) for network, count in passes)
-    dtype = game.sanitizer.layers[1].compute_dtype
-    matrix = tf.cast(tf.random.normal((2048, 2048)), dtype)
-    peak = 2 * 2048**3 / best_seconds(lambda: (matrix @ matrix)[0, 0].numpy(), repeats)
+    peak = 2 * MATRIX**3 / timeit(lambda: (matrix @ matrix)[0, 0].numpy(), number=1)
     return {
         "images_per_second": rate,
-        "dtype": dtype,
+        "dtype": matrix.dtype.name,
         "matmul_gflops": peak / 1e9,
         "matmul_share": rate * operations / peak,
     }
+
+
+def measure(width: float, repeats: int) -> dict[str, dict[str, Any]]:
+    """Each figure's median over the turns, after two to warm up."""
+    with ExitStack() as stack:
+        pools = {side: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for side in SIDES}
+        rounds = [{side: pools[side].submit(turn, side, width).result() for side in SIDES} for _ in range(2 + repeats)]
+    found = {}
+    for side in SIDES:
+        turns = [
+            each[side] | {"ratio": each[side]["images_per_second"] / each["baseline"]["images_per_second"]}
+            for each in rounds[2:]
+        ]
+        found[side] = {key: median_low(figures[key] for figures in turns) for key in turns[0]}
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--quick", action="store_true", help="a smoke run at an eighth of the width")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    parser.add_argument("--side", choices=SIDES, help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.side:
-        print(json.dumps(measure(args.side, *((0.125, 1) if args.quick else (1.0, 5)))))
-        return
-
-    found = {}
-    for side in SIDES:
-        command = [sys.executable, __file__, "--side", side, *["--quick"] * args.quick]
-        environment = {
-            "TF_CPP_MIN_LOG_LEVEL": "3",
-            **os.environ,
-            **({"DRIP_PRECISION": side} if side == "float32" else {}),
-        }
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        found[side] = json.loads(done.stdout.splitlines()[-1])
-        found[side]["ratio"] = found[side]["images_per_second"] / found["baseline"]["images_per_second"]
+    found = measure(*((0.125, 1) if args.quick else (1.0, 15)))
     if args.json:
         print(json.dumps(found, indent=1))
         return
