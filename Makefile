@@ -38,7 +38,8 @@ bench: $(VENV)/.runtime
 	$(RUN) benchmarks/image_step.py
 	$(RUN) benchmarks/kernel_correlation.py
 	$(RUN) benchmarks/table_step.py
-	$(RUN) benchmarks/apply_speed.py --rows 1000000 10000000 --repeats 1
+	$(RUN) benchmarks/apply_speed.py --repeats 5
+	$(RUN) benchmarks/apply_speed.py --rows 10000000 --repeats 1
 
 $(RUN):
 	$(PYTHON) -m venv $(VENV)

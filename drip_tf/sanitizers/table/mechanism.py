@@ -15,9 +15,6 @@ from drip_tf.sanitizers.table.schema import Schema, stacked
 
 LATENT = 8  # noise that all of a row's cells share, so that they can change together
 SLOPE = 0.1
-# Matrix products round differently by shape. Blocks of one size, aligned to the row's position in the whole table,
-# make a row's result independent of chunks to the last bit.
-_BLOCK = 512
 _NOISE_VALUES = 2**22  # drawn at a time
 
 
@@ -86,7 +83,7 @@ class Mechanism:
         schema, seed = self.schema, noise.fresh_seed() if seed is None else seed
         found = self._match(frame)
         known = frame[list(found.values())].set_axis(list(found), axis=1).reset_index(drop=True)
-        step = max(_NOISE_VALUES // self._noise_width, _BLOCK)
+        step = max(_NOISE_VALUES // self._noise_width, self._block_rows)
         parts = [self._sanitize(known.iloc[i : i + step], seed, offset + i) for i in range(0, len(frame) or 1, step)]
         release = pd.concat([part for part, _ in parts], ignore_index=True)
         for name in schema.named("kept"):
@@ -107,6 +104,15 @@ class Mechanism:
     @property
     def _noise_width(self) -> int:
         return LATENT + 4 * len(self.schema.inputs) + 2 * len(self.schema.named("filled"))
+
+    @property
+    def _block_rows(self) -> int:
+        """Rows that go through the network at once: enough to spread NumPy's overhead, and few enough for the cache.
+
+        Matrix products round differently by shape. Blocks of one size, aligned to the row's position in the whole
+        table, make a row's result independent of chunks to the last bit.
+        """
+        return 1024 if self.schema.width <= 512 else 512
 
     def _match(self, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
         """The frame's own name for each of the model's columns that it has."""
@@ -155,10 +161,11 @@ class Mechanism:
         self, level: np.ndarray, rank: np.ndarray, uniform: np.ndarray, offset: int
     ) -> tuple[np.ndarray, np.ndarray]:
         keep, chosen = np.empty(level.shape, dtype=bool, order="F"), np.empty_like(level)
-        for start in range(-(offset % _BLOCK), len(level), _BLOCK) if len(level) else ():
-            wanted = np.arange(start, start + _BLOCK)
+        size = self._block_rows
+        for start in range(-(offset % size), len(level), size) if len(level) else ():
+            wanted = np.arange(start, start + size)
             rows = wanted.clip(0, len(level) - 1)
-            real, place = rows == wanted, slice(max(start, 0), start + _BLOCK)
+            real, place = rows == wanted, slice(max(start, 0), start + size)
             block = self.choose(self.schema.vectors(level[rows], rank[rows]), uniform[rows])
             keep[place], chosen[place] = block[0][real], block[1][real]
         return keep, chosen
