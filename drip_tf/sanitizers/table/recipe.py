@@ -24,6 +24,8 @@ _LAMBDA2 = 1.0
 _ADVERSARY_STEPS = 2
 _RATES = (2e-3, 0.01), (3e-3, 0.2)  # the sanitizer's and the other players': the first, and the last as its share
 _STRIDE = 50  # steps per call of the compiled graph
+_INTERVALS = 4  # of a round, after each of which it can be saved
+_ROUND_UNIT = _INTERVALS * _STRIDE  # a multiple of this divides into intervals of whole strides
 _SHORT_ROUND = 1600  # steps
 _ROUND_WORK = 1_400_000  # steps × encoded width
 
@@ -31,7 +33,7 @@ _ROUND_WORK = 1_400_000  # steps × encoded width
 def round_steps(schema: Schema, rows: int) -> int:
     """Longer rounds at a lower rate leak less at the same utility. A wide table gets those that it has time for."""
     wanted = _SHORT_ROUND * (2 if rows < SMALL_TABLE else 4)
-    return int(np.clip(_ROUND_WORK // schema.width // (4 * _STRIDE) * (4 * _STRIDE), _SHORT_ROUND, wanted))
+    return int(np.clip(_ROUND_WORK // schema.width // _ROUND_UNIT * _ROUND_UNIT, _SHORT_ROUND, wanted))
 
 
 def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
@@ -108,7 +110,7 @@ class Player:
             self.population.round(self.latest, soft=self.method == "variational"),
             steps=self.steps,
             batch_size=BATCH,
-            log_every=self.steps // 4 if self.steps % (4 * _STRIDE) == 0 else self.steps,
+            log_every=self.steps // _INTERVALS if self.steps % _ROUND_UNIT == 0 else self.steps,
             checkpoint=self.checkpoints and self.checkpoints / f"round-{self.rounds}",
             label=f"Round {self.rounds}, λ1 = {lambda1:.3g}" if verbose else None,
         )
