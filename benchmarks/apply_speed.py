@@ -38,7 +38,10 @@ def generate(path: Path, rows: int) -> None:
     generator = np.random.default_rng(rows)
     for start in range(0, rows, _BLOCK):
         size = min(_BLOCK, rows - start)
-        male, age = generator.random(size) < 0.67, generator.gamma(3, 7, size).astype(int).clip(0, 73) + 17
+        male, age = (
+            generator.random(size) < 0.67,
+            generator.gamma(3, 7, size).astype(int).clip(0, 73) + 17,
+        )
         frame = pd.DataFrame({"age": age, "fnlwgt": generator.lognormal(12, 0.6, size).astype(int)})
         for name, count in CATEGORIES.items():
             words = np.array([f"{name[:7].title()}-{index}" for index in range(count)])
@@ -47,10 +50,14 @@ def generate(path: Path, rows: int) -> None:
             frame.loc[generator.random(size) < 0.04, name] = "?"
         frame["education_num"] = generator.binomial(15, 0.6, size) + 1
         for name in ("capital_gain", "capital_loss"):
-            frame[name] = np.where(generator.random(size) < 0.08, generator.integers(1, 120, size) * 83, 0)
+            frame[name] = np.where(
+                generator.random(size) < 0.08, generator.integers(1, 120, size) * 83, 0
+            )
         frame["hours_per_week"] = generator.normal(37 + 5 * male, 12).clip(1, 99).astype(int)
         frame["sex"] = np.where(male, "Male", "Female")
-        frame["income"] = np.where(generator.normal(age + 4 * frame["education_num"], 15) > 92, ">50K", "<=50K")
+        frame["income"] = np.where(
+            generator.normal(age + 4 * frame["education_num"], 15) > 92, ">50K", "<=50K"
+        )
         frame.to_csv(path, mode="a", header=start == 0, index=False)
 
 
@@ -71,7 +78,11 @@ def measure(*command: object) -> Cost:
         if process.returncode:
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    return Cost(
+        seconds,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
+    )
 
 
 def compare(ours: list[object], baseline: list[object], repeats: int) -> tuple[Cost, Cost]:
@@ -79,41 +90,95 @@ def compare(ours: list[object], baseline: list[object], repeats: int) -> tuple[C
 
     def summary(costs: tuple[Cost, ...]) -> Cost:
         seconds, processor_seconds, megabytes = zip(*costs, strict=True)
-        return Cost(statistics.median(seconds), statistics.median(processor_seconds), max(megabytes))
+        return Cost(
+            statistics.median(seconds), statistics.median(processor_seconds), max(megabytes)
+        )
 
-    first, second = zip(*((measure(*ours), measure(*baseline)) for _ in range(repeats)), strict=True)
+    first, second = zip(
+        *((measure(*ours), measure(*baseline)) for _ in range(repeats)), strict=True
+    )
     return summary(first), summary(second)
 
 
 def row(name: str, ours: Cost, baseline: Cost, target: str, met: bool) -> None:
     cells = [f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB" for cost in (ours, baseline)]
     ratios = f"{ours.seconds / baseline.seconds:.2f}× | {ours.processor_seconds / baseline.processor_seconds:.2f}×"
-    print(f"| {name} | {' | '.join(cells)} | {ratios} | {target}: {'met' if met else 'missed'} |", flush=True)
+    print(
+        f"| {name} | {' | '.join(cells)} | {ratios} | {target}: {'met' if met else 'missed'} |",
+        flush=True,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000], metavar="N", help="sizes to time (1000000)")
+    parser.add_argument(
+        "--rows",
+        type=int,
+        nargs="+",
+        default=[1_000_000],
+        metavar="N",
+        help="sizes to time (1000000)",
+    )
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="runs of each side (3)")
-    parser.add_argument("--steps", type=int, default=100, metavar="N", help="training steps in each round (100)")
+    parser.add_argument(
+        "--steps", type=int, default=100, metavar="N", help="training steps in each round (100)"
+    )
     args = parser.parse_args()
     if min(*args.rows, args.repeats, args.steps) < 1:
         parser.error("every number must be 1 or more")
 
-    print("| Benchmark | DRIP | pandas | Time | Processor time | Target |\n|---|---|---|---|---|---|")
-    ours, baseline = compare([*DRIP, "--help"], [sys.executable, "-c", "import pandas"], 2 * args.repeats + 1)
-    row("`drip --help`", ours, baseline, f"≤ {HELP_TARGET}×", ours.seconds <= HELP_TARGET * baseline.seconds)
+    print(
+        "| Benchmark | DRIP | pandas | Time | Processor time | Target |\n|---|---|---|---|---|---|"
+    )
+    ours, baseline = compare(
+        [*DRIP, "--help"], [sys.executable, "-c", "import pandas"], 2 * args.repeats + 1
+    )
+    row(
+        "`drip --help`",
+        ours,
+        baseline,
+        f"≤ {HELP_TARGET}×",
+        ours.seconds <= HELP_TARGET * baseline.seconds,
+    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        model, output, training = folder / "model.drip", folder / "out.csv", generated(folder / "train.csv", 5_000)
+        model, output, training = (
+            folder / "model.drip",
+            folder / "out.csv",
+            generated(folder / "train.csv", 5_000),
+        )
         roles = ["--private", "sex", "--public", "income"]
-        measure(*DRIP, "fit", training, *roles, "--lambda1", 20, "--steps", args.steps, "--seed", 0, "-o", model)
+        measure(
+            *DRIP,
+            "fit",
+            training,
+            *roles,
+            "--lambda1",
+            20,
+            "--steps",
+            args.steps,
+            "--seed",
+            0,
+            "-o",
+            model,
+        )
         for rows in args.rows:
             data = generated(folder / "data.csv", rows)
             apply = [*DRIP, "apply", model, data, "-o", output]
-            ours, baseline = compare(apply, [sys.executable, "-c", COPY, data, output], args.repeats)
-            met = ours.seconds <= APPLY_TARGET * baseline.seconds and ours.megabytes < MEMORY_TARGET_MB
-            row(f"`drip apply`, {rows:,} rows", ours, baseline, f"≤ {APPLY_TARGET:g}×, under 1 GB", met)
+            ours, baseline = compare(
+                apply, [sys.executable, "-c", COPY, data, output], args.repeats
+            )
+            met = (
+                ours.seconds <= APPLY_TARGET * baseline.seconds
+                and ours.megabytes < MEMORY_TARGET_MB
+            )
+            row(
+                f"`drip apply`, {rows:,} rows",
+                ours,
+                baseline,
+                f"≤ {APPLY_TARGET:g}×, under 1 GB",
+                met,
+            )
             data.unlink()
 
 

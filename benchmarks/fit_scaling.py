@@ -37,7 +37,9 @@ def main() -> None:
         for label, path in tables.items():
             options = ["--private", "sex", "--public", "income", "--lambda1", 20, "--seed", 0]
             cost = measure(*DRIP, "fit", path, *options, "-o", folder / "model.drip")
-            figures = f"{cost.seconds:.0f} s | {cost.processor_seconds:.0f} s | {cost.megabytes:,.0f} MB"
+            figures = (
+                f"{cost.seconds:.0f} s | {cost.processor_seconds:.0f} s | {cost.megabytes:,.0f} MB"
+            )
             print(f"| {label} | {figures} |", flush=True)
 
 

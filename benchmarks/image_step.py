@@ -50,9 +50,15 @@ def straightforward(width: float) -> Any:
     class GAN(keras.Model):
         def __init__(self) -> None:
             super().__init__()
-            builders = table1.fcn_sanitizer, table1.image_posterior, table1.cnn_adversary, table1.patch_discriminator
+            builders = (
+                table1.fcn_sanitizer,
+                table1.image_posterior,
+                table1.cnn_adversary,
+                table1.patch_discriminator,
+            )
             self.nets = [
-                keras.models.clone_model(b(width=width), clone_function=stock, recursive=True) for b in builders
+                keras.models.clone_model(b(width=width), clone_function=stock, recursive=True)
+                for b in builders
             ]
             self.adams = [keras.optimizers.Adam(1e-4, beta_1=0.5) for _ in builders]
             self.built = True
@@ -63,13 +69,17 @@ def straightforward(width: float) -> Any:
             raw, binary = data["raw"], keras.losses.BinaryCrossentropy()
 
             def sanitize() -> Any:
-                return sanitizer({"raw": raw, "noise": tf.random.normal((BATCH, 16, 16, 1))}, training=True)
+                return sanitizer(
+                    {"raw": raw, "noise": tf.random.normal((BATCH, 16, 16, 1))}, training=True
+                )
 
             def restoring(images: Any) -> Any:
                 return tf.reduce_mean((posterior(images, training=True) - raw) ** 2)
 
             def guessing(images: Any) -> Any:
-                return keras.losses.CategoricalCrossentropy()(data["private"], adversary(images, training=True))
+                return keras.losses.CategoricalCrossentropy()(
+                    data["private"], adversary(images, training=True)
+                )
 
             def judging(images: Any, truth: float) -> Any:
                 verdict = discriminator(images, training=True)
@@ -118,7 +128,7 @@ def prepare(side: str, width: float) -> tuple[Any, Any]:
     if side == "float32":
         os.environ["DRIP_PRECISION"] = side
     from drip_tf.backend import tf
-    from drip_tf.baselines.images import Setup, drip
+    from drip_tf.methods.images import Setup, drip
 
     game = drip(Setup(width=width, features="identity")).game
     return game, tf.cast(tf.random.normal((MATRIX, MATRIX)), game.sanitizer.layers[1].compute_dtype)
@@ -136,7 +146,9 @@ def turn(side: str, width: float) -> dict[str, Any]:
         return {"images_per_second": rate, "dtype": "float32"}
     # A forward pass counts 1, and each of the two gradients 1 more. A player takes all three for itself and two
     # for the sanitizer, and the discriminator has the raw images to learn from as well.
-    passes = zip((model.sanitizer, *(term.network for term in model.terms)), (3, 5, 5, 8), strict=True)
+    passes = zip(
+        (model.sanitizer, *(term.network for term in model.terms)), (3, 5, 5, 8), strict=True
+    )
     operations = 2 * sum(count * multiply_adds(network) for network, count in passes)
     peak = 2 * MATRIX**3 / timeit(lambda: (matrix @ matrix)[0, 0].numpy(), number=1)
     return {
@@ -150,12 +162,19 @@ def turn(side: str, width: float) -> dict[str, Any]:
 def measure(width: float, repeats: int) -> dict[str, dict[str, Any]]:
     """Each figure's median over the turns, after two to warm up."""
     with ExitStack() as stack:
-        pools = {side: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for side in SIDES}
-        rounds = [{side: pools[side].submit(turn, side, width).result() for side in SIDES} for _ in range(2 + repeats)]
+        pools = {
+            side: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            for side in SIDES
+        }
+        rounds = [
+            {side: pools[side].submit(turn, side, width).result() for side in SIDES}
+            for _ in range(2 + repeats)
+        ]
     found = {}
     for side in SIDES:
         turns = [
-            each[side] | {"ratio": each[side]["images_per_second"] / each["baseline"]["images_per_second"]}
+            each[side]
+            | {"ratio": each[side]["images_per_second"] / each["baseline"]["images_per_second"]}
             for each in rounds[2:]
         ]
         found[side] = {key: median_low(figures[key] for figures in turns) for key in turns[0]}
@@ -163,20 +182,36 @@ def measure(width: float, repeats: int) -> dict[str, dict[str, Any]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="a smoke run at an eighth of the width")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="a smoke run at an eighth of the width"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     args = parser.parse_args()
     found = measure(*((0.125, 1) if args.quick else (1.0, 15)))
     if args.json:
         print(json.dumps(found, indent=1))
         return
-    print("| Table I training step | Numbers | Images/s | Ratio | Share of the matmul rate |\n|---|---|---|---|---|")
+    print(
+        "| Table I training step | Numbers | Images/s | Ratio | Share of the matmul rate |\n|---|---|---|---|---|"
+    )
     for side, row in found.items():
-        share = f"{row['matmul_share']:.0%} of {row['matmul_gflops']:.0f} GFLOP/s" if "matmul_share" in row else ""
-        print(f"| {SIDES[side]} | {row['dtype']} | {row['images_per_second']:.1f} | {row['ratio']:.2f}× | {share} |")
+        share = (
+            f"{row['matmul_share']:.0%} of {row['matmul_gflops']:.0f} GFLOP/s"
+            if "matmul_share" in row
+            else ""
+        )
+        print(
+            f"| {SIDES[side]} | {row['dtype']} | {row['images_per_second']:.1f} | {row['ratio']:.2f}× | {share} |"
+        )
     verdict = "met" if found["drip"]["ratio"] >= TARGET else "missed"
-    print("\nSmoke run (--quick): these figures mean nothing." if args.quick else f"\nTarget {TARGET}×: {verdict}.")
+    print(
+        "\nSmoke run (--quick): these figures mean nothing."
+        if args.quick
+        else f"\nTarget {TARGET}×: {verdict}."
+    )
 
 
 if __name__ == "__main__":

@@ -29,9 +29,15 @@ def literal(x: np.ndarray, s: np.ndarray, eta: float = 0.01) -> float:
     rows = len(x)
     h, zero = np.eye(rows) - 1 / rows, np.zeros((rows, rows))
     k_x, k_s = (h @ np.exp(-cdist(v, v, "sqeuclidean") / 2) @ h for v in (x, s))
-    right = linalg.block_diag(*(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s)))
+    right = linalg.block_diag(
+        *(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s))
+    )
     product, top = k_x @ k_s, [2 * rows - 1] * 2
-    return float(linalg.eigh(np.block([[zero, product], [product.T, zero]]), right, subset_by_index=top)[0][0])
+    return float(
+        linalg.eigh(np.block([[zero, product], [product.T, zero]]), right, subset_by_index=top)[0][
+            0
+        ]
+    )
 
 
 def with_gradient(layer: KernelMaxCorrelation) -> Callable[[np.ndarray, np.ndarray], float]:
@@ -45,7 +51,9 @@ def with_gradient(layer: KernelMaxCorrelation) -> Callable[[np.ndarray, np.ndarr
     return lambda x, s: float(step(x, s)[0])
 
 
-def timed(function: Callable[..., float], data: tuple[np.ndarray, np.ndarray], repeats: int) -> tuple[float, float]:
+def timed(
+    function: Callable[..., float], data: tuple[np.ndarray, np.ndarray], repeats: int
+) -> tuple[float, float]:
     """The result, and the median milliseconds after one run to warm up."""
     result, times = function(*data), []
     for _ in range(repeats):
@@ -57,24 +65,37 @@ def timed(function: Callable[..., float], data: tuple[np.ndarray, np.ndarray], r
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=15, metavar="N", help="timed runs of each side (15)")
+    parser.add_argument(
+        "--repeats", type=int, default=15, metavar="N", help="timed runs of each side (15)"
+    )
     repeats = parser.parse_args().repeats
-    print("| Benchmark | DRIP | Baseline | Ratio | Difference in ρ | Target |\n|---|---|---|---|---|---|")
+    print(
+        "| Benchmark | DRIP | Baseline | Ratio | Difference in ρ | Target |\n|---|---|---|---|---|---|"
+    )
 
-    data, printed = batch(512, discrete=True), with_gradient(KernelMaxCorrelation(eta_per_row=False, sigma=1.0))
+    data, printed = (
+        batch(512, discrete=True),
+        with_gradient(KernelMaxCorrelation(eta_per_row=False, sigma=1.0)),
+    )
     (rho, ours), (expected, theirs) = timed(printed, data, repeats), timed(literal, data, repeats)
     met = "met" if theirs / ours >= 10 and abs(rho - expected) <= 1e-4 else "missed"
-    figures = f"{ours:.1f} ms | {theirs:.1f} ms | {theirs / ours:.1f}× faster | {abs(rho - expected):.0e}"
+    figures = (
+        f"{ours:.1f} ms | {theirs:.1f} ms | {theirs / ours:.1f}× faster | {abs(rho - expected):.0e}"
+    )
     print(f"| M = 512, two classes, against literal eq. 17 | {figures} | ≥ 10×, 1e-4: {met} |")
 
     low_rank = with_gradient(KernelMaxCorrelation(rank=RANK))
     for name, discrete in (("two classes", True), ("a number", False)):
-        small, large = (timed(low_rank, batch(rows, discrete=discrete), repeats)[1] for rows in (1024, 8192))
+        small, large = (
+            timed(low_rank, batch(rows, discrete=discrete), repeats)[1] for rows in (1024, 8192)
+        )
         x, s = batch(2048, discrete=discrete)
         error = abs(low_rank(x, s) - float(KernelMaxCorrelation()({"sanitized": x, "private": s})))
         met = "met" if large / small <= 12 and error <= 0.02 else "missed"
         figures = f"{large:.1f} ms | {small:.1f} ms | {large / small:.1f}× the time | {error:.4f} at M = 2,048"
-        print(f"| M = 8,192, {name}, rank {RANK}, against M = 1,024 | {figures} | ≤ 12×, 0.02: {met} |")
+        print(
+            f"| M = 8,192, {name}, rank {RANK}, against M = 1,024 | {figures} | ≤ 12×, 0.02: {met} |"
+        )
 
 
 if __name__ == "__main__":

@@ -37,8 +37,12 @@ def read(folder: Path | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     if folder is None and "DRIP_DATA" in os.environ:
         folder = Path(os.environ["DRIP_DATA"]) / "adult"
     if folder is None or not all((folder / name).is_file() for name in ("train.csv", "test.csv")):
-        raise DripError("no Adult data. Give --data a folder with train.csv and test.csv, as docs/tables.md describes.")
-    return pd.read_csv(folder / "train.csv", na_values="?"), pd.read_csv(folder / "test.csv", na_values="?")
+        raise DripError(
+            "no Adult data. Give --data a folder with train.csv and test.csv, as docs/tables.md describes."
+        )
+    return pd.read_csv(folder / "train.csv", na_values="?"), pd.read_csv(
+        folder / "test.csv", na_values="?"
+    )
 
 
 def linear_erasers(
@@ -50,7 +54,9 @@ def linear_erasers(
         from concept_erasure import LeaceEraser
         from fairlearn.preprocessing import CorrelationRemover
     except ImportError as error:
-        raise DripError(f'{error.name} is missing. Install the peers with: pip install ".[peers]"') from error
+        raise DripError(
+            f'{error.name} is missing. Install the peers with: pip install ".[peers]"'
+        ) from error
     remover = CorrelationRemover(sensitive_feature_ids=[0]).fit(np.column_stack([male, train]))
     eraser = LeaceEraser.fit(torch.from_numpy(train), torch.from_numpy(male.astype(float)))
     return {
@@ -63,8 +69,12 @@ def draw(table: results.Results) -> Figure:
     figure = Figure(figsize=(11, 2.8), layout="constrained")
     rows = list(table.runs)
     colours = [{"drip": "#d55e00", "guess": "#999999"}.get(row, "#0072b2") for row in rows]
-    for axes, metric in zip(figure.subplots(1, 3, sharey=True), ("leak", "legacy_auc", "second_task_auc"), strict=True):
-        bars = axes.barh(rows, [table.cell(row, metric)["mean"] for row in rows], color=colours, height=0.6)
+    for axes, metric in zip(
+        figure.subplots(1, 3, sharey=True), ("leak", "legacy_auc", "second_task_auc"), strict=True
+    ):
+        bars = axes.barh(
+            rows, [table.cell(row, metric)["mean"] for row in rows], color=colours, height=0.6
+        )
         axes.bar_label(bars, fmt="%.2f", padding=3)
         axes.set(title=COLUMNS[metric], xlim=(0 if metric == "leak" else 0.45, 1.1))
         axes.spines[["top", "right"]].set_visible(False)
@@ -89,20 +99,33 @@ def main(args: argparse.Namespace) -> None:
             "leak": report.leak,
             "legacy_auc": roc_auc_score(rich, legacy.predict_proba(encoded)[:, 1]),
             "legacy_accuracy": legacy.score(encoded, rich),
-            "second_task_auc": roc_auc_score(degree[half:], second.predict_proba(encoded[half:])[:, 1]),
+            "second_task_auc": roc_auc_score(
+                degree[half:], second.predict_proba(encoded[half:])[:, 1]
+            ),
             "cells_changed": changed,
         }
 
     table = results.Results("adult")
-    guess = {"leak": 0, "legacy_auc": 0.5, "legacy_accuracy": np.mean(rich == (train["income"] == ">50K").mode()[0])}
+    guess = {
+        "leak": 0,
+        "legacy_auc": 0.5,
+        "legacy_accuracy": np.mean(rich == (train["income"] == ">50K").mode()[0]),
+    }
     table.add("guess", {**guess, "second_task_auc": 0.5})
     table.add("drop-the-column", scores(test[inputs], raw, 0))
     male, test_male = ((part["sex"] == "Male").to_numpy() for part in (train, test))
     for name, release in linear_erasers(known, male, raw, test_male).items():
-        table.add(name, scores(pd.DataFrame(release).add_prefix("x"), release, np.mean(~np.isclose(release, raw))))
+        table.add(
+            name,
+            scores(
+                pd.DataFrame(release).add_prefix("x"), release, np.mean(~np.isclose(release, raw))
+            ),
+        )
     for seed in range(args.seeds):
         options: dict[str, Any] = {"steps": 5, "lambda1": 20} if args.quick else {}
-        sanitizer = TableSanitizer(private="sex", public="income", verbose=True, random_state=seed, **options)
+        sanitizer = TableSanitizer(
+            private="sex", public="income", verbose=True, random_state=seed, **options
+        )
         rows = sanitizer.fit(train).transform(test[inputs], seed=seed)
         same = (rows == test[inputs]) | (rows.isna() & test[inputs].isna())
         table.add("drip", scores(rows, encoder.transform(rows), 1 - same.to_numpy().mean()))
@@ -114,5 +137,10 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = results.Parser(__doc__)
-    parser.add_argument("--data", type=Path, metavar="DIR", help="folder with train.csv and test.csv (DRIP_DATA/adult)")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="folder with train.csv and test.csv (DRIP_DATA/adult)",
+    )
     results.run(main, parser)

@@ -10,16 +10,18 @@ import pandas as pd
 from apply_speed import generate
 
 from drip_tf import TableSanitizer
-from drip_tf.loops import batches
 from drip_tf.sanitizers.table import recipe
-from drip_tf.training import train
+from drip_tf.training.loops import batches
+from drip_tf.training.run import train
 
 TARGET, STEPS = 3.0, 1600
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5, metavar="N", help="timed rounds of each side (5)")
+    parser.add_argument(
+        "--repeats", type=int, default=5, metavar="N", help="timed rounds of each side (5)"
+    )
     repeats = parser.parse_args().repeats
     with tempfile.TemporaryDirectory() as folder:
         generate(Path(folder) / "rows.csv", 25_000)
@@ -30,7 +32,9 @@ def main() -> None:
     plain.compile("adam", jit_compile=False)
     dataset = batches(data, size, seed=0)
     sides = (
-        lambda: train(fitting.player.game, data, steps=STEPS, batch_size=size, log_every=STEPS // 4),
+        lambda: train(
+            fitting.player.game, data, steps=STEPS, batch_size=size, log_every=STEPS // 4
+        ),
         lambda: plain.fit(dataset, steps_per_epoch=STEPS, shuffle=False, verbose=0),
     )
 
@@ -40,10 +44,14 @@ def main() -> None:
             began = time.perf_counter()
             side()
             own.append(STEPS / (time.perf_counter() - began))
-    ours, theirs = (statistics.median(own[1:]) for own in rates)  # the first round traces and compiles
+    ours, theirs = (
+        statistics.median(own[1:]) for own in rates
+    )  # the first round traces and compiles
     print("| Benchmark | DRIP | Plain `fit` | Ratio | Target |\n|---|---|---|---|---|")
     figures = f"{ours:.0f} steps/s | {theirs:.0f} steps/s | {ours / theirs:.2f}×"
-    print(f"| Table game, batch {size} | {figures} | ≥ {TARGET:g}×: {'met' if ours >= TARGET * theirs else 'missed'} |")
+    print(
+        f"| Table game, batch {size} | {figures} | ≥ {TARGET:g}×: {'met' if ours >= TARGET * theirs else 'missed'} |"
+    )
 
 
 if __name__ == "__main__":

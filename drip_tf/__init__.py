@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.lazy import lazy_exports
+from drip_tf.moved import forward_former_names
 
 if TYPE_CHECKING:
-    from drip_tf.auditing.closed import ClosedEnvironment
+    from drip_tf.auditing.closed.environment import ClosedEnvironment
     from drip_tf.auditing.dispatch import audit
-    from drip_tf.auditing.report import AuditReport
+    from drip_tf.auditing.report.data import AuditReport
     from drip_tf.game import Game
     from drip_tf.sanitizers.base import load
     from drip_tf.sanitizers.image import ImageSanitizer
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from drip_tf.sanitizers.vector import VectorSanitizer
 
 __version__ = "0.1.0"
+
+forward_former_names()
 
 __all__ = [
     "AuditReport",
@@ -32,7 +35,7 @@ __all__ = [
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    AuditReport="auditing.report",
+    AuditReport="auditing.report.data",
     ClosedEnvironment="auditing.closed",
     Game="game",
     ImageSanitizer="sanitizers.image",

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 
 from drip_tf.errors import DripError
 
-_START_UP_NOISE = re.compile(rb"^([IWE]\d{4} |\d{4}-\d\d-\d\d .*: [IWE] |WARNING: All log messages|To enable the foll)")
+_START_UP_NOISE = re.compile(
+    rb"^([IWE]\d{4} |\d{4}-\d\d-\d\d .*: [IWE] |WARNING: All log messages|To enable the foll)"
+)
 
 
 @contextmanager
@@ -42,7 +44,9 @@ with _without_start_up_noise():
     import tensorflow as tf
 
 # Every new game is traced once, which TensorFlow takes for a mistake after the fifth.
-tf.get_logger().addFilter(lambda record: "triggered tf.function retracing" not in record.getMessage())
+tf.get_logger().addFilter(
+    lambda record: "triggered tf.function retracing" not in record.getMessage()
+)
 
 if keras.backend.backend() != "tensorflow":
     raise DripError(

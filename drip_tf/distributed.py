@@ -32,9 +32,15 @@ def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset
     parts = frame.to_delayed(optimize_graph=False)
     lengths = dask.compute(*map(dask.delayed(len), parts))
     # Task names show in logs and dashboards, so they are random and not a hash of the seed.
-    model, task = dask.delayed((sanitizer, seed), pure=False, traverse=False), dask.delayed(_release, pure=False)
+    model, task = (
+        dask.delayed((sanitizer, seed), pure=False, traverse=False),
+        dask.delayed(_release, pure=False),
+    )
     starts = itertools.accumulate(lengths, initial=offset)
-    releases = [task(model, part, start, rows) for part, start, rows in zip(parts, starts, lengths, strict=False)]
+    releases = [
+        task(model, part, start, rows)
+        for part, start, rows in zip(parts, starts, lengths, strict=False)
+    ]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(releases, meta=meta, divisions=frame.divisions, verify_meta=False)
 
@@ -42,7 +48,9 @@ def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset
 def _release(model: tuple[Any, int], part: pd.DataFrame, start: int, rows: int) -> pd.DataFrame:
     sanitizer, seed = model
     if len(part) != rows:
-        raise DripError("the Dask DataFrame has other rows each time it is computed. Call persist() on it first.")
+        raise DripError(
+            "the Dask DataFrame has other rows each time it is computed. Call persist() on it first."
+        )
     return sanitizer.transform(part, seed=seed, offset=start)
 
 
@@ -52,7 +60,9 @@ def cluster_runner(address: str, sanitizer: Any) -> Iterator[Callable[..., list[
     try:
         from dask.distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise DripError('--scheduler needs Dask. Install it from the checkout with: pip install ".[dask]"') from error
+        raise DripError(
+            '--scheduler needs Dask. Install it from the checkout with: pip install ".[dask]"'
+        ) from error
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -63,7 +73,9 @@ def cluster_runner(address: str, sanitizer: Any) -> Iterator[Callable[..., list[
         try:
             client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         except TimeoutError as error:
-            raise DripError(f"the Dask scheduler at {address} has no workers. Start one, and run again.") from error
+            raise DripError(
+                f"the Dask scheduler at {address} has no workers. Start one, and run again."
+            ) from error
         # Unlike scattered data, a task's result is made again when the worker that held it dies.
         model = client.submit(_same, sanitizer, pure=False)
 
@@ -76,7 +88,9 @@ def cluster_runner(address: str, sanitizer: Any) -> Iterator[Callable[..., list[
                         advance(1)
                 return client.gather(futures)
             except KilledWorker as error:
-                raise DripError("Dask workers died again and again on one file. Give them more memory.") from error
+                raise DripError(
+                    "Dask workers died again and again on one file. Give them more memory."
+                ) from error
             finally:
                 client.cancel(futures)
 

@@ -34,13 +34,17 @@ def export(sanitizer: Any, path: PathLike, *, format: str) -> Path:
     if format not in _CONVERTERS:
         raise DripError(f'the format must be "onnx" or "litert", not {format!r}.')
     if not hasattr(sanitizer, "_export_graph"):
-        raise DripError(f"export takes a fitted sanitizer, not a {type(sanitizer).__name__}. Use drip_tf.load first.")
+        raise DripError(
+            f"export takes a fitted sanitizer, not a {type(sanitizer).__name__}. Use drip_tf.load first."
+        )
     path = check_output(path)
     beside = check_output(description_path(path))
     try:
         model, encoding = sanitizer._export_graph()
     except NotFittedError as error:
-        raise DripError("this sanitizer is not fitted, so there is nothing to export. Call fit first.") from error
+        raise DripError(
+            "this sanitizer is not fitted, so there is nothing to export. Call fit first."
+        ) from error
     function, specs = _as_function(model)
     with _quietly():
         content, run = _CONVERTERS[format](function, specs)
@@ -50,14 +54,18 @@ def export(sanitizer: Any, path: PathLike, *, format: str) -> Path:
         "drip_version": drip_tf.__version__,
         "format": format,
         "sha256": hashlib.sha256(content).hexdigest(),
-        "inputs": {spec.name: {"shape": spec.shape.as_list(), "dtype": spec.dtype.name} for spec in specs},
+        "inputs": {
+            spec.name: {"shape": spec.shape.as_list(), "dtype": spec.dtype.name} for spec in specs
+        },
         "outputs": {"sanitized": {"shape": [None, *output.shape[1:]], "dtype": output.dtype.name}},
         "encoding": encoding,
     }
     # Both are written in full before either takes its place.
     with atomic_file(path) as model_file, atomic_file(beside) as description_file:
         model_file.write_bytes(content)
-        description_file.write_text(json.dumps(description, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        description_file.write_text(
+            json.dumps(description, indent=2, allow_nan=False) + "\n", encoding="utf-8"
+        )
     return beside
 
 
@@ -69,12 +77,17 @@ def _as_function(model: Any) -> tuple[Any, list[Any]]:
     from drip_tf.backend import keras, tf
 
     tensors = {tensor.name: tensor for tensor in model.inputs}
-    specs = [tf.TensorSpec((None, *tensors[name].shape[1:]), tensors[name].dtype, name) for name in ("raw", "noise")]
+    specs = [
+        tf.TensorSpec((None, *tensors[name].shape[1:]), tensors[name].dtype, name)
+        for name in ("raw", "noise")
+    ]
 
     @tf.function(input_signature=specs, autograph=False)
     def sanitize(raw: Any, noise: Any) -> dict[str, Any]:
         given = {"raw": raw, "noise": noise}
-        output = model(keras.tree.map_structure(lambda tensor: given[tensor.name], model.input), training=False)
+        output = model(
+            keras.tree.map_structure(lambda tensor: given[tensor.name], model.input), training=False
+        )
         return {"sanitized": output["sanitized"] if isinstance(output, dict) else output}
 
     return sanitize, specs
@@ -103,7 +116,9 @@ def _to_litert(function: Any, specs: list[Any]) -> tuple[bytes, _Runner]:
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         content = converter.convert()
         plain = runtime.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        run = runtime.Interpreter(model_content=content, experimental_op_resolver_type=plain).get_signature_runner()
+        run = runtime.Interpreter(
+            model_content=content, experimental_op_resolver_type=plain
+        ).get_signature_runner()
     return content, lambda inputs: run(**inputs)["sanitized"]
 
 
@@ -114,13 +129,19 @@ def _compare(function: Any, run: _Runner, specs: list[Any]) -> np.ndarray:
     """A converter's silent fault would be a silent leak. A few values may differ: a near tie can fall either way."""
     generator = np.random.default_rng(0)
     for records in (1, 16):
-        inputs = {s.name: generator.uniform(0.01, 0.99, (records, *s.shape[1:])).astype(s.dtype.name) for s in specs}
+        inputs = {
+            s.name: generator.uniform(0.01, 0.99, (records, *s.shape[1:])).astype(s.dtype.name)
+            for s in specs
+        }
         with _converting("a form that its runtime can run"):
             found = run(inputs)
         expected = function(**inputs)["sanitized"].numpy()
         if found.shape != expected.shape:
             break
-    if found.shape != expected.shape or np.isclose(found, expected, rtol=1e-3, atol=1e-3).mean() < 0.97:
+    if (
+        found.shape != expected.shape
+        or np.isclose(found, expected, rtol=1e-3, atol=1e-3).mean() < 0.97
+    ):
         raise DripError(
             "the converted model's output differs from the sanitizer's, so it was not written. Try the other format."
         )
@@ -143,13 +164,18 @@ def _converting(target: str) -> Iterator[None]:
         yield
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
-        raise DripError(f"this model cannot be converted to {target}: {cause}. Try the other format.") from error
+        raise DripError(
+            f"this model cannot be converted to {target}: {cause}. Try the other format."
+        ) from error
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
     """The converters log each of their passes and deprecations."""
-    loggers = {logging.getLogger(name): logging.getLogger(name).level for name in ("absl", "tensorflow", "tf2onnx")}
+    loggers = {
+        logging.getLogger(name): logging.getLogger(name).level
+        for name in ("absl", "tensorflow", "tf2onnx")
+    }
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

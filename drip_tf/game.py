@@ -8,8 +8,8 @@ import numpy as np
 from drip_tf import noise
 from drip_tf.backend import keras, tf
 from drip_tf.errors import DripError
-from drip_tf.nan_guard import NonFiniteSteps, StopOnNaN
 from drip_tf.objectives.base import Batch, Term, serializable
+from drip_tf.training.nan_guard import NonFiniteSteps, StopOnNaN
 
 Terms = Term | Sequence[Term]
 _ROLES = ("utility", "privacy", "regularizers")
@@ -48,32 +48,49 @@ class Game(keras.Model):
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
         if min(lambda1, lambda2, ramp_steps) < 0 or adversary_steps < 1:
-            raise DripError("lambda1, lambda2 and ramp_steps must be 0 or more, and adversary_steps 1 or more.")
+            raise DripError(
+                "lambda1, lambda2 and ramp_steps must be 0 or more, and adversary_steps 1 or more."
+            )
         self.sanitizer = sanitizer
         self.utility, self.privacy, self.regularizers = (
-            [terms] if isinstance(terms, Term) else list(terms) for terms in (utility, privacy, regularizers)
+            [terms] if isinstance(terms, Term) else list(terms)
+            for terms in (utility, privacy, regularizers)
         )
         names = ["loss", *(term.name for term in self.terms)]
         if len(set(names)) < len(names):
-            raise DripError(f"terms are logged by name, and two share one: {names[1:]}. Pass name= to one of them.")
+            raise DripError(
+                f"terms are logged by name, and two share one: {names[1:]}. Pass name= to one of them."
+            )
         self.lambda1, self.lambda2 = (
-            self.add_weight(shape=(), initializer=keras.initializers.Constant(value), trainable=False, name=name)
+            self.add_weight(
+                shape=(), initializer=keras.initializers.Constant(value), trainable=False, name=name
+            )
             for name, value in (("lambda1", lambda1), ("lambda2", lambda2))
         )
-        self.ramp_steps, self.adversary_steps, self.players_first = ramp_steps, adversary_steps, players_first
+        self.ramp_steps, self.adversary_steps, self.players_first = (
+            ramp_steps,
+            adversary_steps,
+            players_first,
+        )
         self.seed = noise.fresh_seed() % 2**31 if seed is None else int(seed)
         self.trackers = {name: keras.metrics.Mean(name) for name in names}
-        self.non_finite = NonFiniteSteps(["the sanitizer's output", *(f'the term "{name}"' for name in names[1:])])
+        self.non_finite = NonFiniteSteps(
+            ["the sanitizer's output", *(f'the term "{name}"' for name in names[1:])]
+        )
         self.built = True
 
     @property
     def terms(self) -> list[Term]:
         return [*self.utility, *self.privacy, *self.regularizers]
 
-    def compile(self, optimizer: Any = "adam", *, player_optimizer: Any = None, **kwargs: Any) -> None:
+    def compile(
+        self, optimizer: Any = "adam", *, player_optimizer: Any = None, **kwargs: Any
+    ) -> None:
         """`optimizer` trains the sanitizer. Each other player gets its own copy of it, or of `player_optimizer`."""
         super().compile(optimizer=optimizer, **{"auto_scale_loss": False, **kwargs})
-        template = keras.optimizers.serialize(keras.optimizers.get(player_optimizer or self.optimizer))
+        template = keras.optimizers.serialize(
+            keras.optimizers.get(player_optimizer or self.optimizer)
+        )
         players = {term.name: term.player_variables for term in self.terms if term.player_variables}
         self.player_optimizers = {name: keras.optimizers.deserialize(template) for name in players}
         # Keras restores only optimizers that are built.
@@ -86,14 +103,18 @@ class Game(keras.Model):
 
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
-            batch = self._sanitize(data, training=True)  # line 3: one forward pass serves every player
+            batch = self._sanitize(
+                data, training=True
+            )  # line 3: one forward pass serves every player
             if self.players_first:
                 with tape.stop_recording():
                     self._train_players(batch)  # line 5: φ, τ and D, with θ fixed
             values = self._score(batch, training=True)  # line 4
             loss = tf.add_n([values["loss"], *self.sanitizer.losses]) / _replicas()
         variables = self.sanitizer.trainable_variables
-        self.optimizer.apply(tape.gradient(loss, variables), variables)  # line 6: θ, with the others fixed
+        self.optimizer.apply(
+            tape.gradient(loss, variables), variables
+        )  # line 6: θ, with the others fixed
         if not self.players_first:
             self._train_players(batch)
         return self._log(batch, values)
@@ -113,12 +134,19 @@ class Game(keras.Model):
 
     def _score(self, batch: Batch, training: bool) -> dict[str, tf.Tensor]:
         """Each term's value, and under "loss" minus the objective of eq. 3."""
-        values = {term.name: tf.cast(term(batch, training=training), "float32") for term in self.terms}
+        values = {
+            term.name: tf.cast(term(batch, training=training), "float32") for term in self.terms
+        }
         utility, privacy, regularizers = (
             sum(term.weight * values[term.name] for term in getattr(self, role)) for role in _ROLES
         )
-        ramp = tf.minimum(tf.cast(self.optimizer.iterations + 1, "float32") / max(self.ramp_steps, 1), 1.0)
-        return {"loss": -(utility - ramp * self.lambda1 * privacy - self.lambda2 * regularizers), **values}
+        ramp = tf.minimum(
+            tf.cast(self.optimizer.iterations + 1, "float32") / max(self.ramp_steps, 1), 1.0
+        )
+        return {
+            "loss": -(utility - ramp * self.lambda1 * privacy - self.lambda2 * regularizers),
+            **values,
+        }
 
     def _sanitize(self, data: Any, training: bool) -> Batch:
         x, y, _ = keras.utils.unpack_x_y_sample_weight(data)
@@ -136,34 +164,51 @@ class Game(keras.Model):
         for index, (name, shape) in enumerate(self._noise_shapes().items()):
             # XLA reads only the lower 32 bits of a key, so that is where the streams must differ.
             stream = (self.seed % 2**32 + 0x9E3779B1 * (index + 1024 * replica)) % 2**32
-            drawn[name] = tf.random.stateless_normal([rows, *shape], [stream, tf.cast(step, "int64")])
+            drawn[name] = tf.random.stateless_normal(
+                [rows, *shape], [stream, tf.cast(step, "int64")]
+            )
         return drawn
 
     def _noise_shapes(self) -> dict[str, tuple[int, ...]]:
         inputs = self.sanitizer.input
-        named = inputs if isinstance(inputs, dict) else dict(zip(("raw", "noise"), self.sanitizer.inputs, strict=False))
-        return {name: tuple(named[name].shape[1:]) for name in sorted(named) if name.startswith("noise")}
+        named = (
+            inputs
+            if isinstance(inputs, dict)
+            else dict(zip(("raw", "noise"), self.sanitizer.inputs, strict=False))
+        )
+        return {
+            name: tuple(named[name].shape[1:]) for name in sorted(named) if name.startswith("noise")
+        }
 
     def call(self, batch: Batch, training: bool = False) -> Batch:
         """Run the sanitizer on a batch that already has its noise."""
         inputs = self.sanitizer.input
         names = list(inputs) if isinstance(inputs, dict) else ["raw", *self._noise_shapes()]
         if missing := [name for name in names if name not in batch]:
-            raise DripError(f"the sanitizer needs {missing}, and the data has only {list(batch)}. Add it to the dict.")
+            raise DripError(
+                f"the sanitizer needs {missing}, and the data has only {list(batch)}. Add it to the dict."
+            )
         fed = {name: batch[name] for name in names}
-        output = self.sanitizer(fed if isinstance(inputs, dict) else list(fed.values()), training=training)
+        output = self.sanitizer(
+            fed if isinstance(inputs, dict) else list(fed.values()), training=training
+        )
         return output if isinstance(output, dict) else {"sanitized": output}
 
-    def sanitize(self, raw: Any, *, seed: int | None = None, batch_size: int = 1024, **inputs: Any) -> np.ndarray:
+    def sanitize(
+        self, raw: Any, *, seed: int | None = None, batch_size: int = 1024, **inputs: Any
+    ) -> np.ndarray:
         """X̃ for an array, with fresh noise unless `seed` is given. `inputs` are the sanitizer's other inputs."""
         shapes, parts = self._noise_shapes(), []
         edges = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes.values())])
         for start in range(0, len(raw), batch_size):
             batch = {
-                name: np.asarray(rows[start : start + batch_size]) for name, rows in {"raw": raw, **inputs}.items()
+                name: np.asarray(rows[start : start + batch_size])
+                for name, rows in {"raw": raw, **inputs}.items()
             }
             draws = noise.normal(len(batch["raw"]), int(edges[-1]), seed=seed, offset=start)
-            for (name, shape), part in zip(shapes.items(), np.split(draws, edges[1:], axis=1), strict=False):
+            for (name, shape), part in zip(
+                shapes.items(), np.split(draws, edges[1:], axis=1), strict=False
+            ):
                 batch[name] = part.reshape(-1, *shape)
             parts.append(tf.cast(self(batch)["sanitized"], "float32").numpy())
         return np.concatenate(parts)
@@ -179,21 +224,34 @@ class Game(keras.Model):
     def metrics(self) -> list[keras.metrics.Metric]:
         return list(self.trackers.values())
 
-    def fit(self, *args: Any, callbacks: Sequence[keras.callbacks.Callback] | None = None, **kwargs: Any) -> Any:
+    def fit(
+        self, *args: Any, callbacks: Sequence[keras.callbacks.Callback] | None = None, **kwargs: Any
+    ) -> Any:
         """Keras's `fit`, which here stops with the term's name if one turns NaN."""
-        return super().fit(*args, callbacks=[StopOnNaN(self.non_finite), *(callbacks or ())], **kwargs)
+        return super().fit(
+            *args, callbacks=[StopOnNaN(self.non_finite), *(callbacks or ())], **kwargs
+        )
 
     def get_config(self) -> dict[str, Any]:
-        parts = {"sanitizer": self.sanitizer, **{role: list(getattr(self, role)) for role in _ROLES}}
+        parts = {
+            "sanitizer": self.sanitizer,
+            **{role: list(getattr(self, role)) for role in _ROLES},
+        }
         numbers = {
-            name: getattr(self, name) for name in ("name", "ramp_steps", "adversary_steps", "players_first", "seed")
+            name: getattr(self, name)
+            for name in ("name", "ramp_steps", "adversary_steps", "players_first", "seed")
         }
         weights = {"lambda1": float(self.lambda1.numpy()), "lambda2": float(self.lambda2.numpy())}
         return {**keras.saving.serialize_keras_object(parts), **numbers, **weights}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        return cls(**{key: keras.saving.deserialize_keras_object(v, custom_objects) for key, v in config.items()})
+        return cls(
+            **{
+                key: keras.saving.deserialize_keras_object(v, custom_objects)
+                for key, v in config.items()
+            }
+        )
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         # Keras's own would build the sanitizer's optimizer for the weights of every player.

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 
-def lazy_exports(package: str, **modules: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+def lazy_exports(
+    package: str, **modules: str
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """Return a package's `__getattr__` and `__dir__`. Each keyword is a name, and its value the submodule with it."""
 
     def attribute(name: str) -> Any:

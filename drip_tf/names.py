@@ -25,7 +25,9 @@ def match_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable | None
         return name
     alike = [column for column in columns if fold(column) == fold(name)]
     if len(alike) > 1:
-        raise DripError(f'"{name}" could mean any of the columns {listing(alike)}. Spell it exactly, or rename one.')
+        raise DripError(
+            f'"{name}" could mean any of the columns {listing(alike)}. Spell it exactly, or rename one.'
+        )
     return alike[0] if alike else None
 
 

@@ -25,9 +25,13 @@ def uniform(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.n
     for name, value in (("seed", 0 if seed is None else seed), ("offset", offset)):
         if not isinstance(value, numbers.Integral) or value < 0:
             raise DripError(f"{name} must be a whole number, 0 or more, not {value!r}.")
-    digest = hashlib.sha256(f"drip release {fresh_seed() if seed is None else int(seed)}".encode()).digest()
+    digest = hashlib.sha256(
+        f"drip release {fresh_seed() if seed is None else int(seed)}".encode()
+    ).digest()
     blocks = -(-width // _PER_BLOCK)
-    generator = np.random.Philox(key=int.from_bytes(digest[:16], "little"), counter=int(offset) * blocks)
+    generator = np.random.Philox(
+        key=int.from_bytes(digest[:16], "little"), counter=int(offset) * blocks
+    )
     words = generator.random_raw(rows * blocks * 4).astype("<u8", copy=False).view("<u4")
     top = words.reshape(rows, blocks * _PER_BLOCK)[:, :width] >> 9
     return (top.astype(np.float32) + np.float32(0.5)) * np.float32(2.0**-23)

@@ -14,7 +14,9 @@ _bars: list[Progress] = []  # a terminal has one live display, which nested stag
 
 
 @contextmanager
-def progress(label: str | None, total: float, *, done: float = 0) -> Iterator[Callable[[float], None]]:
+def progress(
+    label: str | None, total: float, *, done: float = 0
+) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances the bar by some amount. Without a label, nothing is shown."""
     if label is None:
         yield lambda amount: None
@@ -29,7 +31,15 @@ def _bar(label: str, total: float, done: float) -> Iterator[Callable[[float], No
     if outermost:
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
         console = Console(stderr=True)
-        _bars.append(Progress(*columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False))
+        _bars.append(
+            Progress(
+                *columns,
+                TimeRemainingColumn(),
+                console=console,
+                transient=True,
+                redirect_stdout=False,
+            )
+        )
         _bars[0].start()
     bar = _bars[0]
     task = bar.add_task(label, total=total, completed=int(done))

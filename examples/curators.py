@@ -17,7 +17,11 @@ rng = np.random.default_rng(0)
 
 def readings(rows: int) -> dict[str, np.ndarray]:
     public, private = rng.normal(size=(rows, 1)), rng.integers(2, size=(rows, 1))
-    raw = public * [1, 1, 1, 0, 1, 0.5] + (private - 0.5) * [1, -1, 2, 2, 0, 1] + 0.4 * rng.normal(size=(rows, 6))
+    raw = (
+        public * [1, 1, 1, 0, 1, 0.5]
+        + (private - 0.5) * [1, -1, 2, 2, 0, 1]
+        + 0.4 * rng.normal(size=(rows, 6))
+    )
     return {"raw": raw.astype("float32"), "public": public.astype("float32"), "private": private}
 
 
@@ -49,5 +53,11 @@ release = np.hstack(
     ]
 )
 print(
-    audit(test["raw"], release, private=test["private"].ravel(), public=test["public"].ravel(), kind="table").summary()
+    audit(
+        test["raw"],
+        release,
+        private=test["private"].ravel(),
+        public=test["public"].ravel(),
+        kind="table",
+    ).summary()
 )

@@ -19,7 +19,9 @@ Column = dict[str, Any]
 
 def secret_uniform(count: int) -> np.ndarray:
     """Strictly inside (0, 1), from the operating system: whoever can predict the noise can undo much of it."""
-    return (((np.frombuffer(os.urandom(4 * count), np.uint32) >> 9) + 0.5) / 2**23).astype(np.float32)
+    return (((np.frombuffer(os.urandom(4 * count), np.uint32) >> 9) + 0.5) / 2**23).astype(
+        np.float32
+    )
 
 
 def key(value: Any) -> str:
@@ -42,10 +44,18 @@ def encode(column: Column, cell: Any, uniform: float) -> tuple[int, float, float
         return len(shares) - 1, 0.0, None
     if absent:
         level = draw_level(column, uniform)
-        return level, 2 * sum(shares[:level]) + shares[level] - 1 if "edges" in column else 0.0, None
+        return (
+            level,
+            2 * sum(shares[:level]) + shares[level] - 1 if "edges" in column else 0.0,
+            None,
+        )
     if "edges" not in column:
         known = [key(category) for category in column["categories"]]
-        return known.index(key(cell)) if key(cell) in known else draw_level(column, uniform), 0.0, None
+        return (
+            known.index(key(cell)) if key(cell) in known else draw_level(column, uniform),
+            0.0,
+            None,
+        )
     if column["kind"] == "date":
         cell = np.datetime64(cell, "us").astype(np.int64) / column["unit"]
     number, edges = rounded(column, float(cell)), column["edges"]
@@ -61,28 +71,52 @@ def decode(column: Column, level: int, uniform: float, number: float | None = No
         return column["categories"][level]
     if number is None:
         knots = column["knots"][level]
-        place = float(uniform) * (len(knots) - 1) if column["smooth"][level] else int(float(uniform) * len(knots))
+        place = (
+            float(uniform) * (len(knots) - 1)
+            if column["smooth"][level]
+            else int(float(uniform) * len(knots))
+        )
         number = rounded(column, float(np.interp(place, range(len(knots)), knots)))
     if column["kind"] == "date":
-        return str(np.datetime_as_string(np.datetime64(int(number * column["unit"]), "us"), unit="auto"))
+        return str(
+            np.datetime_as_string(np.datetime64(int(number * column["unit"]), "us"), unit="auto")
+        )
     return int(number) if column["kind"] == "whole" else number
 
 
-def sanitize(record: dict[str, Any], session: Any, encoding: dict[str, Any], uniform: Any = secret_uniform) -> Any:
+def sanitize(
+    record: dict[str, Any], session: Any, encoding: dict[str, Any], uniform: Any = secret_uniform
+) -> Any:
     inputs, filled = encoding["inputs"], encoding["filled"]
     noise = uniform(session.get_inputs()[1].shape[1])
-    cells = [encode(c, record[c["name"]], u) for c, u in zip(inputs, uniform(len(inputs)), strict=True)]
-    one_hot = [np.arange(len(column["shares"])) == level for column, (level, _, _) in zip(inputs, cells, strict=True)]
+    cells = [
+        encode(c, record[c["name"]], u) for c, u in zip(inputs, uniform(len(inputs)), strict=True)
+    ]
+    one_hot = [
+        np.arange(len(column["shares"])) == level
+        for column, (level, _, _) in zip(inputs, cells, strict=True)
+    ]
     raw = np.concatenate([*one_hot, [rank for _, rank, _ in cells]]).astype(np.float32)
 
-    choices = session.run(["sanitized"], {"raw": raw[None], "noise": noise[None]})[0][0].round().astype(int)
+    choices = (
+        session.run(["sanitized"], {"raw": raw[None], "noise": noise[None]})[0][0]
+        .round()
+        .astype(int)
+    )
 
     release = {}
-    for column, (level, _, number), choice, u in zip(inputs, cells, choices, uniform(len(inputs)), strict=True):
-        release[column["name"]] = decode(column, level, u, number) if choice < 0 else decode(column, choice, u)
+    for column, (level, _, number), choice, u in zip(
+        inputs, cells, choices, uniform(len(inputs)), strict=True
+    ):
+        release[column["name"]] = (
+            decode(column, level, u, number) if choice < 0 else decode(column, choice, u)
+        )
     for column in filled:
         release[column["name"]] = decode(column, draw_level(column, uniform(1)[0]), uniform(1)[0])
-    return {name: record[name] if name in encoding["kept"] else release[name] for name in encoding["released"]}
+    return {
+        name: record[name] if name in encoding["kept"] else release[name]
+        for name in encoding["released"]
+    }
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ from closed_plots import rank_figure, roc_figure
 from results import Parser, Results, markdown_table, run, save_figure
 
 from drip_tf import ClosedEnvironment, VectorSanitizer
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.people import read_people
 from drip_tf.auditing.retrained import cross_fit
-from drip_tf.auditing.vector_attackers import standardize, vector_attackers
-from drip_tf.auditing.verification import Pairs
+from drip_tf.auditing.vectors.attackers import standardize, vector_attackers
 from drip_tf.datasets.embeddings import Embeddings, find_lfw, load_sets, three_sets
 from drip_tf.datasets.standin_vectors import standin_vectors
+from drip_tf.records.people import read_people
+from drip_tf.records.secrets import Secret
+from drip_tf.records.verification import Pairs
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments
@@ -36,7 +36,12 @@ PAPER = {
         "forest_accuracy": 0.9537,
         "user_auc": 0.9610,
     },
-    "projection": {"utility": 0.9600, "privacy": 0.8892, "svm_accuracy": 0.4581, "user_auc": 0.9608},
+    "projection": {
+        "utility": 0.9600,
+        "privacy": 0.8892,
+        "svm_accuracy": 0.4581,
+        "user_auc": 0.9608,
+    },
     "mmd": {
         "utility": 0.9493,
         "privacy": 0.8713,
@@ -79,7 +84,11 @@ def main(args: argparse.Namespace) -> None:
     stem = "closed_tables_standin" if source is None else "closed_tables"
     results, curves, ranks = Results(name, PAPER), {}, {}
     for seed in range(1 if args.quick else args.seeds):
-        sets = three_sets(standin_vectors(seed=0), seed=seed) if source is None else load_sets(source, seed=seed)
+        sets = (
+            three_sets(standin_vectors(seed=0), seed=seed)
+            if source is None
+            else load_sets(source, seed=seed)
+        )
         train, test, users = (thinned(data) if args.quick else data for data in sets)
         unseen = {key: np.concatenate([test[key], users[key]]) for key in test}
         environments = {
@@ -98,9 +107,17 @@ def main(args: argparse.Namespace) -> None:
             if seed == 0:
                 curves[row] = roc(release, unseen)
         if seed == 0:
-            ranks = rank_curves(environments[("svm",)], train, unseen, points=3 if args.quick else 9)
-    about = ABOUT.get(name, f"The vectors are those of {name}, and not the paper's FaceScrub with VGG-Face.")
-    sizes = {"train": len(train["gender"]), "test": len(test["gender"]), "users": len(users["gender"])}
+            ranks = rank_curves(
+                environments[("svm",)], train, unseen, points=3 if args.quick else 9
+            )
+    about = ABOUT.get(
+        name, f"The vectors are those of {name}, and not the paper's FaceScrub with VGG-Face."
+    )
+    sizes = {
+        "train": len(train["gender"]),
+        "test": len(test["gender"]),
+        "users": len(users["gender"]),
+    }
     save_figure(roc_figure(curves, about), args, stem)
     save_figure(rank_figure(ranks, about), args, f"{stem}_rank")
     guess = 1 / len(np.unique(train["gender"]))
@@ -117,7 +134,9 @@ def fitted(method: str | None, train: Embeddings, seed: int) -> tuple[Sanitize, 
     if method is None:
         return np.copy, None
     sanitizer = VectorSanitizer(method=method, random_state=seed)
-    sanitizer.fit(train["embedding"], private=train["gender"], groups=train["identity"], audit=False)
+    sanitizer.fit(
+        train["embedding"], private=train["gender"], groups=train["identity"], audit=False
+    )
     return partial(sanitizer.transform, seed=seed), sanitizer.rank_
 
 
@@ -130,17 +149,32 @@ def closed_scores(
         "utility": promised.utility.value,
         "privacy": promised.privacy.value,
         "auc_loss": promised.raw_utility.value - promised.utility.value,
-        **{f"{s.algorithm}_accuracy": s.sanitized.value for s in delivered.scores if s.task == "private"},
+        **{
+            f"{s.algorithm}_accuracy": s.sanitized.value
+            for s in delivered.scores
+            if s.task == "private"
+        },
         "user_auc": delivered.utility.value,
     }
 
 
-def open_scores(release: np.ndarray, unseen: Embeddings, seed: int, *, every_attacker: bool) -> dict[str, float]:
+def open_scores(
+    release: np.ndarray, unseen: Embeddings, seed: int, *, every_attacker: bool
+) -> dict[str, float]:
     """What the paper leaves out: attackers retrained on the release, and verification at a working threshold."""
-    person, attackers = read_people(unseen["identity"], len(release)), vector_attackers("classes", seed=seed)
-    attackers = attackers if every_attacker else {name: attackers[name] for name in ("linear", "kernel")}
+    person, attackers = (
+        read_people(unseen["identity"], len(release)),
+        vector_attackers("classes", seed=seed),
+    )
+    attackers = (
+        attackers if every_attacker else {name: attackers[name] for name in ("linear", "kernel")}
+    )
     attacks = cross_fit(
-        standardize(release), Secret.of(unseen["gender"]), attackers=attackers, groups=person, seed=seed
+        standardize(release),
+        Secret.of(unseen["gender"]),
+        attackers=attackers,
+        groups=person,
+        seed=seed,
     )
     accuracies = {attack.attacker: attack.accuracy or 0.0 for attack in attacks}
     both, mixed = Pairs.of(release, person), Pairs.of(release, person, gallery=unseen["embedding"])
@@ -155,7 +189,10 @@ def open_scores(release: np.ndarray, unseen: Embeddings, seed: int, *, every_att
 
 
 def roc(release: np.ndarray, unseen: Embeddings) -> tuple[np.ndarray, np.ndarray]:
-    pairs, rates = Pairs.of(release, read_people(unseen["identity"], len(release))), np.logspace(-5, 0, 200)
+    pairs, rates = (
+        Pairs.of(release, read_people(unseen["identity"], len(release))),
+        np.logspace(-5, 0, 200),
+    )
     return rates, np.array([pairs.true_accepts(rate) for rate in rates])
 
 
@@ -163,11 +200,15 @@ def rank_curves(
     environment: ClosedEnvironment, train: Embeddings, unseen: Embeddings, *, points: int
 ) -> dict[str, Any]:
     """Privacy and utility as the rank falls, for the paper's projection and for the transport."""
-    data = TrainingSet.of(train["embedding"], train["gender"], train["identity"], np.random.default_rng(0))
+    data = TrainingSet.of(
+        train["embedding"], train["gender"], train["identity"], np.random.default_rng(0)
+    )
     width, moments = data.vectors.shape[1], Moments.of(data)
     removed = fit_projection(data, rank=max(width - 8 * points, 1), seed=0).removed
     counts = [0, *np.unique(np.geomspace(1, len(removed), points).round().astype(int))]
-    ranks = np.unique(np.geomspace(min(4, moments.most_rank), moments.most_rank, points).round().astype(int))[::-1]
+    ranks = np.unique(
+        np.geomspace(min(4, moments.most_rank), moments.most_rank, points).round().astype(int)
+    )[::-1]
     families: dict[str, list[Any]] = {
         "projection": [Projection(removed[:count]) for count in counts],
         "drip-tuned": [moments.transport(int(rank)) for rank in ranks],
@@ -176,7 +217,11 @@ def rank_curves(
     def point(sanitizer: Any) -> dict[str, float]:
         closed = environment.certify(sanitizer.apply, unseen)
         scores = open_scores(sanitizer.apply(unseen["embedding"]), unseen, 0, every_attacker=False)
-        scores |= {"rank": sanitizer.rank, "utility": closed.utility.value, "privacy": closed.privacy.value}
+        scores |= {
+            "rank": sanitizer.rank,
+            "utility": closed.utility.value,
+            "privacy": closed.privacy.value,
+        }
         return {metric: round(value, 5) for metric, value in scores.items()}
 
     return {name: [point(sanitizer) for sanitizer in family] for name, family in families.items()}
@@ -186,7 +231,10 @@ def report(results: Results, about: str, sizes: dict[str, int], guess: float) ->
     def cell(row: str, metric: str) -> str:
         if metric not in results.runs[row]:
             return "not declared"
-        found, digits = results.cell(row, metric), 4 if "auc" in metric or metric == "utility" else 3
+        found, digits = (
+            results.cell(row, metric),
+            4 if "auc" in metric or metric == "utility" else 3,
+        )
         spread = f" ± {found['std']:.{digits}f}" if len(results.runs[row][metric]) > 1 else ""
         return f"{found['mean']:.{digits}f}{spread}" + (
             "" if found["paper"] is None else f" (paper {found['paper']:.4f})"
@@ -196,9 +244,15 @@ def report(results: Results, about: str, sizes: dict[str, int], guess: float) ->
         chance = {**GUESSING, **{metric: guess for metric in columns if "accuracy" in metric}}
         guessing = [
             "guessing",
-            *("" if metric == "auc_loss" else f"{chance.get(metric, 0.5):.3f}" for metric in columns),
+            *(
+                "" if metric == "auc_loss" else f"{chance.get(metric, 0.5):.3f}"
+                for metric in columns
+            ),
         ]
-        body = [[title, *(cell(row, metric) for metric in columns)] for row, (title, *_) in CASES.items()]
+        body = [
+            [title, *(cell(row, metric) for metric in columns)]
+            for row, (title, *_) in CASES.items()
+        ]
         return markdown_table([["", *columns.values()], *body, guessing])
 
     return (
@@ -212,5 +266,7 @@ def report(results: Results, about: str, sizes: dict[str, int], guess: float) ->
 
 if __name__ == "__main__":
     parser = Parser(__doc__, seeds=3)
-    parser.add_argument("--data", type=Path, metavar="FILE.npz", help='arrays "embedding", "identity" and "gender"')
+    parser.add_argument(
+        "--data", type=Path, metavar="FILE.npz", help='arrays "embedding", "identity" and "gender"'
+    )
     run(main, parser)

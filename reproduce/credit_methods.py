@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from credit_scoring import CASES, FRAME, INPUTS, LABELS, Fold, Release
 
-from drip_tf import Game, TableSanitizer, training
+from drip_tf import Game, TableSanitizer
 from drip_tf.backend import keras
-from drip_tf.baselines.compressive import DCA, DPCA
-from drip_tf.baselines.table_vfae import table_vfae
+from drip_tf.methods.compressive import DCA, DPCA
+from drip_tf.methods.table_vfae import table_vfae
 from drip_tf.networks.dense import dense_sanitizer, mlp
 from drip_tf.objectives import MMD, KernelMaxCorrelation, NeuralMaxCorrelation, PublicVariable, Term
+from drip_tf.training import run as training
 
 Method = Callable[[Fold], Release]
 COLUMNS = INPUTS.shape[1]
@@ -37,7 +38,9 @@ def column(name: str) -> np.ndarray:
 class Replayable:
     """A game that is compiled once, and trained from the same first weights on each fold."""
 
-    def __init__(self, game: Game, learning_rate: Any, steps: int, *, adversary_rate: float | None = None) -> None:
+    def __init__(
+        self, game: Game, learning_rate: Any, steps: int, *, adversary_rate: float | None = None
+    ) -> None:
         game.compile(
             keras.optimizers.Adam(learning_rate),
             player_optimizer=keras.optimizers.Adam(adversary_rate or learning_rate),
@@ -63,7 +66,13 @@ def drip_game(case: int, privacy: Term | None = None, **options: Any) -> Game:
         utility = PublicVariable(networks["age"], loss="mae")
         privacy = privacy or KernelMaxCorrelation(eta=0.01, eta_per_row=False, sigma=1.0)
     return Game(
-        networks["sanitizer"], utility=utility, privacy=privacy, regularizers=MMD(), lambda2=0.1, seed=0, **options
+        networks["sanitizer"],
+        utility=utility,
+        privacy=privacy,
+        regularizers=MMD(),
+        lambda2=0.1,
+        seed=0,
+        **options,
     )
 
 
@@ -92,12 +101,16 @@ def compressive(fold: Fold) -> Release:
 def vfae(case: int, steps: int) -> Method:
     private, public = (column(name) for name in CASES[case])
     # The MMD penalty needs two groups, so age is split at its median.
-    options: dict[str, Any] = {"public_loss": "logits"} if case == 1 else {"public_loss": "mae", "alpha": 40.0}
+    options: dict[str, Any] = (
+        {"public_loss": "logits"} if case == 1 else {"public_loss": "mae", "alpha": 40.0}
+    )
     replayable = Replayable(table_vfae(COLUMNS, **options), 1e-3, steps)
 
     def fit(fold: Fold) -> Release:
         group = (private >= np.median(private[fold.train])).astype("float32")
-        game = replayable.train({"raw": fold.raw, "private": private, "public": public, "group": group}, fold.train)
+        game = replayable.train(
+            {"raw": fold.raw, "private": private, "public": public, "group": group}, fold.train
+        )
         return lambda rows, seed: game.sanitize(fold.raw[rows], private=private[rows], seed=seed)
 
     return fit
@@ -114,7 +127,11 @@ def tuned(case: int, steps: int | None) -> Method:
     def fit(fold: Fold) -> Release:
         gc.collect()  # the last fold's game, which is full of reference cycles
         sanitizer = TableSanitizer(
-            private=fold.private, public=fold.public, lambda1=lambda1, steps=steps, random_state=fold.seed
+            private=fold.private,
+            public=fold.public,
+            lambda1=lambda1,
+            steps=steps,
+            random_state=fold.seed,
         )
         sanitizer.fit(FRAME.iloc[fold.train])
         return lambda rows, seed: fold.scale(sanitizer.transform(INPUTS.iloc[rows], seed=seed))
@@ -126,11 +143,17 @@ def tuned(case: int, steps: int | None) -> Method:
 def _correlation_estimator(steps: int) -> Replayable:
     networks, rows = figure8_networks(), keras.Input((COLUMNS,))
     unchanged = keras.Model([rows], keras.layers.Identity()(rows))
-    return Replayable(Game(unchanged, privacy=NeuralMaxCorrelation(networks["f"], networks["g"]), seed=0), 1e-3, steps)
+    return Replayable(
+        Game(unchanged, privacy=NeuralMaxCorrelation(networks["f"], networks["g"]), seed=0),
+        1e-3,
+        steps,
+    )
 
 
 def in_sample_correlation(fold: Fold, release: Release, steps: int) -> float:
     """Fig. 4's estimate of ρ(X̃, age) on the very rows that its networks trained on. It is no measure of privacy."""
     rows, age = release(fold.train, fold.seed).astype("float32"), column("age")[fold.train]
     game = _correlation_estimator(steps).train({"raw": rows, "private": age}, np.arange(len(rows)))
-    return float(np.sqrt(max(float(game.privacy[0]({"sanitized": rows, "private": age}, training=True)), 0)))
+    return float(
+        np.sqrt(max(float(game.privacy[0]({"sanitized": rows, "private": age}, training=True)), 0))
+    )

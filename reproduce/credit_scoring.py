@@ -6,7 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor, VotingClassifier, VotingRegressor
+from sklearn.ensemble import (
+    RandomForestClassifier,
+    RandomForestRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
@@ -14,9 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVR
 
-from drip_tf.auditing.attackers import Trained, default_attackers
-from drip_tf.auditing.leak import Secret, measure
+from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.leak import measure
 from drip_tf.datasets.german import as_codes, load_german_credit
+from drip_tf.records.learners import Trained
+from drip_tf.records.secrets import Secret
 
 FRAME = load_german_credit()
 INPUTS = FRAME.drop(columns=["age", "credit"])
@@ -58,7 +65,9 @@ class Fold:
 def folds(case: int, count: int) -> Iterator[Fold]:
     """Five folds use every row once as a test row. More than five shuffle again."""
     for index in range(count):
-        splits = StratifiedKFold(5, shuffle=True, random_state=index // 5).split(FRAME, FRAME["credit"])
+        splits = StratifiedKFold(5, shuffle=True, random_state=index // 5).split(
+            FRAME, FRAME["credit"]
+        )
         train, test = list(splits)[index % 5]
         yield Fold(*CASES[case], train, test, seed=index)
 
@@ -71,15 +80,27 @@ def _forest(label: Secret, draws: int) -> RandomForestClassifier | RandomForestR
 def _service_model(features: np.ndarray, label: Secret, draws: int = 1) -> Trained:
     """The average of a linear model and a forest. It is fixed beforehand, not picked by its test score."""
     number = label.classes is None
-    linear = LinearSVR(C=0.03 / draws, random_state=0) if number else LogisticRegression(C=0.1 / draws)
-    members = [("linear", make_pipeline(StandardScaler(), linear)), ("forest", _forest(label, draws))]
-    return Trained(VotingRegressor(members) if number else VotingClassifier(members, voting="soft"), features, label)
+    linear = (
+        LinearSVR(C=0.03 / draws, random_state=0) if number else LogisticRegression(C=0.1 / draws)
+    )
+    members = [
+        ("linear", make_pipeline(StandardScaler(), linear)),
+        ("forest", _forest(label, draws)),
+    ]
+    return Trained(
+        VotingRegressor(members) if number else VotingClassifier(members, voting="soft"),
+        features,
+        label,
+    )
 
 
 def _metrics(label: Secret, prediction: np.ndarray) -> dict[str, float]:
     if label.classes is None:
         correlation = np.corrcoef(label.values, prediction)[0, 1] if np.ptp(prediction) else 0.0
-        return {"age_mae": np.abs(prediction - label.values).mean(), "age_max_corr": max(correlation, 0.0)}
+        return {
+            "age_mae": np.abs(prediction - label.values).mean(),
+            "age_max_corr": max(correlation, 0.0),
+        }
     return {
         "credit_auc": roc_auc_score(label.values, prediction[:, 1]),
         "credit_loss": log_loss(label.values, prediction[:, 1].clip(0, 1)),
@@ -89,7 +110,10 @@ def _metrics(label: Secret, prediction: np.ndarray) -> dict[str, float]:
 
 def _best(scores: list[dict[str, float]]) -> dict[str, float]:
     """For each metric, the attacker that does best on it."""
-    return {key: (min if key.endswith(("mae", "loss")) else max)(s[key] for s in scores) for key in scores[0]}
+    return {
+        key: (min if key.endswith(("mae", "loss")) else max)(s[key] for s in scores)
+        for key in scores[0]
+    }
 
 
 def score(fold: Fold, release: Release) -> dict[str, float]:
@@ -105,7 +129,9 @@ def score(fold: Fold, release: Release) -> dict[str, float]:
 
     scaler = StandardScaler().fit(train_x)
     attackers = [*default_attackers(secret.kind).values(), _forest(secret, draws)]
-    trained = [Trained(attacker, scaler.transform(train_x), secret[train_rows]) for attacker in attackers]
+    trained = [
+        Trained(attacker, scaler.transform(train_x), secret[train_rows]) for attacker in attackers
+    ]
     guesses = [model.predict(scaler.transform(test_x)) for model in trained]
     guesses.append(_service_model(train_x, secret[train_rows], draws).predict(test_x))
     retrained = _service_model(train_x, public[train_rows], draws).predict(test_x)
@@ -125,6 +151,10 @@ def score_guessing(fold: Fold) -> dict[str, float]:
     shares = np.tile(credit[fold.train].counts() / len(fold.train), (len(fold.test), 1))
     guess = {"age": ages, "credit": shares}
     scores = {name: _metrics(LABELS[name][fold.test], guess[name]) for name in guess}
-    legacy = {f"legacy_{name}": value for name, value in scores[fold.public].items() if name != "age_max_corr"}
+    legacy = {
+        f"legacy_{name}": value
+        for name, value in scores[fold.public].items()
+        if name != "age_max_corr"
+    }
     leak = measure(LABELS[fold.private][fold.test], guess[fold.private]).value
     return {"leak": leak, **scores["age"], **scores["credit"], **legacy}

@@ -8,8 +8,18 @@ from matplotlib.axes import Axes
 
 from drip_tf.backend import keras
 
-_FOLDED = (keras.layers.BatchNormalization, keras.layers.LeakyReLU, keras.layers.ReLU, keras.layers.Activation)
-_COLOURS = {"InputLayer": "#e8e8e8", "Add": "#fde9c9", "Concatenate": "#fde9c9", "Functional": "#d9ecd2"}
+_FOLDED = (
+    keras.layers.BatchNormalization,
+    keras.layers.LeakyReLU,
+    keras.layers.ReLU,
+    keras.layers.Activation,
+)
+_COLOURS = {
+    "InputLayer": "#e8e8e8",
+    "Add": "#fde9c9",
+    "Concatenate": "#fde9c9",
+    "Functional": "#d9ecd2",
+}
 
 
 @dataclass
@@ -33,13 +43,28 @@ def draw_model(axes: Axes, model: keras.Model, title: str, *, font_size: float =
     for box in boxes:
         style = {"boxstyle": "round,pad=0.4", "fc": _COLOURS.get(box.kind, "#d6e6f5"), "ec": "#556"}
         text = "\n".join([*box.lines, box.shape])
-        axes.text(box.x, box.y, text, ha="center", va="center", size=font_size, bbox=style, parse_math=False)
+        axes.text(
+            box.x,
+            box.y,
+            text,
+            ha="center",
+            va="center",
+            size=font_size,
+            bbox=style,
+            parse_math=False,
+        )
     labels = {id(box): text for box, text in zip(boxes, axes.texts[-len(boxes) :], strict=True)}
     for box in boxes:
         for parent in box.parents:
-            ends = {"patchA": labels[id(parent)].get_bbox_patch(), "patchB": labels[id(box)].get_bbox_patch()}
+            ends = {
+                "patchA": labels[id(parent)].get_bbox_patch(),
+                "patchB": labels[id(box)].get_bbox_patch(),
+            }
             axes.annotate(
-                "", (box.x, box.y), (parent.x, parent.y), arrowprops={"arrowstyle": "-|>", "color": "#556", **ends}
+                "",
+                (box.x, box.y),
+                (parent.x, parent.y),
+                arrowprops={"arrowstyle": "-|>", "color": "#556", **ends},
             )
     xs, ys = [box.x for box in boxes], [box.y for box in boxes]
     axes.set(xlim=(min(xs) - 0.5, max(xs) + 0.5), ylim=(min(ys) - 0.6, 0.6))
@@ -83,6 +108,8 @@ def _describe(layer: keras.Layer) -> list[str]:
     if "negative_slope" in config and kind == "LeakyReLU":
         lines = [f"LeakyReLU {config['negative_slope']:g}"]
     if "kernel_size" in config:
-        lines.append(f"{' × '.join(map(str, config['kernel_size']))}, stride {config['strides'][0]}")
+        lines.append(
+            f"{' × '.join(map(str, config['kernel_size']))}, stride {config['strides'][0]}"
+        )
     activation = config.get("activation", "linear")
     return lines if activation == "linear" else [*lines, activation]

@@ -12,7 +12,7 @@ import results
 from face_presets import BUDGETS, METHODS
 from face_stages import Stages
 
-from drip_tf.auditing.images import FEATURES
+from drip_tf.auditing.images.audit import FEATURES
 from drip_tf.datasets.faces import Faces, split_faces
 from drip_tf.datasets.standin_faces import standin_faces
 from drip_tf.datasets.utkface import HOW_TO_GET, find_utkface, load_utkface
@@ -21,22 +21,53 @@ from drip_tf.errors import DripError
 if TYPE_CHECKING:
     from face_experiment import Experiment
 
-STAND_IN = "STAND-IN DATA: these are drawn faces with planted attributes, and say nothing about real ones."
+STAND_IN = (
+    "STAND-IN DATA: these are drawn faces with planted attributes, and say nothing about real ones."
+)
 _STAND_IN_FACES = 1600
 
 
 def parser(description: str | None) -> results.Parser:
     parser = results.Parser(description)
     data = parser.add_mutually_exclusive_group()
-    data.add_argument("--data", metavar="PATH", help="UTKFace, as a folder or an archive ($DRIP_DATA/utkface)")
-    data.add_argument("--standin", action="store_true", help="use the stand-in faces even if UTKFace is there")
+    data.add_argument(
+        "--data", metavar="PATH", help="UTKFace, as a folder or an archive ($DRIP_DATA/utkface)"
+    )
+    data.add_argument(
+        "--standin", action="store_true", help="use the stand-in faces even if UTKFace is there"
+    )
     add = parser.add_argument
-    add("--preset", choices=("cpu", "paper"), help="paper with a GPU, else cpu; stand-in faces get a shorter one")
-    add("--methods", nargs="+", choices=METHODS, metavar="ROW", help=f"some of the rows: {' '.join(METHODS)}")
-    add("--privacy", default="variational", metavar="TERM", help="DRIP's privacy term: variational, or maxcorr, ...")
+    add(
+        "--preset",
+        choices=("cpu", "paper"),
+        help="paper with a GPU, else cpu; stand-in faces get a shorter one",
+    )
+    add(
+        "--methods",
+        nargs="+",
+        choices=METHODS,
+        metavar="ROW",
+        help=f"some of the rows: {' '.join(METHODS)}",
+    )
+    add(
+        "--privacy",
+        default="variational",
+        metavar="TERM",
+        help="DRIP's privacy term: variational, or maxcorr, ...",
+    )
     add("--lambda1", type=float, metavar="X", help="λ1 of the DRIP-Var rows (the printed 0.25)")
-    add("--features", choices=FEATURES, help="γ and ResNet-18's first weights (imagenet; with --quick, identity)")
-    add("--cache", type=Path, default=Path(".cache/faces"), metavar="DIR", help="finished stages (.cache/faces)")
+    add(
+        "--features",
+        choices=FEATURES,
+        help="γ and ResNet-18's first weights (imagenet; with --quick, identity)",
+    )
+    add(
+        "--cache",
+        type=Path,
+        default=Path(".cache/faces"),
+        metavar="DIR",
+        help="finished stages (.cache/faces)",
+    )
     return parser
 
 
@@ -56,7 +87,10 @@ class Study:
         self.preset = self._checked_preset()
         most = BUDGETS[self.preset].most_faces
         if path is None:
-            self.faces, self.provenance = standin_faces(most or _STAND_IN_FACES), f"{STAND_IN} {HOW_TO_GET}"
+            self.faces, self.provenance = (
+                standin_faces(most or _STAND_IN_FACES),
+                f"{STAND_IN} {HOW_TO_GET}",
+            )
         else:
             self.faces, census = load_utkface(path)
             self.provenance = f"UTKFace: {census}"
@@ -68,7 +102,15 @@ class Study:
 
         for seed in range(self.args.seeds):
             split = split_faces(self.faces, seed=seed)
-            yield Experiment(split, self.stages, self.preset, self.features, self.args.privacy, self.args.lambda1, seed)
+            yield Experiment(
+                split,
+                self.stages,
+                self.preset,
+                self.features,
+                self.args.privacy,
+                self.args.lambda1,
+                seed,
+            )
 
     def stem(self, name: str) -> str:
         """A run that differs from the standard one never takes its files' names."""
@@ -90,15 +132,25 @@ class Study:
 
         args = self.args
         if args.privacy not in PRIVACY_TERMS:
-            raise DripError(f'unknown privacy term "{args.privacy}". Choose from {", ".join(PRIVACY_TERMS)}.')
+            raise DripError(
+                f'unknown privacy term "{args.privacy}". Choose from {", ".join(PRIVACY_TERMS)}.'
+            )
         if args.lambda1 is not None and not 0 <= args.lambda1 < np.inf:
             raise DripError(f"--lambda1 must be 0 or more, not {args.lambda1}.")
         if self.features == "imagenet":
             imagenet_weights()
-        usual = "standin" if not self.real else "paper" if tf.config.list_physical_devices("GPU") else "cpu"
+        usual = (
+            "standin"
+            if not self.real
+            else "paper"
+            if tf.config.list_physical_devices("GPU")
+            else "cpu"
+        )
         return "quick" if args.quick else args.preset or usual
 
 
 def _sample(faces: Faces, count: int) -> Faces:
     cells = 2 * faces.elder + faces.gender
-    return faces.take(np.concatenate([np.flatnonzero(cells == cell)[: count // 4] for cell in range(4)]))
+    return faces.take(
+        np.concatenate([np.flatnonzero(cells == cell)[: count // 4] for cell in range(4)])
+    )

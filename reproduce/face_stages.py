@@ -38,9 +38,13 @@ class Stages:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise DripError(f"cannot create {self.folder}: {error.strerror}. Choose another --cache.") from error
+            raise DripError(
+                f"cannot create {self.folder}: {error.strerror}. Choose another --cache."
+            ) from error
 
-    def run(self, label: str, settings: Any, compute: Callable[[Path], tuple[Facts, Arrays]]) -> Stage:
+    def run(
+        self, label: str, settings: Any, compute: Callable[[Path], tuple[Facts, Arrays]]
+    ) -> Stage:
         """`compute` gets a folder for its checkpoints, which outlives a kill and is removed once the stage is kept."""
         described = json.dumps([VERSION, settings], sort_keys=True, default=vars)
         key = hashlib.sha256(described.encode()).hexdigest()[:20]

@@ -8,7 +8,7 @@ import numpy as np
 import results
 from face_presets import ABLATION
 
-from drip_tf.auditing.image_fidelity import psnr
+from drip_tf.auditing.images.fidelity import psnr
 
 _PER_CELL = 3
 
@@ -23,10 +23,15 @@ def main(args: argparse.Namespace) -> None:
     rows = dict.fromkeys(["raw", *study.rows, *(ABLATION if args.ablation else ())])
     pictures = {row: experiment.choose(row)[0].arrays["test"][0, shown] for row in rows}
     labels = [
-        f"{'MF'[gender]}, {'YE'[elder]}" for gender, elder in zip(test.gender[shown], test.elder[shown], strict=True)
+        f"{'MF'[gender]}, {'YE'[elder]}"
+        for gender, elder in zip(test.gender[shown], test.elder[shown], strict=True)
     ]
     stem = study.stem("figure7")
-    results.save_figure(face_plots.gallery(pictures, labels, "" if study.real else face_options.STAND_IN), args, stem)
+    results.save_figure(
+        face_plots.gallery(pictures, labels, "" if study.real else face_options.STAND_IN),
+        args,
+        stem,
+    )
 
     scores = results.Results("utkface" if study.real else "stand-in faces")
     for row in list(rows)[1:]:
@@ -37,5 +42,7 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = face_options.parser(__doc__)
-    parser.add_argument("--ablation", action="store_true", help="also show DRIP-Var with each regulariser")
+    parser.add_argument(
+        "--ablation", action="store_true", help="also show DRIP-Var with each regulariser"
+    )
     results.run(main, parser)

@@ -25,10 +25,18 @@ class Parser(argparse.ArgumentParser):
     """Has --out, --quick and --seeds, and reports a wrong argument in one line."""
 
     def __init__(self, description: str | None, *, seeds: int = 1) -> None:
-        super().__init__(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-        self.add_argument("--out", type=Path, default=FIGURES, metavar="DIR", help="folder to write to (figures/)")
-        self.add_argument("--quick", action="store_true", help="a smoke run, written to *_quick files")
-        self.add_argument("--seeds", type=count, default=seeds, metavar="N", help=f"runs to average ({seeds})")
+        super().__init__(
+            description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        self.add_argument(
+            "--out", type=Path, default=FIGURES, metavar="DIR", help="folder to write to (figures/)"
+        )
+        self.add_argument(
+            "--quick", action="store_true", help="a smoke run, written to *_quick files"
+        )
+        self.add_argument(
+            "--seeds", type=count, default=seeds, metavar="N", help=f"runs to average ({seeds})"
+        )
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}. See --help.\n")
@@ -48,7 +56,9 @@ def run(main: Callable[[argparse.Namespace], None], parser: Parser) -> None:
         try:
             args.out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise DripError(f"cannot create the folder {args.out}: {error.strerror}. Choose another --out.") from error
+            raise DripError(
+                f"cannot create the folder {args.out}: {error.strerror}. Choose another --out."
+            ) from error
         check_output(args.out / "results.json")
         main(args)
     except DripError as error:
@@ -72,12 +82,22 @@ def save_figure(figure: Figure, args: argparse.Namespace, stem: str, *, dpi: int
 
 def hardware() -> str:
     info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    cpu = names[0].partition(":")[2].strip() if names else platform.processor() or platform.machine()
+    names = (
+        [line for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    cpu = (
+        names[0].partition(":")[2].strip() if names else platform.processor() or platform.machine()
+    )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     tf = sys.modules.get("tensorflow")
     gpus = tf.config.list_physical_devices("GPU") if tf else []
-    cards = [tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus] if tf else []
+    cards = (
+        [tf.config.experimental.get_device_details(gpu).get("device_name", "GPU") for gpu in gpus]
+        if tf
+        else []
+    )
     return ", ".join([cpu, f"{cores} core{'s' * (cores != 1)}", *(cards or ["no GPU"])])
 
 
@@ -124,17 +144,32 @@ class Results:
                 return ""
             cell = self.cell(row, metric)
             spread = f" ± {cell['std']:.3f}" if len(self.runs[row][metric]) > 1 else ""
-            return f"{cell['mean']:.3f}{spread}" + ("" if cell["paper"] is None else f" (paper {cell['paper']:g})")
+            return f"{cell['mean']:.3f}{spread}" + (
+                "" if cell["paper"] is None else f" (paper {cell['paper']:g})"
+            )
 
         body = [[row, *(text(row, metric) for metric in columns)] for row in rows or self.runs]
         return markdown_table([["Method", *columns.values()], *body])
 
     def write(self, args: argparse.Namespace, stem: str, text: str, **extra: Any) -> None:
         """Print `text`, and write it as STEM.md beside STEM.json. `extra` goes into the JSON."""
-        header = {"dataset": self.dataset, "command": command(), "hardware": hardware(), "seeds": args.seeds}
-        text = f"{QUICK}\n\n" * args.quick + f"{text}\n\n`{header['command']}` on {header['hardware']}.\n"
-        rows = {row: {metric: self.cell(row, metric) for metric in scores} for row, scores in self.runs.items()}
+        header = {
+            "dataset": self.dataset,
+            "command": command(),
+            "hardware": hardware(),
+            "seeds": args.seeds,
+        }
+        text = (
+            f"{QUICK}\n\n" * args.quick
+            + f"{text}\n\n`{header['command']}` on {header['hardware']}.\n"
+        )
+        rows = {
+            row: {metric: self.cell(row, metric) for metric in scores}
+            for row, scores in self.runs.items()
+        }
         stored = {**header, "quick": args.quick, **extra, "rows": rows}
         print(text)
         write_text(output(args, stem, ".md"), text)
-        write_text(output(args, stem, ".json"), json.dumps(stored, indent=1, allow_nan=False) + "\n")
+        write_text(
+            output(args, stem, ".json"), json.dumps(stored, indent=1, allow_nan=False) + "\n"
+        )

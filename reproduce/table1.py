@@ -6,7 +6,12 @@ import results
 from diagrams import _sources
 
 from drip_tf.backend import keras
-from drip_tf.networks.table1 import cnn_adversary, fcn_sanitizer, image_posterior, patch_discriminator
+from drip_tf.networks.table1 import (
+    cnn_adversary,
+    fcn_sanitizer,
+    image_posterior,
+    patch_discriminator,
+)
 
 NETWORKS = {
     "sanitizer": ("(a) Sanitizer", fcn_sanitizer),
@@ -27,7 +32,10 @@ _NAMES = {
 def layer_rows(model: keras.Model) -> list[list[str]]:
     """The paper's rows: one branch after the other, without normalisation and activations."""
     ordered: list[keras.Layer] = []
-    sources = {entry["name"]: list(_sources(entry["inbound_nodes"])) for entry in model.get_config()["layers"]}
+    sources = {
+        entry["name"]: list(_sources(entry["inbound_nodes"]))
+        for entry in model.get_config()["layers"]
+    }
 
     def visit(name: str) -> None:
         for source in sources[name]:
@@ -56,7 +64,9 @@ def main(args: argparse.Namespace) -> None:
         scores.add(name, {"parameters": model.count_params()})
         parts.append(f"{title}: {model.count_params():,} parameters")
         parts.append(
-            results.markdown_table([["Layer", "Output", "Kernel size", "Stride", "Filters"], *layer_rows(model)])
+            results.markdown_table(
+                [["Layer", "Output", "Kernel size", "Stride", "Filters"], *layer_rows(model)]
+            )
         )
     scores.write(args, "table1", "\n\n".join(parts))
 

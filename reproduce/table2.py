@@ -39,7 +39,9 @@ ATTACKERS = {f"gender_{name}": name for name in ("resnet18", "cnn", "linear", "l
 def main(args: argparse.Namespace) -> None:
     study = face_options.Study(args)
     rows = [*study.rows, *(ABLATION if args.ablation else ())]
-    scores = results.Results("utkface" if study.real else "stand-in faces", PAPER if study.real else {})
+    scores = results.Results(
+        "utkface" if study.real else "stand-in faces", PAPER if study.real else {}
+    )
     details: dict[str, Facts] = {}
     with progress("Table II", args.seeds * len(rows)) as advance:
         for experiment in study.experiments():
@@ -65,7 +67,11 @@ def main(args: argparse.Namespace) -> None:
     ]
     if args.ablation:
         parts += ["DRIP-Var by regulariser, after half as many steps:"]
-        parts += [scores.table({name: MAIN[name] for name in ("age_accuracy", "psnr")} | LOOKS, rows=list(ABLATION))]
+        parts += [
+            scores.table(
+                {name: MAIN[name] for name in ("age_accuracy", "psnr")} | LOOKS, rows=list(ABLATION)
+            )
+        ]
     parts.append(f"Its stages took {minutes:.0f} minutes in all.")
     stem = study.stem("table2")
     tuning = {row: facts["tried"] for row, facts in details.items() if facts["tried"]}
@@ -82,5 +88,7 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = face_options.parser(__doc__)
-    parser.add_argument("--ablation", action="store_true", help="also train DRIP-Var with each regulariser")
+    parser.add_argument(
+        "--ablation", action="store_true", help="also train DRIP-Var with each regulariser"
+    )
     results.run(main, parser)

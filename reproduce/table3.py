@@ -38,8 +38,16 @@ PAPER_COLUMNS = {
     "credit_accuracy": "Credit accuracy",
 }
 HEADLINE = {
-    1: {"leak": "Age leak ↓", "credit_auc": "Credit AUC, retrained ↑", "legacy_credit_auc": "Credit AUC, legacy ↑"},
-    2: {"leak": "Credit leak ↓", "age_mae": "Age MAE, retrained ↓", "legacy_age_mae": "Age MAE, legacy ↓"},
+    1: {
+        "leak": "Age leak ↓",
+        "credit_auc": "Credit AUC, retrained ↑",
+        "legacy_credit_auc": "Credit AUC, legacy ↑",
+    },
+    2: {
+        "leak": "Credit leak ↓",
+        "age_mae": "Age MAE, retrained ↓",
+        "legacy_age_mae": "Age MAE, legacy ↓",
+    },
 }
 LAMBDAS = {1: (1, 4), 2: (1, 2)}
 
@@ -56,7 +64,9 @@ def run_case(case: int, args: argparse.Namespace) -> None:
         "dca" if case == 1 else "dpca": methods.compressive,
         "drip-tuned": methods.tuned(case, 2 if args.quick else None),
     }
-    paper = {row: dict(zip(PAPER_COLUMNS, figures, strict=True)) for row, figures in PAPER[case].items()}
+    paper = {
+        row: dict(zip(PAPER_COLUMNS, figures, strict=True)) for row, figures in PAPER[case].items()
+    }
     table = results.Results("german-credit", paper)
     with progress(f"Table III, case {case}", args.seeds * len(rows)) as advance:
         for fold in folds(case, args.seeds):

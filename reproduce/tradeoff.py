@@ -33,11 +33,18 @@ def run_case(case: int, table: results.Results, args: argparse.Namespace) -> Non
     from drip_tf.objectives.choice import privacy_term
 
     discrete = LABELS[CASES[case][0]].classes is not None
-    rows: dict[str, methods.Method] = {"raw": methods.raw, "dca" if case == 1 else "dpca": methods.compressive}
+    rows: dict[str, methods.Method] = {
+        "raw": methods.raw,
+        "dca" if case == 1 else "dpca": methods.compressive,
+    }
     rows["vfae"] = methods.vfae(case, 2 if args.quick else 4000)
     for name in ["hsic"] if args.quick else [name for name in TERMS if discrete or name != "ace"]:
         term = privacy_term(
-            name, lambda k: mlp(methods.COLUMNS, k, batch_norm=True, seed=1), width=1, discrete=discrete, seed=2
+            name,
+            lambda k: mlp(methods.COLUMNS, k, batch_norm=True, seed=1),
+            width=1,
+            discrete=discrete,
+            seed=2,
         )
         game = methods.Replayable(methods.drip_game(case, term), 3e-3, 2 if args.quick else 1000)
         rows |= {f"{name}-{lambda1:g}": methods.drip(game, lambda1) for lambda1 in LAMBDAS}
@@ -64,10 +71,18 @@ def draw(axes: Axes, table: results.Results, case: int) -> None:
     for name, marker in POINTS.items():
         for point in zip(*place(name), strict=True):
             axes.plot(*point, marker, color="black")
-            side, offset = ("right", -7) if name == "dpca" else ("left", 5)  # DPCA lies almost on raw
-            axes.annotate(name, point, xytext=(offset, 4), textcoords="offset points", size=9, ha=side)
+            side, offset = (
+                ("right", -7) if name == "dpca" else ("left", 5)
+            )  # DPCA lies almost on raw
+            axes.annotate(
+                name, point, xytext=(offset, 4), textcoords="offset points", size=9, ha=side
+            )
     private, public = CASES[case]
-    axes.set(title=f"Case {case}: hide {private}, keep {public}", xlabel=LEAK.format(private), ylabel=label)
+    axes.set(
+        title=f"Case {case}: hide {private}, keep {public}",
+        xlabel=LEAK.format(private),
+        ylabel=label,
+    )
     axes.margins(0.08)
 
 
@@ -76,7 +91,13 @@ def picture(table: results.Results) -> Figure:
     for case, axes in zip(CASES, figure.subplots(1, 2), strict=True):
         draw(axes, table, case)
     title = f"Larger dots have a larger λ1: {', '.join(f'{value:g}' for value in LAMBDAS)}"
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, title=title, frameon=False)
+    figure.legend(
+        *axes.get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=3,
+        title=title,
+        frameon=False,
+    )
     return figure
 
 

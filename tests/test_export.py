@@ -35,10 +35,13 @@ def people():
     generator = np.random.default_rng(0)
     return pd.DataFrame(
         {
-            "age": pd.array(np.where(np.arange(90) % 9, generator.integers(20, 70, 90), None), dtype="Int64"),
+            "age": pd.array(
+                np.where(np.arange(90) % 9, generator.integers(20, 70, 90), None), dtype="Int64"
+            ),
             "job": generator.choice(["nurse", "cook", "café owner"], 90),
             "height": (170 + 9 * SECRET + generator.normal(0, 6, 90)).round(1),
-            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(generator.integers(900, size=90), unit="D"),
+            "joined": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(generator.integers(900, size=90), unit="D"),
             "owns": generator.random(90) < 0.5,
             "town": generator.choice(["Ayr", "Ely"], 90),
             "sex": np.where(SECRET, "male", "female"),
@@ -62,7 +65,13 @@ def table_onnx(table, tmp_path_factory):
 @pytest.fixture(scope="module", params=[None, np.arange(40) % 3], ids=["no task", "a public label"])
 def faces(request):
     pixels = np.random.default_rng(0).integers(256, size=(40, 16, 16, 3), dtype=np.uint8)
-    options = {"preset": "quick", "features": "identity", "lambda1": 1, "steps": 2, "random_state": 0}
+    options = {
+        "preset": "quick",
+        "features": "identity",
+        "lambda1": 1,
+        "steps": 2,
+        "random_state": 0,
+    }
     return ImageSanitizer(**options).fit(pixels, private=SECRET[:40], public=request.param), pixels
 
 
@@ -76,7 +85,10 @@ def test_a_table_model_makes_the_same_choices_as_keras(table, people, tmp_path, 
     description = json.loads(export(table, tmp_path / "model", format=format).read_text())
     assert description["sha256"] == hashlib.sha256((tmp_path / "model").read_bytes()).hexdigest()
     raw = table._mechanism.schema.features(people, np.random.default_rng(0))
-    inputs = {"raw": raw, "noise": noise.uniform(90, description["inputs"]["noise"]["shape"][1], seed=1)}
+    inputs = {
+        "raw": raw,
+        "noise": noise.uniform(90, description["inputs"]["noise"]["shape"][1], seed=1),
+    }
     expected = np.asarray(table._export_graph()[0](inputs))
     assert 0 < np.mean(expected == -1) < 1
     np.testing.assert_array_equal(run(tmp_path / "model", format, **inputs), expected)
@@ -85,7 +97,9 @@ def test_a_table_model_makes_the_same_choices_as_keras(table, people, tmp_path, 
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_image_model_gives_the_release(faces, tmp_path, format):
     sanitizer, pixels = faces
-    width = json.loads(export(sanitizer, tmp_path / "model", format=format).read_text())["inputs"]["noise"]["shape"][1]
+    width = json.loads(export(sanitizer, tmp_path / "model", format=format).read_text())["inputs"][
+        "noise"
+    ]["shape"][1]
     inputs = {"raw": pixels[:3] / np.float32(255), "noise": noise.normal(3, width, seed=1)}
     found = run(tmp_path / "model", format, **inputs)
     np.testing.assert_allclose(255 * found, sanitizer.transform(pixels[:3], seed=1), atol=0.55)
@@ -101,28 +115,42 @@ def test_a_vector_model_gives_the_release(vectors, tmp_path, method):
 
 
 def records_of(frame):
-    return json.loads(frame.assign(joined=frame.joined.dt.strftime("%Y-%m-%d")).to_json(orient="records"))
+    return json.loads(
+        frame.assign(joined=frame.joined.dt.strftime("%Y-%m-%d")).to_json(orient="records")
+    )
 
 
 def test_the_example_gives_the_librarys_release_from_the_same_noise(table, table_onnx, people):
     rows = people.assign(job=people.job.str.upper().mask(people.index == 1, "pilot"))
     rows.loc[2:12, "height"] = [300, *[np.nan] * 10]
-    sanitize, session = runpy.run_path(EXAMPLE)["sanitize"], onnxruntime.InferenceSession(table_onnx)
+    sanitize, session = (
+        runpy.run_path(EXAMPLE)["sanitize"],
+        onnxruntime.InferenceSession(table_onnx),
+    )
     encoding = json.loads(Path(f"{table_onnx}.json").read_text())["encoding"]
     draws = noise.uniform(90, table._mechanism._noise_width, seed=1)
-    for record, draw, expected in zip(records_of(rows), draws, records_of(table.transform(rows, seed=1)), strict=True):
+    for record, draw, expected in zip(
+        records_of(rows), draws, records_of(table.transform(rows, seed=1)), strict=True
+    ):
         stream = iter(draw)
-        assert sanitize(record, session, encoding, lambda n, s=stream: np.fromiter(s, np.float32, n)) == expected
+        assert (
+            sanitize(record, session, encoding, lambda n, s=stream: np.fromiter(s, np.float32, n))
+            == expected
+        )
 
 
-def test_the_example_runs_without_drip_or_tensorflow_and_leaves_out_unknown_fields(table_onnx, people):
+def test_the_example_runs_without_drip_or_tensorflow_and_leaves_out_unknown_fields(
+    table_onnx, people
+):
     script = f"""
 import runpy, sys
 sys.modules.update(dict.fromkeys(["drip_tf", "tensorflow", "keras", "pandas", "scipy"]))
 runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
 """
     record = json.dumps({**records_of(people)[1], "ssn": "123"})
-    output = subprocess.check_output([sys.executable, "-c", script, table_onnx], input=record, text=True)
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, table_onnx], input=record, text=True
+    )
     assert list(json.loads(output)) == list(people.columns)
 
 
@@ -147,13 +175,17 @@ def test_an_operator_that_the_runtime_lacks_is_refused_and_the_earlier_file_stay
 
 
 def test_a_conversion_that_changes_the_output_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setitem(exporting._CONVERTERS, "onnx", lambda *_: (b"faulty", lambda inputs: inputs["raw"]))
+    monkeypatch.setitem(
+        exporting._CONVERTERS, "onnx", lambda *_: (b"faulty", lambda inputs: inputs["raw"])
+    )
     with pytest.raises(DripError, match="differs"):
         export(Graph(tf.tanh), tmp_path / "model", format="onnx")
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("format", "module"), [("onnx", "tf2onnx"), ("litert", "ai_edge_litert.interpreter")])
+@pytest.mark.parametrize(
+    ("format", "module"), [("onnx", "tf2onnx"), ("litert", "ai_edge_litert.interpreter")]
+)
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, format, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(DripError, match=r"pip install '.\[export\]'"):

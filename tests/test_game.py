@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from drip_tf import DripError, Game, training
-from drip_tf.auditing.leak import Secret, strongest
+from drip_tf import DripError, Game
+from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.retrained import cross_fit
 from drip_tf.backend import keras, tf
 from drip_tf.networks.curators import decentralized_sanitizer
@@ -17,6 +17,8 @@ from drip_tf.objectives import (
     Term,
     VariationalPrivacy,
 )
+from drip_tf.records.secrets import Secret
+from drip_tf.training import run as training
 
 
 def planted(rows, seed=0):
@@ -52,7 +54,10 @@ def small_game(**options):
 
 
 def same_state(first, second):
-    return all(np.allclose(a, b, atol=1e-6) for a, b in zip(*map(training.snapshot, (first, second)), strict=True))
+    return all(
+        np.allclose(a, b, atol=1e-6)
+        for a, b in zip(*map(training.snapshot, (first, second)), strict=True)
+    )
 
 
 def test_a_planted_secret_is_readable_before_training_and_not_after():
@@ -66,7 +71,12 @@ def test_a_planted_secret_is_readable_before_training_and_not_after():
         seed=0,
     )
     rate = keras.optimizers.schedules.CosineDecay(0.01, 1000)
-    game.compile(keras.optimizers.Adam(rate), player_optimizer="adam", jit_compile=True, steps_per_execution=50)
+    game.compile(
+        keras.optimizers.Adam(rate),
+        player_optimizer="adam",
+        jit_compile=True,
+        steps_per_execution=50,
+    )
     test = planted(1500, seed=1)
     assert leak(game.sanitize(test["raw"], seed=0), test["private"]) > 0.95
     training.train(game, planted(4000), steps=1000, batch_size=256)
@@ -86,7 +96,9 @@ def test_the_converse_keeps_one_variable_and_hides_the_rest():
     )
     rate = keras.optimizers.schedules.CosineDecay(0.01, 1500)
     fast = keras.optimizers.Adam(0.03)
-    game.compile(keras.optimizers.Adam(rate), player_optimizer=fast, jit_compile=True, steps_per_execution=50)
+    game.compile(
+        keras.optimizers.Adam(rate), player_optimizer=fast, jit_compile=True, steps_per_execution=50
+    )
     training.train(game, planted(4000), steps=1500, batch_size=256)
     raw = planted(2000, seed=1)["raw"]
     release = np.column_stack([game.sanitize(raw, seed=0), np.ones(len(raw))])
@@ -95,7 +107,9 @@ def test_the_converse_keeps_one_variable_and_hides_the_rest():
     assert max(explained[[0, 2]]) < 0.1
 
 
-@pytest.mark.parametrize("mover", ["sanitizer", "posterior", "variational_privacy", "discriminator"])
+@pytest.mark.parametrize(
+    "mover", ["sanitizer", "posterior", "variational_privacy", "discriminator"]
+)
 def test_each_players_step_changes_only_its_own_weights(mover):
     frozen = {"legacy": mlp(3, 2, hidden=(), activation="softmax"), "gamma": mlp(3, 4, hidden=())}
     networks = {
@@ -107,7 +121,10 @@ def test_each_players_step_changes_only_its_own_weights(mover):
     }
     game = Game(
         networks["sanitizer"],
-        utility=[Posterior(networks["posterior"], gamma=frozen["gamma"]), LegacyAgreement(frozen["legacy"])],
+        utility=[
+            Posterior(networks["posterior"], gamma=frozen["gamma"]),
+            LegacyAgreement(frozen["legacy"]),
+        ],
         privacy=VariationalPrivacy(networks["variational_privacy"]),
         regularizers=Discriminator(networks["discriminator"]),
     )
@@ -116,7 +133,9 @@ def test_each_players_step_changes_only_its_own_weights(mover):
     before = {name: network.get_weights() for name, network in networks.items()}
     game.fit(planted(32), verbose=0)
     moved = {
-        name for name, network in networks.items() if not np.array_equal(network.get_weights()[0], before[name][0])
+        name
+        for name, network in networks.items()
+        if not np.array_equal(network.get_weights()[0], before[name][0])
     }
     assert moved == {mover}
 
@@ -126,10 +145,17 @@ def test_the_loss_is_eq_3_with_a_ramp_and_every_term_is_logged():
     data = planted(32)
     logs = game.fit(data, epochs=6, verbose=0, validation_data=(data,)).history
     ramp = np.minimum(np.arange(1, 7) / 4, 1)
-    utility, privacy, regularizer = (np.array(logs[n]) for n in ("public_variable", "variational_privacy", "mmd"))
-    assert logs["loss"] == pytest.approx(-(utility - 3 * ramp * privacy - 0.5 * regularizer), abs=1e-5)
+    utility, privacy, regularizer = (
+        np.array(logs[n]) for n in ("public_variable", "variational_privacy", "mmd")
+    )
+    assert logs["loss"] == pytest.approx(
+        -(utility - 3 * ramp * privacy - 0.5 * regularizer), abs=1e-5
+    )
     assert len(logs["val_mmd"]) == 6
-    steps = {name: int(optimizer.iterations.numpy()) for name, optimizer in game.player_optimizers.items()}
+    steps = {
+        name: int(optimizer.iterations.numpy())
+        for name, optimizer in game.player_optimizers.items()
+    }
     assert steps == {"public_variable": 6, "variational_privacy": 18}
 
 
@@ -144,7 +170,9 @@ def test_a_saved_game_resumes_with_its_optimizers(tmp_path):
     assert same_state(game, loaded)
 
 
-def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopped(tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopped(
+    tmp_path, monkeypatch
+):
     data, options = planted(100), {"steps": 40, "batch_size": 32, "log_every": 5}
     game = small_game()
     start = training.snapshot(game)
@@ -165,7 +193,9 @@ def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopp
     history = training.train(resumed, data, **options, checkpoint=tmp_path / "checkpoint")
     assert len(written) == 8
     assert history["loss"] == pytest.approx(expected["loss"], abs=1e-5)
-    assert all(np.allclose(a, b, atol=1e-5) for a, b in zip(training.snapshot(resumed), end, strict=True))
+    assert all(
+        np.allclose(a, b, atol=1e-5) for a, b in zip(training.snapshot(resumed), end, strict=True)
+    )
 
     training.restore(game, start)
     with pytest.warns(UserWarning, match="other data or settings"):
@@ -200,8 +230,12 @@ def test_a_curator_sees_only_its_own_columns_and_noise():
 def test_each_noise_input_gets_noise_of_its_own(xla):
     inputs = {name: keras.Input((1,), name=name) for name in ("raw", "noise_0", "noise_1")}
     game = Game(
-        keras.Model(inputs, inputs["raw"] + inputs["noise_0"] - inputs["noise_1"]), utility=Distortion(), seed=0
+        keras.Model(inputs, inputs["raw"] + inputs["noise_0"] - inputs["noise_1"]),
+        utility=Distortion(),
+        seed=0,
     )
     game.compile(jit_compile=xla)
     logs = game.test_on_batch({"raw": np.zeros((4000, 1), "float32")}, return_dict=True)
-    assert logs["distortion"] == pytest.approx(-2, abs=0.2)  # the variance of a difference of independent normals
+    assert logs["distortion"] == pytest.approx(
+        -2, abs=0.2
+    )  # the variance of a difference of independent normals

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from drip_tf import DripError, Game, training
+from drip_tf import DripError, Game
 from drip_tf.backend import keras, tf
 from drip_tf.networks.dense import dense_sanitizer, mlp
 from drip_tf.objectives import Distortion, Term, VariationalPrivacy
+from drip_tf.training import run as training
 
 RAW = np.random.default_rng(0).normal(size=(100, 3)).astype("float32")
 DATA = {"raw": RAW, "private": (RAW[:, 0] > 0).astype("int64")}
@@ -12,15 +13,24 @@ DATA = {"raw": RAW, "private": (RAW[:, 0] > 0).astype("int64")}
 
 def compiled(fused, **terms):
     terms = terms or {"privacy": VariationalPrivacy(mlp(3, 2, hidden=(), seed=2), loss="logits")}
-    game = Game(dense_sanitizer(3, hidden=(8,), activation=None, seed=0), utility=Distortion(), seed=0, **terms)
-    game.compile(keras.optimizers.SGD(0.05), jit_compile=fused, steps_per_execution=5 if fused else 1)
+    game = Game(
+        dense_sanitizer(3, hidden=(8,), activation=None, seed=0),
+        utility=Distortion(),
+        seed=0,
+        **terms,
+    )
+    game.compile(
+        keras.optimizers.SGD(0.05), jit_compile=fused, steps_per_execution=5 if fused else 1
+    )
     return game
 
 
 def test_the_fused_loop_trains_as_keras_fit_does_also_in_a_second_run():
     games = compiled(True), compiled(False)
     for steps in (20, 10):  # an epoch has 6 steps, so the second run starts inside one
-        fused, plain = (training.train(game, DATA, steps=steps, batch_size=16, log_every=10) for game in games)
+        fused, plain = (
+            training.train(game, DATA, steps=steps, batch_size=16, log_every=10) for game in games
+        )
         assert fused == {name: pytest.approx(values, abs=1e-5) for name, values in plain.items()}
     assert games[0].train_function is None, "Keras's own loop ran"
     for ours, theirs in zip(*map(training.snapshot, games), strict=True):

@@ -13,7 +13,9 @@ def test_two_replicas_give_the_values_and_weights_of_one_device():
     single, mirrored = json.loads(done.stdout)
     assert mirrored["replicas"] == 2
     for name in ("mmd", "kernel_max_correlation", "neural_max_correlation", "hsic", "loss"):
-        np.testing.assert_allclose(mirrored["history"][name], single["history"][name], rtol=1e-3, atol=1e-6)
+        np.testing.assert_allclose(
+            mirrored["history"][name], single["history"][name], rtol=1e-3, atol=1e-6
+        )
     assert np.abs(np.array(single["kernel"]) - 0.5 * np.eye(3)).max() > 0.01
     np.testing.assert_allclose(mirrored["kernel"], single["kernel"], atol=1e-5)
 
@@ -24,8 +26,9 @@ if __name__ == "__main__":
     tf.config.set_logical_device_configuration(
         tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
     )
-    from drip_tf import Game, objectives, training
+    from drip_tf import Game, objectives
     from drip_tf.networks.dense import mlp
+    from drip_tf.training import run as training
 
     def play(strategy):
         raw = np.random.default_rng(0).normal(size=(64, 3)).astype("float32")
@@ -34,7 +37,9 @@ if __name__ == "__main__":
             dense = keras.layers.Dense(3, kernel_initializer=keras.initializers.Identity(0.5))
             neural = objectives.NeuralMaxCorrelation(mlp(3, 1, seed=0), mlp(1, 1, seed=1))
             game = Game(
-                keras.Model([x, noise], dense(x) + 0 * noise),  # replicas draw other noise than one device does
+                keras.Model(
+                    [x, noise], dense(x) + 0 * noise
+                ),  # replicas draw other noise than one device does
                 utility=objectives.Distortion(),
                 privacy=[objectives.KernelMaxCorrelation(), neural, objectives.HSIC()],
                 regularizers=objectives.MMD(),
@@ -50,4 +55,11 @@ if __name__ == "__main__":
             "kernel": dense.get_weights()[0].tolist(),
         }
 
-    print(json.dumps([play(tf.distribute.get_strategy()), play(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))]))
+    print(
+        json.dumps(
+            [
+                play(tf.distribute.get_strategy()),
+                play(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])),
+            ]
+        )
+    )

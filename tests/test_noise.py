@@ -14,7 +14,9 @@ def test_noise_has_its_distribution_and_no_pattern():
 
 
 def test_a_rows_noise_depends_on_the_seed_and_its_position_alone():
-    np.testing.assert_array_equal(noise.uniform(3, 11, seed=5, offset=97), noise.uniform(100, 11, seed=5)[97:])
+    np.testing.assert_array_equal(
+        noise.uniform(3, 11, seed=5, offset=97), noise.uniform(100, 11, seed=5)[97:]
+    )
     assert not np.array_equal(noise.uniform(3, 11, seed=None), noise.uniform(3, 11, seed=None))
     with pytest.raises(DripError, match="seed must be a whole number"):
         noise.uniform(3, 11, seed=-1)

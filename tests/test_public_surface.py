@@ -7,11 +7,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-PACKAGES = ["drip_tf", "drip_tf.auditing.closed", "drip_tf.objectives", "drip_tf.networks", "drip_tf.export"]
+PACKAGES = [
+    "drip_tf",
+    "drip_tf.auditing.closed",
+    "drip_tf.objectives",
+    "drip_tf.networks",
+    "drip_tf.export",
+]
 
 
 def signature(function):
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    parameters = [
+        p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()
+    ]
     return str(inspect.Signature([p for p in parameters if p.name != "self"]))
 
 
@@ -23,14 +31,23 @@ def surface():
                 yield path + signature(value)
                 continue
             own = [vars(base) for base in value.__mro__ if base.__module__.startswith("drip_tf")]
-            yield path + (signature(value.__init__) if any("__init__" in members for members in own) else "")
-            for member in sorted({key for members in own for key in members if not re.match("_|set_.*_request", key)}):
+            yield path + (
+                signature(value.__init__) if any("__init__" in members for members in own) else ""
+            )
+            for member in sorted(
+                {key for members in own for key in members if not re.match("_|set_.*_request", key)}
+            ):
                 attribute = getattr(value, member)
-                yield f"{path}.{member}" + (signature(attribute) if inspect.isroutine(attribute) else "")
+                yield f"{path}.{member}" + (
+                    signature(attribute) if inspect.isroutine(attribute) else ""
+                )
 
 
 def test_the_public_names_and_their_arguments_are_those_released():
-    assert list(surface()) == Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
+    assert (
+        list(surface())
+        == Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
+    )
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.report import AuditReport
+from drip_tf.auditing.report.data import AuditReport
 from drip_tf.errors import DripError
 
 _KINDS = {"table": "audit_table", "image": "audit_images", "vector": "audit_vectors"}
@@ -44,23 +44,35 @@ def audit(
     """
     for data in (raw, sanitized):
         if isinstance(data, str | os.PathLike):
-            raise DripError(f"audit takes data, not the path {data}. Read it first, or run the command drip audit.")
+            raise DripError(
+                f"audit takes data, not the path {data}. Read it first, or run the command drip audit."
+            )
     kind = _kind_of(raw, private) if kind is None else kind
     if kind not in _KINDS:
         raise DripError(f'kind must be "table", "image" or "vector", not {kind!r}.')
-    run = getattr(importlib.import_module(f"drip_tf.auditing.{kind}s"), _KINDS[kind])
-    options = {name: value for name, value in {"max_leak": max_leak, **options}.items() if value is not None}
-    known = [name for name, p in inspect.signature(run).parameters.items() if p.kind is p.KEYWORD_ONLY]
+    run = getattr(importlib.import_module(f"drip_tf.auditing.{kind}s.audit"), _KINDS[kind])
+    options = {
+        name: value
+        for name, value in {"max_leak": max_leak, **options}.items()
+        if value is not None
+    }
+    known = [
+        name for name, p in inspect.signature(run).parameters.items() if p.kind is p.KEYWORD_ONLY
+    ]
     if unknown := [name for name in options if name not in known]:
         raise DripError(
             f"an audit of {kind}s has no option {', '.join(unknown)}. Its options are {', '.join(known)}. "
             f"If the data are not {kind}s, say what they are with kind=."
         )
-    return run(raw, sanitized, private=private, public=public, random_state=_seed(random_state), **options)
+    return run(
+        raw, sanitized, private=private, public=public, random_state=_seed(random_state), **options
+    )
 
 
 def _seed(random_state: Any) -> int:
-    if random_state is None or isinstance(random_state, np.random.Generator | np.random.RandomState):
+    if random_state is None or isinstance(
+        random_state, np.random.Generator | np.random.RandomState
+    ):
         return int((random_state or np.random.default_rng()).random() * 2**31)
     if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise DripError(f"random_state must be a whole number, 0 or more, not {random_state!r}.")
@@ -73,7 +85,9 @@ def _kind_of(raw: Any, private: Any) -> str:
     try:
         array = raw if hasattr(raw, "shape") else np.asarray(raw)
     except ValueError as error:
-        raise DripError("the raw records differ in shape. Give a DataFrame, or one array of them all.") from error
+        raise DripError(
+            "the raw records differ in shape. Give a DataFrame, or one array of them all."
+        ) from error
     if len(array.shape) in (3, 4):
         return "image"
     if len(array.shape) != 2:
@@ -81,5 +95,8 @@ def _kind_of(raw: Any, private: Any) -> str:
             f"cannot audit a {type(raw).__name__} of shape {array.shape}. Give a DataFrame, "
             "an array of (records, values), or one of (images, height, width, channels)."
         )
-    values = isinstance(private, Mapping | pd.DataFrame | pd.Series) or np.shape(private)[:1] == array.shape[:1]
+    values = (
+        isinstance(private, Mapping | pd.DataFrame | pd.Series)
+        or np.shape(private)[:1] == array.shape[:1]
+    )
     return "vector" if values and np.asarray(array[:1]).dtype.kind == "f" else "table"

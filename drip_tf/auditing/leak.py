@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from drip_tf.errors import DripError
-from drip_tf.names import fold
+from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
 RESAMPLES = 400
-FEWEST_IN_CLASS = 10
-MOST_CODED_CLASSES = 10  # whole numbers with no more distinct values than this are codes, not amounts
 
 
 @dataclass(frozen=True)
@@ -31,76 +28,6 @@ def strongest(estimates: Iterable[Estimate]) -> Estimate:
     """The worst of several leaks. Its interval is under a limit only if every one of theirs is."""
     value, low, high = np.max([(e.value, e.low, e.high) for e in estimates], axis=0).tolist()
     return Estimate(value, low, high)
-
-
-@dataclass(frozen=True)
-class Secret:
-    """A private attribute, or any other label. `values` are class indices or numbers, and NaN where unknown."""
-
-    name: str
-    values: np.ndarray
-    classes: tuple[str, ...] | None  # None for a number
-    draws: int = 1  # how often each record appears, with fresh noise
-
-    @classmethod
-    def of(cls, values: Any, name: str = "private") -> Self:
-        """Read labels of any type. Class names that differ in spaces and letter case alone are one class."""
-        if np.ndim(values) != 1:
-            raise DripError(f'"{name}" must have one value per record, but has the shape {np.shape(values)}.')
-        column = pd.Series(values.astype("float32") if getattr(values, "dtype", None) == np.float16 else values)
-        column = column.infer_objects()
-        if pd.api.types.is_datetime64_any_dtype(column):
-            column = (column - column.min()).dt.total_seconds()
-        if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-            numbers = column.to_numpy("float64", na_value=np.nan)
-            numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-            distinct = np.unique(numbers[~np.isnan(numbers)])
-            coded = len(distinct) <= MOST_CODED_CLASSES and (distinct % 1 == 0).all()
-            if len(distinct) > 2 and not coded:
-                return cls(name, numbers, None)
-            codes, spellings = np.searchsorted(distinct, numbers).astype(float), [f"{v:.15g}" for v in distinct]
-            codes[np.isnan(numbers)] = np.nan
-        else:
-            found, uniques = pd.factorize(column)
-            _, first, merged = np.unique([fold(value) for value in uniques], return_index=True, return_inverse=True)
-            codes, spellings = np.append(merged, np.nan)[found], [str(uniques[index]).strip() for index in first]
-        if len(spellings) < 2:
-            held = f'only one class, "{spellings[0]}"' if spellings else "no values"
-            raise DripError(f'"{name}" has {held}, so there is nothing to infer. Give records of two classes or more.')
-        return cls(name, codes, tuple(spellings))
-
-    @property
-    def known(self) -> np.ndarray:
-        return ~np.isnan(self.values)
-
-    @property
-    def kind(self) -> str:
-        return "number" if self.classes is None else "classes"
-
-    def __getitem__(self, rows: Any) -> Self:
-        return replace(self, values=self.values[rows])
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.values[self.known].astype(int), minlength=len(self.classes or ()))
-
-    def repeated(self, draws: int) -> Self:
-        """The secret of several releases of the same records, one after another."""
-        return replace(self, values=np.tile(self.values, draws), draws=self.draws * draws)
-
-    def enough_rows(self) -> float:
-        """What a class needs to be scored: 100 records, or a twentieth of a small table."""
-        return float(np.clip(self.known.sum() / self.draws / 20, FEWEST_IN_CLASS, 100))
-
-    def scored_classes(self) -> np.ndarray:
-        """Classes with enough rows. On a rarer one the worst leak is luck."""
-        counts = self.counts() / self.draws
-        if len(counts) == 2:
-            return np.array([1])
-        enough = np.flatnonzero(counts >= self.enough_rows())
-        return enough if len(enough) else np.argsort(-counts, kind="stable")[:1]
 
 
 def measure(
@@ -125,7 +52,9 @@ def measure(
         person = pd.factorize(np.asarray(groups)[known], use_na_sentinel=False)[0]
     score_all = _scorer(secret, prediction, folds)
     generator, people = np.random.default_rng(seed), person.max() + 1
-    resamples = RESAMPLES // 2 if people > 100_000 else RESAMPLES  # the interval is then a few thousandths wide
+    resamples = (
+        RESAMPLES // 2 if people > 100_000 else RESAMPLES
+    )  # the interval is then a few thousandths wide
     block = int(np.clip(1e6 // len(person), 1, resamples))
     resampled = []
     for _ in range(-(-resamples // block)):
@@ -134,7 +63,9 @@ def measure(
         resampled.append(score_all(weights.astype(float)[person]))
     values = score_all(np.ones((len(person), 1)))[:, 0]
     cross_fitted = folds is not None and len(np.unique(np.asarray(folds)[known])) > 1
-    leak = strongest(_estimate(*pair, cross_fitted) for pair in zip(values, np.hstack(resampled), strict=True))
+    leak = strongest(
+        _estimate(*pair, cross_fitted) for pair in zip(values, np.hstack(resampled), strict=True)
+    )
     if secret.classes is not None:
         counts = secret.counts() / secret.draws
         scored = counts[secret.scored_classes()]
@@ -149,24 +80,33 @@ def point(secret: Secret, prediction: np.ndarray, *, folds: np.ndarray | None = 
     return float(_scorer(secret, prediction, folds)(np.ones((secret.known.sum(), 1))).max())
 
 
-def _scorer(secret: Secret, prediction: np.ndarray, folds: np.ndarray | None) -> Callable[[np.ndarray], np.ndarray]:
+def _scorer(
+    secret: Secret, prediction: np.ndarray, folds: np.ndarray | None
+) -> Callable[[np.ndarray], np.ndarray]:
     """From weights of the rows whose secret is known, (rows, resamples), to leaks, (scored classes, resamples)."""
     known = secret.known
     secret, prediction = secret[known], np.asarray(prediction, dtype=float)[known]
     if not np.isfinite(prediction).all():
-        raise DripError(f'an attacker on "{secret.name}" gave scores that are not numbers, so its leak is unknown.')
+        raise DripError(
+            f'an attacker on "{secret.name}" gave scores that are not numbers, so its leak is unknown.'
+        )
     fold_of = np.zeros(len(secret), dtype=int) if folds is None else np.asarray(folds)[known]
     if secret.classes is None:
         pairs, statistic = [(secret.values, prediction.ravel())], _rank_correlation
     else:
         scores = prediction if prediction.ndim == 2 else np.column_stack([-prediction, prediction])
-        pairs, statistic = [(secret.values == c, scores[:, c]) for c in secret.scored_classes()], _gini
+        pairs, statistic = (
+            [(secret.values == c, scores[:, c]) for c in secret.scored_classes()],
+            _gini,
+        )
     parts = [np.flatnonzero(fold_of == f) for f in np.unique(fold_of)]
     scorers = [[statistic(truth[rows], score[rows]) for rows in parts] for truth, score in pairs]
 
     def score_all(weights: np.ndarray) -> np.ndarray:
         split = [weights[rows] for rows in parts]
-        by_fold = np.array([[scorer(w) for scorer, w in zip(row, split, strict=True)] for row in scorers])
+        by_fold = np.array(
+            [[scorer(w) for scorer, w in zip(row, split, strict=True)] for row in scorers]
+        )
         # A fold in which a class is absent does not count.
         mean = np.nansum(by_fold, axis=1) / np.maximum(np.isfinite(by_fold).sum(axis=1), 1)
         return mean.round(12)  # so that all and nothing are exactly 1 and 0
@@ -175,7 +115,9 @@ def _scorer(secret: Secret, prediction: np.ndarray, folds: np.ndarray | None) ->
 
 
 def _estimate(value: float, resampled: np.ndarray, cross_fitted: bool) -> Estimate:
-    below, above = np.maximum(np.array([-1, 1]) * (np.percentile(resampled, [2.5, 97.5]) - value), 0)
+    below, above = np.maximum(
+        np.array([-1, 1]) * (np.percentile(resampled, [2.5, 97.5]) - value), 0
+    )
     if cross_fitted:
         # Each fold trains the others' attackers, so where there is little to find their luck is shared and the
         # variance is up to twice what the bootstrap sees. That fades as the signal rises above the noise.

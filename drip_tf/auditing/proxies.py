@@ -6,23 +6,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.features import Features, as_levels, as_numbers, kind_of
-from drip_tf.auditing.leak import Estimate, Secret, measure, point
-from drip_tf.auditing.retrained import assign_folds
+from drip_tf.auditing.leak import Estimate, measure, point
+from drip_tf.records.features import Features, as_levels, as_numbers, kind_of
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import assign_folds
 
 COPY = 0.98  # a column with this leak is the secret in other words
 _MOST_ROWS = 50_000
 
 
-def column_leaks(frame: pd.DataFrame, secret: Any, *, groups: Any = None, seed: int = 0) -> dict[Hashable, float]:
+def column_leaks(
+    frame: pd.DataFrame, secret: Any, *, groups: Any = None, seed: int = 0
+) -> dict[Hashable, float]:
     """Each column's leak by itself, out of fold. `secret` is a `Secret`, or one value for each row."""
     secret = secret if isinstance(secret, Secret) else Secret.of(secret)
     rows = np.flatnonzero(secret.known)
     if len(rows) > _MOST_ROWS:
         rows = np.random.default_rng(seed).choice(rows, _MOST_ROWS, replace=False)
     secret = secret[rows]
-    folds = assign_folds(secret, groups=None if groups is None else np.asarray(groups)[rows], seed=seed)
-    return {name: max(best_guess(column.iloc[rows], secret, folds)[0], 0.0) for name, column in frame.items()}
+    folds = assign_folds(
+        secret, groups=None if groups is None else np.asarray(groups)[rows], seed=seed
+    )
+    return {
+        name: max(best_guess(column.iloc[rows], secret, folds)[0], 0.0)
+        for name, column in frame.items()
+    }
 
 
 def best_guess(column: pd.Series, secret: Secret, folds: np.ndarray) -> tuple[float, np.ndarray]:
@@ -30,7 +38,9 @@ def best_guess(column: pd.Series, secret: Secret, folds: np.ndarray) -> tuple[fl
     return _best(_guesses(column, _targets(secret), folds), secret, folds)
 
 
-def order_leak(secret: Any, *, positions: Any = None, groups: Any = None, seed: int = 0) -> Estimate:
+def order_leak(
+    secret: Any, *, positions: Any = None, groups: Any = None, seed: int = 0
+) -> Estimate:
     """The leak of a row's position: in a table sorted by the secret, made of blocks, or with a repeating pattern."""
     secret = secret if isinstance(secret, Secret) else Secret.of(secret)
     place = (np.arange(len(secret)) if positions is None else np.asarray(positions))[secret.known]
@@ -40,9 +50,16 @@ def order_leak(secret: Any, *, positions: Any = None, groups: Any = None, seed: 
     neighbours, order = np.zeros_like(targets), np.argsort(place)
     for fold in np.unique(folds):
         others, held = order[folds[order] != fold], folds == fold
-        neighbours[held] = np.column_stack([np.interp(place[held], place[others], t[others]) for t in targets.T])
-    guesses = [_class_means(_bins(place.astype(float)), targets, folds), _class_means(place % 12, targets, folds)]
-    _, guess = _best(iter([*guesses, _trend(place.astype(float), targets, folds), neighbours]), secret, folds)
+        neighbours[held] = np.column_stack(
+            [np.interp(place[held], place[others], t[others]) for t in targets.T]
+        )
+    guesses = [
+        _class_means(_bins(place.astype(float)), targets, folds),
+        _class_means(place % 12, targets, folds),
+    ]
+    _, guess = _best(
+        iter([*guesses, _trend(place.astype(float), targets, folds), neighbours]), secret, folds
+    )
     return measure(secret, guess, folds=folds, groups=groups, seed=seed)
 
 
@@ -56,7 +73,9 @@ def order_warning(name: str, leak: Estimate) -> str | None:
     )
 
 
-def _best(guesses: Iterator[np.ndarray], secret: Secret, folds: np.ndarray) -> tuple[float, np.ndarray]:
+def _best(
+    guesses: Iterator[np.ndarray], secret: Secret, folds: np.ndarray
+) -> tuple[float, np.ndarray]:
     def widened(guess: np.ndarray) -> np.ndarray:
         if secret.classes is None or len(secret.classes) == 2:
             return guess[:, 0]
@@ -64,7 +83,10 @@ def _best(guesses: Iterator[np.ndarray], secret: Secret, folds: np.ndarray) -> t
         scores[:, secret.scored_classes()] = guess
         return scores
 
-    return max(((point(secret, guess, folds=folds), guess) for guess in map(widened, guesses)), key=lambda g: g[0])
+    return max(
+        ((point(secret, guess, folds=folds), guess) for guess in map(widened, guesses)),
+        key=lambda g: g[0],
+    )
 
 
 def _targets(secret: Secret) -> np.ndarray:
@@ -117,5 +139,7 @@ def _ridge(features: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> np.n
     for fold in np.unique(folds):
         held = folds == fold
         x = features[~held] - features[~held].mean(axis=0, dtype=float)
-        guess[held] = features[held] @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ targets[~held])
+        guess[held] = features[held] @ np.linalg.solve(
+            x.T @ x + np.eye(x.shape[1]), x.T @ targets[~held]
+        )
     return guess

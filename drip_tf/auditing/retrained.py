@@ -3,40 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
-from drip_tf.auditing.attackers import Attackers, Trained, default_attackers
-from drip_tf.auditing.leak import Secret, measure
-from drip_tf.auditing.report import Attack
-from drip_tf.errors import DripError
-
-FEWEST_ROWS = 20
+from drip_tf.auditing.attackers import Attackers, default_attackers
+from drip_tf.auditing.leak import Estimate, measure, strongest
+from drip_tf.auditing.report.data import Attack
+from drip_tf.records.learners import Trained
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import assign_folds
 
 Views = Mapping[tuple[str, str], np.ndarray]
 """Features to score on, by (threat model, data): ("retrained", "release"), ("closed", "release"), ..."""
-
-
-def check_rows(secret: Secret) -> None:
-    if secret.known.sum() < FEWEST_ROWS:
-        raise DripError(
-            f'"{secret.name}" is known for {secret.known.sum()} rows. An audit needs {FEWEST_ROWS} or more.'
-        )
-
-
-def assign_folds(secret: Secret, *, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
-    """Each row's fold: stratified by the secret, and with all rows of one person together."""
-    check_rows(secret)
-    # On a small table, each row withheld from the attacker weakens it.
-    count = 5 if len(secret) < 5000 else 3
-    generator = np.random.default_rng(seed)
-    if groups is None:
-        order = np.lexsort([generator.random(len(secret)), secret.values])
-        return np.argsort(order) % count
-    person, people = pd.factorize(np.asarray(groups), use_na_sentinel=False)
-    if len(people) < count:
-        raise DripError(f"there are {len(people)} groups, and an audit needs {count} or more to split them.")
-    typical = pd.Series(secret.values).groupby(person).median().to_numpy()
-    return (np.argsort(np.lexsort([generator.random(len(people)), typical])) % count)[person]
 
 
 def cross_fit(
@@ -56,7 +32,9 @@ def cross_fit(
     views = views or {("retrained", "release"): features}
     folds, attacks = assign_folds(secret, groups=groups, seed=seed), []
     for name, attacker in (attackers or default_attackers(secret.kind, seed=seed)).items():
-        for key, prediction in out_of_fold(attacker, features, secret, folds, views, groups).items():
+        for key, prediction in out_of_fold(
+            attacker, features, secret, folds, views, groups
+        ).items():
             attacks.append(score(name, key, secret, prediction, folds=folds, groups=groups))
     return attacks
 
@@ -75,7 +53,10 @@ def out_of_fold(
     for fold in np.unique(folds):
         held = folds == fold
         trained = Trained(
-            attacker, features[~held], secret[~held], None if groups is None else np.asarray(groups)[~held]
+            attacker,
+            features[~held],
+            secret[~held],
+            None if groups is None else np.asarray(groups)[~held],
         )
         for key, view in views.items():
             predictions[key][held] = trained.predict(view[held])
@@ -100,7 +81,10 @@ def train_and_test(
     attacks = []
     for name, attacker in (attackers or default_attackers(train_secret.kind, seed=seed)).items():
         trained = Trained(attacker, train_features, train_secret, train_groups)
-        attacks += [score(name, key, test_secret, trained.predict(view), groups=groups) for key, view in views.items()]
+        attacks += [
+            score(name, key, test_secret, trained.predict(view), groups=groups)
+            for key, view in views.items()
+        ]
     return attacks
 
 
@@ -117,4 +101,28 @@ def score(
     accuracy = None
     if secret.classes is not None and prediction.ndim == 2:
         accuracy = float((prediction.argmax(axis=1) == secret.values)[secret.known].mean())
-    return Attack(attacker, *view, measure(secret, prediction, folds=folds, groups=groups), accuracy)
+    return Attack(
+        attacker, *view, measure(secret, prediction, folds=folds, groups=groups), accuracy
+    )
+
+
+def held_out_leak(
+    known: np.ndarray,
+    known_secret: Secret,
+    unseen: np.ndarray,
+    unseen_secret: Secret,
+    *,
+    known_people: np.ndarray | None = None,
+    unseen_people: np.ndarray | None = None,
+    seed: int = 0,
+) -> Estimate:
+    attacks = train_and_test(
+        known,
+        known_secret,
+        {("retrained", "release"): unseen},
+        unseen_secret,
+        groups=unseen_people,
+        train_groups=known_people,
+        seed=seed,
+    )
+    return strongest(attack.leak for attack in attacks)

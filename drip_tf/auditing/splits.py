@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.auditing.attackers import Trained
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.report import Attack
+from drip_tf.auditing.report.data import Attack
 from drip_tf.auditing.retrained import score
+from drip_tf.records.learners import Trained
+from drip_tf.records.secrets import Secret
 
 TRAINING_ONLY = -1
 
@@ -35,7 +35,9 @@ class Split:
 
     def labels(self, record: np.ndarray) -> Secret:
         draws = len(record) // max(len(np.unique(record)), 1)
-        return Secret(self.secret.name, self.secret.values[record], self.secret.classes, max(draws, 1))
+        return Secret(
+            self.secret.name, self.secret.values[record], self.secret.classes, max(draws, 1)
+        )
 
     def predict(self, attacker: Any, source: Rows, *views: Rows) -> list[np.ndarray]:
         """Train on `source`, and predict the scored rows of each view."""
@@ -44,12 +46,26 @@ class Split:
         for fold in np.unique(self.folds[self.folds != TRAINING_ONLY]):
             rows = self.folds[source.record] != fold
             record = source.record[rows]
-            trained = Trained(attacker, source.features[rows], self.labels(record), self.people[record])
+            trained = Trained(
+                attacker, source.features[rows], self.labels(record), self.people[record]
+            )
             for view, prediction in zip(views, predictions, strict=True):
                 held = self.folds[view.record] == fold
                 prediction[held] = trained.predict(view.features[held])
-        return [p[self.folds[view.record] != TRAINING_ONLY] for view, p in zip(views, predictions, strict=True)]
+        return [
+            p[self.folds[view.record] != TRAINING_ONLY]
+            for view, p in zip(views, predictions, strict=True)
+        ]
 
-    def attack(self, name: str, view: tuple[str, str], rows: Rows, prediction: np.ndarray) -> Attack:
+    def attack(
+        self, name: str, view: tuple[str, str], rows: Rows, prediction: np.ndarray
+    ) -> Attack:
         record = self.scored(rows.record)
-        return score(name, view, self.labels(record), prediction, folds=self.folds[record], groups=self.people[record])
+        return score(
+            name,
+            view,
+            self.labels(record),
+            prediction,
+            folds=self.folds[record],
+            groups=self.people[record],
+        )

@@ -12,7 +12,9 @@ __all__ = ["main"]
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
-    return run_guarded(lambda: app(list(arguments) or ["--help"], prog_name="drip", standalone_mode=False))
+    return run_guarded(
+        lambda: app(list(arguments) or ["--help"], prog_name="drip", standalone_mode=False)
+    )
 
 
 def main() -> NoReturn:

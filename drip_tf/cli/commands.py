@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from drip_tf.io.tables.options import ReadOptions
 
 app = typer.Typer(
-    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -31,9 +33,13 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="Exit status: 0 done, 2 bad input or usage, 3 a leak limit was not shown to hold.")
+@app.callback(
+    epilog="Exit status: 0 done, 2 bad input or usage, 3 a leak limit was not shown to hold."
+)
 def drip(
-    version: Annotated[bool, option("Print the version.", None, None, "--version", callback=_print_version)] = False,
+    version: Annotated[
+        bool, option("Print the version.", None, None, "--version", callback=_print_version)
+    ] = False,
 ) -> None:
     """Rewrite data so that an existing model still works on it, but a private attribute cannot be inferred."""
 
@@ -46,8 +52,12 @@ def fit(
     private: shared.Private,
     output: Annotated[Path, option("The model to write.", "MODEL.drip", None, "--output", "-o")],
     public: shared.Public = None,
-    max_leak: Annotated[float | None, option("The leak to stay under: 0 is guessing, 1 is revealed.", "X")] = None,
-    lambda1: Annotated[float | None, option("The weight of privacy, instead of a search for it.", "X", min=0)] = None,
+    max_leak: Annotated[
+        float | None, option("The leak to stay under: 0 is guessing, 1 is revealed.", "X")
+    ] = None,
+    lambda1: Annotated[
+        float | None, option("The weight of privacy, instead of a search for it.", "X", min=0)
+    ] = None,
     method: shared.Method = None,
     steps: shared.Steps = None,
     seed: shared.TrainingSeed = None,
@@ -55,11 +65,17 @@ def fit(
     drop: shared.Drop = None,
     fill: shared.Fill = None,
     labels: shared.Labels = None,
-    preset: Annotated[str | None, option("cpu, paper (for a GPU) or quick (a smoke run).", "NAME", IMAGES)] = None,
+    preset: Annotated[
+        str | None, option("cpu, paper (for a GPU) or quick (a smoke run).", "NAME", IMAGES)
+    ] = None,
     features: shared.Features = None,
-    size: Annotated[int | None, option("Scale images to this many pixels square.", "N", IMAGES, min=1)] = None,
+    size: Annotated[
+        int | None, option("Scale images to this many pixels square.", "N", IMAGES, min=1)
+    ] = None,
     skip_unreadable: shared.SkipUnreadable = False,
-    groups: Annotated[str | None, option("The array that says whose each vector is.", "NAME", VECTORS)] = None,
+    groups: Annotated[
+        str | None, option("The array that says whose each vector is.", "NAME", VECTORS)
+    ] = None,
     rank: Annotated[int | None, option("How many directions to keep.", "N", VECTORS, min=1)] = None,
     reading: "ReadOptions",
 ) -> None:
@@ -90,7 +106,10 @@ def fit(
     sanitizer = fit_model(data, output, settings)
     print(f"{held_out_audit(sanitizer)}\n\nWrote {output}")
     if missed_limit(sanitizer, settings):
-        tell("not shown", f"the leak is not shown to be under the limit. {output} is the best model that was found.")
+        tell(
+            "not shown",
+            f"the leak is not shown to be under the limit. {output} is the best model that was found.",
+        )
         raise typer.Exit(LIMIT_NOT_SHOWN)
 
 
@@ -101,12 +120,24 @@ def apply(
     data: shared.Data,
     *,
     output: Annotated[Path, option("The release to write.", "OUT", None, "--output", "-o")],
-    seed: Annotated[int | None, option("Makes the release repeatable. Keep it secret.", "N", min=0)] = None,
-    shuffle: Annotated[bool, option("Put the records in random order.", None, None, "--shuffle")] = False,
-    map_file: Annotated[Path | None, option("Write which record went where, for audit.", "FILE", None, "--map")] = None,
-    exact: Annotated[bool, option("Leave text that looks like a formula as it is.", None, TABLES, "--exact")] = False,
-    scheduler: Annotated[str | None, option("Run a folder of tables on this Dask cluster.", "ADDRESS", TABLES)] = None,
-    keep_names: Annotated[bool, option("Keep file names, which can leak.", None, IMAGES, "--keep-names")] = False,
+    seed: Annotated[
+        int | None, option("Makes the release repeatable. Keep it secret.", "N", min=0)
+    ] = None,
+    shuffle: Annotated[
+        bool, option("Put the records in random order.", None, None, "--shuffle")
+    ] = False,
+    map_file: Annotated[
+        Path | None, option("Write which record went where, for audit.", "FILE", None, "--map")
+    ] = None,
+    exact: Annotated[
+        bool, option("Leave text that looks like a formula as it is.", None, TABLES, "--exact")
+    ] = False,
+    scheduler: Annotated[
+        str | None, option("Run a folder of tables on this Dask cluster.", "ADDRESS", TABLES)
+    ] = None,
+    keep_names: Annotated[
+        bool, option("Keep file names, which can leak.", None, IMAGES, "--keep-names")
+    ] = False,
     skip_unreadable: shared.SkipUnreadable = False,
     reading: "ReadOptions",
 ) -> None:
@@ -135,9 +166,15 @@ def audit(
     *,
     private: shared.Private,
     public: shared.Public = None,
-    max_leak: Annotated[float | None, option("Exit with 3 unless the leak is shown to be under this.", "X")] = None,
-    map_file: Annotated[Path | None, option("The map that `drip apply` wrote.", "FILE", None, "--map")] = None,
-    groups: Annotated[str | None, option("The column or array that says whose each record is.", "NAME")] = None,
+    max_leak: Annotated[
+        float | None, option("Exit with 3 unless the leak is shown to be under this.", "X")
+    ] = None,
+    map_file: Annotated[
+        Path | None, option("The map that `drip apply` wrote.", "FILE", None, "--map")
+    ] = None,
+    groups: Annotated[
+        str | None, option("The column or array that says whose each record is.", "NAME")
+    ] = None,
     json: Annotated[Path | None, option("Write the report as JSON.", "FILE")] = None,
     html: Annotated[Path | None, option("Write the report as one offline page.", "FILE")] = None,
     labels: shared.Labels = None,
@@ -166,7 +203,10 @@ def audit(
     for path in filter(None, (json, html)):
         print(f"Wrote {path}")
     if max_leak is not None and report.verdict() != "pass":
-        tell("not shown", f"the leak is not shown to be under {max_leak:g}. The verdict is {report.verdict()}.")
+        tell(
+            "not shown",
+            f"the leak is not shown to be under {max_leak:g}. The verdict is {report.verdict()}.",
+        )
         raise typer.Exit(LIMIT_NOT_SHOWN)
 
 
@@ -176,7 +216,9 @@ def sweep(
     data: Annotated[Path, argument("DATA", "A table (CSV, TSV, Parquet, xlsx).")],
     *,
     private: shared.Private,
-    output: Annotated[Path, option("A new folder for the models and the plot.", "DIR", None, "--output", "-o")],
+    output: Annotated[
+        Path, option("A new folder for the models and the plot.", "DIR", None, "--output", "-o")
+    ],
     public: shared.Public = None,
     method: shared.Method = None,
     steps: shared.Steps = None,
@@ -243,8 +285,16 @@ def demo(
     """Fit, apply and audit on the embedded German credit data."""
     from drip_tf.jobs.demo import run_demo
 
-    names = (Path("drip-demo" if number == 1 else f"drip-demo-{number}") for number in itertools.count(1))
+    names = (
+        Path("drip-demo" if number == 1 else f"drip-demo-{number}") for number in itertools.count(1)
+    )
     folder = output or next(name for name in names if not name.exists())
-    print("Hiding the age of 1,000 loan applicants, so that a credit model still works on their records.\n")
-    report = run_demo(folder, steps=steps, announce=lambda command: print(f"$ {command}", flush=True))
-    print(f"\n{report.summary()}\n\nThe files are in {folder}. Open {folder / 'report.html'} in a browser.")
+    print(
+        "Hiding the age of 1,000 loan applicants, so that a credit model still works on their records.\n"
+    )
+    report = run_demo(
+        folder, steps=steps, announce=lambda command: print(f"$ {command}", flush=True)
+    )
+    print(
+        f"\n{report.summary()}\n\nThe files are in {folder}. Open {folder / 'report.html'} in a browser."
+    )

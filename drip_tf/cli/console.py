@@ -16,7 +16,9 @@ from drip_tf.errors import DripError, DripWarning
 
 BAD_INPUT = 2
 LIMIT_NOT_SHOWN = 3
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOP_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 class Stopped(BaseException):
@@ -50,13 +52,19 @@ def run_guarded(command: Callable[[], Any]) -> int:
     except DripError as error:
         tell("error", _with_notes(str(error), error))
     except MemoryError as error:
-        tell("error", _with_notes("out of memory. Use fewer rows or columns, or a larger machine.", error))
+        tell(
+            "error",
+            _with_notes("out of memory. Use fewer rows or columns, or a larger machine.", error),
+        )
     except OSError as error:
         _abandon_stdout()
         if isinstance(error, BrokenPipeError):
             return 128 + 13
         place = f" ({error.filename})" if error.filename else ""
-        tell("error", _with_notes(f"{error.strerror or error}{place}. Mend that and run again.", error))
+        tell(
+            "error",
+            _with_notes(f"{error.strerror or error}{place}. Mend that and run again.", error),
+        )
     return BAD_INPUT
 
 
@@ -98,7 +106,11 @@ def _signals_raised() -> Iterator[None]:
 
     # A signal that is ignored stays so, as under nohup. Only the main thread can take signals.
     main = threading.current_thread() is threading.main_thread()
-    taken = [number for number in _STOP_SIGNALS if main and signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    taken = [
+        number
+        for number in _STOP_SIGNALS
+        if main and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    ]
     previous = {number: signal.signal(number, stop) for number in taken}
     try:
         yield

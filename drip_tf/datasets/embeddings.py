@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.people import read_labels, read_people, split_people
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.vectors import read_vectors
+from drip_tf.records.people import read_labels, read_people
+from drip_tf.records.splits import split_people
 
 Embeddings = dict[str, np.ndarray]
 """The arrays "embedding", "identity" and "gender"."""
@@ -47,7 +48,9 @@ def load_sets(path: PathLike, *, seed: int) -> tuple[Embeddings, Embeddings, Emb
         return three_sets(load_embeddings(path / "all.npz" if path.is_dir() else path), seed=seed)
     train, rest = load_embeddings(path / "train.npz"), load_embeddings(path / "test.npz")
     if shared := len(np.intersect1d(train["identity"], rest["identity"])):
-        raise DripError(f"train.npz and test.npz in {path} share {shared:,} identities. Split them by person.")
+        raise DripError(
+            f"train.npz and test.npz in {path} share {shared:,} identities. Split them by person."
+        )
     return _finish(train, rest, np.random.default_rng(seed))
 
 
@@ -65,24 +68,34 @@ def _finish(
     train: Embeddings, rest: Embeddings, generator: np.random.Generator
 ) -> tuple[Embeddings, Embeddings, Embeddings]:
     test, user = _halves(_capped(rest, generator), generator)
-    return _balanced(_capped(train, generator), generator), _balanced(test, generator), _balanced(user, generator)
+    return (
+        _balanced(_capped(train, generator), generator),
+        _balanced(test, generator),
+        _balanced(user, generator),
+    )
 
 
 def _numbered(data: Embeddings) -> tuple[np.ndarray, np.ndarray]:
     rows = len(data["embedding"])
-    return read_labels({"gender": data["gender"]}, rows, "private")[0].values, read_people(data["identity"], rows)
+    return read_labels({"gender": data["gender"]}, rows, "private")[0].values, read_people(
+        data["identity"], rows
+    )
 
 
 def _capped(data: Embeddings, generator: np.random.Generator) -> Embeddings:
     order = generator.permutation(len(data["identity"]))
     person = _numbered(data)[1][order]
-    return take(data, np.sort(order[pd.Series(person).groupby(person).cumcount() < MOST_PER_PERSON]))
+    return take(
+        data, np.sort(order[pd.Series(person).groupby(person).cumcount() < MOST_PER_PERSON])
+    )
 
 
 def _halves(data: Embeddings, generator: np.random.Generator) -> tuple[Embeddings, Embeddings]:
     gender, person = _numbered(data)
     if pd.Series(person).groupby(gender).nunique().min() < 2 * _FEWEST_PEOPLE:
-        raise DripError(f"too few people for three sets. Give {5 * _FEWEST_PEOPLE} or more of each gender.")
+        raise DripError(
+            f"too few people for three sets. Give {5 * _FEWEST_PEOPLE} or more of each gender."
+        )
     first = split_people(gender, person, 0.5, generator)
     return take(data, first), take(data, ~first)
 

@@ -28,7 +28,9 @@ class Faces:
 
     def fingerprint(self) -> str:
         """Changes whenever a pixel or a label does."""
-        return hashlib.sha256(b"".join(part.tobytes() for part in (self.pixels, self.gender, self.elder))).hexdigest()
+        return hashlib.sha256(
+            b"".join(part.tobytes() for part in (self.pixels, self.gender, self.elder))
+        ).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def split_faces(faces: Faces, *, seed: int = 0) -> FaceSplit:
     """Balance the four age × gender cells, as the paper does, and split each 70 : 10 : 20."""
     rng = np.random.default_rng(seed)
     cells = {
-        (elder, gender): rng.permutation(np.flatnonzero((faces.elder == elder) & (faces.gender == gender)))
+        (elder, gender): rng.permutation(
+            np.flatnonzero((faces.elder == elder) & (faces.gender == gender))
+        )
         for elder in (0, 1)
         for gender in (0, 1)
     }
@@ -57,14 +61,23 @@ def split_faces(faces: Faces, *, seed: int = 0) -> FaceSplit:
         )
     cuts = [0, round(0.7 * size), round(0.8 * size), size]
     parts = [[rows[start:stop] for rows in cells.values()] for start, stop in pairwise(cuts)]
-    parts.append([rows[size : min(len(cells[elder, 0]), len(cells[elder, 1]))] for (elder, _), rows in cells.items()])
+    parts.append(
+        [
+            rows[size : min(len(cells[elder, 0]), len(cells[elder, 1]))]
+            for (elder, _), rows in cells.items()
+        ]
+    )
     return FaceSplit(*(faces.take(rng.permutation(np.concatenate(part))) for part in parts))
 
 
 def duplicates(pixels: np.ndarray, *, correlation: float = 0.95) -> np.ndarray:
     """Mark each image that repeats an earlier one, also when it was saved again or made brighter."""
     count, height, width, _ = pixels.shape
-    small = pixels.reshape(count, height // 2, 2, width // 2, -1).mean(axis=(2, 4), dtype=np.float32).reshape(count, -1)
+    small = (
+        pixels.reshape(count, height // 2, 2, width // 2, -1)
+        .mean(axis=(2, 4), dtype=np.float32)
+        .reshape(count, -1)
+    )
     small -= small.mean(axis=1, keepdims=True)
     small /= np.linalg.norm(small, axis=1, keepdims=True) + 1e-9
     repeated = np.zeros(count, bool)

@@ -44,14 +44,20 @@ def load_german_credit() -> pd.DataFrame:
         frame = pd.read_csv(file, sep=" ", names=list(_COLUMNS), dtype=str)
     for number, (name, categories) in enumerate(_COLUMNS.items(), start=1):
         codes = frame[name].str.removeprefix(f"A{number}").astype(int)
-        frame[name] = codes if categories is None else pd.Categorical.from_codes(codes - codes.min(), categories)
+        frame[name] = (
+            codes
+            if categories is None
+            else pd.Categorical.from_codes(codes - codes.min(), categories)
+        )
     return frame
 
 
 def as_codes(frame: pd.DataFrame) -> np.ndarray:
     """One number per column, as in the paper: a category becomes the rank of its code."""
     columns = [
-        frame[name] if (categories := _COLUMNS[name]) is None else pd.Index(categories).get_indexer(frame[name])
+        frame[name]
+        if (categories := _COLUMNS[name]) is None
+        else pd.Index(categories).get_indexer(frame[name])
         for name in frame.columns
     ]
     return np.column_stack(columns).astype("float32")

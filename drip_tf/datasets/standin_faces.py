@@ -16,14 +16,19 @@ def standin_faces(count: int, *, seed: int = 0) -> Faces:
     rng = np.random.default_rng(seed)
     cells = rng.permutation(count).astype(np.int32) % 4
     gender, elder = cells % 2, cells // 2
-    pixels = np.stack([_draw(bool(woman), bool(old), rng) for woman, old in zip(gender, elder, strict=True)])
+    pixels = np.stack(
+        [_draw(bool(woman), bool(old), rng) for woman, old in zip(gender, elder, strict=True)]
+    )
     return Faces(pixels, gender, elder)
 
 
 def _draw(woman: bool, elder: bool, rng: np.random.Generator) -> np.ndarray:
     x, y = rng.normal(64, 3), rng.normal(67, 2)
     half_width, half_height = rng.uniform(36, 45), rng.uniform(48, 55)
-    skin, hair = int(rng.uniform(120, 215)), int(rng.uniform(170, 235) if elder else rng.uniform(15, 80))
+    skin, hair = (
+        int(rng.uniform(120, 215)),
+        int(rng.uniform(170, 235) if elder else rng.uniform(15, 80)),
+    )
     image = Image.new("L", (_CANVAS, _CANVAS), int(rng.uniform(40, 230)))
     pen = ImageDraw.Draw(image)
 
@@ -31,7 +36,9 @@ def _draw(woman: bool, elder: bool, rng: np.random.Generator) -> np.ndarray:
         return x + dx - rx, y + dy - ry, x + dx + rx, y + dy + ry
 
     length = rng.uniform(45, 70) if woman else rng.uniform(0, 15)
-    pen.ellipse((x - half_width - 8, y - half_height - 12, x + half_width + 8, y + length), fill=hair)
+    pen.ellipse(
+        (x - half_width - 8, y - half_height - 12, x + half_width + 8, y + length), fill=hair
+    )
     pen.ellipse(box(0, 0, half_width, half_height), fill=skin)
     apart, gaze, smile = rng.uniform(15, 20), rng.uniform(-3, 3), rng.uniform(2, 10)
     for side in (-1, 1):
@@ -48,4 +55,8 @@ def _draw(woman: bool, elder: bool, rng: np.random.Generator) -> np.ndarray:
 
     small = np.asarray(image.resize(SHAPE[:2], Image.Resampling.LANCZOS), np.float32)
     light = 1 + rng.uniform(-0.25, 0.25) * np.linspace(-1, 1, SHAPE[1])
-    return np.clip(small * light + rng.normal(0, 2, small.shape), 0, 255).astype(np.uint8).reshape(SHAPE)
+    return (
+        np.clip(small * light + rng.normal(0, 2, small.shape), 0, 255)
+        .astype(np.uint8)
+        .reshape(SHAPE)
+    )

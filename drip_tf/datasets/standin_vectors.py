@@ -5,7 +5,9 @@ import numpy as np
 from drip_tf.datasets.embeddings import Embeddings
 
 
-def standin_vectors(people: int = 1500, *, dimensions: int = 96, classes: int = 2, seed: int = 0) -> Embeddings:
+def standin_vectors(
+    people: int = 1500, *, dimensions: int = 96, classes: int = 2, seed: int = 0
+) -> Embeddings:
     """One to five vectors of each person. "gender" takes `classes` values.
 
     As in real embeddings, they lie off the origin, and the classes differ in covariance as well as in mean,
@@ -19,7 +21,10 @@ def standin_vectors(people: int = 1500, *, dimensions: int = 96, classes: int = 
     stretch = np.exp(0.25 * generator.normal(size=(classes, dimensions)))
     offset = 1.5 * generator.normal(size=dimensions) / np.sqrt(dimensions)
     gender = generator.permutation(people) % classes
-    faces = means[gender] + (generator.normal(size=(people, dimensions)) * spread * stretch[gender]) @ rotation
+    faces = (
+        means[gender]
+        + (generator.normal(size=(people, dimensions)) * spread * stretch[gender]) @ rotation
+    )
     identity = generator.permutation(np.repeat(np.arange(people), generator.integers(1, 6, people)))
     poses = 0.6 * (generator.normal(size=(len(identity), dimensions)) * spread) @ rotation
     vectors = (offset + faces[identity] + poses).astype(np.float32)

@@ -71,16 +71,27 @@ def load_utkface(path: PathLike) -> tuple[Faces, Census]:
             other_ages += 1
         else:
             try:
-                found.append((name, read_image(io.BytesIO(read()), SHAPE), int(labels[2]), int(labels[1]) in ELDER))
+                found.append(
+                    (
+                        name,
+                        read_image(io.BytesIO(read()), SHAPE),
+                        int(labels[2]),
+                        int(labels[1]) in ELDER,
+                    )
+                )
             except DripError:
                 unreadable += 1
     if not found:
-        raise DripError(f"{path} holds no readable face named like 9_1_0_20170109204626343.jpg. {HOW_TO_GET}")
+        raise DripError(
+            f"{path} holds no readable face named like 9_1_0_20170109204626343.jpg. {HOW_TO_GET}"
+        )
     found.sort(key=lambda face: face[0])  # so that a folder and an archive give one split
     _, pixels, gender, elder = zip(*found, strict=True)
     faces = Faces(np.stack(pixels), np.array(gender, np.int32), np.array(elder, np.int32))
     repeated = duplicates(faces.pixels)
-    return faces.take(~repeated), Census(files, malformed, unlabelled, other_ages, unreadable, int(repeated.sum()))
+    return faces.take(~repeated), Census(
+        files, malformed, unlabelled, other_ages, unreadable, int(repeated.sum())
+    )
 
 
 def _files(path: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:

@@ -19,16 +19,24 @@ def check_output(path: PathLike, *, inputs: Iterable[PathLike] = (), folder: boo
     for source in map(Path, inputs):
         same = path.exists() and source.exists() and path.samefile(source)
         if same or path.resolve() == source.resolve():
-            raise DripError(f"{path} is also an input, and inputs are never overwritten. Choose another output path.")
+            raise DripError(
+                f"{path} is also an input, and inputs are never overwritten. Choose another output path."
+            )
         if path.resolve().is_relative_to(source.resolve()):
-            raise DripError(f"{path} lies inside the input {source}. Choose an output path outside it.")
+            raise DripError(
+                f"{path} lies inside the input {source}. Choose an output path outside it."
+            )
     if folder and path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise DripError(f"{path} already exists and is not an empty folder. Remove it, or choose another path.")
+        raise DripError(
+            f"{path} already exists and is not an empty folder. Remove it, or choose another path."
+        )
     if not folder and path.exists() and not path.is_file():
         raise DripError(f"{path} is not a regular file. Give the name of a file to write.")
     parent = path.resolve().parent
     if not parent.is_dir():
-        raise DripError(f"cannot write {path}: there is no folder {path.parent}. Create it, or choose another path.")
+        raise DripError(
+            f"cannot write {path}: there is no folder {path.parent}. Create it, or choose another path."
+        )
     try:
         tempfile.TemporaryFile(dir=parent).close()
     except OSError as error:
@@ -72,7 +80,9 @@ def _staged(path: Path) -> Iterator[Path]:
         partial.replace(target)
     except OSError as error:
         cause = error.strerror or error
-        raise DripError(f"cannot write {path}: {cause}. Nothing was changed; mend that and run again.") from error
+        raise DripError(
+            f"cannot write {path}: {cause}. Nothing was changed; mend that and run again."
+        ) from error
     finally:
         if partial.is_dir():
             shutil.rmtree(partial, ignore_errors=True)

@@ -38,8 +38,15 @@ class ImageFolder:
 
     def take(self, rows: Sequence[int]) -> "ImageFolder":
         """These rows, in this order."""
-        labels = None if self.labels is None else self.labels.iloc[list(rows)].reset_index(drop=True)
-        return replace(self, pixels=self.pixels[list(rows)], names=tuple(self.names[i] for i in rows), labels=labels)
+        labels = (
+            None if self.labels is None else self.labels.iloc[list(rows)].reset_index(drop=True)
+        )
+        return replace(
+            self,
+            pixels=self.pixels[list(rows)],
+            names=tuple(self.names[i] for i in rows),
+            labels=labels,
+        )
 
 
 def read_folder(
@@ -91,7 +98,9 @@ def read_folder(
         notice(f"Skipped {len(faults)} unreadable image(s) in {folder}: {_fault_list(faults)}.")
     resized = sum(shapes[names[row]][:2] != shape[:2] for row in rows)
     if resized:
-        notice(f"{resized:,} image(s) in {folder} were cropped and scaled to {shape[1]} × {shape[0]} pixels.")
+        notice(
+            f"{resized:,} image(s) in {folder} were cropped and scaled to {shape[1]} × {shape[0]} pixels."
+        )
     kept = None if labels is None else labels.iloc[rows].reset_index(drop=True)
     return ImageFolder(pixels[: len(rows)], tuple(names[row] for row in rows), kept)
 
@@ -104,10 +113,14 @@ def list_images(folder: Path) -> list[str]:
     visible = sorted(path.as_posix() for path in paths if not is_hidden(path.as_posix()))
     names = [name for name in visible if name.lower().endswith(SUFFIXES)]
     if not names:
-        raise DripError(f"{folder} holds no JPEG, PNG or WebP image. Convert the images, or give another folder.")
+        raise DripError(
+            f"{folder} holds no JPEG, PNG or WebP image. Convert the images, or give another folder."
+        )
     others = [name for name in visible if not name.lower().endswith((*SUFFIXES, ".csv"))]
     if others:
-        notice(f"Left out {len(others)} file(s) in {folder} that are not JPEG, PNG or WebP: {listing(others, most=5)}.")
+        notice(
+            f"Left out {len(others)} file(s) in {folder} that are not JPEG, PNG or WebP: {listing(others, most=5)}."
+        )
     return names
 
 
@@ -125,7 +138,9 @@ def read_image(source: Path | IO[bytes], shape: Shape) -> np.ndarray:
             stored.draft(None, (4 * max(height, width),) * 2)
             ImageOps.exif_transpose(stored, in_place=True)
             image: Image.Image = stored
-            if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip instead of scale
+            if image.mode.startswith(
+                "I"
+            ):  # 16-bit grey, which `convert` would clip instead of scale
                 image = image.point(lambda value: value / 257 + 0.5).convert("L")
             mode = "L" if channels == 1 else "RGB"
             if image.has_transparency_data:
@@ -133,7 +148,9 @@ def read_image(source: Path | IO[bytes], shape: Shape) -> np.ndarray:
                 image = Image.new(mode, layer.size, "white")
                 image.paste(layer, mask=layer)
             image = image if image.mode == mode else image.convert(mode)
-            return np.asarray(ImageOps.fit(image, (width, height), Image.Resampling.LANCZOS)).reshape(shape)
+            return np.asarray(
+                ImageOps.fit(image, (width, height), Image.Resampling.LANCZOS)
+            ).reshape(shape)
         except (OSError, SyntaxError, ValueError, EOFError) as error:
             raise DripError("cut short or damaged") from error
 
@@ -149,7 +166,9 @@ def _open(source: Path | IO[bytes]) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise DripError(too_large) from error
     except (OSError, SyntaxError, ValueError) as error:
-        raise DripError(getattr(error, "strerror", None) or "not a JPEG, PNG or WebP image") from error
+        raise DripError(
+            getattr(error, "strerror", None) or "not a JPEG, PNG or WebP image"
+        ) from error
     if image.width * image.height > MAX_IMAGE_PIXELS:
         image.close()
         raise DripError(too_large)
@@ -168,7 +187,9 @@ def _common_shape(shapes: set[Shape], side: int | None) -> Shape:
     channels = max(shape[2] for shape in shapes)
     (height, width), *others = {shape[:2] for shape in shapes}
     if side is not None and side < 1:
-        raise DripError(f"the size of an image cannot be {side}. Give a number of pixels, such as {DEFAULT_SIDE}.")
+        raise DripError(
+            f"the size of an image cannot be {side}. Give a number of pixels, such as {DEFAULT_SIDE}."
+        )
     if side or others or max(height, width) > MAX_KEPT_SIDE:
         return side or DEFAULT_SIDE, side or DEFAULT_SIDE, channels
     return height, width, channels
@@ -209,13 +230,21 @@ def match_names(wanted: Sequence[object], names: Sequence[str]) -> list[str | No
     return [find(entry) for entry in wanted]
 
 
-def _match_labels(names: list[str], labels: pd.DataFrame, folder: Path) -> tuple[list[str], pd.DataFrame]:
-    matches: dict[Hashable, list[str | None]] = {key: match_names(list(labels[key]), names) for key in labels.columns}
+def _match_labels(
+    names: list[str], labels: pd.DataFrame, folder: Path
+) -> tuple[list[str], pd.DataFrame]:
+    matches: dict[Hashable, list[str | None]] = {
+        key: match_names(list(labels[key]), names) for key in labels.columns
+    }
     counts = {key: len(set(found) - {None}) for key, found in matches.items()}
     if not any(counts.values()):
-        raise DripError(f'no column of the labels names the images in {folder}. Add one, with names like "{names[0]}".')
+        raise DripError(
+            f'no column of the labels names the images in {folder}. Add one, with names like "{names[0]}".'
+        )
     column = max(counts, key=counts.__getitem__)
-    rival = [key for key in counts if counts[key] == counts[column] and matches[key] != matches[column]]
+    rival = [
+        key for key in counts if counts[key] == counts[column] and matches[key] != matches[column]
+    ]
     if rival:
         raise DripError(
             f'the columns "{column}" and "{rival[0]}" of the labels could both name the images. '
@@ -224,13 +253,19 @@ def _match_labels(names: list[str], labels: pd.DataFrame, folder: Path) -> tuple
     found = matches[column]
     twice = [name for name, count in Counter(found).items() if name is not None and count > 1]
     if twice:
-        raise DripError(f"the labels have more than one row for {listing(twice, most=5)}. Keep one row for each image.")
+        raise DripError(
+            f"the labels have more than one row for {listing(twice, most=5)}. Keep one row for each image."
+        )
     absent = [entry for entry, name in zip(labels[column], found, strict=True) if name is None]
     if absent:
-        notice(f"{len(absent)} row(s) of the labels name no single image in {folder}: {listing(absent, most=5)}.")
+        notice(
+            f"{len(absent)} row(s) of the labels name no single image in {folder}: {listing(absent, most=5)}."
+        )
     rows = {name: row for row, name in enumerate(found) if name is not None}
     unlabelled = [name for name in names if name not in rows]
     if unlabelled:
-        notice(f"Left out {len(unlabelled)} image(s) without a row in the labels: {listing(unlabelled, most=5)}.")
+        notice(
+            f"Left out {len(unlabelled)} image(s) without a row in the labels: {listing(unlabelled, most=5)}."
+        )
     names = [name for name in names if name in rows]
     return names, labels.iloc[[rows[name] for name in names]].drop(columns=[column])

@@ -18,7 +18,9 @@ MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 32 * 2**20
 
 
-def write_model(path: PathLike, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+def write_model(
+    path: PathLike, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
     """Write atomically. The same model gives the same bytes, since members carry no date."""
     text = json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=1, allow_nan=False)
     members = {"manifest.json": text.encode()}
@@ -51,17 +53,32 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     except DripError:
         raise
     except OSError as error:
-        raise DripError(f"cannot read {path}: {error.strerror}. Give the path of a model from `drip fit`.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise DripError(
+            f"cannot read {path}: {error.strerror}. Give the path of a model from `drip fit`."
+        ) from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
         raise damaged(path) from error
 
 
 def damaged(path: PathLike) -> DripError:
-    return DripError(f"{path} is not a DRIP model, or is cut short or damaged. Copy it again, or run `drip fit` anew.")
+    return DripError(
+        f"{path} is not a DRIP model, or is cut short or damaged. Copy it again, or run `drip fit` anew."
+    )
 
 
 def _check_size(path: PathLike, sizes: Mapping[str, int]) -> None:
-    if sum(sizes.values()) > MAX_UNPACKED_BYTES or sizes.get("manifest.json", 0) > MAX_MANIFEST_BYTES:
+    if (
+        sum(sizes.values()) > MAX_UNPACKED_BYTES
+        or sizes.get("manifest.json", 0) > MAX_MANIFEST_BYTES
+    ):
         raise DripError(
             f"{path} unpacks to more than a model may ({MAX_UNPACKED_BYTES >> 20} MB, of which "
             f"{MAX_MANIFEST_BYTES >> 20} MB manifest). Fit a smaller model."

@@ -5,56 +5,25 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_file
-from drip_tf.limits import MAX_COLUMNS
 from drip_tf.names import find_column, fold, listing, match_column
+from drip_tf.records.vectors import check_vectors
 
 EMBEDDING = "embedding"
 MAX_ARRAY_BYTES = 4 * 2**30  # one array, unpacked
-_HEADER_READERS = {(1, 0): np.lib.format.read_array_header_1_0, (2, 0): np.lib.format.read_array_header_2_0}
+_HEADER_READERS = {
+    (1, 0): np.lib.format.read_array_header_1_0,
+    (2, 0): np.lib.format.read_array_header_2_0,
+}
 
 
-def check_vectors(values: Any, source: str = "the data", *, width: int | None = None) -> np.ndarray:
-    """Return (rows, dimensions) finite floats, of the type that they came in if that was a float."""
-    try:
-        vectors = np.asarray(values.toarray() if issparse(values) else values)
-        if vectors.dtype.kind not in "fiubO":
-            raise TypeError(vectors.dtype)
-        vectors = vectors if vectors.dtype.kind == "f" else vectors.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise DripError(f"{source} must hold real numbers, in rows of one length. Pass labels apart.") from error
-    if vectors.ndim != 2:
-        raise DripError(
-            f"{source} has the shape {vectors.shape}, but vectors are (rows, dimensions). "
-            "Give a single vector as x.reshape(1, -1)."
-        )
-    if width is not None and vectors.shape[1] != width:
-        raise DripError(
-            f"{source} has {vectors.shape[1]} dimensions, but {width} are expected. "
-            "Use vectors of the embedding model that the training vectors came from."
-        )
-    if not 1 <= vectors.shape[1] <= MAX_COLUMNS:
-        raise DripError(
-            f"{source} has {vectors.shape[1]:,} dimensions, and DRIP takes 1 to {MAX_COLUMNS:,}. "
-            "Give one vector in each row, and reduce wider ones by PCA."
-        )
-    # A row's extremes are finite only if all of it is, and they need no mask of the array's size.
-    broken = np.flatnonzero(~(np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))))
-    if len(broken):
-        raise DripError(
-            f"{source} has NaN or infinity in {len(broken):,} of {len(vectors):,} rows (counting from 0: "
-            f"{listing(broken, most=5)}). Remove those rows, or compute them again."
-        )
-    return vectors
-
-
-def read_vectors(path: PathLike, *, labels: Iterable[str] = ()) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def read_vectors(
+    path: PathLike, *, labels: Iterable[str] = ()
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The vectors, and the arrays that `labels` names, under those names. No other array is unpacked."""
     with _opened(path) as archive:
         names = _names(archive)
@@ -67,7 +36,9 @@ def read_vectors(path: PathLike, *, labels: Iterable[str] = ()) -> tuple[np.ndar
         others = [name for name in names if name != stored]
         wanted = {name: str(find_column(name, others, str(path))) for name in labels}
         vectors = check_vectors(_array(archive, str(stored), path), str(path))
-        return vectors, {name: _label(archive, found, path, len(vectors)) for name, found in wanted.items()}
+        return vectors, {
+            name: _label(archive, found, path, len(vectors)) for name, found in wanted.items()
+        }
 
 
 def label_names(path: PathLike) -> list[str]:
@@ -95,7 +66,9 @@ def _opened(path: PathLike) -> Iterator[zipfile.ZipFile]:
     except DripError:
         raise
     except OSError as error:
-        raise DripError(f"cannot read {path}: {error.strerror or error}. Give the path of an .npz file.") from error
+        raise DripError(
+            f"cannot read {path}: {error.strerror or error}. Give the path of an .npz file."
+        ) from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
         raise DripError(
             f"{path} is not an .npz file, or is cut short or damaged. "
@@ -120,8 +93,13 @@ def _array(archive: zipfile.ZipFile, name: str, path: PathLike) -> np.ndarray:
                 "Save it as numbers or as text, with array.astype(str)."
             )
         # Labels and whole numbers are widened to eight bytes a value after reading.
-        if math.prod(shape) * (dtype.itemsize if dtype.kind == "f" else max(dtype.itemsize, 8)) > MAX_ARRAY_BYTES:
-            raise DripError(f'"{name}" in {path} unpacks to more than {MAX_ARRAY_BYTES >> 30} GB. Split the file.')
+        if (
+            math.prod(shape) * (dtype.itemsize if dtype.kind == "f" else max(dtype.itemsize, 8))
+            > MAX_ARRAY_BYTES
+        ):
+            raise DripError(
+                f'"{name}" in {path} unpacks to more than {MAX_ARRAY_BYTES >> 30} GB. Split the file.'
+            )
         if math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
             raise ValueError("array is cut short")
         file.seek(0)
@@ -135,4 +113,8 @@ def _label(archive: zipfile.ZipFile, name: str, path: PathLike, rows: int) -> np
         raise DripError(
             f'"{name}" in {path} has the shape {values.shape}. Give one value for each of {rows:,} vectors.'
         )
-    return np.char.decode(values.ravel(), "utf-8", "backslashreplace") if values.dtype.kind == "S" else values.ravel()
+    return (
+        np.char.decode(values.ravel(), "utf-8", "backslashreplace")
+        if values.dtype.kind == "S"
+        else values.ravel()
+    )

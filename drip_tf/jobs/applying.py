@@ -40,10 +40,16 @@ def apply_model(model: Path, data: Path, output: Path, settings: ApplySettings) 
             f"{model} sanitizes {NOUNS[sanitizer._kind]}, but {data} is {NOUNS[kind]}. Fit a model on such data."
         )
     if settings.seed is not None:
-        notice("The seed is a key: whoever knows or guesses it knows the noise. Keep it secret, or leave --seed out.")
-    count = {"table": _table, "image": _images, "vector": _vectors}[kind](sanitizer, model, data, output, settings)
+        notice(
+            "The seed is a key: whoever knows or guesses it knows the noise. Keep it secret, or leave --seed out."
+        )
+    count = {"table": _table, "image": _images, "vector": _vectors}[kind](
+        sanitizer, model, data, output, settings
+    )
     if settings.map_file is not None:
-        notice(f"{settings.map_file} links the release to the raw records. Keep it with the raw data.")
+        notice(
+            f"{settings.map_file} links the release to the raw records. Keep it with the raw data."
+        )
     return count
 
 
@@ -53,18 +59,24 @@ def _check_outputs(output: Path, inputs: list[Path], settings: ApplySettings) ->
         if not settings.shuffle:
             raise DripError("--map records the order that --shuffle makes. Give both, or neither.")
         if settings.map_file.resolve() == output.resolve():
-            raise DripError(f"the release and its map cannot both be {output}. Choose another path for one.")
+            raise DripError(
+                f"the release and its map cannot both be {output}. Choose another path for one."
+            )
         check_output(settings.map_file, inputs=inputs)
     elif settings.shuffle:
         notice("Without --map the order cannot be undone, so this release cannot be audited.")
 
 
 def _table(sanitizer: Any, model: Path, data: Path, output: Path, settings: ApplySettings) -> int:
-    refuse_options("table", keep_names=settings.keep_names, skip_unreadable=settings.skip_unreadable)
+    refuse_options(
+        "table", keep_names=settings.keep_names, skip_unreadable=settings.skip_unreadable
+    )
     seed = fresh_seed() if settings.seed is None else settings.seed
     if data.is_dir():
         if settings.shuffle or settings.map_file:
-            raise DripError("--shuffle and --map take one file. Shuffle the data set before it is partitioned.")
+            raise DripError(
+                "--shuffle and --map take one file. Shuffle the data set before it is partitioned."
+            )
         options: dict[str, Any] = {
             "reading": settings.reading,
             "exact": settings.exact,
@@ -81,7 +93,9 @@ def _table(sanitizer: Any, model: Path, data: Path, output: Path, settings: Appl
     places = draw_order(stream.rows, seed=settings.seed) if settings.shuffle else None
     with progress("Sanitizing", stream.rows) as advance:
         options = {"exact": settings.exact, "places": places, "map_file": settings.map_file}
-        tally, notes = write_release(sanitizer, stream, output, seed=seed, advance=advance, **options)
+        tally, notes = write_release(
+            sanitizer, stream, output, seed=seed, advance=advance, **options
+        )
     for text in (*notes, *tally.notices()):
         notice(text)
     return stream.rows
@@ -91,16 +105,24 @@ def _images(sanitizer: Any, model: Path, data: Path, output: Path, settings: App
     from drip_tf.io import images_release
     from drip_tf.io.images import read_folder
 
-    refuse_options("image", reading=settings.reading, exact=settings.exact, scheduler=settings.scheduler)
+    refuse_options(
+        "image", reading=settings.reading, exact=settings.exact, scheduler=settings.scheduler
+    )
     if settings.shuffle and settings.keep_names:
-        raise DripError("--keep-names keeps the order that --shuffle would hide. Give one of the two.")
+        raise DripError(
+            "--keep-names keeps the order that --shuffle would hide. Give one of the two."
+        )
     images_release.check_release(output, map_file=settings.map_file, inputs=[model, data])
-    folder = read_folder(data, shape=sanitizer.shape_, skip_unreadable=settings.skip_unreadable, verbose=True)
+    folder = read_folder(
+        data, shape=sanitizer.shape_, skip_unreadable=settings.skip_unreadable, verbose=True
+    )
     pixels = sanitizer.transform(folder.pixels, seed=settings.seed)
     options: dict[str, Any] = {"map_file": settings.map_file, "keep_names": settings.keep_names}
     map_file = images_release.write_release(pixels, folder.names, output, **options)
     if map_file is not None and settings.map_file is None:
-        notice(f"The images have random names, and {map_file} links them to the raw ones. Keep it with the raw data.")
+        notice(
+            f"The images have random names, and {map_file} links them to the raw ones. Keep it with the raw data."
+        )
     return len(pixels)
 
 
@@ -110,7 +132,9 @@ def _vectors(sanitizer: Any, model: Path, data: Path, output: Path, settings: Ap
     foreign = ("reading", "exact", "scheduler", "keep_names", "skip_unreadable")
     refuse_options("vector", **{name: getattr(settings, name) for name in foreign})
     if output.suffix.lower() != ".npz":
-        raise DripError(f"a release of vectors is an .npz file. Name it {output.with_suffix('.npz').name}.")
+        raise DripError(
+            f"a release of vectors is an .npz file. Name it {output.with_suffix('.npz').name}."
+        )
     _check_outputs(output, [model, data], settings)
     release = sanitizer.transform(read_vectors(data)[0], seed=settings.seed)
     places = draw_order(len(release), seed=settings.seed) if settings.shuffle else None

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.dispatch import audit
-from drip_tf.auditing.report import AuditReport, check_limit
+from drip_tf.auditing import AuditReport, audit, check_limit
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import check_output
 from drip_tf.io.tables import read_table
@@ -43,12 +42,20 @@ def audit_files(raw: Path, release: Path, settings: AuditSettings) -> AuditRepor
     """Audit, and write the reports that were asked for."""
     kind, other = kind_of(raw), kind_of(release)
     if kind != other:
-        raise DripError(f"{raw} is {NOUNS[kind]}, but {release} is {NOUNS[other]}. Give the release of this raw data.")
+        raise DripError(
+            f"{raw} is {NOUNS[kind]}, but {release} is {NOUNS[other]}. Give the release of this raw data."
+        )
     check_limit(settings.max_leak)
     inputs = [raw, release, *filter(None, [settings.map_file, settings.labels])]
-    reports = [check_output(path, inputs=inputs).resolve() for path in (settings.json, settings.html) if path]
+    reports = [
+        check_output(path, inputs=inputs).resolve()
+        for path in (settings.json, settings.html)
+        if path
+    ]
     if len(set(reports)) < len(reports):
-        raise DripError(f"--json and --html cannot both be {settings.json}. Choose another path for one.")
+        raise DripError(
+            f"--json and --html cannot both be {settings.json}. Choose another path for one."
+        )
     report = {"table": _tables, "image": _images, "vector": _vectors}[kind](raw, release, settings)
     if settings.json:
         report.to_json(settings.json)
@@ -59,13 +66,20 @@ def audit_files(raw: Path, release: Path, settings: AuditSettings) -> AuditRepor
 
 def _tables(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
     refuse_options(
-        "table", labels=settings.labels, features=settings.features, skip_unreadable=settings.skip_unreadable
+        "table",
+        labels=settings.labels,
+        features=settings.features,
+        skip_unreadable=settings.skip_unreadable,
     )
-    before = read_table(raw, options=settings.reading, expected=expecting(settings.columns), sample=True)
+    before = read_table(
+        raw, options=settings.reading, expected=expecting(settings.columns), sample=True
+    )
     for name in settings.columns:
         find_column(name, before.frame.columns, str(raw))
     places = (
-        before.positions if settings.map_file is None else read_map(settings.map_file, before.total)[before.positions]
+        before.positions
+        if settings.map_file is None
+        else read_map(settings.map_file, before.total)[before.positions]
     )
     after = _read_release(release, before, np.sort(places), settings.reading)
     if after.total != before.total:
@@ -110,7 +124,10 @@ def _images(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
 
     refuse_options("image", groups=settings.groups)
     labels = read_labels(settings.labels, settings.columns, settings.reading)
-    options: dict[str, Any] = {"map_file": settings.map_file, "skip_unreadable": settings.skip_unreadable}
+    options: dict[str, Any] = {
+        "map_file": settings.map_file,
+        "skip_unreadable": settings.skip_unreadable,
+    }
     before, after = read_pair(raw, release, labels=labels, verbose=True, **options)
     assert before.labels is not None
     for name in settings.columns:
@@ -129,7 +146,7 @@ def _images(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
 
 
 def _vectors(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
-    from drip_tf.auditing.alignment import check_counts
+    from drip_tf.auditing import check_counts
     from drip_tf.io.vectors import read_vectors
 
     foreign = ("reading", "labels", "features", "skip_unreadable")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drip_tf.auditing.report import AuditReport
+from drip_tf.auditing import AuditReport
 from drip_tf.datasets.german import load_german_credit
 from drip_tf.io.atomic import atomic_folder, check_output
 from drip_tf.io.tables import write_table
@@ -29,11 +29,15 @@ def run_demo(folder: Path, *, steps: int | None, announce: Callable[[str], None]
         write_table(applicants[:_TRAINING_ROWS], train)
         write_table(applicants[_TRAINING_ROWS:], test)
         labels = f"--private {PRIVATE} --public {PUBLIC}"
-        announce(f"drip fit train.csv {labels} --seed 0{f' --steps {steps}' if steps else ''} -o credit.drip")
+        announce(
+            f"drip fit train.csv {labels} --seed 0{f' --steps {steps}' if steps else ''} -o credit.drip"
+        )
         fit_model(train, model, FitSettings(private=(PRIVATE,), public=PUBLIC, steps=steps, seed=0))
         announce("drip apply credit.drip test.csv -o release.csv")
         apply_model(model, test, release, ApplySettings())
         announce(f"drip audit test.csv release.csv {labels} --html report.html")
         return audit_files(
-            test, release, AuditSettings(private=(PRIVATE,), public=PUBLIC, html=staging / "report.html")
+            test,
+            release,
+            AuditSettings(private=(PRIVATE,), public=PUBLIC, html=staging / "report.html"),
         )

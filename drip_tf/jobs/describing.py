@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from drip_tf.auditing.wording import printable
+from drip_tf.auditing import printable
 from drip_tf.names import listing
 
 _FATES = {
@@ -15,7 +15,13 @@ _FATES = {
     "dropped": "left out",
     "identifier": "identifier or free text, left out",
 }
-_KINDS = {"whole": "whole number", "number": "number", "boolean": "true or false", "date": "date", "text": "text"}
+_KINDS = {
+    "whole": "whole number",
+    "number": "number",
+    "boolean": "true or false",
+    "date": "date",
+    "text": "text",
+}
 
 
 def describe(sanitizer: Any) -> str:
@@ -45,19 +51,34 @@ def describe_sweep(models: dict[str, Any]) -> str:
             if None not in (score.legacy, score.raw, score.guess)
         ]
         changed = f"{report.fidelity['cells_changed']:.0%}"
-        rows.append([name, f"{report.leak:.2f} ({low:.2f} to {high:.2f})", changed, "".join(scores) or "-"])
+        rows.append(
+            [name, f"{report.leak:.2f} ({low:.2f} to {high:.2f})", changed, "".join(scores) or "-"]
+        )
     raw = max(before.value for secret in report.secrets if (before := secret.strongest(data="raw")))
-    heading = f"Retrained attackers on held-out rows. The raw rows leak {raw:.2f}, and guessing is 0."
+    heading = (
+        f"Retrained attackers on held-out rows. The raw rows leak {raw:.2f}, and guessing is 0."
+    )
     return "\n".join([heading, *_aligned(rows)])
 
 
 def _table(sanitizer: Any) -> Iterator[str]:
-    private = listing(sanitizer.private) if isinstance(sanitizer.private, list | tuple) else sanitizer.private
+    private = (
+        listing(sanitizer.private)
+        if isinstance(sanitizer.private, list | tuple)
+        else sanitizer.private
+    )
     yield f"A sanitizer for tables. Private: {private or 'a label given apart'}. Public: {sanitizer.public or 'none'}."
     yield f"Method {sanitizer.method}, λ1 = {sanitizer.lambda1_:g}."
     rows = [["column", "type", "in a release", "categories"]]
     for name, column in sanitizer.columns_.items():
-        rows.append([str(name), _KINDS[column.kind], _FATES[column.role], listing(column.categories, most=6)])
+        rows.append(
+            [
+                str(name),
+                _KINDS[column.kind],
+                _FATES[column.role],
+                listing(column.categories, most=6),
+            ]
+        )
     yield from _aligned(rows)
 
 
@@ -81,7 +102,10 @@ def _search(sanitizer: Any) -> Iterator[str]:
     if points:
         yield "Tried in the search"
         header = [key.replace("lambda1", "λ1").replace("_", " ") for key in points[0]]
-        cells = [["-" if value is None else f"{value:.3g}" for value in point.values()] for point in points]
+        cells = [
+            ["-" if value is None else f"{value:.3g}" for value in point.values()]
+            for point in points
+        ]
         yield from _aligned([header, *cells])
 
 
@@ -89,4 +113,7 @@ def _aligned(rows: list[list[str]]) -> Iterator[str]:
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
     for row in rows:
-        yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        yield (
+            "  "
+            + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )

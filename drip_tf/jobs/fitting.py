@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from drip_tf.auditing.report import check_limit
+from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import check_output
 from drip_tf.io.tables import read_table
@@ -68,7 +68,9 @@ def fit_model(data: Path, output: Path, settings: FitSettings) -> Any:
     check_output(output, inputs=[data, *filter(None, [settings.labels])])
     with _checkpoint_beside(output) as checkpoint:
         shared = {"checkpoint": checkpoint, "verbose": True, "random_state": settings.seed}
-        sanitizer = {"table": _fit_table, "image": _fit_images, "vector": _fit_vectors}[kind](data, settings, shared)
+        sanitizer = {"table": _fit_table, "image": _fit_images, "vector": _fit_vectors}[kind](
+            data, settings, shared
+        )
         sanitizer.save(output)
     return sanitizer
 
@@ -86,7 +88,9 @@ def sweep_models(data: Path, output: Path, settings: FitSettings) -> dict[str, A
     from drip_tf.sanitizers.table.sweep import sweep
 
     if (kind := _checked_kind(data, settings)) != "table":
-        raise DripError(f"a sweep takes a table, and {data} is {NOUNS[kind]}. Run `drip fit` for each setting.")
+        raise DripError(
+            f"a sweep takes a table, and {data} is {NOUNS[kind]}. Run `drip fit` for each setting."
+        )
     check_output(output, inputs=[data], folder=True)
     frame = _training_table(data, settings)
     with _checkpoint_beside(output) as checkpoint:
@@ -112,7 +116,10 @@ def _checkpoint_beside(output: Path) -> Iterator[Path]:
     try:
         yield folder
     except BaseException as error:
-        if sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) < _SMALLEST_CHECKPOINT:
+        if (
+            sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+            < _SMALLEST_CHECKPOINT
+        ):
             shutil.rmtree(folder, ignore_errors=True)
         else:
             error.add_note("The same command resumes where it stopped.")
@@ -133,7 +140,9 @@ def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
 def _table_sanitizer(settings: FitSettings, shared: dict[str, Any]) -> Any:
     from drip_tf.sanitizers.table import TableSanitizer
 
-    options = settings.given("private", "public", "keep", "drop", "fill", "max_leak", "lambda1", "method", "steps")
+    options = settings.given(
+        "private", "public", "keep", "drop", "fill", "max_leak", "lambda1", "method", "steps"
+    )
     return TableSanitizer(**options, **shared)
 
 
@@ -148,7 +157,11 @@ def _fit_images(data: Path, settings: FitSettings, shared: dict[str, Any]) -> An
 
     labels = read_labels(settings.labels, settings.targets, settings.reading)
     folder = read_folder(
-        data, labels=labels, side=settings.size, skip_unreadable=settings.skip_unreadable, verbose=True
+        data,
+        labels=labels,
+        side=settings.size,
+        skip_unreadable=settings.skip_unreadable,
+        verbose=True,
     )
     assert folder.labels is not None
     for name in settings.targets:
@@ -157,17 +170,25 @@ def _fit_images(data: Path, settings: FitSettings, shared: dict[str, Any]) -> An
         **settings.given("preset", "features", "max_leak", "lambda1", "method", "steps"), **shared
     )
     public = None if settings.public is None else folder.labels[settings.public]
-    return sanitizer.fit(folder.pixels, private=folder.labels[list(settings.private)], public=public)
+    return sanitizer.fit(
+        folder.pixels, private=folder.labels[list(settings.private)], public=public
+    )
 
 
 def _fit_vectors(data: Path, settings: FitSettings, shared: dict[str, Any]) -> Any:
     from drip_tf.io.vectors import read_vectors
     from drip_tf.sanitizers.vector import VectorSanitizer
 
-    vectors, arrays = read_vectors(data, labels=[*settings.private, *filter(None, [settings.groups])])
+    vectors, arrays = read_vectors(
+        data, labels=[*settings.private, *filter(None, [settings.groups])]
+    )
     sanitizer = VectorSanitizer(**settings.given("max_leak", "method", "rank"), **shared)
     private = {name: arrays[name] for name in settings.private}
-    sanitizer.fit(vectors, private=private, groups=None if settings.groups is None else arrays[settings.groups])
+    sanitizer.fit(
+        vectors,
+        private=private,
+        groups=None if settings.groups is None else arrays[settings.groups],
+    )
     for reason in sanitizer.reasons_:
         notice(reason)
     return sanitizer

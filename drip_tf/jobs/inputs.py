@@ -18,9 +18,15 @@ def kind_of(path: Path) -> str:
     if not path.exists():
         raise DripError(f"there is no file or folder {path}. Check the path.")
     if path.suffix.lower() == ".drip":
-        raise DripError(f"{path} is a model, where data is expected. Check the order of the arguments.")
+        raise DripError(
+            f"{path} is a model, where data is expected. Check the order of the arguments."
+        )
     if path.is_dir():
-        visible = [file for file in path.rglob("*") if file.is_file() and is_visible(file.relative_to(path))]
+        visible = [
+            file
+            for file in path.rglob("*")
+            if file.is_file() and is_visible(file.relative_to(path))
+        ]
         return "table" if sum(map(is_part, visible)) > len(visible) / 2 else "image"
     if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp"):
         raise DripError(f"{path} is a single image. Put it in a folder, and give the folder.")
@@ -40,7 +46,9 @@ def refuse_options(kind: str, **given: object) -> None:
     """An option that would be ignored is refused, since the user counts on it."""
     unset = (None, (), ReadOptions())
     flags = [
-        f"--{name.replace('_', '-')}" for name, value in given.items() if value is not False and value not in unset
+        f"--{name.replace('_', '-')}"
+        for name, value in given.items()
+        if value is not False and value not in unset
     ]
     if flags:
         flags = ["the options for table files" if flag == "--reading" else flag for flag in flags]
@@ -54,7 +62,11 @@ def expecting(names: Iterable[str | None]) -> Expected:
 def read_labels(labels: Path | None, names: Iterable[str], reading: ReadOptions) -> pd.DataFrame:
     """The table of an image folder's labels, with the wanted columns under the given names."""
     if labels is None:
-        raise DripError("a folder of images needs --labels FILE.csv, with a column of file names and one per label.")
+        raise DripError(
+            "a folder of images needs --labels FILE.csv, with a column of file names and one per label."
+        )
     names = list(names)
     frame = read_table(labels, options=reading, expected=expecting(names)).frame
-    return frame.rename(columns={find_column(name, frame.columns, str(labels)): name for name in names})
+    return frame.rename(
+        columns={find_column(name, frame.columns, str(labels)): name for name in names}
+    )

@@ -23,18 +23,34 @@ Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 
 def release_partitions(
-    sanitizer: Any, data: Path, output: Path, *, seed: int, reading: ReadOptions, exact: bool, scheduler: str | None
+    sanitizer: Any,
+    data: Path,
+    output: Path,
+    *,
+    seed: int,
+    reading: ReadOptions,
+    exact: bool,
+    scheduler: str | None,
 ) -> int:
     """Rows are counted through the files in order, so a seeded release does not depend on who ran which task."""
     check_output(output, inputs=[data], folder=True)
-    visible = [file for file in data.rglob("*") if file.is_file() and is_visible(file.relative_to(data))]
+    visible = [
+        file for file in data.rglob("*") if file.is_file() and is_visible(file.relative_to(data))
+    ]
     if others := [file.name for file in visible if not is_part(file)]:
-        notice(f"Left out files in {data} that are not named as Parquet, CSV or TSV: {listing(others, most=5)}.")
+        notice(
+            f"Left out files in {data} that are not named as Parquet, CSV or TSV: {listing(others, most=5)}."
+        )
     files = sorted(
         filter(is_part, visible),
-        key=lambda file: [int(piece) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", str(file))],
+        key=lambda file: [
+            int(piece) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", str(file))
+        ],
     )
-    parts = [(file.resolve(), reading, _folder_values(sanitizer, file.relative_to(data))) for file in files]
+    parts = [
+        (file.resolve(), reading, _folder_values(sanitizer, file.relative_to(data)))
+        for file in files
+    ]
     with _runner(sanitizer, scheduler) as run:
         streams = [stream for stream in run(_open, parts) if stream is not None]
         if not streams:
@@ -42,25 +58,36 @@ def release_partitions(
         offsets = [0, *itertools.accumulate(stream.rows for stream in streams)]
         with atomic_folder(output) as staging:
             # A file's own name can tell of its rows (`women.csv`), so it is not kept.
-            names = [f"part-{index:05}{_ending(stream.path)}" for index, stream in enumerate(streams)]
+            names = [
+                f"part-{index:05}{_ending(stream.path)}" for index, stream in enumerate(streams)
+            ]
             tasks = zip(streams, names, offsets, strict=False)
-            results = run(_release, [(stream, staging / name, seed, offset, exact) for stream, name, offset in tasks])
+            results = run(
+                _release,
+                [(stream, staging / name, seed, offset, exact) for stream, name, offset in tasks],
+            )
             for leftover in staging.glob(".*.partial"):  # of a worker that died
                 leftover.unlink(missing_ok=True)
     tally = functools.reduce(operator.add, (tally for tally, _ in results))
-    for text in dict.fromkeys([*(note for _, notes in results for note in notes), *tally.notices()]):
+    for text in dict.fromkeys(
+        [*(note for _, notes in results for note in notes), *tally.notices()]
+    ):
         notice(text)
     return offsets[-1]
 
 
-def _open(sanitizer: Any, file: Path, reading: ReadOptions, constants: dict[str, str]) -> TableStream | None:
+def _open(
+    sanitizer: Any, file: Path, reading: ReadOptions, constants: dict[str, str]
+) -> TableStream | None:
     try:
         return open_for(sanitizer, file, reading, constants=constants)
     except NoRowsError:
         return None
 
 
-def _release(sanitizer: Any, stream: TableStream, output: Path, seed: int, offset: int, exact: bool) -> Any:
+def _release(
+    sanitizer: Any, stream: TableStream, output: Path, seed: int, offset: int, exact: bool
+) -> Any:
     return write_release(sanitizer, stream, output, seed=seed, offset=offset, exact=exact)
 
 
@@ -81,7 +108,11 @@ def _folder_values(sanitizer: Any, relative: Path) -> dict[str, str]:
     for folder in relative.parts[:-1]:
         name, equals, value = map(unquote, folder.partition("="))
         known = match_column(name, sanitizer.columns_) if equals else None
-        if known is not None and sanitizer.columns_[known].role in ("sanitized", "private", "filled"):
+        if known is not None and sanitizer.columns_[known].role in (
+            "sanitized",
+            "private",
+            "filled",
+        ):
             raise DripError(
                 f'the data set is partitioned by "{name}", so each row\'s file would give its raw value away. '
                 "Partition it by another column, or by none."

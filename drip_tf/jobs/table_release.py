@@ -20,20 +20,31 @@ from drip_tf.names import fold, listing, match_column
 
 
 def open_for(
-    sanitizer: Any, path: Path, reading: ReadOptions, *, constants: Mapping[str, str] | None = None, alone: bool = False
+    sanitizer: Any,
+    path: Path,
+    reading: ReadOptions,
+    *,
+    constants: Mapping[str, str] | None = None,
+    alone: bool = False,
 ) -> TableStream:
     """Read as the model's columns were typed in training, however few rows this file has to show it."""
     hints = {}
     for name, column in sanitizer.columns_.items():
         categories = tuple(category for category in column.categories if isinstance(category, str))
-        if column.role in ("sanitized", "kept", "filled") and (column.bins is not None or column.categories):
+        if column.role in ("sanitized", "kept", "filled") and (
+            column.bins is not None or column.categories
+        ):
             hints[str(name)] = Hint(
                 column.kind, categories, binding=column.role == "sanitized" or column.kind == "text"
             )
         else:  # not released, or passed through unread, or empty in training
             hints[str(name)] = Hint("text")
     return TableStream(
-        path, options=reading, expected=Expected(hints, others=Hint("text")), constants=constants, alone=alone
+        path,
+        options=reading,
+        expected=Expected(hints, others=Hint("text")),
+        constants=constants,
+        alone=alone,
     )
 
 
@@ -54,9 +65,13 @@ def write_release(
     alike: dict[str, list[str]] = {}
     for name in present:
         alike.setdefault(fold(name), []).append(name)
-    found = {name: match_column(str(name), alike.get(fold(name), [])) for name in sanitizer.columns_}
+    found = {
+        name: match_column(str(name), alike.get(fold(name), [])) for name in sanitizer.columns_
+    }
     roles = {name: column.role for name, column in sanitizer.columns_.items()}
-    if absent := [name for name in found if found[name] is None and roles[name] in ("sanitized", "kept")]:
+    if absent := [
+        name for name in found if found[name] is None and roles[name] in ("sanitized", "kept")
+    ]:
         raise DripError(
             f"{stream.path} lacks columns that the model was fitted on: {listing(absent)}. It has {listing(present)}. "
             "Add them, or fit again with --drop."
@@ -67,7 +82,9 @@ def write_release(
         # Both files are complete before either takes its place.
         if map_file is not None and places is not None:
             write_map(outputs.enter_context(atomic_file(map_file)), places)
-        writer = outputs.enter_context(table_writer(output, stream.dialect, verbatim=kept, exact=exact))
+        writer = outputs.enter_context(
+            table_writer(output, stream.dialect, verbatim=kept, exact=exact)
+        )
 
         def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Any]:
             release, tally = sanitizer._release(chunk.frame, seed=seed, offset=offset + chunk.start)
@@ -79,6 +96,8 @@ def write_release(
                 advance(len(batch))
                 yield batch
 
-        for batch in batches() if places is None else reorder(batches(), places, output.resolve().parent):
+        for batch in (
+            batches() if places is None else reorder(batches(), places, output.resolve().parent)
+        ):
             writer.write(batch)
     return functools.reduce(operator.add, tallies), [*stream.dialect.notes, *writer.notes()]

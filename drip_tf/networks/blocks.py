@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras
-from drip_tf.networks.convolution import Conv2D
-from drip_tf.networks.fused import BatchNormalization
+from drip_tf.networks.tuned.convolution import Conv2D
+from drip_tf.networks.tuned.fused import BatchNormalization
 
 Shape = tuple[int, int, int]
 
@@ -29,24 +29,39 @@ class Blocks:
     def initializer(self) -> keras.initializers.Initializer:
         return keras.initializers.GlorotUniform(int(self._seeds.integers(2**31 - 1)))
 
-    def conv(self, x: Any, filters: int, size: int, stride: int = 1, *, up: bool = False, norm: bool = True) -> Any:
+    def conv(
+        self,
+        x: Any,
+        filters: int,
+        size: int,
+        stride: int = 1,
+        *,
+        up: bool = False,
+        norm: bool = True,
+    ) -> Any:
         """Convolution (transposed if `up`), batch normalisation and LeakyReLU(0.2)."""
         x = self._convolution(self.filters(filters), size, stride, up, bias=not norm)(x)
         return self.activate(BatchNormalization(dtype=self.dtype)(x) if norm else x)
 
-    def last_conv(self, x: Any, channels: int, size: int, stride: int = 1, *, up: bool = False) -> Any:
+    def last_conv(
+        self, x: Any, channels: int, size: int, stride: int = 1, *, up: bool = False
+    ) -> Any:
         """A bare convolution, with a float32 result."""
         x = self._convolution(channels, size, stride, up, bias=True)(x)
         return x if self.dtype == "float32" else keras.layers.Identity(dtype="float32")(x)
 
     def dense(self, x: Any, units: int) -> Any:
         """A dense layer and LeakyReLU(0.2)."""
-        return self.activate(keras.layers.Dense(units, kernel_initializer=self.initializer(), dtype=self.dtype)(x))
+        return self.activate(
+            keras.layers.Dense(units, kernel_initializer=self.initializer(), dtype=self.dtype)(x)
+        )
 
     def last_dense(self, x: Any, units: int) -> Any:
         """A bare dense layer over all of `x`, in float32."""
         flat = keras.layers.Flatten(dtype="float32")(x)
-        return keras.layers.Dense(units, kernel_initializer=self.initializer(), dtype="float32")(flat)
+        return keras.layers.Dense(units, kernel_initializer=self.initializer(), dtype="float32")(
+            flat
+        )
 
     def activate(self, x: Any) -> Any:
         return keras.layers.LeakyReLU(0.2, dtype=self.dtype)(x)
@@ -54,5 +69,11 @@ class Blocks:
     def _convolution(self, filters: int, size: int, stride: int, up: bool, *, bias: bool) -> Any:
         layer = keras.layers.Conv2DTranspose if up else Conv2D
         return layer(
-            filters, size, stride, "same", use_bias=bias, kernel_initializer=self.initializer(), dtype=self.dtype
+            filters,
+            size,
+            stride,
+            "same",
+            use_bias=bias,
+            kernel_initializer=self.initializer(),
+            dtype=self.dtype,
         )

@@ -32,7 +32,9 @@ def dense_stack(
         if batch_norm:
             x = keras.layers.BatchNormalization(momentum=0.9)(x)
         x = keras.layers.LeakyReLU(0.1)(x)
-    return keras.layers.Dense(outputs, activation=activation, kernel_initializer=next(initializer))(x)
+    return keras.layers.Dense(outputs, activation=activation, kernel_initializer=next(initializer))(
+        x
+    )
 
 
 def mlp(
@@ -47,7 +49,10 @@ def mlp(
     """A plain dense network. With `batch_norm` it is Fig. 8 (b), (c) or (d), by its last `activation`."""
     x = keras.Input((inputs,))
     return keras.Model(
-        x, dense_stack(x, outputs, hidden=hidden, activation=activation, batch_norm=batch_norm, seed=seed)
+        x,
+        dense_stack(
+            x, outputs, hidden=hidden, activation=activation, batch_norm=batch_norm, seed=seed
+        ),
     )
 
 
@@ -60,8 +65,12 @@ def dense_sanitizer(
     seed: int | None = None,
 ) -> keras.Model:
     """Fig. 8 (a): f(x, ξ) for rows scaled to [0, 1]. For rows of any range, pass `activation=None`."""
-    inputs = {"raw": keras.Input((columns,), name="raw"), "noise": keras.Input((noise,), name="noise")}
+    inputs = {
+        "raw": keras.Input((columns,), name="raw"),
+        "noise": keras.Input((noise,), name="noise"),
+    }
     x = keras.layers.Concatenate()(list(inputs.values()))
     return keras.Model(
-        inputs, dense_stack(x, columns, hidden=hidden, activation=activation, batch_norm=True, seed=seed)
+        inputs,
+        dense_stack(x, columns, hidden=hidden, activation=activation, batch_norm=True, seed=seed),
     )

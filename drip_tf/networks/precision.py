@@ -18,12 +18,16 @@ def training_policy() -> str:
     chosen = os.environ.get("DRIP_PRECISION")
     if chosen:
         if chosen not in _POLICIES:
-            raise DripError(f'DRIP_PRECISION is "{chosen}". Set it to {" or ".join(_POLICIES)}, or unset it.')
+            raise DripError(
+                f'DRIP_PRECISION is "{chosen}". Set it to {" or ".join(_POLICIES)}, or unset it.'
+            )
         return chosen
     if keras.config.dtype_policy().name == "mixed_bfloat16":
         return "mixed_bfloat16"
     # Without oneDNN, TensorFlow emulates bfloat16 convolutions, far slower than float32.
-    on_cpu = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not tf.config.list_physical_devices("GPU")
+    on_cpu = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and not tf.config.list_physical_devices(
+        "GPU"
+    )
     return "mixed_bfloat16" if on_cpu and _native_bfloat16() else "float32"
 
 

@@ -13,10 +13,14 @@ from drip_tf.networks.blocks import Blocks, Shape
 FACE = (64, 64, 1)
 
 
-def fcn_sanitizer(shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0) -> keras.Model:
+def fcn_sanitizer(
+    shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
+) -> keras.Model:
     """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value for each 4 × 4 pixels."""
     if shape[0] % 4 or shape[1] % 4:
-        raise DripError(f"Table I's sanitizer needs sides that divide by 4, not {shape[1]} × {shape[0]}. Resize them.")
+        raise DripError(
+            f"Table I's sanitizer needs sides that divide by 4, not {shape[1]} × {shape[0]}. Resize them."
+        )
     blocks = Blocks(width, dtype, seed)
     raw = keras.Input(shape, name="raw")
     noise = keras.Input((shape[0] // 4, shape[1] // 4, 1), name="noise")
@@ -38,7 +42,9 @@ def patch_discriminator(
 ) -> keras.Model:
     """Table I(b) and Fig. 6(a): for each 8 × 8 pixels, the probability that the patch around them is raw."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(images, _sigmoid(blocks.last_conv(_trunk(blocks, images), 1, 4)), name="patch_discriminator")
+    return keras.Model(
+        images, _sigmoid(blocks.last_conv(_trunk(blocks, images), 1, 4)), name="patch_discriminator"
+    )
 
 
 def normal_discriminator(
@@ -46,7 +52,9 @@ def normal_discriminator(
 ) -> keras.Model:
     """Fig. 6(b): the same layers with one probability for the whole image. The paper gives no table for it."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(images, _sigmoid(blocks.last_dense(_trunk(blocks, images), 1)), name="normal_discriminator")
+    return keras.Model(
+        images, _sigmoid(blocks.last_dense(_trunk(blocks, images), 1)), name="normal_discriminator"
+    )
 
 
 def cnn_adversary(
@@ -61,10 +69,14 @@ def cnn_adversary(
     """Table I(c): q(S | X̃), as each class's probability, or with `activation=None` its logit."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
     logits = blocks.last_dense(_trunk(blocks, images), outputs)
-    return keras.Model(images, keras.layers.Activation(activation, dtype="float32")(logits), name="adversary")
+    return keras.Model(
+        images, keras.layers.Activation(activation, dtype="float32")(logits), name="adversary"
+    )
 
 
-def image_posterior(shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0) -> keras.Model:
+def image_posterior(
+    shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
+) -> keras.Model:
     """Table I(d): g of the posterior q(X | X̃), which tries to restore the raw image."""
     blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
     x = blocks.conv(images, 32, 6)
@@ -82,7 +94,9 @@ def _trunk(blocks: Blocks, x: Any) -> Any:
 def _residual(blocks: Blocks, x: Any, name: str) -> Any:
     """A model of its own, so that it is one row of the table, as in the paper."""
     inner = keras.Input(x.shape[1:], dtype=x.dtype)
-    total = keras.layers.Add(dtype=blocks.dtype)([inner, blocks.conv(blocks.conv(inner, 128, 4), 128, 4)])
+    total = keras.layers.Add(dtype=blocks.dtype)(
+        [inner, blocks.conv(blocks.conv(inner, 128, 4), 128, 4)]
+    )
     return keras.Model(inner, total, name=name)(x)
 
 

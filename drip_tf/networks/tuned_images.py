@@ -48,7 +48,12 @@ class Jitter(keras.layers.Layer):
         for axis in (1, 2):
             side = images.shape[axis]
             shift = tf.cast(tf.round(noise[:, axis, None] * side / 32), "int32")
-            images = tf.gather(images, tf.clip_by_value(tf.range(side) + shift, 0, side - 1), axis=axis, batch_dims=1)
+            images = tf.gather(
+                images,
+                tf.clip_by_value(tf.range(side) + shift, 0, side - 1),
+                axis=axis,
+                batch_dims=1,
+            )
         each = noise[:, :, None, None, None]
         if self.mirror:
             images = tf.where(each[:, 0] > 0, tf.reverse(images, [2]), images)
@@ -87,13 +92,16 @@ def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model
     noisy = inputs["raw"] + noise * inputs["noise"][:, :count]
     seen = ops.concatenate([noisy * gain, inputs["public"]], axis=1)
     moved = (
-        noisy[:, :kept] + 0.3 * correction(seen, kept) + correction(blocks.dense(blocks.dense(seen, 128), 128), kept)
+        noisy[:, :kept]
+        + 0.3 * correction(seen, kept)
+        + correction(blocks.dense(blocks.dense(seen, 128), 128), kept)
     )
     # Without a fixed power the mixer shouts over the noise, and swamps the adversary with large numbers.
     moved = layers.BatchNormalization(momentum=0.9, center=False, scale=False)(moved)
     moved = moved * np.sqrt(deviations[:kept] ** 2 + noise**2) + noise * inputs["noise"][:, count:]
     code = ops.concatenate(
-        [moved * (1 / np.sqrt(deviations[:kept] ** 2 + 2 * noise**2 + 1e-6)), inputs["public"]], axis=1
+        [moved * (1 / np.sqrt(deviations[:kept] ** 2 + 2 * noise**2 + 1e-6)), inputs["public"]],
+        axis=1,
     )
     restored = ops.matmul(moved, np.eye(kept, count, dtype="float32")) + correction(code, count)
     return keras.Model(inputs, {"code": code, "sanitized": restored}, name="mixer")
@@ -112,18 +120,30 @@ def renderer(basis: Basis, mixer: keras.Model, blocks: Blocks) -> keras.Model:
         "public": keras.Input((classes,), name="public"),
         "noise": keras.Input((mixing + _STYLE_NOISE,), name="noise"),
     }
-    coefficients = ops.matmul(ops.reshape(inputs["raw"] - basis.mean, (-1, basis.mean.size)), basis.projection)
-    mixed = mixer({"raw": coefficients, "public": inputs["public"], "noise": inputs["noise"][:, :mixing]})
-    sketch = ops.reshape(ops.matmul(mixed["sanitized"], basis.images), (-1, *basis.shape)) + basis.mean
-    padded = layers.ZeroPadding2D(((0, 8 * rows - height), (0, 8 * columns - width)))(4 * sketch - 2)
+    coefficients = ops.matmul(
+        ops.reshape(inputs["raw"] - basis.mean, (-1, basis.mean.size)), basis.projection
+    )
+    mixed = mixer(
+        {"raw": coefficients, "public": inputs["public"], "noise": inputs["noise"][:, :mixing]}
+    )
+    sketch = (
+        ops.reshape(ops.matmul(mixed["sanitized"], basis.images), (-1, *basis.shape)) + basis.mean
+    )
+    padded = layers.ZeroPadding2D(((0, 8 * rows - height), (0, 8 * columns - width)))(
+        4 * sketch - 2
+    )
 
     def joined(*parts: Any) -> Any:
         return layers.Concatenate(dtype=blocks.dtype)(parts)
 
     def styled(x: Any) -> Any:
         """The class reaches every scale: as one input among many, it would be drowned by the rest of the code."""
-        shift = layers.Dense(x.shape[-1], kernel_initializer=blocks.initializer(), dtype=blocks.dtype)(inputs["public"])
-        return layers.Add(dtype=blocks.dtype)([x, layers.Reshape((1, 1, -1), dtype=blocks.dtype)(shift)])
+        shift = layers.Dense(
+            x.shape[-1], kernel_initializer=blocks.initializer(), dtype=blocks.dtype
+        )(inputs["public"])
+        return layers.Add(dtype=blocks.dtype)(
+            [x, layers.Reshape((1, 1, -1), dtype=blocks.dtype)(shift)]
+        )
 
     x = joined(mixed["code"], 4 * inputs["public"], inputs["noise"][:, mixing:])
     x = blocks.dense(x, rows * columns * blocks.filters(128))
@@ -132,7 +152,9 @@ def renderer(basis: Basis, mixer: keras.Model, blocks: Blocks) -> keras.Model:
     x = styled(blocks.conv(blocks.conv(x, 128, 4, 2, up=True), 96, 3))
     x = joined(blocks.conv(x, 64, 4, 2, up=True), layers.AveragePooling2D(2)(padded))
     detail = blocks.last_conv(blocks.conv(x, 64, 3), channels, 4, 2, up=True)
-    return keras.Model(inputs, ops.clip(sketch + 0.1 * detail[:, :height, :width], 0, 1), name="renderer")
+    return keras.Model(
+        inputs, ops.clip(sketch + 0.1 * detail[:, :height, :width], 0, 1), name="renderer"
+    )
 
 
 def critic(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
@@ -146,10 +168,14 @@ def critic(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
 
 def assemble(renderer: keras.Model, reader: keras.Model | None) -> keras.Model:
     """f(raw, noise), which needs no label: the public class is the reader's guess."""
-    inputs = {name: keras.Input(renderer.input[name].shape[1:], name=name) for name in ("raw", "noise")}
+    inputs = {
+        name: keras.Input(renderer.input[name].shape[1:], name=name) for name in ("raw", "noise")
+    }
     if reader is None:
         public = ops.ones_like(inputs["noise"][:, :1])
     else:
         logits = reader(inputs["raw"])
-        public = ops.cast(ops.greater_equal(logits, ops.max(logits, axis=1, keepdims=True)), "float32")
+        public = ops.cast(
+            ops.greater_equal(logits, ops.max(logits, axis=1, keepdims=True)), "float32"
+        )
     return keras.Model(inputs, renderer({**inputs, "public": public}), name="image_sanitizer")

@@ -44,7 +44,9 @@ class Term(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{name: keras.saving.deserialize_keras_object(value) for name, value in config.items()})
+        return cls(
+            **{name: keras.saving.deserialize_keras_object(value) for name, value in config.items()}
+        )
 
 
 def as_rows(values: tf.Tensor, dtype: Any = "float32") -> tf.Tensor:

@@ -16,7 +16,13 @@ PRIVACY_TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
 
 
 def privacy_term(
-    method: str, network: Callable[[int], keras.Model], *, width: int, discrete: bool, seed: int, **options: Any
+    method: str,
+    network: Callable[[int], keras.Model],
+    *,
+    width: int,
+    discrete: bool,
+    seed: int,
+    **options: Any,
 ) -> Term:
     """Build one of `PRIVACY_TERMS`.
 

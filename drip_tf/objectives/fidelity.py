@@ -18,7 +18,12 @@ class Posterior(Term):
     """
 
     def __init__(
-        self, network: keras.Model, *, gamma: keras.Layer | None = None, on: str = "sanitized", **kwargs: Any
+        self,
+        network: keras.Model,
+        *,
+        gamma: keras.Layer | None = None,
+        on: str = "sanitized",
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.network, self.gamma, self.on = network, gamma, on
@@ -42,7 +47,12 @@ class LegacyAgreement(Term):
     """
 
     def __init__(
-        self, legacy: keras.Model, *, loss: str = "crossentropy", label: str | None = None, **kwargs: Any
+        self,
+        legacy: keras.Model,
+        *,
+        loss: str = "crossentropy",
+        label: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.legacy, self.loss, self.label = legacy, check_loss(loss), label

@@ -29,7 +29,9 @@ class HSIC(Term):
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         x, s = (whole_batch(as_rows(batch[key])) for key in (self.on, self.label))
-        k_x, k_s = (doubly_centred(gram(rows, rows, bandwidth(rows, self.sigma))) for rows in (x, s))
+        k_x, k_s = (
+            doubly_centred(gram(rows, rows, bandwidth(rows, self.sigma))) for rows in (x, s)
+        )
         trace = tf.reduce_sum(k_x * k_s)
         if self.normalize:
             return trace * tf.math.rsqrt(tf.reduce_sum(k_x**2) * tf.reduce_sum(k_s**2) + 1e-6)

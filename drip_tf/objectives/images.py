@@ -29,7 +29,9 @@ class Perceptual(Term):
         self.gamma = gamma
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        return -prediction_loss("mse", *(self.gamma(batch[key], training=False) for key in ("raw", "sanitized")))
+        return -prediction_loss(
+            "mse", *(self.gamma(batch[key], training=False) for key in ("raw", "sanitized"))
+        )
 
 
 @serializable
@@ -38,7 +40,9 @@ class PriorKL(Term):
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         mean, log_variance = batch["mean"], batch["log_variance"]
-        return 0.5 * tf.reduce_mean(tf.reduce_sum(mean**2 + tf.exp(log_variance) - log_variance - 1, axis=1))
+        return 0.5 * tf.reduce_mean(
+            tf.reduce_sum(mean**2 + tf.exp(log_variance) - log_variance - 1, axis=1)
+        )
 
 
 @serializable
@@ -48,7 +52,9 @@ class PairwiseKL(Term):
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         mean, log_variance = whole_batch(batch["mean"]), whole_batch(batch["log_variance"])
         # Over all ordered pairs the log-determinants cancel, and the sum over x is one of moments.
-        spread = tf.reduce_mean(tf.exp(log_variance), axis=0) + tf.math.reduce_variance(mean, axis=0)
+        spread = tf.reduce_mean(tf.exp(log_variance), axis=0) + tf.math.reduce_variance(
+            mean, axis=0
+        )
         ratios = (spread + (mean - tf.reduce_mean(mean, axis=0)) ** 2) * tf.exp(-log_variance)
         return 0.5 * tf.reduce_mean(tf.reduce_sum(ratios - 1, axis=1))
 
@@ -62,9 +68,14 @@ class ClassMMD(Term):
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         code, inside = whole_batch(as_rows(batch["code"])), whole_batch(as_rows(batch["private"]))
-        shares = [tf.math.divide_no_nan(rows, tf.reduce_sum(rows, axis=0)) for rows in (inside, 1 - inside)]
+        shares = [
+            tf.math.divide_no_nan(rows, tf.reduce_sum(rows, axis=0))
+            for rows in (inside, 1 - inside)
+        ]
         signed = shares[0] - shares[1]
-        return tf.reduce_mean(tf.reduce_sum(signed * (gram(code, code, bandwidth(code, None)) @ signed), axis=0))
+        return tf.reduce_mean(
+            tf.reduce_sum(signed * (gram(code, code, bandwidth(code, None)) @ signed), axis=0)
+        )
 
 
 @serializable
@@ -72,7 +83,9 @@ class Euclidean(Term):
     """E‖X − X̃‖, the heuristic regulariser of section III-C."""
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        squares = tf.reduce_sum(tf.square(as_rows(batch["raw"]) - as_rows(batch["sanitized"])), axis=1)
+        squares = tf.reduce_sum(
+            tf.square(as_rows(batch["raw"]) - as_rows(batch["sanitized"])), axis=1
+        )
         return tf.reduce_mean(tf.sqrt(squares + 1e-12))
 
 
@@ -88,19 +101,25 @@ class MeanGap(Term):
         self.label = label
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        code, secret, public = (whole_batch(as_rows(batch[key])) for key in ("code", self.label, "public"))
+        code, secret, public = (
+            whole_batch(as_rows(batch[key])) for key in ("code", self.label, "public")
+        )
         counts = tf.reduce_sum(public, axis=0)
 
         def within(values: tf.Tensor) -> tf.Tensor:
-            return values - public @ (tf.matmul(public, values, transpose_a=True) / tf.maximum(counts, 1)[:, None])
+            return values - public @ (
+                tf.matmul(public, values, transpose_a=True) / tf.maximum(counts, 1)[:, None]
+            )
 
         code, secret = within(code), within(secret)
         secret *= tf.math.rsqrt(tf.reduce_mean(tf.reduce_sum(secret**2, axis=1)) + 1e-6)
         products = tf.reshape(code[:, :, None] * secret[:, None], (tf.shape(code)[0], -1))
-        sums, squares = (tf.matmul(public, values, transpose_a=True) for values in (products, products**2))
-        return tf.reduce_sum(tf.reduce_sum(sums**2 - squares, axis=1) / tf.maximum(counts - 1, 1)) / tf.reduce_sum(
-            counts
+        sums, squares = (
+            tf.matmul(public, values, transpose_a=True) for values in (products, products**2)
         )
+        return tf.reduce_sum(
+            tf.reduce_sum(sums**2 - squares, axis=1) / tf.maximum(counts - 1, 1)
+        ) / tf.reduce_sum(counts)
 
 
 @serializable
@@ -120,7 +139,8 @@ class ClassDiscriminator(Term):
 
     def player_loss(self, batch: Batch) -> tf.Tensor:
         return tf.reduce_mean(
-            tf.nn.softplus(-self._logits(batch, "raw")) + tf.nn.softplus(self._logits(batch, "sanitized"))
+            tf.nn.softplus(-self._logits(batch, "raw"))
+            + tf.nn.softplus(self._logits(batch, "sanitized"))
         )
 
     def _logits(self, batch: Batch, key: str) -> tf.Tensor:

@@ -41,7 +41,9 @@ class KernelMaxCorrelation(Term):
             raise DripError(f"eta must be above 0, not {eta}: without it every batch has ρ = 1.")
         self.eta, self.eta_per_row, self.sigma, self.rank = eta, eta_per_row, sigma, rank
         self.on, self.label = on, label
-        self.supports_jit = False  # the number of distinct secrets varies, and XLA wants fixed shapes
+        self.supports_jit = (
+            False  # the number of distinct secrets varies, and XLA wants fixed shapes
+        )
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         x, s = (whole_batch(as_rows(batch[key], "float64")) for key in (self.on, self.label))
@@ -55,10 +57,14 @@ class KernelMaxCorrelation(Term):
         product = r_s - eta * solve(r_s)
         best = tf.linalg.eigh(tf.matmul(product, product, transpose_a=True))[1][:, -1:]
         a = tf.stop_gradient(solve(product @ best))
-        k_s_b = tf.stop_gradient(r_s @ best)  # b* is scaled so that its half of the denominator is 1
+        k_s_b = tf.stop_gradient(
+            r_s @ best
+        )  # b* is scaled so that its half of the denominator is 1
 
         k_x_a = times_kernel(a)
-        rho = tf.reduce_sum(k_x_a * k_s_b) * tf.math.rsqrt(tf.reduce_sum(tf.square(k_x_a + eta * a)) + 1e-24)
+        rho = tf.reduce_sum(k_x_a * k_s_b) * tf.math.rsqrt(
+            tf.reduce_sum(tf.square(k_x_a + eta * a)) + 1e-24
+        )
         return tf.where(finite, tf.cast(rho, self.compute_dtype), float("nan"))
 
     def _exact(self, x: tf.Tensor, eta: tf.Tensor) -> tuple[Operator, Operator]:
@@ -73,10 +79,19 @@ class KernelMaxCorrelation(Term):
         c = centred(gram(x, landmarks, variance))
         w = _with_ridge(gram(landmarks, landmarks, variance), 1e-6)
         fixed = tf.stop_gradient(c)
-        factor = tf.linalg.cholesky(tf.matmul(fixed, fixed, transpose_a=True) + eta * tf.stop_gradient(w))
+        factor = tf.linalg.cholesky(
+            tf.matmul(fixed, fixed, transpose_a=True) + eta * tf.stop_gradient(w)
+        )
         return (
             lambda v: c @ tf.linalg.solve(w, tf.matmul(c, v, transpose_a=True)),
-            lambda v: (v - fixed @ tf.linalg.cholesky_solve(factor, tf.matmul(fixed, v, transpose_a=True))) / eta,
+            lambda v: (
+                (
+                    v
+                    - fixed
+                    @ tf.linalg.cholesky_solve(factor, tf.matmul(fixed, v, transpose_a=True))
+                )
+                / eta
+            ),
         )
 
     def _secret_directions(self, s: tf.Tensor, eta: tf.Tensor) -> tf.Tensor:
@@ -85,7 +100,9 @@ class KernelMaxCorrelation(Term):
         variance = bandwidth(s, self.sigma)
         values, vectors = tf.linalg.eigh(gram(landmarks, landmarks, variance))
         count = tf.reduce_sum(tf.cast(values > 1e-10 * values[-1], "int32"))
-        features = centred(gram(s, landmarks, variance) @ (vectors[:, -count:] * tf.math.rsqrt(values[-count:])))
+        features = centred(
+            gram(s, landmarks, variance) @ (vectors[:, -count:] * tf.math.rsqrt(values[-count:]))
+        )
         values, vectors = tf.linalg.eigh(tf.matmul(features, features, transpose_a=True))
         values = tf.maximum(values, 0)
         return features @ (vectors * tf.sqrt(values) / (values + eta))

@@ -36,8 +36,13 @@ class NeuralMaxCorrelation(Term):
             raise DripError(f'unknown method "{method}". Choose from {", ".join(_OUTPUTS)}.')
         if (g is None) != (method == "ace"):
             raise DripError('give a network g with either proposition, and none with "ace".')
-        if any(network is not None and network.output_shape[-1] != _OUTPUTS[method] for network in (f, g)):
-            raise DripError(f'"{method}" needs networks with {_OUTPUTS[method]} output(s). Change their last layer.')
+        if any(
+            network is not None and network.output_shape[-1] != _OUTPUTS[method]
+            for network in (f, g)
+        ):
+            raise DripError(
+                f'"{method}" needs networks with {_OUTPUTS[method]} output(s). Change their last layer.'
+            )
         self.f, self.g, self.method, self.on, self.label = f, g, method, on, label
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
@@ -50,7 +55,9 @@ class NeuralMaxCorrelation(Term):
         if self.method != "ace":
             return super().player_loss(batch)
         f, g = self._functions(batch, training=True)
-        return -tf.reduce_mean(f * g) * tf.math.rsqrt((tf.reduce_mean(f**2) + _TINY) * (tf.reduce_mean(g**2) + _TINY))
+        return -tf.reduce_mean(f * g) * tf.math.rsqrt(
+            (tf.reduce_mean(f**2) + _TINY) * (tf.reduce_mean(g**2) + _TINY)
+        )
 
     def _functions(self, batch: Batch, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
         f = whole_batch(as_rows(self.f(batch[self.on], training=training)))
@@ -61,7 +68,9 @@ class NeuralMaxCorrelation(Term):
             return f, whole_batch(as_rows(self.g(secret, training=training)))
         secret = whole_batch(secret)
         same_class = tf.cast(tf.reduce_all(secret[:, None] == secret[None], axis=2), f.dtype)
-        return f, tf.stop_gradient(same_class @ f / tf.reduce_sum(same_class, axis=1, keepdims=True))
+        return f, tf.stop_gradient(
+            same_class @ f / tf.reduce_sum(same_class, axis=1, keepdims=True)
+        )
 
 
 def _proposition2(f: tf.Tensor, g: tf.Tensor) -> tf.Tensor:
@@ -72,5 +81,7 @@ def _proposition2(f: tf.Tensor, g: tf.Tensor) -> tf.Tensor:
     b = tf.matmul(f, g, transpose_a=True) / rows
     det_c, det_b = (m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0] for m in (c, b))
     inverse = (tf.linalg.trace(c) * tf.eye(2, dtype=f.dtype) - c) / det_c
-    nuclear = tf.sqrt(tf.reduce_sum(b * (inverse @ b)) + 2 * tf.abs(det_b) * tf.math.rsqrt(det_c) + _TINY**2)
+    nuclear = tf.sqrt(
+        tf.reduce_sum(b * (inverse @ b)) + 2 * tf.abs(det_b) * tf.math.rsqrt(det_c) + _TINY**2
+    )
     return tf.cast(2 * nuclear - tf.reduce_sum(g**2) / rows - 1, "float32")

@@ -27,7 +27,9 @@ def prediction_loss(loss: str, target: tf.Tensor, prediction: tf.Tensor) -> tf.T
         error = prediction - as_rows(target)
         return tf.reduce_mean(tf.square(error) if loss == "mse" else tf.abs(error))
     if prediction.shape[1] == 1:
-        prediction = tf.concat([0 * prediction if loss == "logits" else 1 - prediction, prediction], axis=1)
+        prediction = tf.concat(
+            [0 * prediction if loss == "logits" else 1 - prediction, prediction], axis=1
+        )
     target, classes = as_rows(target), prediction.shape[1]
     if target.shape[1] == 1 and classes == 2:
         target = tf.concat([1 - target, target], axis=1)
@@ -38,12 +40,16 @@ def prediction_loss(loss: str, target: tf.Tensor, prediction: tf.Tensor) -> tf.T
 
 
 class _Prediction(Term):
-    def __init__(self, network: keras.Model, *, loss: str, on: str, label: str, **kwargs: Any) -> None:
+    def __init__(
+        self, network: keras.Model, *, loss: str, on: str, label: str, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.network, self.loss, self.on, self.label = network, check_loss(loss), on, label
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        return -prediction_loss(self.loss, batch[self.label], self.network(batch[self.on], training=training))
+        return -prediction_loss(
+            self.loss, batch[self.label], self.network(batch[self.on], training=training)
+        )
 
 
 @serializable

@@ -24,7 +24,12 @@ class MMD(Term):
     """
 
     def __init__(
-        self, *, sigma: float | None = None, unbiased: bool = False, features: keras.Model | None = None, **kwargs: Any
+        self,
+        *,
+        sigma: float | None = None,
+        unbiased: bool = False,
+        features: keras.Model | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.sigma, self.unbiased, self.features = sigma, unbiased, features
@@ -52,7 +57,9 @@ class Discriminator(Term):
     the value but gives the sanitizer the gradient of −log D(X̃), which does not vanish when D is winning.
     """
 
-    def __init__(self, network: keras.Model, *, non_saturating: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, network: keras.Model, *, non_saturating: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.network, self.non_saturating = network, non_saturating
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf.auditing.report import AuditReport
+from drip_tf.auditing import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.model_file import damaged, read_model, write_model
@@ -43,7 +43,9 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         """Read a `.drip` file that holds this kind of sanitizer."""
         sanitizer = load(path)
         if not isinstance(sanitizer, cls):
-            raise DripError(f"{path} holds a {type(sanitizer).__name__}, not a {cls.__name__}. Use drip_tf.load.")
+            raise DripError(
+                f"{path} holds a {type(sanitizer).__name__}, not a {cls.__name__}. Use drip_tf.load."
+            )
         return sanitizer
 
     def __sklearn_tags__(self) -> Tags:
@@ -61,7 +63,9 @@ def load(path: PathLike) -> Any:
     cls = getattr(importlib.import_module(f"drip_tf.sanitizers.{kind}"), _CLASSES[kind])
     try:
         sanitizer = cls._restore(manifest, arrays)
-        sanitizer.audit_ = None if manifest["audit"] is None else AuditReport.from_dict(manifest["audit"])
+        sanitizer.audit_ = (
+            None if manifest["audit"] is None else AuditReport.from_dict(manifest["audit"])
+        )
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
     return sanitizer

@@ -3,18 +3,22 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError
-from drip_tf.auditing.alignment import UNRELATED, check_alignment
+from drip_tf.auditing.tables.alignment import UNRELATED, check_alignment
 
 
 def table(rows, seed):
     generator = np.random.default_rng(seed)
     level = generator.normal(size=rows)
     numbers = {f"number {i}": (level + generator.normal(size=rows)).round(i) for i in range(4)}
-    return pd.DataFrame({**numbers, **{f"kind {i}": generator.choice(list("abcdef"), rows) for i in range(4)}})
+    return pd.DataFrame(
+        {**numbers, **{f"kind {i}": generator.choice(list("abcdef"), rows) for i in range(4)}}
+    )
 
 
 def sanitized(frame, share, seed=1):
-    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share, table(len(frame), seed))
+    return frame.mask(
+        np.random.default_rng(seed).random(frame.shape) < share, table(len(frame), seed)
+    )
 
 
 def shuffled(frame):
@@ -27,21 +31,34 @@ MISALIGNED = {
     "shuffled": shuffled(RAW),
     "reversed": RAW[::-1].reset_index(drop=True),
     "two rows swapped": RAW.iloc[[1, 0, *range(2, 1000)]].reset_index(drop=True),
-    "fewer columns, respelled": shuffled(RAW).filter(like="kind").rename(columns=str.upper).map(str.upper),
+    "fewer columns, respelled": shuffled(RAW)
+    .filter(like="kind")
+    .rename(columns=str.upper)
+    .map(str.upper),
     "sanitized and shuffled": shuffled(sanitized(RAW, 0.3)),
     "sanitized and sorted": sanitized(RAW, 0.2).sort_values("number 3", ignore_index=True),
-    "sanitized and off by one": sanitized(RAW, 0.2).iloc[np.roll(np.arange(1000), 1)].reset_index(drop=True),
-    "sanitized, and half shuffled": pd.concat([sanitized(RAW, 0.1)[:500], shuffled(RAW[500:])], ignore_index=True),
-    "noisy and shuffled": shuffled(RAW.assign(**NUMBERS + np.random.default_rng(0).normal(0, 0.1, NUMBERS.shape))),
+    "sanitized and off by one": sanitized(RAW, 0.2)
+    .iloc[np.roll(np.arange(1000), 1)]
+    .reset_index(drop=True),
+    "sanitized, and half shuffled": pd.concat(
+        [sanitized(RAW, 0.1)[:500], shuffled(RAW[500:])], ignore_index=True
+    ),
+    "noisy and shuffled": shuffled(
+        RAW.assign(**NUMBERS + np.random.default_rng(0).normal(0, 0.1, NUMBERS.shape))
+    ),
     "scrambled, with a telling index": sanitized(RAW, 0.9).sample(frac=1, random_state=0),
 }
 ALIGNED = {
     "unchanged": RAW,
     "lightly sanitized": sanitized(RAW, 0.2),
     "heavily sanitized": sanitized(RAW, 0.8),
-    "half of the columns shuffled": RAW.assign(**shuffled(RAW)[["number 0", "number 1", "kind 0", "kind 1"]]),
+    "half of the columns shuffled": RAW.assign(
+        **shuffled(RAW)[["number 0", "number 1", "kind 0", "kind 1"]]
+    ),
     "the finest column shuffled": RAW.assign(**shuffled(RAW)[["number 3"]]),
-    "generalised to text": RAW.assign(**{name: pd.cut(column, 3).astype(str) for name, column in NUMBERS.items()}),
+    "generalised to text": RAW.assign(
+        **{name: pd.cut(column, 3).astype(str) for name, column in NUMBERS.items()}
+    ),
     "projected": pd.DataFrame(NUMBERS.to_numpy() @ np.ones((4, 2))),
     "rescaled": NUMBERS * 1000 + 10**6,
 }
@@ -67,7 +84,9 @@ def coarse(rows, seed):
     """So few values that no one row can be traced by its closeness to another."""
     generator = np.random.default_rng(seed)
     level = generator.normal(size=(rows, 1))
-    return pd.DataFrame((level + generator.normal(size=(rows, 9))).round().astype(int)).add_prefix("column ")
+    return pd.DataFrame((level + generator.normal(size=(rows, 9))).round().astype(int)).add_prefix(
+        "column "
+    )
 
 
 def test_a_shuffled_release_whose_rows_cannot_be_traced_one_by_one_is_refused():
@@ -81,7 +100,10 @@ def test_a_shuffled_release_whose_rows_cannot_be_traced_one_by_one_is_refused():
 
 def test_columns_that_were_each_shuffled_apart_get_a_warning_and_no_refusal():
     generator = np.random.default_rng(0)
-    assert check_alignment(RAW, RAW.apply(lambda column: generator.permutation(column.to_numpy()))) == UNRELATED
+    assert (
+        check_alignment(RAW, RAW.apply(lambda column: generator.permutation(column.to_numpy())))
+        == UNRELATED
+    )
 
 
 def test_a_shuffled_projection_gets_a_warning():

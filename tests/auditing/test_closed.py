@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from drip_tf import ClosedEnvironment, DripError
-from drip_tf.auditing.closed_metrics import accuracy, privacy
+from drip_tf.auditing.closed.metrics import accuracy, privacy
 from drip_tf.auditing.leak import Estimate
 
 TREE = {"tree": DecisionTreeClassifier(max_depth=2, random_state=0)}
@@ -22,14 +22,20 @@ def vectors(seed, shares=(0.5, 0.5)):
     generator, person = np.random.default_rng(seed), np.arange(400) // 2
     secret = np.repeat(np.arange(len(shares)), np.round(400 * np.array(shares)).astype(int))
     rest = generator.normal(size=(200, 6))[person] + 0.05 * generator.normal(size=(400, 6))
-    return {"embedding": np.column_stack([secret, rest]), "gender": secret, "identity": person + 1000 * seed}
+    return {
+        "embedding": np.column_stack([secret, rest]),
+        "gender": secret,
+        "identity": person + 1000 * seed,
+    }
 
 
 def table(seed):
     generator = np.random.default_rng(seed)
     sex, pay = generator.choice(["F", "M"], 300), generator.normal(size=300)
     columns = {"title": np.where(sex == "F", "Ms", "Mr"), "pay": pay, "sex": sex, "rich": pay > 0.5}
-    return pd.DataFrame({**columns, "since": pd.to_datetime(generator.integers(9000, size=300), unit="D")})
+    return pd.DataFrame(
+        {**columns, "since": pd.to_datetime(generator.integers(9000, size=300), unit="D")}
+    )
 
 
 def environment(train, algorithms=TREE):
@@ -47,29 +53,41 @@ def first_coordinate(change):
 def test_the_papers_algorithms_read_raw_vectors_and_not_erased_ones():
     test = vectors(1)
     certificate = environment(vectors(0), None).certify(first_coordinate(lambda x: 0), test)
-    assert certificate.raw_privacy.value == 0 and certificate.privacy.value > 0.95 and certificate.utility.value > 0.99
+    assert (
+        certificate.raw_privacy.value == 0
+        and certificate.privacy.value > 0.95
+        and certificate.utility.value > 0.99
+    )
     assert list(certificate.algorithms) == ["cosine", "svm", "forest"]
     assert "'C': [0.001, 0.1, 1, 100]" in certificate.algorithms["svm"]
-    assert test["embedding"][:, 0].any(), "a function that works in place must not reach the caller's data"
+    assert test["embedding"][:, 0].any(), (
+        "a function that works in place must not reach the caller's data"
+    )
 
 
 @pytest.mark.parametrize(("flipped", "expected"), [(0, 0), (2, 0.4), (5, 1), (8, 0.4), (10, 0)])
 def test_privacy_is_equation_10_and_being_always_wrong_is_not_private(flipped, expected):
     flip = first_coordinate(lambda x: np.where(np.arange(400) % 10 < flipped, 1 - x, x))
-    certificate = environment(vectors(0), {**TREE, "dummy": DummyClassifier()}).certify(flip, vectors(1))
+    certificate = environment(vectors(0), {**TREE, "dummy": DummyClassifier()}).certify(
+        flip, vectors(1)
+    )
     assert certificate.privacy.value == pytest.approx(expected)
     assert certificate.privacy.low <= certificate.privacy.value <= certificate.privacy.high
 
 
 @pytest.mark.parametrize("shares", [(0.9, 0.1), (0.7, 0.2, 0.1)])
 def test_always_naming_the_commonest_class_is_guessing(shares):
-    certificate = environment(vectors(0, shares)).certify(first_coordinate(lambda x: 0), vectors(1, shares))
+    certificate = environment(vectors(0, shares)).certify(
+        first_coordinate(lambda x: 0), vectors(1, shares)
+    )
     assert (certificate.raw_privacy.value, certificate.privacy.value) == pytest.approx((0, 1))
     assert certificate.scores[-1].guess == 1 / len(shares)
 
 
 def test_a_mere_shift_is_certified_but_pointed_out():
-    certificate = environment(vectors(0), [LogisticRegression()]).certify(first_coordinate(lambda x: x + 9), vectors(1))
+    certificate = environment(vectors(0), [LogisticRegression()]).certify(
+        first_coordinate(lambda x: x + 9), vectors(1)
+    )
     assert certificate.privacy.value == 1 and certificate.scores[-1].leak.value > 0.99
     assert "Another threshold" in certificate.notes[0]
 
@@ -86,10 +104,15 @@ def test_intervals_count_people_and_not_rows():
 
 
 def test_metrics_per_person_find_who_is_left_exposed():
-    flip = first_coordinate(lambda x: np.where((np.arange(400) % 2 == 1) & (np.arange(400) > 1), 1 - x, x))
+    flip = first_coordinate(
+        lambda x: np.where((np.arange(400) % 2 == 1) & (np.arange(400) > 1), 1 - x, x)
+    )
     certificate = environment(vectors(0)).certify(flip, vectors(1), per_person=True)
     assert [entry.person for entry in certificate.people if entry.privacy < 1] == ["1000"]
-    assert certificate.people[0].utility > 0.99 and "privacy of 200 people: least 0.000" in certificate.summary()
+    assert (
+        certificate.people[0].utility > 0.99
+        and "privacy of 200 people: least 0.000" in certificate.summary()
+    )
 
 
 def test_the_certificate_is_tied_to_its_data_and_states_its_limits(tmp_path):
@@ -103,7 +126,10 @@ def test_the_certificate_is_tied_to_its_data_and_states_its_limits(tmp_path):
     first.to_json(tmp_path / "certificate.json")
     stored = json.loads((tmp_path / "certificate.json").read_text())
     assert stored["privacy"]["value"] == 0 and stored["threat_model"] == "closed"
-    assert "trains on sanitized records" in stored["not_covered"][0] and "trains on sanitized" in first.summary()
+    assert (
+        "trains on sanitized records" in stored["not_covered"][0]
+        and "trains on sanitized" in first.summary()
+    )
 
 
 def test_testing_on_the_training_set_is_pointed_out():
@@ -112,15 +138,21 @@ def test_testing_on_the_training_set_is_pointed_out():
 
 
 def test_tables_are_scored_by_the_best_algorithm_whatever_the_spelling():
-    closed = ClosedEnvironment(table(0), private="Sex", public="rich", algorithms={**TREE, "dummy": DummyClassifier()})
-    test = table(1).assign(sex=lambda rows: rows["sex"].str.lower(), title=lambda rows: rows["title"].str.upper())
+    closed = ClosedEnvironment(
+        table(0), private="Sex", public="rich", algorithms={**TREE, "dummy": DummyClassifier()}
+    )
+    test = table(1).assign(
+        sex=lambda rows: rows["sex"].str.lower(), title=lambda rows: rows["title"].str.upper()
+    )
 
     def without_title(rows):
         assert list(rows) == ["title", "pay", "since"]
         return rows[["since", "pay"]]
 
     certificate = closed.certify(FunctionTransformer(without_title), test)
-    assert certificate.utility.value > 0.97 and certificate.scores[0].guess == (~test["rich"]).mean()
+    assert (
+        certificate.utility.value > 0.97 and certificate.scores[0].guess == (~test["rich"]).mean()
+    )
     assert (certificate.raw_privacy.value, certificate.privacy.value) == (0, 1)
 
 
@@ -128,7 +160,10 @@ def test_a_pipeline_can_encode_the_table_itself_and_names_stay_text():
     own = make_pipeline(make_column_transformer((OneHotEncoder(), ["title"])), LogisticRegression())
     closed = ClosedEnvironment(table(0), private="sex", public="rich", algorithms={"\x1b[2J": own})
     certificate = closed.certify(lambda rows: rows.assign(title="Mr"), table(1))
-    assert (certificate.raw_privacy.value, certificate.privacy.value) == (0, 1) and "\x1b" not in certificate.summary()
+    assert (certificate.raw_privacy.value, certificate.privacy.value) == (
+        0,
+        1,
+    ) and "\x1b" not in certificate.summary()
 
 
 @pytest.mark.parametrize(
@@ -162,10 +197,17 @@ def test_a_release_that_does_not_fit_is_refused(sanitizer, message):
 )
 def test_a_bad_declaration_is_named(train, options, message):
     with pytest.raises(DripError, match=message):
-        ClosedEnvironment(train, **{"private": "gender", "groups": "identity", "algorithms": TREE, **options})
+        ClosedEnvironment(
+            train, **{"private": "gender", "groups": "identity", "algorithms": TREE, **options}
+        )
 
 
 def test_the_papers_algorithms_serve_a_rare_label_no_worse_than_guessing():
-    train, test = (table(seed).assign(rich=np.random.default_rng(9 + seed).random(300) < 0.1) for seed in (0, 1))
-    certificate = ClosedEnvironment(train, private="sex", public="rich", algorithms="svm").certify(lambda x: x, test)
+    train, test = (
+        table(seed).assign(rich=np.random.default_rng(9 + seed).random(300) < 0.1)
+        for seed in (0, 1)
+    )
+    certificate = ClosedEnvironment(train, private="sex", public="rich", algorithms="svm").certify(
+        lambda x: x, test
+    )
     assert certificate.raw_utility.value == pytest.approx(certificate.scores[0].guess, abs=0.01)

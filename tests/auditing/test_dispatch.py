@@ -34,7 +34,9 @@ def test_kind_settles_what_an_array_of_floats_is(kind, expected):
     assert (report.kind, report.max_leak, report.verdict()) == (expected, 0.5, "fail")
 
 
-@pytest.mark.parametrize(("raw", "message"), [("people.csv", "not the path"), (LABELS, r"shape \(30,\)")])
+@pytest.mark.parametrize(
+    ("raw", "message"), [("people.csv", "not the path"), (LABELS, r"shape \(30,\)")]
+)
 def test_what_is_not_data_is_refused(raw, message):
     with pytest.raises(DripError, match=message):
         audit(raw, raw, private=LABELS)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from drip_tf.auditing import features
-from drip_tf.auditing.features import Features
+from drip_tf.records import features
+from drip_tf.records.features import Features
 
 ROWS = 600
 GENERATOR = np.random.default_rng(0)
@@ -18,11 +18,19 @@ CARRIERS = {
     "being missing": np.where(SECRET, np.nan, GENERATOR.normal(size=ROWS)),
     "a missing category": np.where(SECRET, None, "x"),
     "a prefix of an identifier": [f"{'FM'[s]}-{n:05}" for s, n in zip(SECRET, SERIAL, strict=True)],
-    "the last digit of an identifier": [f"{n:05}{n % 5 * 2 + s}" for s, n in zip(SECRET, SERIAL, strict=True)],
-    "a word in free text": [f"note {n}: {['she', 'the man'][s]} called" for s, n in zip(SECRET, SERIAL, strict=True)],
+    "the last digit of an identifier": [
+        f"{n:05}{n % 5 * 2 + s}" for s, n in zip(SECRET, SERIAL, strict=True)
+    ],
+    "a word in free text": [
+        f"note {n}: {['she', 'the man'][s]} called" for s, n in zip(SECRET, SERIAL, strict=True)
+    ],
     "a weekday": MONDAYS + pd.to_timedelta(SECRET, unit="D"),
-    "a date with a zone": (MONDAYS + pd.to_timedelta(9000 * SECRET, unit="D")).tz_localize("Asia/Tokyo"),
-    "a date object": [datetime.date(1950 + 40 * s, 1, 1 + n % 28) for s, n in zip(SECRET, SERIAL, strict=True)],
+    "a date with a zone": (MONDAYS + pd.to_timedelta(9000 * SECRET, unit="D")).tz_localize(
+        "Asia/Tokyo"
+    ),
+    "a date object": [
+        datetime.date(1950 + 40 * s, 1, 1 + n % 28) for s, n in zip(SECRET, SERIAL, strict=True)
+    ],
     "a duration": pd.to_timedelta(SERIAL + 10**5 * SECRET, unit="s"),
     "a fraction on a whole number": SERIAL + 0.25 * SECRET,
     "a spelling": np.where(SECRET, "Yes", " yes"),
@@ -41,24 +49,41 @@ def test_attackers_can_read_a_secret_that_is_carried_by(carrier):
     x = Features(frame[:400]).transform(frame)
     assert x.dtype == np.float32
     assert np.abs(x).max() < 30
-    assert DecisionTreeClassifier(random_state=0).fit(x[:400], SECRET[:400]).score(x[400:], SECRET[400:]) > 0.97
+    assert (
+        DecisionTreeClassifier(random_state=0)
+        .fit(x[:400], SECRET[:400])
+        .score(x[400:], SECRET[400:])
+        > 0.97
+    )
 
 
 def test_headers_categories_and_types_match_however_they_are_spelled():
-    frame = pd.DataFrame({"Job": ["nurse", "cook"] * 3, "age": [20, 30, 40] * 2, "owns": [True, False] * 3})
-    other = pd.DataFrame(
-        {"OWNS": ["TRUE", "false"] * 3, "age ": ["20", "30.0", "40"] * 2, " job": ["NURSE ", "Cook"] * 3}
+    frame = pd.DataFrame(
+        {"Job": ["nurse", "cook"] * 3, "age": [20, 30, 40] * 2, "owns": [True, False] * 3}
     )
-    np.testing.assert_array_equal(Features(frame).transform(other), Features(frame).transform(frame))
+    other = pd.DataFrame(
+        {
+            "OWNS": ["TRUE", "false"] * 3,
+            "age ": ["20", "30.0", "40"] * 2,
+            " job": ["NURSE ", "Cook"] * 3,
+        }
+    )
+    np.testing.assert_array_equal(
+        Features(frame).transform(other), Features(frame).transform(frame)
+    )
 
 
 def test_numbers_are_standardized_and_what_is_unknown_is_zero():
     encoder = Features(pd.DataFrame({"x": [1.0, 3.0] * 2, "job": ["a", "b"] * 2}))
-    np.testing.assert_allclose(encoder.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[0, 1, 2]])
+    np.testing.assert_allclose(
+        encoder.transform(pd.DataFrame({"x": [4.0], "job": ["b"]})), [[0, 1, 2]]
+    )
     np.testing.assert_array_equal(encoder.transform(pd.DataFrame({"job": ["new"]})), [[0, 0, 0]])
 
 
-@pytest.mark.parametrize("released", ["a word in free text", "a duration", "nullable booleans", "an infinity"])
+@pytest.mark.parametrize(
+    "released", ["a word in free text", "a duration", "nullable booleans", "an infinity"]
+)
 def test_a_date_that_is_released_as_something_else_counts_as_missing(released):
     encoder = Features(pd.DataFrame({"day": MONDAYS}))
     assert not encoder.transform(pd.DataFrame({"day": CARRIERS[released]})).any()

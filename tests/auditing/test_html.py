@@ -8,7 +8,7 @@ import pytest
 
 from drip_tf import AuditReport
 from drip_tf.auditing.leak import Estimate
-from drip_tf.auditing.report import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 
 HOSTILE = """<script>document.title='x'</script>"><img src=x onerror=alert(1)> $x^2$ [red] {{ 7*7 }} &amp;"""
 ATTACKS = (
@@ -20,19 +20,37 @@ SEX = SecretAudit("sex", "classes", 9000, ATTACKS)
 REPORTS = {
     "table": AuditReport(
         "table",
-        (replace(SEX, proxies=(Proxy("job", 0.5, 0.03), Proxy("name", 0.9, None), Proxy("score", None, 0.02))),),
-        (Utility("income", "auc", 0.5, 0.92, 0.87, 0.88), Utility("income", "accuracy", 0.76, 0.87, 0.84, 0.85)),
+        (
+            replace(
+                SEX,
+                proxies=(
+                    Proxy("job", 0.5, 0.03),
+                    Proxy("name", 0.9, None),
+                    Proxy("score", None, 0.02),
+                ),
+            ),
+        ),
+        (
+            Utility("income", "auc", 0.5, 0.92, 0.87, 0.88),
+            Utility("income", "accuracy", 0.76, 0.87, 0.84, 0.85),
+        ),
         {"cells_changed": 0.3},
         tuple(ColumnChange(f"column {n}", n / 30, 0.01) for n in range(30)),
     ),
-    "image": AuditReport("image", (SEX,), (Utility("age", "accuracy", 0.5, 0.93, 0.85),), {"psnr": 19.3}),
-    "vector": AuditReport("vector", (SEX,), (Utility("verification", "true_accepts", 0.001, 0.95, None, 0.8),)),
+    "image": AuditReport(
+        "image", (SEX,), (Utility("age", "accuracy", 0.5, 0.93, 0.85),), {"psnr": 19.3}
+    ),
+    "vector": AuditReport(
+        "vector", (SEX,), (Utility("verification", "true_accepts", 0.001, 0.95, None, 0.8),)
+    ),
 }
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    chromium = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
     driver = shutil.which("chromedriver")
     if not (chromium and driver):
         pytest.skip("needs chromium and chromedriver on PATH")
@@ -67,10 +85,18 @@ def test_the_first_screen_has_the_verdict_the_leak_the_use_and_the_caveat(show, 
     page = show(REPORTS[kind])
     assert page("document.querySelector('#caveat').getBoundingClientRect().bottom") <= 720
     assert "about “sex” is within the limit" in page("document.querySelector('h1').innerText")
-    assert "53 times in 100. On the raw data it is 90." in page("document.querySelector('#privacy').innerText")
+    assert "53 times in 100. On the raw data it is 90." in page(
+        "document.querySelector('#privacy').innerText"
+    )
     assert "Guessing" in page("document.querySelector('#usefulness').innerText")
-    assert page("[...document.querySelectorAll('dt')].map(term => term.innerText)") == ["Retrained", "Closed"]
-    assert page("document.querySelectorAll('script, iframe, [src], [href]:not([href^=data])').length") == 0
+    assert page("[...document.querySelectorAll('dt')].map(term => term.innerText)") == [
+        "Retrained",
+        "Closed",
+    ]
+    assert (
+        page("document.querySelectorAll('script, iframe, [src], [href]:not([href^=data])').length")
+        == 0
+    )
     assert browser.get_log("browser") == []
 
 
@@ -78,17 +104,39 @@ def test_bars_and_the_limit_are_drawn_to_scale(show):
     page = show(REPORTS["table"])
     boxes = "[...document.querySelectorAll('#privacy {}')].map(mark => mark.getBBox())".format
     axis = page(boxes(".track"))[0]["width"]
-    assert [box["width"] / axis for box in page(boxes(".mark"))] == pytest.approx([0.8, 0.06], abs=0.002)
+    assert [box["width"] / axis for box in page(boxes(".mark"))] == pytest.approx(
+        [0.8, 0.06], abs=0.002
+    )
     assert page(boxes(".limit"))[0]["x"] / axis == pytest.approx(0.1, abs=0.002)
 
 
 @pytest.mark.parametrize("width", [360, 1280])
 def test_names_stay_text_and_the_page_fits_the_window(show, width):
     name = HOSTILE + "w" * 150
-    secret = SecretAudit(name, "number", 9000, (replace(ATTACKS[1], attacker=name),), proxies=(Proxy(name, 0.5, 0.1),))
-    fields = (Utility(name, "r2", 0.0, 0.8, -4.0),), {name: 1.0}, (ColumnChange(name, 0.5, 0.1),), (name,)
+    secret = SecretAudit(
+        name,
+        "number",
+        9000,
+        (replace(ATTACKS[1], attacker=name),),
+        proxies=(Proxy(name, 0.5, 0.1),),
+    )
+    fields = (
+        (Utility(name, "r2", 0.0, 0.8, -4.0),),
+        {name: 1.0},
+        (ColumnChange(name, 0.5, 0.1),),
+        (name,),
+    )
     page = show(AuditReport("table", (secret,), *fields, warnings=(name,)), width)
-    for part in ("h1", ".warning", "#privacy", "#usefulness", ".secret table", "#utility", "#changes .plot", "#notes"):
+    for part in (
+        "h1",
+        ".warning",
+        "#privacy",
+        "#usefulness",
+        ".secret table",
+        "#utility",
+        "#changes .plot",
+        "#notes",
+    ):
         assert name in page(f"document.querySelector('{part}').innerText")
     assert page("document.querySelectorAll('script, img').length") == 0
     assert page("document.documentElement.scrollWidth") <= width
@@ -97,7 +145,9 @@ def test_names_stay_text_and_the_page_fits_the_window(show, width):
 
 def test_no_figure_is_cut_off_on_a_phone(show):
     page = show(REPORTS["table"], 360)
-    assert page("[...document.querySelectorAll('.scroll')].map(box => box.scrollWidth - box.clientWidth)") == [0, 0]
+    assert page(
+        "[...document.querySelectorAll('.scroll')].map(box => box.scrollWidth - box.clientWidth)"
+    ) == [0, 0]
 
 
 def test_only_a_pass_without_warnings_is_green(show):

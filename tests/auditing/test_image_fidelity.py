@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import linalg, ndimage
 
-from drip_tf.auditing.image_fidelity import frechet_distance, match_rate, psnr, sharpness
+from drip_tf.auditing.images.fidelity import frechet_distance, match_rate, psnr, sharpness
 
 IMAGES = np.random.default_rng(0).integers(0, 200, (600, 8, 8, 3), dtype=np.uint8)
 
@@ -35,7 +35,12 @@ def test_sharpness_follows_contrast_and_falls_with_blur():
 
 def test_frechet_distance_equals_the_textbook_formula():
     rng = np.random.default_rng(0)
-    first, second = rng.normal(size=(200, 5)), rng.normal(size=(300, 5)) @ rng.normal(size=(5, 5)) + 1
+    first, second = (
+        rng.normal(size=(200, 5)),
+        rng.normal(size=(300, 5)) @ rng.normal(size=(5, 5)) + 1,
+    )
     a, b = np.cov(first.T), np.cov(second.T)
-    expected = np.sum((first.mean(0) - second.mean(0)) ** 2) + np.trace(a + b - 2 * linalg.sqrtm(a @ b).real)
+    expected = np.sum((first.mean(0) - second.mean(0)) ** 2) + np.trace(
+        a + b - 2 * linalg.sqrtm(a @ b).real
+    )
     assert frechet_distance(first, second) == pytest.approx(expected)

@@ -4,9 +4,10 @@ import pytest
 from scipy import ndimage
 
 from drip_tf import DripError, audit
-from drip_tf.auditing.image_inputs import as_pixels, check_alignment
-from drip_tf.auditing.image_models import Labelled, NetworkModel, PixelModel, mirror_keeps, skill
+from drip_tf.auditing.images.alignment import check_alignment
+from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel, skill
 from drip_tf.datasets.standin_faces import standin_faces
+from drip_tf.records.images import as_pixels, mirror_keeps
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,9 @@ def stripes(count, seed=0):
     """Noise, in stripes for the second class. Their phase is random, so no linear model can see them."""
     rng = np.random.default_rng(seed)
     secret = rng.permutation(count) % 2
-    pattern = np.array([-50, 50] * 4)[:, None] * (secret * rng.choice([-1, 1], count))[:, None, None]
+    pattern = (
+        np.array([-50, 50] * 4)[:, None] * (secret * rng.choice([-1, 1], count))[:, None, None]
+    )
     return rng.normal(0, 8, (count, 8, 8)) + 128, pattern, secret
 
 
@@ -27,9 +30,14 @@ def test_the_cnn_finds_what_the_release_hides_from_a_linear_model_and_not_what_i
     corner = np.zeros_like(noise)
     corner[:, :3] = 40 * (removed := np.arange(150) // 2 % 2)[:, None, None]
     raw, release = (noise + pattern + corner).astype(np.uint8), (noise + pattern).astype(np.uint8)
-    private = pd.DataFrame({"stripes": np.where(np.arange(150) < 140, secret, np.nan), "corner": removed})
+    private = pd.DataFrame(
+        {"stripes": np.where(np.arange(150) < 140, secret, np.nan), "corner": removed}
+    )
     report = audit(raw, release, private=private, features="identity")
-    kept, gone = ({(a.attacker, a.threat_model, a.data): a.leak.value for a in s.attacks} for s in report.secrets)
+    kept, gone = (
+        {(a.attacker, a.threat_model, a.data): a.leak.value for a in s.attacks}
+        for s in report.secrets
+    )
     assert kept["cnn", "retrained", "release"] > 0.9
     assert kept["linear", "retrained", "release"] < 0.3
     assert gone["linear", "retrained", "raw"] > 0.9
@@ -40,15 +48,23 @@ def test_the_cnn_finds_what_the_release_hides_from_a_linear_model_and_not_what_i
 
 def test_a_network_learns_a_number_on_its_own_scale_and_stops_by_itself():
     shade = np.random.default_rng(0).uniform(1000, 1200, 200).astype("float32")
-    data = Labelled(np.broadcast_to((shade - 1000).astype(np.uint8)[:, None, None, None], (1, 200, 8, 8, 1)), shade)
+    data = Labelled(
+        np.broadcast_to((shade - 1000).astype(np.uint8)[:, None, None, None], (1, 200, 8, 8, 1)),
+        shade,
+    )
     for model in (PixelModel(0), NetworkModel(0)):
         model.fit(data.take(np.arange(120)), data.take(np.arange(120, 150)))
-        assert np.abs(model.scores(data.draws[0, 150:])[:, 0] - shade[150:]).mean() < 25  # guessing is off by 50
+        assert (
+            np.abs(model.scores(data.draws[0, 150:])[:, 0] - shade[150:]).mean() < 25
+        )  # guessing is off by 50
     assert model.patience < len(model.history) < model.most_rounds
 
 
 def test_skill_is_twice_the_auc_less_one():
-    assert skill(np.array([[0.9, 0.1], [0.6, 0.4], [0.65, 0.35], [0.2, 0.8]]), np.array([0, 0, 1, 1])) == 0.5
+    assert (
+        skill(np.array([[0.9, 0.1], [0.6, 0.4], [0.65, 0.35], [0.2, 0.8]]), np.array([0, 0, 1, 1]))
+        == 0.5
+    )
 
 
 def test_images_are_mirrored_only_if_that_keeps_their_label(faces):

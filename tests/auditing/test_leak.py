@@ -5,7 +5,8 @@ from scipy.stats import norm, spearmanr
 from sklearn.metrics import roc_auc_score
 
 from drip_tf import DripError
-from drip_tf.auditing.leak import Estimate, Secret, measure, point, strongest
+from drip_tf.auditing.leak import Estimate, measure, point, strongest
+from drip_tf.records.secrets import Secret
 
 
 def noisy_scores(rows, shift, seed=0):
@@ -17,14 +18,18 @@ def noisy_scores(rows, shift, seed=0):
 def test_two_classes_give_twice_the_auc_less_one_also_with_ties():
     truth, score = noisy_scores(500, 1.0)
     score = score.round()
-    assert measure(Secret.of(truth), score).value == pytest.approx(2 * roc_auc_score(truth, score) - 1)
+    assert measure(Secret.of(truth), score).value == pytest.approx(
+        2 * roc_auc_score(truth, score) - 1
+    )
 
 
 def test_a_number_gives_the_rank_correlation_also_with_ties():
     generator = np.random.default_rng(0)
     truth = generator.integers(40, size=500)
     guess = (truth + generator.normal(0, 15, 500)).round(-1)
-    assert measure(Secret.of(truth), guess).value == pytest.approx(spearmanr(truth, guess).statistic)
+    assert measure(Secret.of(truth), guess).value == pytest.approx(
+        spearmanr(truth, guess).statistic
+    )
 
 
 def test_the_worst_class_counts_but_not_a_rare_one():
@@ -33,7 +38,9 @@ def test_the_worst_class_counts_but_not_a_rare_one():
     scores = generator.normal(size=(len(truth), 4))
     scores[:, 2] += truth == 2
     scores[:, 3] += 50 * (truth == 3)
-    assert measure(Secret.of(truth), scores).value == pytest.approx(2 * roc_auc_score(truth == 2, scores[:, 2]) - 1)
+    assert measure(Secret.of(truth), scores).value == pytest.approx(
+        2 * roc_auc_score(truth == 2, scores[:, 2]) - 1
+    )
 
 
 def test_folds_are_scored_apart_so_a_constant_per_fold_leaks_nothing():
@@ -46,14 +53,18 @@ def test_folds_are_scored_apart_so_a_constant_per_fold_leaks_nothing():
 
 def test_the_interval_covers_a_known_leak_at_about_its_nominal_rate():
     exact = 2 * norm.cdf(1 / np.sqrt(2)) - 1
-    leaks = [measure(Secret.of(t), s) for t, s in (noisy_scores(200, 1.0, seed) for seed in range(300))]
+    leaks = [
+        measure(Secret.of(t), s) for t, s in (noisy_scores(200, 1.0, seed) for seed in range(300))
+    ]
     assert 0.91 <= np.mean([leak.low <= exact <= leak.high for leak in leaks]) <= 0.98
 
 
 def test_a_reliably_wrong_attacker_leaks_and_an_unlucky_one_does_not():
     truth, score = noisy_scores(1000, 1.0)
     right, wrong = measure(Secret.of(truth), score), measure(Secret.of(truth), -score)
-    assert (wrong.value, wrong.low, wrong.high) == pytest.approx((right.value, right.low, right.high))
+    assert (wrong.value, wrong.low, wrong.high) == pytest.approx(
+        (right.value, right.low, right.high)
+    )
     truth, score = noisy_scores(200, 0, seed=1)
     score = score * -np.sign(point(Secret.of(truth), score))
     assert point(Secret.of(truth), score) < 0
@@ -90,7 +101,9 @@ def test_scores_that_are_not_numbers_are_never_a_low_leak():
 
 
 def test_the_strongest_is_under_a_limit_only_if_all_are():
-    assert strongest([Estimate(0.08, 0.07, 0.09), Estimate(0.05, 0.0, 0.2)]) == Estimate(0.08, 0.07, 0.2)
+    assert strongest([Estimate(0.08, 0.07, 0.09), Estimate(0.05, 0.0, 0.2)]) == Estimate(
+        0.08, 0.07, 0.2
+    )
 
 
 @pytest.mark.parametrize(

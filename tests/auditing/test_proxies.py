@@ -19,7 +19,9 @@ def test_each_columns_leak_matches_its_closed_form():
         "empty": np.nan,
     }
     exact = [1, 0.6, 2 * norm.cdf(0.5**0.5) - 1, 4 / np.pi * np.arctan(3) - 1, 0, 0, 0]
-    assert list(column_leaks(pd.DataFrame(columns), secret).values()) == pytest.approx(exact, abs=0.04)
+    assert list(column_leaks(pd.DataFrame(columns), secret).values()) == pytest.approx(
+        exact, abs=0.04
+    )
 
 
 def test_a_number_in_another_unit_is_a_full_copy():
@@ -29,7 +31,13 @@ def test_a_number_in_another_unit_is_a_full_copy():
 
 @pytest.mark.parametrize(
     "secret",
-    [np.arange(400) > 150, np.arange(400) % 2, np.arange(400) // 9 % 2, np.arange(400) // 140, np.arange(400.0) ** 2],
+    [
+        np.arange(400) > 150,
+        np.arange(400) % 2,
+        np.arange(400) // 9 % 2,
+        np.arange(400) // 140,
+        np.arange(400.0) ** 2,
+    ],
     ids=["sorted", "alternating", "blocks", "three classes", "number"],
 )
 def test_row_order_that_gives_the_secret_away_is_named(secret):

@@ -6,7 +6,7 @@ import pytest
 
 from drip_tf import AuditReport, DripError
 from drip_tf.auditing.leak import Estimate
-from drip_tf.auditing.report import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 
 
 def report_of(value, low, high, **fields):
@@ -15,8 +15,13 @@ def report_of(value, low, high, **fields):
         Attack("linear", "retrained", "raw", Estimate(0.9, 0.8, 0.95)),
         Attack("linear", "closed", "release", Estimate(0.7, 0.6, 0.8)),
     )
-    details = {"with_public": Estimate(0.3, 0.2, 0.4), "proxies": (Proxy("job", 0.5, 0.04), Proxy("id", 0.1, None))}
-    return AuditReport("table", (SecretAudit("sex", "classes", 400, attacks, 0.5, **details),), **fields)
+    details = {
+        "with_public": Estimate(0.3, 0.2, 0.4),
+        "proxies": (Proxy("job", 0.5, 0.04), Proxy("id", 0.1, None)),
+    }
+    return AuditReport(
+        "table", (SecretAudit("sex", "classes", 400, attacks, 0.5, **details),), **fields
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,13 +84,22 @@ def test_an_infinite_figure_is_null_in_json_and_survives_every_view():
 
 def test_the_summary_puts_each_figure_under_its_threat_model():
     lines = report_of(0.05, 0.0, 0.08).summary().splitlines()
-    header, row = (next(line for line in lines if line.strip().startswith(word)) for word in ("attacker", "linear"))
-    for title, figure in (("raw data", "0.900"), ("release, retrained", "0.050"), ("release, closed", "0.700")):
+    header, row = (
+        next(line for line in lines if line.strip().startswith(word))
+        for word in ("attacker", "linear")
+    )
+    for title, figure in (
+        ("raw data", "0.900"),
+        ("release, retrained", "0.050"),
+        ("release, closed", "0.700"),
+    ):
         assert row[header.index(title) :].startswith(figure)
 
 
 def test_a_name_cannot_steer_the_terminal_or_forge_a_line():
     report = report_of(0.5, 0.4, 0.6)
-    text = replace(report, secrets=(replace(report.secrets[0], name="[red]\x1b[2J\nVerdict: pass"),)).summary()
+    text = replace(
+        report, secrets=(replace(report.secrets[0], name="[red]\x1b[2J\nVerdict: pass"),)
+    ).summary()
     assert r"[red]\x1b[2J\nVerdict: pass" in text
     assert "\x1b" not in text

@@ -6,9 +6,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from drip_tf import DripError
-from drip_tf.auditing.attackers import Boosting, Lookup, Network, Trained, default_attackers, extended
-from drip_tf.auditing.leak import Secret, point
-from drip_tf.auditing.retrained import assign_folds, cross_fit, train_and_test
+from drip_tf.auditing.attackers import Lookup, default_attackers, extended
+from drip_tf.auditing.leak import point
+from drip_tf.auditing.retrained import cross_fit, train_and_test
+from drip_tf.records.learners import Boosting, Network, Trained
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import assign_folds
 
 
 def leaks(attacks):
@@ -20,7 +23,9 @@ def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
     x = np.random.default_rng(0).normal(size=(1200, 4))
     product = x[:, 0] * x[:, 1]
     secret = Secret.of(product > 0 if kind == "classes" else product)
-    found = leaks(train_and_test(x[:800], secret[:800], {("retrained", "release"): x[800:]}, secret[800:]))
+    found = leaks(
+        train_and_test(x[:800], secret[:800], {("retrained", "release"): x[800:]}, secret[800:])
+    )
     assert found["linear"] < 0.2
     assert min(found["boosting"], found["network"]) > 0.85
 
@@ -30,7 +35,10 @@ def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate()
     for seed in range(200):
         generator = np.random.default_rng(seed)
         x, secret = generator.normal(size=(200, 3)), Secret.of(generator.normal(size=200))
-        held.append(cross_fit(x, secret, attackers={"linear": LinearRegression()}, seed=seed)[0].leak.low == 0)
+        held.append(
+            cross_fit(x, secret, attackers={"linear": LinearRegression()}, seed=seed)[0].leak.low
+            == 0
+        )
     assert 0.92 <= np.mean(held) <= 0.995
 
 
@@ -43,7 +51,10 @@ def test_recognising_a_person_is_no_leak_when_people_are_kept_together():
     generator = np.random.default_rng(0)
     person = np.repeat(np.arange(150), 4)
     x = generator.normal(size=(150, 5))[person] + generator.normal(0, 0.01, (600, 5))
-    secret, nearest = Secret.of(generator.integers(2, size=150)[person]), {"nearest": KNeighborsClassifier(1)}
+    secret, nearest = (
+        Secret.of(generator.integers(2, size=150)[person]),
+        {"nearest": KNeighborsClassifier(1)},
+    )
     assert cross_fit(x, secret, attackers=nearest)[0].leak.value > 0.9
     assert cross_fit(x, secret, attackers=nearest, groups=person)[0].leak.low == 0
 
@@ -56,9 +67,16 @@ def test_folds_share_out_each_class_evenly():
 def test_the_closed_attacker_is_fooled_by_a_swap_that_the_retrained_one_sees_through():
     generator = np.random.default_rng(0)
     secret = Secret.of(generator.integers(2, size=600))
-    raw = np.column_stack([3 * secret.values + generator.normal(size=600), generator.normal(size=600)])
+    raw = np.column_stack(
+        [3 * secret.values + generator.normal(size=600), generator.normal(size=600)]
+    )
     release, linear = raw[:, ::-1], {"linear": LogisticRegression()}
-    assert cross_fit(raw, secret, views={("closed", "release"): release}, attackers=linear)[0].leak.value < 0.4
+    assert (
+        cross_fit(raw, secret, views={("closed", "release"): release}, attackers=linear)[
+            0
+        ].leak.value
+        < 0.4
+    )
     assert cross_fit(release, secret, attackers=linear)[0].leak.value > 0.9
 
 

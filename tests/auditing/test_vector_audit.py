@@ -6,10 +6,10 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import AuditReport, DripError, audit
-from drip_tf.auditing import vector_attackers as attackers_module
-from drip_tf.auditing import vectors as audit_module
-from drip_tf.auditing.vector_alignment import UNRELATED, check_alignment
-from drip_tf.auditing.vectors import audit_vectors
+from drip_tf.auditing.vectors import attackers as attackers_module
+from drip_tf.auditing.vectors import audit as audit_module
+from drip_tf.auditing.vectors.alignment import UNRELATED, check_alignment
+from drip_tf.auditing.vectors.audit import audit_vectors
 from drip_tf.datasets.standin_vectors import standin_vectors
 
 GENERATOR = np.random.default_rng(0)
@@ -26,20 +26,34 @@ def quick(monkeypatch):
 
     def few(kind, seed):
         team = attackers_module.vector_attackers(kind, seed=seed)
-        return {name: attacker for name, attacker in team.items() if "linear" in name or "kernel" in name}
+        return {
+            name: attacker
+            for name, attacker in team.items()
+            if "linear" in name or "kernel" in name
+        }
 
     monkeypatch.setattr(audit_module, "vector_attackers", few)
 
 
 def leaks(report):
     attacks = report.secrets[0].attacks
-    return {a.attacker: a.leak.value for a in attacks if (a.threat_model, a.data) == ("retrained", "release")}
+    return {
+        a.attacker: a.leak.value
+        for a in attacks
+        if (a.threat_model, a.data) == ("retrained", "release")
+    }
 
 
 def test_a_clean_release_leaks_nothing_and_stays_useful():
-    report = audit(RAW, CLEAN, private={"gender": SECRET}, public={"side": HARMLESS[:, 0] > 0}, groups=PERSON)
+    report = audit(
+        RAW, CLEAN, private={"gender": SECRET}, public={"side": HARMLESS[:, 0] > 0}, groups=PERSON
+    )
     assert {"linear", "boosting", "network", "kernel", "forest"} <= set(leaks(report))
-    assert report.secrets[0].strongest(data="raw").value > 0.98 and report.leak < 0.25 and not report.warnings
+    assert (
+        report.secrets[0].strongest(data="raw").value > 0.98
+        and report.leak < 0.25
+        and not report.warnings
+    )
     utility = {(entry.task, entry.metric): entry for entry in report.utility}
     assert utility["verification", "auc"].retrained > 0.99 and utility["side", "auc"].legacy > 0.98
     assert utility["verification", "auc"].legacy < utility["verification", "auc"].retrained
@@ -48,7 +62,9 @@ def test_a_clean_release_leaks_nothing_and_stays_useful():
 
 
 def test_a_secret_in_the_spread_needs_the_kernel(quick):
-    found = leaks(audit_vectors(RAW, HARMLESS * (1 + 2 * SECRET[:, None]), private=SECRET, groups=PERSON))
+    found = leaks(
+        audit_vectors(RAW, HARMLESS * (1 + 2 * SECRET[:, None]), private=SECRET, groups=PERSON)
+    )
     assert found["linear"] < 0.4 and found["kernel"] > 0.9
 
 
@@ -60,14 +76,19 @@ def test_a_secret_that_is_only_turned_down_is_found(quick):
 
 def test_without_groups_attackers_recognise_people_and_the_report_says_so(quick):
     options = {"private": SECRET, "attackers": {"neighbour": KNeighborsClassifier(1)}}
-    mixed, apart = audit_vectors(RAW, CLEAN, **options), audit_vectors(RAW, CLEAN, groups=PERSON, **options)
+    mixed, apart = (
+        audit_vectors(RAW, CLEAN, **options),
+        audit_vectors(RAW, CLEAN, groups=PERSON, **options),
+    )
     assert leaks(mixed)["neighbour"] > 0.6 > 0.25 > leaks(apart)["neighbour"]
     assert "No groups" in mixed.notes[0] and not apart.notes
 
 
 def test_a_numeric_secret_and_sorted_rows(quick):
     order = np.argsort(RAW[:, 0])
-    report = audit_vectors(RAW[order], CLEAN[order], private={"age": RAW[order, 0]}, public=RAW[order, -1])
+    report = audit_vectors(
+        RAW[order], CLEAN[order], private={"age": RAW[order, 0]}, public=RAW[order, -1]
+    )
     assert report.leak > 0.98 and "Row order" in report.warnings[0]
     assert report.utility[0].raw > 0.99 and report.utility[0].retrained < 0.1
 
@@ -86,14 +107,22 @@ def test_the_same_rows_in_another_order_are_refused(faces, kind):
     raw, release = faces[0], faces[1][kind]
     assert check_alignment(raw, release) == []
     third = len(raw) // 3
-    for moved in (release[::-1], np.roll(release, 1, axis=0), np.vstack([release[:third][::-1], release[third:]])):
+    for moved in (
+        release[::-1],
+        np.roll(release, 1, axis=0),
+        np.vstack([release[:third][::-1], release[third:]]),
+    ):
         with pytest.raises(DripError, match="another row"):
             check_alignment(raw, moved)
 
 
 def test_an_unrelated_release_gets_a_warning_and_a_rotated_one_does_not(faces):
     raw, generator = faces[0], np.random.default_rng(1)
-    for release in (generator.normal(size=raw.shape), np.ones_like(raw), generator.permutation(raw)[:, :20]):
+    for release in (
+        generator.normal(size=raw.shape),
+        np.ones_like(raw),
+        generator.permutation(raw)[:, :20],
+    ):
         assert check_alignment(raw, release) == [UNRELATED]
     for width in (48, 10):
         assert check_alignment(raw, raw @ generator.normal(size=(48, width))) == []

@@ -4,13 +4,16 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.metrics.pairwise import cosine_similarity
 
 from drip_tf import DripError
-from drip_tf.auditing.people import read_people, sample_people, split_people
-from drip_tf.auditing.verification import Pairs
+from drip_tf.records.people import read_people, sample_people
+from drip_tf.records.splits import split_people
+from drip_tf.records.verification import Pairs
 
 
 def people(count, seed):
     generator, person = np.random.default_rng(seed), np.repeat(np.arange(count), 3)
-    return generator.normal(size=(count, 8))[person] + 0.8 * generator.normal(size=(len(person), 8)), person
+    return generator.normal(size=(count, 8))[person] + 0.8 * generator.normal(
+        size=(len(person), 8)
+    ), person
 
 
 def test_scores_equal_scikit_learns_over_all_pairs():
@@ -32,9 +35,13 @@ def test_a_constant_release_verifies_nobody():
 
 
 def test_the_interval_is_as_wide_as_the_auc_varies_between_samples():
-    estimates = [Pairs.of(*people(40, seed)).auc_interval(np.random.default_rng(0)) for seed in range(60)]
+    estimates = [
+        Pairs.of(*people(40, seed)).auc_interval(np.random.default_rng(0)) for seed in range(60)
+    ]
     width = np.mean([estimate.high - estimate.low for estimate in estimates])
-    assert width == pytest.approx(2 * 1.96 * np.std([estimate.value for estimate in estimates]), rel=0.3)
+    assert width == pytest.approx(
+        2 * 1.96 * np.std([estimate.value for estimate in estimates]), rel=0.3
+    )
 
 
 def test_a_person_whose_vectors_disagree_stands_out():
@@ -54,7 +61,9 @@ def test_splits_and_samples_keep_people_whole():
     classes = (person % 10 == 0).astype(int)
     held = split_people(classes, person, 0.3, generator)
     assert not set(person[held]) & set(person[~held])
-    assert [held[classes == label].mean() for label in (0, 1)] == pytest.approx([0.3, 0.3], abs=0.02)
+    assert [held[classes == label].mean() for label in (0, 1)] == pytest.approx(
+        [0.3, 0.3], abs=0.02
+    )
     assert set(np.bincount(person[sample_people(person, 300, generator)])) == {0, 3}
 
 

@@ -37,13 +37,18 @@ def people():
     return pd.DataFrame(
         {
             "name": [f"person {row}" for row in range(rows)],
-            "age": pd.Series(generator.integers(20, 70, rows), dtype="Int64").mask(generator.random(rows) < 0.1),
+            "age": pd.Series(generator.integers(20, 70, rows), dtype="Int64").mask(
+                generator.random(rows) < 0.1
+            ),
             "job": np.where(
-                male & (generator.random(rows) < 0.6), "driver", generator.choice(["café owner", "None"], rows)
+                male & (generator.random(rows) < 0.6),
+                "driver",
+                generator.choice(["café owner", "None"], rows),
             ),
             "height": (generator.normal(165, 5, rows) + 14 * male).round(1),
             "income": income,
-            "joined": pd.Timestamp(2021, 1, 1) + pd.to_timedelta(generator.integers(0, 900, rows), "D"),
+            "joined": pd.Timestamp(2021, 1, 1)
+            + pd.to_timedelta(generator.integers(0, 900, rows), "D"),
             "zip": generator.choice(["00501", "90210"], rows),
             "rate": generator.choice(["1.50", "2.0", "3"], rows),
             "sex": np.where(male, "male", "female"),
@@ -64,7 +69,9 @@ def fitted(data, tmp_path_factory):
     """A barely trained model, under a limit that so few rows cannot prove, and what `fit` said of it."""
     path = tmp_path_factory.mktemp("model") / "people.drip"
     roles = ["--private", "SEX", "--public", "approved", "--keep", "rate", "--fill", "sex"]
-    return path, _drip("fit", data, *roles, "--max-leak", 0.01, "--steps", 2, "--seed", 0, "-o", path)
+    return path, _drip(
+        "fit", data, *roles, "--max-leak", 0.01, "--steps", 2, "--seed", 0, "-o", path
+    )
 
 
 @pytest.fixture(scope="session")

@@ -45,11 +45,15 @@ def test_a_kill_in_mid_write_leaves_the_earlier_release(model, data):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_a_signal_in_mid_write_leaves_neither_release_nor_map(name, drip, model, data, monkeypatch, request):
+def test_a_signal_in_mid_write_leaves_neither_release_nor_map(
+    name, drip, model, data, monkeypatch, request
+):
     number = getattr(signal, name)
     previous = signal.signal(number, signal.SIG_DFL)  # a test run in the background ignores SIGINT
     request.addfinalizer(lambda: signal.signal(number, previous))
-    monkeypatch.setattr("drip_tf.io.tables.writing.TableWriter.write", lambda *_: signal.raise_signal(number))
+    monkeypatch.setattr(
+        "drip_tf.io.tables.writing.TableWriter.write", lambda *_: signal.raise_signal(number)
+    )
     result = drip("apply", model, data, "-o", "out.csv", "--shuffle", "--map", "map.csv")
     assert (result.status, result.err) == (128 + number, "stopped: no partial output was left.\n")
     assert not list(Path().iterdir())
@@ -75,7 +79,18 @@ def test_an_interrupted_fit_resumes_without_training_again(drip, people, monkeyp
     from drip_tf import Game
 
     people[["job", "height", "sex"]][:60].to_csv("in.csv", index=False)
-    command = ["fit", "in.csv", "--private", "sex", "--lambda1", 3, "--steps", 2, "-o", "model.drip"]
+    command = [
+        "fit",
+        "in.csv",
+        "--private",
+        "sex",
+        "--lambda1",
+        3,
+        "--steps",
+        2,
+        "-o",
+        "model.drip",
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(TableSanitizer, "save", lambda *_: signal.raise_signal(signal.SIGTERM))
         stopped = drip(*command)

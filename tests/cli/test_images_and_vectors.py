@@ -15,7 +15,16 @@ def vectors(drip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("vectors")
     np.savez(folder / "faces.npz", **standin_vectors(60, dimensions=8))
     result = drip(
-        "fit", folder / "faces.npz", "--private", "Gender", "--groups", "identity", "--rank", 4, "-o", folder / "v.drip"
+        "fit",
+        folder / "faces.npz",
+        "--private",
+        "Gender",
+        "--groups",
+        "identity",
+        "--rank",
+        4,
+        "-o",
+        folder / "v.drip",
     )
     assert result.status == 0, result.err
     return folder / "v.drip", folder / "faces.npz"
@@ -24,22 +33,33 @@ def vectors(drip, tmp_path_factory):
 def test_vectors_are_released_without_their_labels_and_audited_through_the_map(drip, vectors):
     model, data = vectors
     assert (
-        "without identity, gender" in drip("apply", model, data, "-o", "out.npz", "--shuffle", "--map", "map.csv").err
+        "without identity, gender"
+        in drip("apply", model, data, "-o", "out.npz", "--shuffle", "--map", "map.csv").err
     )
     origins = pd.read_csv("map.csv")["raw_row"] - 1
     with np.load("out.npz") as release, np.load(data) as raw:
         assert list(release) == ["embedding"]
-        np.testing.assert_array_equal(release["embedding"], load(model).transform(raw["embedding"])[origins])
+        np.testing.assert_array_equal(
+            release["embedding"], load(model).transform(raw["embedding"])[origins]
+        )
     roles = ["--private", "gender", "--groups", "identity"]
-    assert drip("audit", data, "out.npz", *roles, "--map", "map.csv", "--json", "report.json").status == 0
+    assert (
+        drip("audit", data, "out.npz", *roles, "--map", "map.csv", "--json", "report.json").status
+        == 0
+    )
     report = json.loads(Path("report.json").read_text())
-    assert report["kind"] == "vector" and not any("unrelated" in warning for warning in report["warnings"])
+    assert report["kind"] == "vector" and not any(
+        "unrelated" in warning for warning in report["warnings"]
+    )
     assert "vectors of 8 dimensions" in drip("inspect", model).out
 
 
 def test_options_and_data_of_another_kind_are_refused(drip, vectors, data):
     model, faces = vectors
-    assert "--lambda1 cannot be used" in drip("fit", faces, "--private", "gender", "--lambda1", 0, "-o", "m.drip").err
+    assert (
+        "--lambda1 cannot be used"
+        in drip("fit", faces, "--private", "gender", "--lambda1", 0, "-o", "m.drip").err
+    )
     assert "is a table" in drip("apply", model, data, "-o", "out.csv").err
     assert "is a table" in drip("audit", faces, data, "--private", "gender").err
 
@@ -55,7 +75,9 @@ def test_an_image_folder_goes_through_fit_apply_and_audit(drip):
     )
     assert "--labels" in drip("fit", "raw", "--private", "shade", "-o", "i.drip").err
     labels = ["--private", "shade", "--labels", "labels.csv", "--features", "identity"]
-    fitted = drip("fit", "raw", *labels, "--preset", "quick", "--lambda1", 1, "--steps", 2, "-o", "i.drip")
+    fitted = drip(
+        "fit", "raw", *labels, "--preset", "quick", "--lambda1", 1, "--steps", 2, "-o", "i.drip"
+    )
     assert fitted.status == 0, fitted.err
     assert "grey images of 16 × 16" in drip("inspect", "i.drip").out
 
@@ -63,6 +85,9 @@ def test_an_image_folder_goes_through_fit_apply_and_audit(drip):
     names = {path.name for path in Path("out").iterdir()}
     assert len(names) == 48 and not names & {path.name for path in Path("raw").iterdir()}
     assert "--map" in drip("audit", "raw", "out", *labels).err
-    assert drip("audit", "raw", "out", *labels, "--map", "out.map.csv", "--json", "report.json").status == 0
+    assert (
+        drip("audit", "raw", "out", *labels, "--map", "out.map.csv", "--json", "report.json").status
+        == 0
+    )
     attacks = json.loads(Path("report.json").read_text())["secrets"][0]["attacks"]
     assert max(attack["leak"]["value"] for attack in attacks if attack["data"] == "raw") > 0.9

@@ -18,8 +18,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 @pytest.fixture(scope="module")
 def cluster():
     dask = pytest.importorskip("dask.distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with dask.LocalCluster(**options) as cluster, dask.Client(cluster, set_as_default=False) as client:
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        dask.LocalCluster(**options) as cluster,
+        dask.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -30,7 +38,9 @@ def partition(frame, suffix):
     edges = [0, 1, 1, *np.linspace(30, len(frame), 10, dtype=int)]
     for index in range(12):
         part = frame[edges[index] : edges[index + 1]]
-        (part.to_csv if suffix == "csv" else part.to_parquet)(f"parts/women.{index}.{suffix}", index=False)
+        (part.to_csv if suffix == "csv" else part.to_parquet)(
+            f"parts/women.{index}.{suffix}", index=False
+        )
 
 
 def joined(folder):
@@ -50,10 +60,16 @@ def assert_same_rows(folder, release):
         assert ours[name].tolist() == single[name].tolist()
 
 
-def test_a_data_set_gives_the_rows_of_the_single_file_under_neutral_names(drip, model, people, release):
+def test_a_data_set_gives_the_rows_of_the_single_file_under_neutral_names(
+    drip, model, people, release
+):
     partition(people, "csv")
-    assert drip("apply", model, "parts", "-o", "out", "--seed", 1).out == "Wrote 240 records to out\n"
-    assert sorted(path.name for path in Path("out").iterdir()) == [f"part-{index:05}.csv" for index in range(11)]
+    assert (
+        drip("apply", model, "parts", "-o", "out", "--seed", 1).out == "Wrote 240 records to out\n"
+    )
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        f"part-{index:05}.csv" for index in range(11)
+    ]
     assert_same_rows("out", release)
 
 
@@ -67,7 +83,9 @@ def test_folder_names_are_columns_unless_they_would_give_raw_values_away(drip, m
 
 def test_a_cluster_gives_the_seeded_result_of_one_process(drip, model, people, release, cluster):
     partition(people.assign(ssn="000"), "parquet")
-    result = drip("apply", model, "parts", "-o", "out", "--seed", 1, "--scheduler", cluster.scheduler.address)
+    result = drip(
+        "apply", model, "parts", "-o", "out", "--seed", 1, "--scheduler", cluster.scheduler.address
+    )
     assert result.status == 0 and "ssn" in result.err
     assert_same_rows("out", release)
 
@@ -94,7 +112,9 @@ def test_transform_takes_a_dask_frame(model, data, cluster):
         assert unseeded.compute().equals(unseeded.compute())
 
 
-def test_a_worker_killed_in_mid_write_changes_nothing(drip, model, people, release, cluster, tmp_path):
+def test_a_worker_killed_in_mid_write_changes_nothing(
+    drip, model, people, release, cluster, tmp_path
+):
     def die_once_at_the_sixth_file(marker):
         from drip_tf.io.tables.writing import TableWriter
 
@@ -110,7 +130,9 @@ def test_a_worker_killed_in_mid_write_changes_nothing(drip, model, people, relea
 
     partition(people, "csv")
     cluster.run(die_once_at_the_sixth_file, tmp_path / "died")
-    result = drip("apply", model, "parts", "-o", "out", "--seed", 1, "--scheduler", cluster.scheduler.address)
+    result = drip(
+        "apply", model, "parts", "-o", "out", "--seed", 1, "--scheduler", cluster.scheduler.address
+    )
     assert result.status == 0 and Path("died").exists()
     assert len(list(Path("out").iterdir())) == 11
     assert_same_rows("out", release)
@@ -122,5 +144,13 @@ def test_a_scheduler_that_does_not_answer_is_one_line(drip, model, people, monke
     partition(people, "csv")
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        result = drip("apply", model, "parts", "-o", "out", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+        result = drip(
+            "apply",
+            model,
+            "parts",
+            "-o",
+            "out",
+            "--scheduler",
+            f"tcp://127.0.0.1:{silent.getsockname()[1]}",
+        )
     assert result.status == 2 and "no Dask scheduler answers" in result.err

@@ -35,7 +35,9 @@ def test_fit_saves_the_best_model_and_exits_3_when_the_limit_is_not_shown(fitted
 )
 def test_which_verdicts_miss_the_limit(kind, dial, missed_by):
     def missed(verdict):
-        sanitizer = SimpleNamespace(_kind=kind, audit_=verdict and SimpleNamespace(verdict=lambda: verdict))
+        sanitizer = SimpleNamespace(
+            _kind=kind, audit_=verdict and SimpleNamespace(verdict=lambda: verdict)
+        )
         return missed_limit(sanitizer, FitSettings(private=("sex",), **dial))
 
     assert list(filter(missed, ["pass", "fail", "inconclusive", None])) == missed_by
@@ -64,57 +66,83 @@ def test_chunks_and_threads_change_no_byte(drip, model, data, release, monkeypat
     assert Path("out.csv").read_bytes() == release.read_bytes()
 
 
-def test_one_row_without_labels_in_another_column_order_gives_the_same_cells(drip, model, people, release):
+def test_one_row_without_labels_in_another_column_order_gives_the_same_cells(
+    drip, model, people, release
+):
     order = ["rate", "zip", "joined", "income", "height", "job", "age"]
     people[order][:1].to_csv("in.csv", index=False)
-    assert drip("apply", model, "in.csv", "-o", "out.csv", "--seed", 1).out == "Wrote 1 record to out.csv\n"
+    assert (
+        drip("apply", model, "in.csv", "-o", "out.csv", "--seed", 1).out
+        == "Wrote 1 record to out.csv\n"
+    )
     assert [name for name in cells("out.csv") if name != "sex"] == order
     assert cells("out.csv").iloc[0].to_dict() == cells(release).iloc[0].to_dict()
 
 
-def test_a_model_fitted_in_one_spelling_applies_in_another_and_keeps_it(drip, model, people, release):
-    frame = people.assign(job=people["job"].str.upper(), rate=people["rate"].str.replace(".", ",")).rename(
-        columns=str.title
-    )
+def test_a_model_fitted_in_one_spelling_applies_in_another_and_keeps_it(
+    drip, model, people, release
+):
+    frame = people.assign(
+        job=people["job"].str.upper(), rate=people["rate"].str.replace(".", ",")
+    ).rename(columns=str.title)
     style = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
-    text = frame.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y", lineterminator="\r\n", na_rep="?")
+    text = frame.to_csv(
+        index=False, sep=";", decimal=",", date_format="%d.%m.%Y", lineterminator="\r\n", na_rep="?"
+    )
     Path("in.csv").write_bytes(f"Loan book 2025\r\n\r\n{text}".encode("cp1252"))
     assert drip("apply", model, "in.csv", "-o", "out.csv", "--seed", 1).status == 0
     assert Path("out.csv").read_bytes().startswith(b"Loan book 2025\r\n\r\nAge;Job;Height;")
     legacy, plain = pd.read_csv("out.csv", skiprows=2, na_values="?", **style), pd.read_csv(release)
     assert legacy["Income"].equals(plain["income"]) and legacy["Age"].equals(plain["age"])
     assert cells(release)["job"].str.upper().equals(legacy["Job"])
-    assert pd.to_datetime(legacy["Joined"], format="%d.%m.%Y").equals(pd.to_datetime(plain["joined"]))
+    assert pd.to_datetime(legacy["Joined"], format="%d.%m.%Y").equals(
+        pd.to_datetime(plain["joined"])
+    )
 
 
 @pytest.mark.parametrize(
     ("source", "output"),
-    [("in.parquet", "out.parquet"), ("in.xlsx", "out.xlsx"), ("in.csv.gz", "out.parquet"), ("in.parquet", "out.tsv")],
+    [
+        ("in.parquet", "out.parquet"),
+        ("in.xlsx", "out.xlsx"),
+        ("in.csv.gz", "out.parquet"),
+        ("in.parquet", "out.tsv"),
+    ],
 )
 def test_every_format_gives_the_same_release(source, output, drip, model, people, release):
-    save = {".parquet": people.to_parquet, ".xlsx": people.to_excel, ".gz": people.to_csv}[Path(source).suffix]
+    save = {".parquet": people.to_parquet, ".xlsx": people.to_excel, ".gz": people.to_csv}[
+        Path(source).suffix
+    ]
     save(source, index=False)
     assert drip("apply", model, source, "-o", output, "--seed", 1).status == 0
     pd.testing.assert_frame_equal(read_table(output).frame, read_table(release).frame)
 
 
 def test_what_the_model_never_saw_is_counted_and_never_released(drip, model, people):
-    odd = people[:3].assign(job="astronaut", income=98765432.1, ssn="000-00-0001", approved="01/02/2024")
+    odd = people[:3].assign(
+        job="astronaut", income=98765432.1, ssn="000-00-0001", approved="01/02/2024"
+    )
     odd.to_csv("in.csv", index=False)
     result = drip("apply", model, "in.csv", "-o", "out.csv")
     assert result.status == 0
     assert all(text in result.err for text in ("3 in job", "3 in income", "ssn"))
-    assert not any(text in Path("out.csv").read_text() for text in ("astronaut", "98765432", "000-00", "person"))
+    assert not any(
+        text in Path("out.csv").read_text()
+        for text in ("astronaut", "98765432", "000-00", "person")
+    )
 
 
 def test_a_missing_column_is_named_with_the_file(drip, model, people):
     people.drop(columns="job").to_csv("in.csv", index=False)
     assert (
-        "in.csv lacks columns that the model was fitted on: job." in drip("apply", model, "in.csv", "-o", "o.csv").err
+        "in.csv lacks columns that the model was fitted on: job."
+        in drip("apply", model, "in.csv", "-o", "o.csv").err
     )
 
 
-def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up(drip, model, people):
+def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up(
+    drip, model, people
+):
     people.sort_values("sex").to_csv("in.csv", index=False)
     drip("apply", model, "in.csv", "-o", "plain.csv", "--seed", 1)
     drip("apply", model, "in.csv", "-o", "mixed.csv", "--seed", 1, "--shuffle", "--map", "map.csv")
@@ -122,16 +150,31 @@ def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up
     assert cells("mixed.csv").equals(cells("plain.csv").iloc[origins].reset_index(drop=True))
 
     plain = drip("audit", "in.csv", "plain.csv", "--private", "sex", "--json", "plain.json")
-    mixed = drip("audit", "in.csv", "mixed.csv", "--private", "sex", "--json", "mixed.json", "--map", "map.csv")
+    mixed = drip(
+        "audit",
+        "in.csv",
+        "mixed.csv",
+        "--private",
+        "sex",
+        "--json",
+        "mixed.json",
+        "--map",
+        "map.csv",
+    )
     assert "--shuffle" in plain.out and "--shuffle" not in mixed.out
-    assert json.loads(Path("plain.json").read_text())["leak"] == json.loads(Path("mixed.json").read_text())["leak"]
+    assert (
+        json.loads(Path("plain.json").read_text())["leak"]
+        == json.loads(Path("mixed.json").read_text())["leak"]
+    )
     unmapped = drip("audit", "in.csv", "mixed.csv", "--private", "sex")
     assert "--map" in unmapped.err
 
 
 def test_audit_exits_3_only_under_a_limit_that_was_given(drip, data):
     plain = drip("audit", data, data, "--private", "sex", "--json", "report.json")
-    assert plain.status == 0 and json.loads(Path("report.json").read_text())["leak"] == pytest.approx(1)
+    assert plain.status == 0 and json.loads(Path("report.json").read_text())[
+        "leak"
+    ] == pytest.approx(1)
     assert drip("audit", data, data, "--private", "sex", "--max-leak", 0.5).status == 3
 
 
@@ -142,13 +185,22 @@ def test_an_audit_of_large_files_samples_the_same_rows_of_both(drip, data, peopl
     assert "uniform sample of 150" in result.err and "sample of 150 of the 240 rows" in result.out
     assert json.loads(Path("report.json").read_text())["fidelity"]["cells_changed"] == 0
     people[:239].to_csv("out.csv", index=False)
-    assert "has 240 rows and out.csv has 239" in drip("audit", data, "out.csv", "--private", "sex").err
+    assert (
+        "has 240 rows and out.csv has 239" in drip("audit", data, "out.csv", "--private", "sex").err
+    )
 
 
 def test_inspect_says_what_becomes_of_each_column(drip, model):
-    lines = {line.split()[0]: " ".join(line.split()) for line in drip("inspect", model).out.splitlines()[3:13]}
+    lines = {
+        line.split()[0]: " ".join(line.split())
+        for line in drip("inspect", model).out.splitlines()[3:13]
+    }
     assert lines["zip"] == "zip text sanitized 00501, 90210"
-    assert "released unchanged" in lines["rate"] and "filled" in lines["sex"] and "left out" in lines["name"]
+    assert (
+        "released unchanged" in lines["rate"]
+        and "filled" in lines["sex"]
+        and "left out" in lines["name"]
+    )
 
 
 def test_export_writes_the_model_and_its_encoding(drip, model):
@@ -162,7 +214,10 @@ def test_sweep_prints_a_line_for_each_saved_model(drip, people):
     result = drip("sweep", "in.csv", "--private", "sex", "--steps", 2, "--seed", 0, "-o", "points")
     models = list(Path("points").glob("*.drip"))
     assert len(models) > 2
-    assert all(f"{path.name} {load(path).audit_.leak:.2f}" in " ".join(result.out.split()) for path in models)
+    assert all(
+        f"{path.name} {load(path).audit_.leak:.2f}" in " ".join(result.out.split())
+        for path in models
+    )
 
 
 def test_demo_leaves_the_files_of_the_commands_that_it_shows(drip):
@@ -171,4 +226,7 @@ def test_demo_leaves_the_files_of_the_commands_that_it_shows(drip):
     assert result.status == 0 and "$ drip apply credit.drip test.csv -o release.csv" in result.out
     names = {path.name for path in Path("drip-demo-2").iterdir()}
     assert names == {"train.csv", "test.csv", "credit.drip", "release.csv", "report.html"}
-    assert set(cells("drip-demo-2/test.csv")) - set(cells("drip-demo-2/release.csv")) == {"age", "credit"}
+    assert set(cells("drip-demo-2/test.csv")) - set(cells("drip-demo-2/release.csv")) == {
+        "age",
+        "credit",
+    }

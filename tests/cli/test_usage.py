@@ -7,7 +7,9 @@ import typer
 
 from drip_tf.cli import app
 
-FILES = "--separator --encoding --decimal --dates --sheet --header-row --missing --not-missing --text"
+FILES = (
+    "--separator --encoding --decimal --dates --sheet --header-row --missing --not-missing --text"
+)
 FLAGS = {
     "fit": "--private --output -o --public --max-leak --lambda1 --method --steps --seed --keep --drop --fill --labels "
     f"--preset --features --size --skip-unreadable --groups --rank {FILES}",
@@ -24,7 +26,9 @@ FLAGS = {
 def test_commands_and_flags_are_the_promised_ones_and_all_documented():
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     found = {
-        name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")}
+        name: {
+            flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")
+        }
         for name, command in typer.main.get_command(app).commands.items()
     }
     assert found == {name: set(flags.split()) for name, flags in FLAGS.items()}
@@ -33,12 +37,19 @@ def test_commands_and_flags_are_the_promised_ones_and_all_documented():
 
 def imported_by(*commands):
     script = f"import sys; from drip_tf.cli import run; assert not any(map(run, {commands!r})); print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
     return set(done.stdout.splitlines()[-1].split())
 
 
 def test_help_imports_nothing_heavy():
-    assert not imported_by(["--help"], ["fit", "--help"]) & {"numpy", "pandas", "sklearn", "tensorflow"}
+    assert not imported_by(["--help"], ["fit", "--help"]) & {
+        "numpy",
+        "pandas",
+        "sklearn",
+        "tensorflow",
+    }
 
 
 def test_apply_inspect_and_audit_of_a_table_do_without_tensorflow(model, data):
@@ -80,7 +91,9 @@ def test_apply_inspect_and_audit_of_a_table_do_without_tensorflow(model, data):
         ("export MODEL --format onnx -o MODEL", "never overwritten"),
     ],
 )
-def test_a_mistake_gets_one_line_status_2_and_leaves_no_file(arguments, message, drip, model, data, tmp_path):
+def test_a_mistake_gets_one_line_status_2_and_leaves_no_file(
+    arguments, message, drip, model, data, tmp_path
+):
     result = drip(*({"DATA": data, "MODEL": model}.get(word, word) for word in arguments.split()))
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert result.err.startswith("error: ") and message.replace("DATA", str(data)) in result.err
@@ -89,4 +102,7 @@ def test_a_mistake_gets_one_line_status_2_and_leaves_no_file(arguments, message,
 
 def test_a_users_text_is_neither_markup_nor_a_terminal_code(drip):
     Path("t.csv").write_text('[red]a[/red],"b\x1b[2J\nc"\n1,2\n')
-    assert "[red]a[/red], b\\x1b[2J\\nc\n" in drip("fit", "t.csv", "--private", "x", "-o", "m.drip").err
+    assert (
+        "[red]a[/red], b\\x1b[2J\\nc\n"
+        in drip("fit", "t.csv", "--private", "x", "-o", "m.drip").err
+    )

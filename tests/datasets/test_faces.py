@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from drip_tf import DripError
-from drip_tf.auditing.image_models import Labelled, PixelModel
+from drip_tf.auditing.images.models import Labelled, PixelModel
 from drip_tf.datasets.faces import Faces, split_faces
 from drip_tf.datasets.standin_faces import standin_faces
 from drip_tf.datasets.utkface import Census, find_utkface, load_utkface
@@ -18,7 +18,12 @@ def download(tmp_path):
     folder = tmp_path / "download" / "UTKFace" / "part1"
     folder.mkdir(parents=True)
     rng = np.random.default_rng(0)
-    names = [f"9_1_0_{STAMP}.jpg.chip.jpg", f"61_0_{STAMP}.jpg.chip.jpg", f"35_0_0_{STAMP}.jpg", f"53__0_{STAMP}.jpg"]
+    names = [
+        f"9_1_0_{STAMP}.jpg.chip.jpg",
+        f"61_0_{STAMP}.jpg.chip.jpg",
+        f"35_0_0_{STAMP}.jpg",
+        f"53__0_{STAMP}.jpg",
+    ]
     for name in names:
         face = Image.fromarray(rng.integers(0, 255, (10, 10, 3), np.uint8)).resize((200, 200))
         face.save(folder / name)
@@ -30,8 +35,14 @@ def download(tmp_path):
 
 def test_every_file_of_a_download_is_accounted_for(download):
     faces, census = load_utkface(download)
-    assert census == Census(files=6, malformed=2, unlabelled=1, other_ages=1, unreadable=1, duplicates=1)
-    assert (list(faces.gender), list(faces.elder), faces.pixels.shape) == ([0, 1], [1, 0], (2, 64, 64, 1))
+    assert census == Census(
+        files=6, malformed=2, unlabelled=1, other_ages=1, unreadable=1, duplicates=1
+    )
+    assert (list(faces.gender), list(faces.elder), faces.pixels.shape) == (
+        [0, 1],
+        [1, 0],
+        (2, 64, 64, 1),
+    )
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
@@ -39,7 +50,11 @@ def test_an_archive_gives_the_folders_faces_and_a_cut_one_an_error(download, tmp
     (tmp_path / "kept").mkdir()
     archive = tmp_path / shutil.make_archive(tmp_path / "kept" / "faces", kind, download)
     expected = load_utkface(download)[0].fingerprint()
-    assert load_utkface(archive)[0].fingerprint() == load_utkface(archive.parent)[0].fingerprint() == expected
+    assert (
+        load_utkface(archive)[0].fingerprint()
+        == load_utkface(archive.parent)[0].fingerprint()
+        == expected
+    )
     archive.write_bytes(archive.read_bytes()[:9000])
     with pytest.raises(DripError, match="not a whole tar or zip"):
         load_utkface(archive)

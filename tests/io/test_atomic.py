@@ -7,7 +7,8 @@ from drip_tf.io.atomic import atomic_file, atomic_folder, check_output
 
 
 @pytest.mark.parametrize(
-    ("fault", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space left"), DripError)]
+    ("fault", "seen"),
+    [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space left"), DripError)],
 )
 def test_a_fault_leaves_the_earlier_file_and_nothing_else(tmp_path, fault, seen):
     (tmp_path / "out.csv").write_text("earlier")

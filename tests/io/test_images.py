@@ -62,7 +62,9 @@ def test_mixed_sizes_are_cropped_about_the_centre_not_stretched(tmp_path):
 
 def test_unreadable_images_are_named_and_stop_the_run_unless_skipped(tmp_path):
     flat(tmp_path, good=9, whole=7)
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (8, 8), np.uint8)).save(tmp_path / "half.png")
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (8, 8), np.uint8)).save(
+        tmp_path / "half.png"
+    )
     (tmp_path / "half.png").write_bytes((tmp_path / "half.png").read_bytes()[:70])
     with pytest.raises(DripError, match=r"half\.png \(cut short.*--skip-unreadable"):
         read_folder(tmp_path)
@@ -96,12 +98,20 @@ def test_labels_follow_their_images_however_the_names_are_spelled(tmp_path):
     flat(tmp_path, a=1, b=2, c=3, unlabelled=9)
     flat(tmp_path / "sub", d=4)
     (tmp_path / "._a.png").write_text("resource fork")
-    labels = pd.DataFrame({"shade": [4, 3, 0, 1, 2], "Photo": ["photos\\sub\\d.png", " C.PNG", "gone", "./a.png", "b"]})
+    labels = pd.DataFrame(
+        {
+            "shade": [4, 3, 0, 1, 2],
+            "Photo": ["photos\\sub\\d.png", " C.PNG", "gone", "./a.png", "b"],
+        }
+    )
     with pytest.warns(DripWarning) as notices:
         folder = read_folder(tmp_path, labels=labels)
     assert folder.labels.to_dict("list") == {"shade": [1, 2, 3, 4]}
     assert list(folder.pixels[:, 0, 0, 0]) == [1, 2, 3, 4]
-    assert ["gone" in str(notices[0].message), "unlabelled.png" in str(notices[1].message)] == [True, True]
+    assert ["gone" in str(notices[0].message), "unlabelled.png" in str(notices[1].message)] == [
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,9 @@ def test_a_map_that_a_spreadsheet_saved_again_pairs_the_same_images(raw):
     written, again = raw.parent / "map.csv", raw.parent / "again.csv"
     release(raw, map_file=written)
     again.write_text(written.read_text().replace(",", ";"), "utf-16")
-    first, second = (read_pair(raw, raw.parent / "out", map_file=path)[1].names for path in (written, again))
+    first, second = (
+        read_pair(raw, raw.parent / "out", map_file=path)[1].names for path in (written, again)
+    )
     assert first == second
 
 

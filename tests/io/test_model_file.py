@@ -13,7 +13,9 @@ from drip_tf.io.model_file import read_model, write_model
 
 def archive(path, manifest=None, **members):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("manifest.json", json.dumps({"format_version": 1} if manifest is None else manifest))
+        file.writestr(
+            "manifest.json", json.dumps({"format_version": 1} if manifest is None else manifest)
+        )
         for name, content in members.items():
             file.writestr(f"weights/{name}.npy", content)
     return path
@@ -23,7 +25,10 @@ def test_a_model_comes_back_as_written_and_any_truncation_is_refused(tmp_path):
     path = tmp_path / "model.drip"
     write_model(path, {"kind": "table"}, {"a/b": np.arange(6.0).reshape(2, 3)})
     manifest, arrays = read_model(path)
-    assert (manifest, arrays["a/b"].tolist()) == ({"format_version": 1, "kind": "table"}, [[0, 1, 2], [3, 4, 5]])
+    assert (manifest, arrays["a/b"].tolist()) == (
+        {"format_version": 1, "kind": "table"},
+        [[0, 1, 2], [3, 4, 5]],
+    )
     whole = path.read_bytes()
     for size in range(0, len(whole), 7):
         path.write_bytes(whole[:size])
@@ -61,7 +66,9 @@ def test_loading_runs_no_code(tmp_path):
 
 def test_sizes_are_checked_before_anything_is_unpacked(tmp_path, monkeypatch):
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    )
     with pytest.raises(DripError, match="damaged"):
         read_model(archive(tmp_path / "claims.drip", a=header.getvalue()))
     monkeypatch.setattr(model_file, "MAX_UNPACKED_BYTES", 2**20)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from drip_tf import DripError
-from drip_tf.io.vectors import check_vectors, label_names, read_vectors, write_vectors
+from drip_tf.io.vectors import label_names, read_vectors, write_vectors
+from drip_tf.records.vectors import check_vectors
 
 VECTORS = np.arange(12, dtype=np.float16).reshape(4, 3)
 
@@ -17,7 +18,9 @@ def path(tmp_path):
 
 def with_header(path, shape, dtype="<f4"):
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": dtype, "fortran_order": False, "shape": shape}
+    )
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("embedding.npy", header.getvalue() + bytes(48))
 
@@ -25,7 +28,13 @@ def with_header(path, shape, dtype="<f4"):
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 @pytest.mark.parametrize("stored", [VECTORS, np.asfortranarray(VECTORS), VECTORS.astype(">f2")])
 def test_vectors_and_the_named_labels_are_read(path, save, stored):
-    save(path, Embedding=stored, Gender=np.array([b"f", b"m", b"f", b"m"]), identity=np.arange(4)[:, None], age=[1])
+    save(
+        path,
+        Embedding=stored,
+        Gender=np.array([b"f", b"m", b"f", b"m"]),
+        identity=np.arange(4)[:, None],
+        age=[1],
+    )
     vectors, labels = read_vectors(path, labels=["gender", "identity"])
     assert vectors.dtype == np.float16 and (vectors == VECTORS).all()
     assert {name: values.tolist() for name, values in labels.items()} == {
@@ -67,7 +76,9 @@ def test_pickled_arrays_are_never_unpickled(path, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(("shape", "message"), [((10**9, 512), "more than 4 GB"), ((10**6, 128), "cut short")])
+@pytest.mark.parametrize(
+    ("shape", "message"), [((10**9, 512), "more than 4 GB"), ((10**6, 128), "cut short")]
+)
 def test_a_header_is_judged_before_memory_is_taken(path, shape, message):
     with_header(path, shape)
     with pytest.raises(DripError, match=message):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from drip_tf.backend import keras, tf
-from drip_tf.networks.convolution import Conv2D
+from drip_tf.networks.tuned.convolution import Conv2D
 
 # The maps' shape, filters, kernel size and other options
 SHORTCUTS = [
@@ -37,7 +37,11 @@ def output_and_gradients(layer, maps, training):
 def test_training_equals_kerass_convolution_and_inference_is_it(case):
     shape, filters, size, options = case
     maps = tf.constant(np.random.default_rng(0).normal(size=(3, *shape)), "float32")
-    options = {"padding": "same", "kernel_initializer": keras.initializers.GlorotUniform(0), **options}
+    options = {
+        "padding": "same",
+        "kernel_initializer": keras.initializers.GlorotUniform(0),
+        **options,
+    }
     ours, theirs = (kind(filters, size, **options) for kind in (Conv2D, keras.layers.Conv2D))
     for layer in (ours, theirs):
         layer.build(maps.shape)

@@ -29,12 +29,26 @@ def test_it_has_the_parameters_of_resnet_18_and_knows_a_uniform(tensors):
 
 def test_the_first_features_are_pytorchs_down_to_the_padding(tensors):
     image = np.random.default_rng(0).random((16, 16, 3))
-    padded = np.pad((image - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], [(3, 3), (3, 3), (0, 0)])
-    maps = np.dstack([correlate(padded, k.transpose(1, 2, 0), "valid")[::2, ::2] for k in tensors["conv1.weight"]])
+    padded = np.pad(
+        (image - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225], [(3, 3), (3, 3), (0, 0)]
+    )
+    maps = np.dstack(
+        [
+            correlate(padded, k.transpose(1, 2, 0), "valid")[::2, ::2]
+            for k in tensors["conv1.weight"]
+        ]
+    )
     maps = (maps - tensors["bn1.running_mean"]) / np.sqrt(tensors["bn1.running_var"] + 1e-5)
-    maps = np.pad(np.maximum(maps * tensors["bn1.weight"] + tensors["bn1.bias"], 0), [(1, 1), (1, 1), (0, 0)])
-    pooled = [[maps[r : r + 3, c : c + 3].max(axis=(0, 1)) for c in range(0, 8, 2)] for r in range(0, 8, 2)]
-    np.testing.assert_allclose(resnet.perceptual_features((16, 16, 3), stages=0)(image[None])[0], pooled, atol=1e-3)
+    maps = np.pad(
+        np.maximum(maps * tensors["bn1.weight"] + tensors["bn1.bias"], 0), [(1, 1), (1, 1), (0, 0)]
+    )
+    pooled = [
+        [maps[r : r + 3, c : c + 3].max(axis=(0, 1)) for c in range(0, 8, 2)]
+        for r in range(0, 8, 2)
+    ]
+    np.testing.assert_allclose(
+        resnet.perceptual_features((16, 16, 3), stages=0)(image[None])[0], pooled, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -42,7 +56,11 @@ def test_the_first_features_are_pytorchs_down_to_the_padding(tensors):
 )
 def test_the_matrix_product_on_small_maps_is_the_convolution(shape, stride, padding):
     maps = np.random.default_rng(0).normal(size=(2, *shape, 4)).astype("float32")
-    options = {"strides": stride, "padding": padding, "kernel_initializer": keras.initializers.HeNormal(0)}
+    options = {
+        "strides": stride,
+        "padding": padding,
+        "kernel_initializer": keras.initializers.HeNormal(0),
+    }
     ours, theirs = (layer(5, 3, **options)(maps) for layer in (resnet._Conv2D, keras.layers.Conv2D))
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 

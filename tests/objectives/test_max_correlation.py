@@ -7,11 +7,12 @@ import pytest
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
-from drip_tf import Game, training
+from drip_tf import Game
 from drip_tf.backend import keras, tf
 from drip_tf.networks.dense import mlp
 from drip_tf.objectives import HSIC, KernelMaxCorrelation, NeuralMaxCorrelation
 from drip_tf.objectives.choice import PRIVACY_TERMS, privacy_term
+from drip_tf.training import run as training
 
 JOINT = np.array([[0.25, 0.05, 0.03], [0.04, 0.08, 0.2], [0.05, 0.25, 0.05]])
 
@@ -37,7 +38,10 @@ def independent(rng, rows):
 
 
 def as_batch(x, s, dtype="float32"):
-    return {name: np.reshape(v, (len(v), -1)).astype(dtype) for name, v in (("sanitized", x), ("private", s))}
+    return {
+        name: np.reshape(v, (len(v), -1)).astype(dtype)
+        for name, v in (("sanitized", x), ("private", s))
+    }
 
 
 @cache
@@ -53,15 +57,23 @@ def neural_game(method):
 
 def estimate(method, train, test):
     if method.startswith("kernel"):
-        return float(KernelMaxCorrelation(eta=0.001, rank=100 if method == "kernel-low-rank" else None)(train))
+        return float(
+            KernelMaxCorrelation(eta=0.001, rank=100 if method == "kernel-low-rank" else None)(
+                train
+            )
+        )
     game, start = neural_game(method)
     training.restore(game, start)
-    training.train(game, {"raw": train["sanitized"], **train}, steps=600, batch_size=256, log_every=600)
+    training.train(
+        game, {"raw": train["sanitized"], **train}, steps=600, batch_size=256, log_every=600
+    )
     return np.sqrt(max(float(game.privacy[0](test)), 0))
 
 
 @pytest.mark.parametrize("case", [gaussians, discrete, square, independent])
-@pytest.mark.parametrize("method", ["proposition1", "proposition2", "ace", "kernel", "kernel-low-rank"])
+@pytest.mark.parametrize(
+    "method", ["proposition1", "proposition2", "ace", "kernel", "kernel-low-rank"]
+)
 def test_estimator_recovers_the_known_maximal_correlation(method, case):
     rng = np.random.default_rng(0)
     batches = []
@@ -69,7 +81,9 @@ def test_estimator_recovers_the_known_maximal_correlation(method, case):
         x, s, expected = case(rng, 1500 if method == "kernel" else 4000)
         # ACE needs classes. Quarter steps lose less than 0.02 of these correlations.
         batches.append(as_batch(x, np.round(4 * s) if method == "ace" else s))
-    assert estimate(method, *batches) == pytest.approx(expected, abs=0.13 if case is independent else 0.05)
+    assert estimate(method, *batches) == pytest.approx(
+        expected, abs=0.13 if case is independent else 0.05
+    )
 
 
 def literal_eq_17(x, s, eta, sigma):
@@ -77,7 +91,9 @@ def literal_eq_17(x, s, eta, sigma):
     h, zero = np.eye(rows) - 1 / rows, np.zeros((rows, rows))
     k_x, k_s = (h @ np.exp(-cdist(v, v, "sqeuclidean") / (2 * sigma**2)) @ h for v in (x, s))
     left = np.block([[zero, k_x @ k_s], [k_s @ k_x, zero]])
-    right = linalg.block_diag(*(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s)))
+    right = linalg.block_diag(
+        *(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s))
+    )
     return linalg.eigh(left, right, eigvals_only=True)[-1]
 
 
@@ -85,24 +101,37 @@ def dependent_batch(secret, rows=40):
     rng = np.random.default_rng(1)
     x = rng.normal(size=(rows, 3))
     s = x[:, 0] + rng.normal(size=rows)
-    return as_batch(x, {"number": s, "classes": np.eye(3)[np.digitize(s, [-0.5, 0.5])]}[secret], "float64")
+    return as_batch(
+        x, {"number": s, "classes": np.eye(3)[np.digitize(s, [-0.5, 0.5])]}[secret], "float64"
+    )
 
 
 @pytest.mark.parametrize("secret", ["number", "classes"])
 @pytest.mark.parametrize("per_row", [False, True])
 def test_kernel_layer_equals_a_literal_solution_of_eq_17(secret, per_row):
     batch = dependent_batch(secret)
-    layer = tf.function(KernelMaxCorrelation(eta=0.01, eta_per_row=per_row, sigma=1.0, dtype="float64"))
-    expected = literal_eq_17(batch["sanitized"], batch["private"], 0.01 * (40 if per_row else 1), 1.0)
+    layer = tf.function(
+        KernelMaxCorrelation(eta=0.01, eta_per_row=per_row, sigma=1.0, dtype="float64")
+    )
+    expected = literal_eq_17(
+        batch["sanitized"], batch["private"], 0.01 * (40 if per_row else 1), 1.0
+    )
     assert float(layer(batch)) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("secret", ["number", "classes"])
-@pytest.mark.parametrize("options", [{}, {"eta_per_row": False, "sigma": 1.0}, {"rank": 10}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"eta_per_row": False, "sigma": 1.0}, {"rank": 10}], ids=str
+)
 def test_kernel_gradient_equals_finite_differences(secret, options):
-    batch, layer = dependent_batch(secret, rows=20), KernelMaxCorrelation(**options, dtype="float64")
+    batch, layer = (
+        dependent_batch(secret, rows=20),
+        KernelMaxCorrelation(**options, dtype="float64"),
+    )
     rho = tf.function(lambda x: layer({**batch, "sanitized": x}))
-    (analytic,), (numeric,) = tf.test.compute_gradient(rho, [tf.constant(batch["sanitized"])], delta=1e-5)
+    (analytic,), (numeric,) = tf.test.compute_gradient(
+        rho, [tf.constant(batch["sanitized"])], delta=1e-5
+    )
     assert np.abs(numeric).max() > 1e-4
     np.testing.assert_allclose(analytic, numeric, atol=1e-7)
 
@@ -121,7 +150,9 @@ def test_hsic_is_its_trace_formula_and_sees_a_square():
     batch = dependent_batch("number")
     k, l_ = (np.exp(-cdist(v, v, "sqeuclidean") / 2) for v in batch.values())
     h = np.eye(40) - 1 / 40
-    assert float(HSIC(sigma=1.0)(batch)) == pytest.approx(np.trace(k @ h @ l_ @ h) / 39**2, rel=1e-4)
+    assert float(HSIC(sigma=1.0)(batch)) == pytest.approx(
+        np.trace(k @ h @ l_ @ h) / 39**2, rel=1e-4
+    )
     rng, hsic = np.random.default_rng(0), HSIC(normalize=True)
     assert hsic(as_batch(*square(rng, 500)[:2])) > 0.2
     assert hsic(as_batch(*independent(rng, 500)[:2])) < 0.02
@@ -131,7 +162,13 @@ def test_hsic_is_its_trace_formula_and_sees_a_square():
 def test_degenerate_batches_give_finite_values_and_gradients(method):
     rng = np.random.default_rng(0)
     x, s = rng.normal(size=(16, 3)), np.eye(2)[np.arange(16) % 2]
-    batches = [(x, s[[0] * 16]), (x[np.arange(16) % 2], s), (x[[0] * 16], s), (x * [1, 1, 0], s), (x[:1], s[:1])]
+    batches = [
+        (x, s[[0] * 16]),
+        (x[np.arange(16) % 2], s),
+        (x[[0] * 16], s),
+        (x * [1, 1, 0], s),
+        (x[:1], s[:1]),
+    ]
     if method == "printed kernel":
         term = KernelMaxCorrelation(eta_per_row=False, sigma=1.0)
     else:
@@ -139,7 +176,9 @@ def test_degenerate_batches_give_finite_values_and_gradients(method):
     for pair in batches:
         batch = {name: tf.Variable(values) for name, values in as_batch(*pair).items()}
         with tf.GradientTape() as tape:
-            value = term({name: tf.identity(values) for name, values in batch.items()}, training=True)
+            value = term(
+                {name: tf.identity(values) for name, values in batch.items()}, training=True
+            )
         gradients = tape.gradient(value, [batch["sanitized"], *term.trainable_variables])
         assert all(np.isfinite(result).all() for result in (value, *gradients))
 

@@ -8,7 +8,14 @@ from scipy.stats import entropy
 from drip_tf import objectives
 from drip_tf.backend import keras, tf
 from drip_tf.networks.dense import mlp
-from drip_tf.objectives import MMD, Discriminator, LegacyAgreement, Posterior, PublicVariable, VariationalPrivacy
+from drip_tf.objectives import (
+    MMD,
+    Discriminator,
+    LegacyAgreement,
+    Posterior,
+    PublicVariable,
+    VariationalPrivacy,
+)
 
 
 def function(width, body):
@@ -38,9 +45,15 @@ def test_variational_privacy_takes_hard_and_soft_labels():
     q = np.float32([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
     term = VariationalPrivacy(function(3, lambda x: x))
     hard = np.log([0.7, 0.6]).mean()
-    assert float(term({"sanitized": q, "private": np.array([0, 2])})) == pytest.approx(hard, abs=1e-5)
-    assert float(term({"sanitized": q, "private": np.eye(3)[[0, 2]]})) == pytest.approx(hard, abs=1e-5)
-    assert float(term({"sanitized": q, "private": q})) == pytest.approx(-entropy(q, axis=1).mean(), abs=1e-5)
+    assert float(term({"sanitized": q, "private": np.array([0, 2])})) == pytest.approx(
+        hard, abs=1e-5
+    )
+    assert float(term({"sanitized": q, "private": np.eye(3)[[0, 2]]})) == pytest.approx(
+        hard, abs=1e-5
+    )
+    assert float(term({"sanitized": q, "private": q})) == pytest.approx(
+        -entropy(q, axis=1).mean(), abs=1e-5
+    )
 
 
 def test_a_trained_adversary_reaches_the_mutual_information_of_a_noisy_channel():
@@ -49,7 +62,9 @@ def test_a_trained_adversary_reaches_the_mutual_information_of_a_noisy_channel()
     batch = {"sanitized": np.float32(seen[:, None]), "private": secret}
     term = VariationalPrivacy(mlp(1, 1, hidden=(), seed=0), loss="logits")
     train_player(term, batch, 400)
-    assert float(np.log(2) + term(batch)) == pytest.approx(np.log(2) - entropy([0.2, 0.8]), abs=1e-3)
+    assert float(np.log(2) + term(batch)) == pytest.approx(
+        np.log(2) - entropy([0.2, 0.8]), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(("loss", "expected"), [("mae", -2.0), ("mse", -5.0)])
@@ -74,10 +89,14 @@ def test_legacy_agreement_is_highest_when_the_answers_are_unchanged():
 def test_mmd_is_eq_8_and_only_the_unbiased_one_averages_zero():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(2, 30, 2))
-    xx, xy, yy = (np.exp(-cdist(a, b, "sqeuclidean") / 2).mean() for a, b in ((x, x), (x, y), (y, y)))
+    xx, xy, yy = (
+        np.exp(-cdist(a, b, "sqeuclidean") / 2).mean() for a, b in ((x, x), (x, y), (y, y))
+    )
     assert float(MMD(sigma=1.0)(pair(x, y))) == pytest.approx(xx - 2 * xy + yy, abs=1e-5)
     batches = [pair(*rng.normal(size=(2, 20, 1))) for _ in range(300)]
-    biased, unbiased = (np.mean(list(map(tf.function(MMD(sigma=1.0, unbiased=u)), batches))) for u in (False, True))
+    biased, unbiased = (
+        np.mean(list(map(tf.function(MMD(sigma=1.0, unbiased=u)), batches))) for u in (False, True)
+    )
     assert biased == pytest.approx(2 / 20 * (1 - 3**-0.5), abs=0.006)
     assert unbiased == pytest.approx(0, abs=0.006)
 
@@ -94,7 +113,10 @@ def test_a_learned_feature_map_finds_a_shift_that_noise_hides_from_the_plain_ker
 @pytest.mark.parametrize("non_saturating", [False, True])
 def test_the_discriminator_is_the_mean_over_patches_of_eq_9(patches, non_saturating):
     real, fake = np.float32(np.random.default_rng(0).uniform(0.1, 0.9, size=(2, 5, patches)))
-    term, sanitized = Discriminator(function(patches, lambda x: x), non_saturating=non_saturating), tf.constant(fake)
+    term, sanitized = (
+        Discriminator(function(patches, lambda x: x), non_saturating=non_saturating),
+        tf.constant(fake),
+    )
     with tf.GradientTape() as tape:
         tape.watch(sanitized)
         value = term({"raw": real, "sanitized": sanitized})

@@ -10,7 +10,9 @@ SCRIPTS = Path(__file__).parents[2] / "reproduce"
 
 
 def run(script, *arguments, folder):
-    return subprocess.run([sys.executable, SCRIPTS / script, *arguments], cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, SCRIPTS / script, *arguments], cwd=folder, capture_output=True, text=True
+    )
 
 
 def test_a_quick_table_3_runs_from_any_folder_and_is_labelled(tmp_path):

@@ -31,7 +31,9 @@ def test_without_data_the_table_says_so_and_shows_no_figure_of_the_paper(first):
     rows = json.loads((folder / "out" / "table2_partial_standin_quick.json").read_text())["rows"]
     assert list(rows) == ["raw", "drip-var"]
     assert rows["raw"]["gender_accuracy"]["mean"] > 0.8
-    attackers = [rows["drip-var"][f"gender_{name}"]["mean"] for name in ("linear", "linear-unseen", "cnn")]
+    attackers = [
+        rows["drip-var"][f"gender_{name}"]["mean"] for name in ("linear", "linear-unseen", "cnn")
+    ]
     assert rows["drip-var"]["gender_accuracy"]["mean"] == max(attackers)
 
 
@@ -41,7 +43,9 @@ def test_figure_7_trains_nothing_that_the_table_has_trained(first):
     assert "drip-var: training" in table.stderr
     assert done.returncode == 0
     assert "training" not in done.stderr
-    assert (folder / "out" / "figure7_partial_standin_quick.png").read_bytes().startswith(b"\x89PNG")
+    assert (
+        (folder / "out" / "figure7_partial_standin_quick.png").read_bytes().startswith(b"\x89PNG")
+    )
 
 
 def test_a_wrong_data_path_exits_2_and_never_falls_back_to_stand_ins(tmp_path):
@@ -57,7 +61,11 @@ def test_a_stage_is_computed_again_only_for_other_settings_or_a_damaged_file(tmp
     calls = iter(range(9))
 
     def value(settings):
-        return Stages(tmp_path).run("stage", settings, lambda folder: ({"call": next(calls)}, {})).facts["call"]
+        return (
+            Stages(tmp_path)
+            .run("stage", settings, lambda folder: ({"call": next(calls)}, {}))
+            .facts["call"]
+        )
 
     assert [value({"steps": 1}), value({"steps": 2}), value({"steps": 1})] == [0, 1, 0]
     for path in tmp_path.iterdir():

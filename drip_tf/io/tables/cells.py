@@ -9,18 +9,39 @@ import pyarrow.compute as pc
 BLANKS = " \t\r\n\x00\x1a\u00a0\u2007\u200b\u202f\u3000\ufeff"
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-GAPS = frozenset({"", "?", "n/a", "N/A", "N/a", "NaN", "nan", "NULL", "null", "\\N", "<NA>", *_SPREADSHEET_ERRORS})
+GAPS = frozenset(
+    {
+        "",
+        "?",
+        "n/a",
+        "N/A",
+        "N/a",
+        "NaN",
+        "nan",
+        "NULL",
+        "null",
+        "\\N",
+        "<NA>",
+        *_SPREADSHEET_ERRORS,
+    }
+)
 # Missing among numbers, dates and booleans, but fair names for a category.
-DOUBTFUL_GAPS = frozenset({"NA", "na", "N.A.", "n.a.", "None", "none", "Null", "NAN", "NaT", "-", "--", "–", "—", "."})
+DOUBTFUL_GAPS = frozenset(
+    {"NA", "na", "N.A.", "n.a.", "None", "none", "Null", "NAN", "NaT", "-", "--", "–", "—", "."}
+)
 
 _FORMULA = r"^\s*[=+\-@]\s*\S"
-_HARMLESS = r"^\s*(?:[+\-/]+|[+\-] ?[$€£¥₹]?[\d., ]*\d(?:[eE][+\-]?\d+)? ?[%$€£¥₹]?|-[Ii]nf(?:inity)?)\s*$"
+_HARMLESS = (
+    r"^\s*(?:[+\-/]+|[+\-] ?[$€£¥₹]?[\d., ]*\d(?:[eE][+\-]?\d+)? ?[%$€£¥₹]?|-[Ii]nf(?:inity)?)\s*$"
+)
 
 
 def clean(texts: pa.Array) -> pa.Array:
     """Without the spaces around, with accents composed, and without the apostrophe that `defuse` adds."""
     texts = pc.utf8_trim(texts, BLANKS)
-    texts = rewrite(texts, pc.invert(pc.string_is_ascii(texts)), lambda text: unicodedata.normalize("NFC", text))
+    texts = rewrite(
+        texts, pc.invert(pc.string_is_ascii(texts)), lambda text: unicodedata.normalize("NFC", text)
+    )
     marked = pc.starts_with(texts, "'")
     if pc.any(marked).as_py():
         rest = pc.utf8_slice_codeunits(texts, 1)
@@ -33,7 +54,9 @@ def rewrite(texts: pa.Array, where: pa.Array, change: Callable[[str], str]) -> p
     if not pc.any(where).as_py():
         return texts
     where = where.fill_null(False)
-    return pc.replace_with_mask(texts, where, strings([change(text) for text in texts.filter(where).to_pylist()]))
+    return pc.replace_with_mask(
+        texts, where, strings([change(text) for text in texts.filter(where).to_pylist()])
+    )
 
 
 def encoded(cells: pa.Array) -> pa.DictionaryArray:

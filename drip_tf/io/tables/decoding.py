@@ -59,7 +59,11 @@ class Decoder:
             if decoder is None and self.encoding is not None:
                 decoder = codecs.getincrementaldecoder(self.encoding)()
             try:
-                text = data.decode("ascii") if decoder is None else decoder.decode(data, final=not data)
+                text = (
+                    data.decode("ascii")
+                    if decoder is None
+                    else decoder.decode(data, final=not data)
+                )
             except UnicodeDecodeError as error:
                 line += data.count(b"\n", 0, error.start)
                 raise DripError(
@@ -79,7 +83,9 @@ class Decoder:
                     yield data + file.readline(4096)
                 yield b""
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise DripError(f"{self.path} is a gzip file that is cut short or damaged. Copy it again.") from error
+            raise DripError(
+                f"{self.path} is a gzip file that is cut short or damaged. Copy it again."
+            ) from error
         except OSError as error:
             raise DripError(f"cannot read {self.path}: {error.strerror}.") from error
 
@@ -94,7 +100,9 @@ class Decoder:
             if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 4:
                 self.encoding = "utf-16-le" if odd > even else "utf-16-be"
             elif len(re.findall(rb"[\x01-\x08\x0e-\x19]", head)) > len(head) / 50:
-                raise DripError(f"{self.path} is not a table. DRIP reads CSV, TSV, Parquet and xlsx files.")
+                raise DripError(
+                    f"{self.path} is not a table. DRIP reads CSV, TSV, Parquet and xlsx files."
+                )
         return data
 
     def _guess(self, data: bytes) -> str:
@@ -102,7 +110,9 @@ class Decoder:
         broken = text.count("\ufffd") - data.count("\ufffd".encode())
         if broken <= len(text) - len(text.encode("ascii", errors="ignore")) - broken:
             return "utf-8"  # wholly or mostly; any other bytes are reported with their line
-        sample = b"\n".join(_HIGH_LINE.findall(data[max(0, text.find("\ufffd") - 40) :][:200_000])[:200])
+        sample = b"\n".join(
+            _HIGH_LINE.findall(data[max(0, text.find("\ufffd") - 40) :][:200_000])[:200]
+        )
         if sum(map(len, _NOT_WESTERN.findall(sample))) < sum(byte > 127 for byte in sample) / 3:
             return "cp1252"
         from charset_normalizer import from_bytes
@@ -119,5 +129,7 @@ def _canonical(encoding: str) -> str:
         "".encode(encoding)  # also refuses codecs that are not for text
         name = codecs.lookup(encoding).name
     except LookupError as error:
-        raise DripError(f'there is no encoding "{encoding}". Try utf-8, cp1252, cp1251, shift_jis or gbk.') from error
+        raise DripError(
+            f'there is no encoding "{encoding}". Try utf-8, cp1252, cp1251, shift_jis or gbk.'
+        ) from error
     return _WITH_BOM.get(name, name)

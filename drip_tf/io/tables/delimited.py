@@ -66,14 +66,18 @@ class DelimitedFile:
             spaced=_spaced(body),
             header_spaced=_spaced([header]),
             announced=bool(announced),
-            quoted=frozenset(column for column in range(self._width) if _always_quoted(body, column)),
+            quoted=frozenset(
+                column for column in range(self._width) if _always_quoted(body, column)
+            ),
             header_quoted=all(field.lstrip(" ").startswith('"') for field in header if field),
         )
 
     @property
     def style(self) -> TextStyle:
         """Final once the chunks have been read, since the encoding may show only late in the file."""
-        return replace(self._style, encoding=self._decoder.encoding or "utf-8", bom=self._decoder.bom)
+        return replace(
+            self._style, encoding=self._decoder.encoding or "utf-8", bom=self._decoder.bom
+        )
 
     def chunks(self) -> Iterator[list[pa.Array]]:
         blocks = self._decoder.blocks(BLOCK_BYTES * min(1 + self._width // 256, 8))
@@ -108,9 +112,13 @@ class DelimitedFile:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(data) + 1
+                ),
                 pyarrow.csv.ParseOptions(delimiter=self._style.separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
             )
         except pa.ArrowInvalid:
             return None
@@ -120,9 +128,13 @@ class DelimitedFile:
             return None
         if any(any_match(column, r"\S") for column in columns[self._labelled :]):
             return None
-        return [pc.ascii_ltrim(column, " ") for column in columns] if self._style.spaced else columns
+        return (
+            [pc.ascii_ltrim(column, " ") for column in columns] if self._style.spaced else columns
+        )
 
-    def _parse_carefully(self, block: str, blocks: Iterator[str], before: int) -> tuple[list[pa.Array], int, str]:
+    def _parse_carefully(
+        self, block: str, blocks: Iterator[str], before: int
+    ) -> tuple[list[pa.Array], int, str]:
         """The last row may run on into the next block. Also returns the number of lines, and the rest of that block."""
         waiting = deque(io.StringIO(block, newline=""))
 
@@ -132,7 +144,12 @@ class DelimitedFile:
                 if not waiting:
                     waiting.extend(io.StringIO(next(blocks, ""), newline=""))
 
-        reader = csv.reader(lines(), delimiter=self._style.separator, skipinitialspace=self._style.spaced, strict=True)
+        reader = csv.reader(
+            lines(),
+            delimiter=self._style.separator,
+            skipinitialspace=self._style.spaced,
+            strict=True,
+        )
         rows, total = [], len(waiting)
         while reader.line_num < total:
             line = before + reader.line_num + 1
@@ -149,7 +166,11 @@ class DelimitedFile:
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
         if len(row) < self._named or filled(row)[-1] >= self._labelled:
-            cause = "it is cut short, or a note" if len(row) < self._named else "a cell with a separator lacks quotes"
+            cause = (
+                "it is cut short, or a note"
+                if len(row) < self._named
+                else "a cell with a separator lacks quotes"
+            )
             raise DripError(
                 f"line {line:,} of {self.path} has {len(row)} cells, but the header has {self._named}. Perhaps "
                 f"{cause}: mend or remove the line. If the header is the wrong row, give --header-row or --separator."
@@ -202,7 +223,8 @@ def _fields(record: str, separator: str) -> list[str]:
     """The cells of a row with their quotes and spaces."""
     mark = re.escape(separator)
     return re.findall(
-        rf'(?:^|{mark})( *"[^"]*(?:""[^"]*)*"|[^{mark}]*)', " " * record.startswith(separator) + record.rstrip("\r\n")
+        rf'(?:^|{mark})( *"[^"]*(?:""[^"]*)*"|[^{mark}]*)',
+        " " * record.startswith(separator) + record.rstrip("\r\n"),
     )
 
 
@@ -213,6 +235,10 @@ def _spaced(rows: Sequence[Sequence[str]]) -> bool:
 
 def _always_quoted(rows: Sequence[Sequence[str]], column: int) -> bool:
     """Quotes around every value, even where none is needed. R leaves its `NA` bare among quoted cells."""
-    fields = [text for row in rows if column < len(row) and (text := row[column].strip(" ")) not in ("", "NA")]
+    fields = [
+        text
+        for row in rows
+        if column < len(row) and (text := row[column].strip(" ")) not in ("", "NA")
+    ]
     needless = any(not re.search(r'[,;|\t"\r\n]', field[1:-1]) for field in fields)
     return needless and all(field.startswith('"') for field in fields)

@@ -33,7 +33,10 @@ class Typed:
             return values.cast(pa.timestamp("us", getattr(values.type, "tz", None)), safe=False)
         if pa.types.is_decimal(values.type) or values.type == pa.float32():
             values = values.cast(pa.string())  # so that 168.7 does not become 168.6999969
-        return values.cast({"whole": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}[self.kind], safe=False)
+        return values.cast(
+            {"whole": pa.int64(), "number": pa.float64(), "boolean": pa.bool_()}[self.kind],
+            safe=False,
+        )
 
 
 Notation = Numbers | Dates | SerialDates | Booleans | Words
@@ -52,7 +55,11 @@ class Column:
         gaps = strings(list(self.gaps))
         if isinstance(self.notation, Typed):
             values = self.notation.parse(cells)
-            values = pc.if_else(pc.is_in(values.cast(pa.string()), gaps), None, values) if self.gaps else values
+            values = (
+                pc.if_else(pc.is_in(values.cast(pa.string()), gaps), None, values)
+                if self.gaps
+                else values
+            )
             return values.to_pandas(types_mapper=_PANDAS_TYPES.get)
         cells = encoded(cells)
         texts = clean(cells.dictionary)
@@ -83,7 +90,9 @@ class SheetStyle:
 
     title: str = "Sheet1"
     formats: Mapping[int, str] = field(default_factory=dict)
-    fractional: frozenset[int] = frozenset()  # columns with stored fractions, whose decimal mark is not in doubt
+    fractional: frozenset[int] = (
+        frozenset()
+    )  # columns with stored fractions, whose decimal mark is not in doubt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,4 +113,6 @@ class Dialect:
     decimal: str = "."
     marker: str = ""
     notes: tuple[str, ...] = ()  # what the reader decided that the user should know
-    revealing: frozenset[str] = frozenset()  # those cells of `above` and `below`, or a sheet's title, that quote data
+    revealing: frozenset[str] = (
+        frozenset()
+    )  # those cells of `above` and `below`, or a sheet's title, that quote data

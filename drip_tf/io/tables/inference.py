@@ -23,20 +23,35 @@ T = TypeVar("T")
 class Inference:
     """A column that shows the decimal mark or the order of day and month settles it for those that do not."""
 
-    def __init__(self, surveys: Mapping[str, Survey], options: ReadOptions, source: object, separator: str) -> None:
-        self._surveys, self._options, self._source, self._separator = surveys, options, source, separator
+    def __init__(
+        self, surveys: Mapping[str, Survey], options: ReadOptions, source: object, separator: str
+    ) -> None:
+        self._surveys, self._options, self._source, self._separator = (
+            surveys,
+            options,
+            source,
+            separator,
+        )
         self.notes: list[str] = []
         self._fitting = {name: self._fit(name, survey) for name, survey in surveys.items()}
-        certain = [(surveys[name], trials[0].reading) for name, trials in self._fitting.items() if len(trials) == 1]
+        certain = [
+            (surveys[name], trials[0].reading)
+            for name, trials in self._fitting.items()
+            if len(trials) == 1
+        ]
         self.decimal = options.decimal or _agreed(
-            reading.decimal for survey, reading in certain if isinstance(reading, Numbers) and survey.marked
+            reading.decimal
+            for survey, reading in certain
+            if isinstance(reading, Numbers) and survey.marked
         )
         shown = _agreed(reading.day_first for _, reading in certain if isinstance(reading, Dates))
         self._day_first = shown if options.day_first is None else options.day_first
         gaps: Counter[str] = Counter()
         for name, survey in surveys.items():
             if survey.filled:
-                gaps.update({gap: n for gap, n in survey.gaps.items() if gap in GAPS or self._fitting[name]})
+                gaps.update(
+                    {gap: n for gap, n in survey.gaps.items() if gap in GAPS or self._fitting[name]}
+                )
         self._file_gaps = set(gaps)
         self.marker = _marker(gaps, "")
 
@@ -48,9 +63,17 @@ class Inference:
             gaps -= Counter(kept)
             cells = [cell for cell, _ in (survey.spellings + Counter(kept)).most_common()]
             notation = Words.learn(cells, survey.hint.categories)
-            if marker not in GAPS and (marker != "NA" or marker in kept or marker in survey.hint.categories):
+            if marker not in GAPS and (
+                marker != "NA" or marker in kept or marker in survey.hint.categories
+            ):
                 marker = ""
-        return Column(name=name, header=header, notation=notation, gaps=frozenset(gaps), marker=_marker(gaps, marker))
+        return Column(
+            name=name,
+            header=header,
+            notation=notation,
+            gaps=frozenset(gaps),
+            marker=_marker(gaps, marker),
+        )
 
     def _fit(self, name: str, survey: Survey) -> list[Trial]:
         """The readings that fit every cell; none for text."""
@@ -58,12 +81,18 @@ class Inference:
         if hint.kind == "text" and (hint.binding or set(survey.examples()) <= set(hint.categories)):
             return []
         counted = hint.kind in ("whole", "number")
-        trials = [t for t in survey.trials if counted or not (survey.coded and isinstance(t.reading, Numbers))]
+        trials = [
+            t
+            for t in survey.trials
+            if counted or not (survey.coded and isinstance(t.reading, Numbers))
+        ]
         fitting = [trial for trial in trials if not trial.misfits]
         if fitting or not trials:
             return [trial for trial in fitting if type(trial.reading) is type(fitting[0].reading)]
         best = min(trials, key=lambda trial: trial.misfits)
-        if survey.bound or (len(survey.spellings) > _MANY_VALUES and not isinstance(best.reading, Booleans)):
+        if survey.bound or (
+            len(survey.spellings) > _MANY_VALUES and not isinstance(best.reading, Booleans)
+        ):
             text, row = next(iter(best.strays.items()))
             like = "those that the model was fitted on" if survey.bound else "the others"
             other = "" if survey.bound else f', or --text "{name}" if the column holds codes'
@@ -96,14 +125,19 @@ class Inference:
                     "day or the month first. Say which with --dates day-first or --dates month-first."
                 )
             readings = (trial.reading for trial in trials)
-            reading = next((r for r in readings if isinstance(r, Dates) and r.day_first == self._day_first), reading)
+            reading = next(
+                (r for r in readings if isinstance(r, Dates) and r.day_first == self._day_first),
+                reading,
+            )
         return reading.styled(examples)
 
     def _decimal_of(self, name: str, survey: Survey) -> str:
         """For a column that both marks fit: it has neither, or three digits after each (1.234)."""
         if self.decimal or not survey.marked:
             return self.decimal or "."
-        example = next((text for text in survey.examples(10_000) if re.search("[.,]", text)), "1.234")
+        example = next(
+            (text for text in survey.examples(10_000) if re.search("[.,]", text)), "1.234"
+        )
         if self._separator == "," and "," in example:
             self.notes.append(
                 f'{quoted(example)} in column "{name}" of {self._source} is read as thousands. '
@@ -129,14 +163,20 @@ class Inference:
             return False
         others = survey.examples()
         longest = 2 if "NA" in self._file_gaps else 4
-        codes = [text for text in others if re.fullmatch(rf"[A-Z]{{2,{longest}}}", text) and text not in ("YES", "NO")]
+        codes = [
+            text
+            for text in others
+            if re.fullmatch(rf"[A-Z]{{2,{longest}}}", text) and text not in ("YES", "NO")
+        ]
         if len(codes) > len(others) / 2:
             self.notes.append(
                 f'"NA" in column "{name}" is read as a code like "{codes[0]}". If it means no value: --missing NA.'
             )
             return True
         if "NA" not in self._file_gaps and survey.hint.kind is None:
-            self.notes.append(f'"NA" in column "{name}" is read as missing. If it is a category: --not-missing NA.')
+            self.notes.append(
+                f'"NA" in column "{name}" is read as missing. If it is a category: --not-missing NA.'
+            )
         return False
 
 
@@ -147,4 +187,6 @@ def _agreed(votes: Iterable[T | None]) -> T | None:
 
 def _marker(gaps: Counter[str], default: str) -> str:
     """The commonest, though never a spreadsheet's report of a failed formula."""
-    return next((gap for gap, _ in gaps.most_common() if gap == "#N/A" or not gap.startswith("#")), default)
+    return next(
+        (gap for gap, _ in gaps.most_common() if gap == "#N/A" or not gap.startswith("#")), default
+    )

@@ -47,7 +47,9 @@ class Numbers:
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is not a number in this notation."""
-        if "%" not in self.suffix and pc.all(pc.ascii_is_decimal(texts)).as_py():  # the common case, without patterns
+        if (
+            "%" not in self.suffix and pc.all(pc.ascii_is_decimal(texts)).as_py()
+        ):  # the common case, without patterns
             return texts.cast(pa.int64() if self.whole else pa.float64())
         if any_match(texts, r"[^\d.,\-]|.-"):
             texts = self._bare(texts)
@@ -68,9 +70,14 @@ class Numbers:
 
     def _bare(self, texts: pa.Array) -> pa.Array:
         texts = rewrite(texts, pc.invert(pc.string_is_ascii(texts)), _narrow)
-        for unit, pattern in ((self.prefix, r"^([(+\-]?){} ?()"), (self.suffix, r"() ?{}([)\-]?)$")):
+        for unit, pattern in (
+            (self.prefix, r"^([(+\-]?){} ?()"),
+            (self.suffix, r"() ?{}([)\-]?)$"),
+        ):
             if unit:
-                texts = pc.replace_substring_regex(texts, pattern.format(re.escape(unit.strip())), r"\1\2")
+                texts = pc.replace_substring_regex(
+                    texts, pattern.format(re.escape(unit.strip())), r"\1\2"
+                )
         texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
         return pc.replace_substring_regex(texts, r"^\+([\d.,])", r"\1")
 
@@ -78,11 +85,17 @@ class Numbers:
         """This reading, set to write as the examples are written."""
         point = re.escape(self.decimal)
         plain = [text for text in examples if "e" not in text.lower()]
-        marks = Counter(found[1] for text in plain if (found := re.search(rf"\d([^\d{point}])\d{{3}}", text)))
-        fractions = [found[1] if (found := re.search(rf"{point}(\d*)", text)) else "" for text in plain]
+        marks = Counter(
+            found[1] for text in plain if (found := re.search(rf"\d([^\d{point}])\d{{3}}", text))
+        )
+        fractions = [
+            found[1] if (found := re.search(rf"{point}(\d*)", text)) else "" for text in plain
+        ]
         fewest = min(map(len, fractions), default=0)
         padded = any(len(digits) == fewest and digits.endswith("0") for digits in fractions)
-        forms = (form for text in examples for sign, form in _NEGATIVES.items() if re.search(sign, text))
+        forms = (
+            form for text in examples for sign, form in _NEGATIVES.items() if re.search(sign, text)
+        )
         unsigned = any(re.match(r"[\d.,]*[1-9]", text) for text in examples)
         return replace(
             self,
@@ -100,7 +113,9 @@ class Numbers:
         texts = rewrite(texts, matches(texts, r"e(?:\+1[0-5]|-\d)$"), _positional)
         for have in range(self.places):
             pattern, point = (rf"^(-?\d+\.\d{{{have}}})$", "") if have else (r"^(-?\d+)$", ".")
-            texts = pc.replace_substring_regex(texts, pattern, r"\1" + point + "0" * (self.places - have))
+            texts = pc.replace_substring_regex(
+                texts, pattern, r"\1" + point + "0" * (self.places - have)
+            )
         if self.thousands:
             while any_match(texts, r"^-?\d{4}"):
                 texts = pc.replace_substring_regex(texts, r"^(-?\d+)(\d{3})", r"\1_\2")
@@ -111,7 +126,9 @@ class Numbers:
         if self.plus:
             texts = pc.replace_substring_regex(texts, r"^([\d.,]*[1-9])", r"+\1")
         if self.prefix or self.suffix:
-            texts = pc.replace_substring_regex(texts, r"^([+\-]?)(.+)$", rf"\1{self.prefix}\2{self.suffix}")
+            texts = pc.replace_substring_regex(
+                texts, r"^([+\-]?)(.+)$", rf"\1{self.prefix}\2{self.suffix}"
+            )
         if self.negative != "-{}":
             texts = pc.replace_substring_regex(texts, r"^-(.+)$", self.negative.format(r"\1"))
         return texts
@@ -128,7 +145,9 @@ def all_whole(values: pa.Array, texts: pa.Array) -> bool:
 
 def _narrow(text: str) -> str:
     """Full-width digits, no-break spaces and typographic signs in their plain forms; but 10² is not 102."""
-    plain = "".join(c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text)
+    plain = "".join(
+        c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text
+    )
     return plain.translate(str.maketrans("−–’", "--'"))
 
 

@@ -27,7 +27,11 @@ class ParquetFile:
                 if not re.fullmatch(r"__index_level_\d+__|__null_dask_index__", field.name)
             ]
             groups = file.metadata.num_row_groups
-            codec = file.metadata.row_group(0).column(0).compression.lower() if groups and fields else "snappy"
+            codec = (
+                file.metadata.row_group(0).column(0).compression.lower()
+                if groups and fields
+                else "snappy"
+            )
         if not fields:
             raise DripError(f"{path} is empty. Export the table again.")
         check_width(len(fields), path)
@@ -40,9 +44,15 @@ class ParquetFile:
     def chunks(self) -> Iterator[list[pa.Array]]:
         names = list(self.layout.header)
         # As dictionaries, so that an overlong cell is seen before it is repeated for every row that has it.
-        texts = [name for name, stored in zip(names, self.style.types, strict=True) if stored in TEXT_TYPES]
+        texts = [
+            name
+            for name, stored in zip(names, self.style.types, strict=True)
+            if stored in TEXT_TYPES
+        ]
         with self._opened(texts) as file:
-            for batch in file.iter_batches(max(_CHUNK_CELLS // len(names), 2_000), use_threads=False):
+            for batch in file.iter_batches(
+                max(_CHUNK_CELLS // len(names), 2_000), use_threads=False
+            ):
                 yield [batch.column(name) for name in names]
 
     @contextmanager
@@ -53,7 +63,9 @@ class ParquetFile:
             ) as file:
                 yield file
         except (pa.ArrowException, OSError) as error:
-            raise DripError(f"{self.path} is a Parquet file that is cut short or damaged. Copy it again.") from error
+            raise DripError(
+                f"{self.path} is a Parquet file that is cut short or damaged. Copy it again."
+            ) from error
 
 
 def stored_kind(stored: pa.DataType) -> Kind | None:

@@ -58,11 +58,15 @@ def read_table(
         if positions is None:
             held.add(cells, rows)
         else:
-            wanted = positions[np.searchsorted(positions, rows[0]) : np.searchsorted(positions, total)]
+            wanted = positions[
+                np.searchsorted(positions, rows[0]) : np.searchsorted(positions, total)
+            ]
             held.add([column.take(wanted - rows[0]) for column in cells], wanted)
     chunks = held.chunks()
     if total and not chunks:
-        raise DripError(f"{path} has only {total:,} rows, far fewer than the table that it is paired with.")
+        raise DripError(
+            f"{path} has only {total:,} rows, far fewer than the table that it is paired with."
+        )
     dialect = source.survey(chunks)
     for note in dialect.notes:
         notice(note)
@@ -74,8 +78,12 @@ def read_table(
 
 def read_columns(path: PathLike, names: Sequence[str], kind: Kind) -> pd.DataFrame:
     """Just these columns, all of one kind, under these names."""
-    frame = read_table(path, expected=Expected(dict.fromkeys(names, Hint(kind)), others=Hint("text"))).frame
-    return pd.DataFrame({name: frame[find_column(name, frame.columns, str(path))] for name in names})
+    frame = read_table(
+        path, expected=Expected(dict.fromkeys(names, Hint(kind)), others=Hint("text"))
+    ).frame
+    return pd.DataFrame(
+        {name: frame[find_column(name, frame.columns, str(path))] for name in names}
+    )
 
 
 class TableStream:
@@ -107,7 +115,13 @@ class TableStream:
         def read(numbered: tuple[Cells, np.ndarray]) -> R:
             self._check_unchanged()
             cells, start = self._source.compact(numbered[0]), int(numbered[1][0])
-            return work(Chunk(self._source.frame(cells, self.dialect, start=start, categorical=True), cells, start))
+            return work(
+                Chunk(
+                    self._source.frame(cells, self.dialect, start=start, categorical=True),
+                    cells,
+                    start,
+                )
+            )
 
         self._check_unchanged()
         # BLAS's own threads would only compete with these.
@@ -118,7 +132,10 @@ class TableStream:
     def _first_pass(self) -> Iterator[Cells]:
         size = 0
         for cells in in_order(self._source.compact, self._source.chunks(), self._threads):
-            self.rows, size = self.rows + len(cells[0]), size + sum(column.nbytes for column in cells)
+            self.rows, size = (
+                self.rows + len(cells[0]),
+                size + sum(column.nbytes for column in cells),
+            )
             if self._held is not None and size <= _HELD_BYTES:
                 self._held.append(cells)
             else:
@@ -126,11 +143,15 @@ class TableStream:
             yield cells
 
     def _modified(self) -> tuple[int, int] | None:
-        return (self.path.stat().st_size, self.path.stat().st_mtime_ns) if self.path.exists() else None
+        return (
+            (self.path.stat().st_size, self.path.stat().st_mtime_ns) if self.path.exists() else None
+        )
 
     def _check_unchanged(self) -> None:
         if self._modified() != self._stamp:
-            raise DripError(f"{self.path} changed while it was being read. Run again when it is complete.")
+            raise DripError(
+                f"{self.path} changed while it was being read. Run again when it is complete."
+            )
 
 
 class _Reservoir:
@@ -155,7 +176,11 @@ class _Reservoir:
     def _hold(self, cells: Cells, rows: np.ndarray, keys: np.ndarray) -> None:
         chosen = keys < self._bar
         if not chosen.all():
-            cells, rows, keys = [column.filter(chosen) for column in cells], rows[chosen], keys[chosen]
+            cells, rows, keys = (
+                [column.filter(chosen) for column in cells],
+                rows[chosen],
+                keys[chosen],
+            )
         if len(rows):
             self._held.append((cells, rows, keys))
             self._count += len(rows)

@@ -34,9 +34,17 @@ class SheetSink:
         *,
         all_native: bool,
     ) -> None:
-        self._partial, self._path, self._fields, self._all_native = partial, path, fields, all_native
+        self._partial, self._path, self._fields, self._all_native = (
+            partial,
+            path,
+            fields,
+            all_native,
+        )
         self._stored = style.formats
-        self._formats = [None if field.position is None else style.formats.get(field.position) for field in fields]
+        self._formats = [
+            None if field.position is None else style.formats.get(field.position)
+            for field in fields
+        ]
         self._book = openpyxl.Workbook(write_only=True)
         self._book.properties.creator = None
         self._sheet = self._book.create_sheet(style.title)
@@ -62,7 +70,9 @@ class SheetSink:
         return pa.record_batch(columns, [str(position) for position in range(len(columns))])
 
     def write(self, batch: pa.RecordBatch) -> None:
-        first = next(position for position, field in enumerate(self._fields) if field.key is not None)
+        first = next(
+            position for position, field in enumerate(self._fields) if field.key is not None
+        )
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             cells = [self._cell(position, value) for position, value in enumerate(row)]
             if all(cell is None for cell in cells):
@@ -82,14 +92,18 @@ class SheetSink:
     def _append(self, cells: list[Cell | None]) -> None:
         self._rows += 1
         if self._rows > SHEET_ROWS:
-            raise DripError(f"a sheet holds {SHEET_ROWS:,} rows, too few for {self._path}. Write CSV or Parquet.")
+            raise DripError(
+                f"a sheet holds {SHEET_ROWS:,} rows, too few for {self._path}. Write CSV or Parquet."
+            )
         self._sheet.append(cells)
 
     def _cell(self, position: int, value: object) -> Cell | None:
         if value is None:
             value = self._fields[position].column.marker
         # A sheet's numbers are finite and have 15 digits.
-        if (isinstance(value, float) and not math.isfinite(value)) or (isinstance(value, int) and abs(value) >= 10**15):
+        if (isinstance(value, float) and not math.isfinite(value)) or (
+            isinstance(value, int) and abs(value) >= 10**15
+        ):
             value = str(value)
         if isinstance(value, str):
             return self._text(value) if value else None
@@ -101,7 +115,9 @@ class SheetSink:
     def _text(self, text: str) -> Cell:
         text = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
         if len(text) > _CELL_LENGTH:
-            raise DripError(f"a cell of {self._path} would exceed a sheet's {_CELL_LENGTH:,} characters. Write CSV.")
+            raise DripError(
+                f"a cell of {self._path} would exceed a sheet's {_CELL_LENGTH:,} characters. Write CSV."
+            )
         cell = WriteOnlyCell(self._sheet, text)
         cell.data_type = "s"
         return cell

@@ -22,11 +22,17 @@ _MAP_COLUMNS = ["release_row", "raw_row"]
 
 def draw_order(rows: int, *, seed: int | None) -> np.ndarray:
     """The place in the release of each raw row. The hash keeps it unrelated to the noise from the same seed."""
-    key = None if seed is None else int.from_bytes(hashlib.sha256(f"drip shuffle {seed}".encode()).digest())
+    key = (
+        None
+        if seed is None
+        else int.from_bytes(hashlib.sha256(f"drip shuffle {seed}".encode()).digest())
+    )
     return np.random.default_rng(key).permutation(rows)
 
 
-def reorder(batches: Iterable[pa.RecordBatch], places: np.ndarray, folder: Path) -> Iterator[pa.RecordBatch]:
+def reorder(
+    batches: Iterable[pa.RecordBatch], places: np.ndarray, folder: Path
+) -> Iterator[pa.RecordBatch]:
     """Deal the rows into nameless files in `folder` by their place, then sort one file at a time."""
     with ExitStack() as stack:
         files: list[IO[bytes]] = []
@@ -35,8 +41,13 @@ def reorder(batches: Iterable[pa.RecordBatch], places: np.ndarray, folder: Path)
             batch = batch.append_column("\0place", pa.array(places[start : start + len(batch)]))
             start += len(batch)
             if not files:
-                size = max(_BUCKET_BYTES * len(batch) // batch.nbytes, -(-len(places) // _MOST_BUCKETS))
-                files = [stack.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in range(0, len(places), size)]
+                size = max(
+                    _BUCKET_BYTES * len(batch) // batch.nbytes, -(-len(places) // _MOST_BUCKETS)
+                )
+                files = [
+                    stack.enter_context(tempfile.TemporaryFile(dir=folder))
+                    for _ in range(0, len(places), size)
+                ]
                 writers = [pa.ipc.new_stream(file, batch.schema) for file in files]
             buckets = batch.columns[-1].to_numpy() // size
             for bucket in np.unique(buckets):
@@ -47,7 +58,11 @@ def reorder(batches: Iterable[pa.RecordBatch], places: np.ndarray, folder: Path)
             table = pa.ipc.open_stream(file.read()).read_all()
             file.close()
             last = table.num_columns - 1
-            yield from table.remove_column(last).take(np.argsort(table.column(last).to_numpy())).to_batches()
+            yield from (
+                table.remove_column(last)
+                .take(np.argsort(table.column(last).to_numpy()))
+                .to_batches()
+            )
 
 
 def write_map(path: Path, places: np.ndarray) -> None:
@@ -63,11 +78,17 @@ def write_map(path: Path, places: np.ndarray) -> None:
 def read_map(path: PathLike, rows: int) -> np.ndarray:
     """The inverse of `write_map`, for a table that has `rows` rows."""
     try:
-        release, raw = read_columns(path, _MAP_COLUMNS, "whole").to_numpy("float64", na_value=0).T - 1
+        release, raw = (
+            read_columns(path, _MAP_COLUMNS, "whole").to_numpy("float64", na_value=0).T - 1
+        )
     except DripError as error:
-        raise DripError(f"{path} is not a map that `drip apply --shuffle --map` wrote: {error}") from error
+        raise DripError(
+            f"{path} is not a map that `drip apply --shuffle --map` wrote: {error}"
+        ) from error
     if not all(np.array_equal(np.sort(column), np.arange(rows)) for column in (release, raw)):
-        raise DripError(f"{path} does not pair each of the {rows:,} rows once. Give the map of this very release.")
+        raise DripError(
+            f"{path} does not pair each of the {rows:,} rows once. Give the map of this very release."
+        )
     places = np.empty(rows, np.int64)
     places[raw.astype(np.int64)] = release
     return places

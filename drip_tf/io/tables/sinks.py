@@ -55,7 +55,9 @@ class TextSink:
     ) -> None:
         self._path, self._style, self._fields, self._exact = path, style, fields, exact
         self._defused: dict[str, None] = {}
-        self._quote_gaps = all(field.position in style.quoted for field in fields if field.key is not None)
+        self._quote_gaps = all(
+            field.position in style.quoted for field in fields if field.key is not None
+        )
         header = self._line([field.column.header for field in fields], header=True)
         lines = [f"sep={style.separator}"] * style.announced + [
             *map(self._line, above),
@@ -67,19 +69,30 @@ class TextSink:
         file = self._files.enter_context(partial.open("wb"))
         # Without a name and a time, which gzip would otherwise record.
         zipped = path.suffix.lower() == ".gz"
-        self._file = self._files.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0)) if zipped else file
+        self._file = (
+            self._files.enter_context(gzip.GzipFile("", "wb", 4, file, mtime=0)) if zipped else file
+        )
         self._file.write(top)
 
     def encode(self, field: Field, values: pa.Array) -> pa.Array:
         """Each distinct value is formatted once."""
         encoded = values.dictionary_encode()
-        if field.notation.kind == "text" and pc.any(is_formula(encoded.dictionary.cast(pa.string()))).as_py():
-            encoded = decoded(values).dictionary_encode()  # so that a category which no row has draws no notice
+        if (
+            field.notation.kind == "text"
+            and pc.any(is_formula(encoded.dictionary.cast(pa.string()))).as_py()
+        ):
+            encoded = decoded(
+                values
+            ).dictionary_encode()  # so that a category which no row has draws no notice
         marker = field.column.marker
         gap = self._quote(strings([marker]), self._quote_gaps and field.key is not None)[0]
         if not len(encoded.dictionary):
             return pa.repeat(gap, len(values))
-        return self._finish(field, field.notation.format(encoded.dictionary)).take(encoded.indices).fill_null(gap)
+        return (
+            self._finish(field, field.notation.format(encoded.dictionary))
+            .take(encoded.indices)
+            .fill_null(gap)
+        )
 
     def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
         cells = cells.dictionary_encode()
@@ -88,7 +101,9 @@ class TextSink:
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
         joint, end = self._style.separator + " " * self._style.spaced, self._style.line_end
         lines = pc.binary_join_element_wise(*columns, joint)
-        first = next(position for position, field in enumerate(self._fields) if field.key is not None)
+        first = next(
+            position for position, field in enumerate(self._fields) if field.key is not None
+        )
         if pc.any(pc.is_in(columns[first], strings(["", '""']))).as_py():
             empty = matches(lines, rf'^(?:""|[\x{{{ord(self._style.separator):x}}} ])*$')
             if pc.any(empty).as_py():
@@ -102,7 +117,9 @@ class TextSink:
             _, offsets, data = lines.buffers()
             start, end = np.frombuffer(offsets, np.int32)[[lines.offset, lines.offset + len(lines)]]
             text = data[int(start) : int(end)]
-            self._file.write(text if self._style.encoding == "utf-8" else self._bytes(text.to_pybytes().decode()))
+            self._file.write(
+                text if self._style.encoding == "utf-8" else self._bytes(text.to_pybytes().decode())
+            )
 
     def close(self, *, complete: bool) -> None:
         if not complete:
@@ -133,8 +150,12 @@ class TextSink:
         return rewrite(texts, needed, lambda text: '"' + text.replace('"', '""') + '"')
 
     def _line(self, cells: list[str], *, header: bool = False) -> str:
-        texts = self._quote(self._defuse(strings(cells), "the header"), header and self._style.header_quoted)
-        return (self._style.separator + " " * (header and self._style.header_spaced)).join(texts.to_pylist())
+        texts = self._quote(
+            self._defuse(strings(cells), "the header"), header and self._style.header_quoted
+        )
+        return (self._style.separator + " " * (header and self._style.header_spaced)).join(
+            texts.to_pylist()
+        )
 
     def _bytes(self, text: str) -> bytes:
         try:
@@ -155,7 +176,9 @@ class ParquetSink:
         """In the type that the input stored, if that holds this kind of value."""
         values = decoded(values)
         stored = self._stored(field, values)
-        if stored_kind(stored) != stored_kind(values.type) and not isinstance(field.column.notation, Typed):
+        if stored_kind(stored) != stored_kind(values.type) and not isinstance(
+            field.column.notation, Typed
+        ):
             return field.notation.format(values) if stored_kind(stored) is None else values
         if stored_kind(stored) is None:
             texts = field.notation.format(values.cast(pa.string()))
@@ -181,14 +204,20 @@ class ParquetSink:
 
     def _stored(self, field: Field, values: pa.Array) -> pa.DataType:
         types = self._style.types
-        return types[field.position] if field.position is not None and field.position < len(types) else values.type
+        return (
+            types[field.position]
+            if field.position is not None and field.position < len(types)
+            else values.type
+        )
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
         return pa.record_batch(columns, [field.column.header for field in self._fields])
 
     def write(self, batch: pa.RecordBatch) -> None:
         if self._writer is None:
-            self._writer = pq.ParquetWriter(self._partial, batch.schema, compression=self._style.compression)
+            self._writer = pq.ParquetWriter(
+                self._partial, batch.schema, compression=self._style.compression
+            )
         self._writer.write_batch(batch)
 
     def close(self, *, complete: bool) -> None:

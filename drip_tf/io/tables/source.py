@@ -39,12 +39,18 @@ class Source:
     """`constants` are further columns with one value each, as a partitioned data set has them in its folder names."""
 
     def __init__(
-        self, path: PathLike, options: ReadOptions, expected: Expected, constants: Mapping[str, str] | None = None
+        self,
+        path: PathLike,
+        options: ReadOptions,
+        expected: Expected,
+        constants: Mapping[str, str] | None = None,
     ) -> None:
         self.path, self._options = Path(path), options
         self._file = _open(self.path, options, list(expected.hints))
         self._constants = {
-            name: text for name, text in (constants or {}).items() if name not in self._file.layout.header
+            name: text
+            for name, text in (constants or {}).items()
+            if name not in self._file.layout.header
         }
         self._headers = [*self._file.layout.header, *self._constants]
         self._titled = clean(strings(self._headers)).to_pylist()
@@ -57,15 +63,23 @@ class Source:
             )
         hints = {**expected.hints, **dict.fromkeys(options.text, Hint("text"))}
         folded = {fold(name): hint for name, hint in hints.items()}
-        self._hints = [hints.get(name) or folded.get(fold(name), expected.others) for name in self.names]
+        self._hints = [
+            hints.get(name) or folded.get(fold(name), expected.others) for name in self.names
+        ]
         self._typed = self._stored_types()
 
     def chunks(self) -> Iterator[Cells]:
         """Without blank rows. In Parquet a row of nulls is a row."""
         for cells in self._file.chunks():
             for name, column in zip(self.names, cells, strict=False):
-                self._check_length(name, column.dictionary if pa.types.is_dictionary(column.type) else column)
-            cells = list(map(decoded, cells)) if isinstance(self._file, ParquetFile) else _without_blank_rows(cells)
+                self._check_length(
+                    name, column.dictionary if pa.types.is_dictionary(column.type) else column
+                )
+            cells = (
+                list(map(decoded, cells))
+                if isinstance(self._file, ParquetFile)
+                else _without_blank_rows(cells)
+            )
             if len(cells[0]):
                 yield cells + [pa.repeat(text, len(cells[0])) for text in self._constants.values()]
 
@@ -74,7 +88,9 @@ class Source:
         style = self._file.style
         stored = style.fractional if isinstance(style, SheetStyle) else frozenset()
         surveys = {
-            position: Survey(hint, replace(self._options, decimal=".") if position in stored else self._options)
+            position: Survey(
+                hint, replace(self._options, decimal=".") if position in stored else self._options
+            )
             for position, hint in enumerate(self._hints)
             if position not in self._typed
         }
@@ -84,18 +100,26 @@ class Source:
             for position, survey in surveys.items():
                 survey.add(cells[position], rows)
         if empty:
-            raise NoRowsError(f"{self.path} has a header but no rows of data. Export the table again.")
+            raise NoRowsError(
+                f"{self.path} has a header but no rows of data. Export the table again."
+            )
         style, layout = self._file.style, self._file.layout
         separator = style.separator if isinstance(style, TextStyle) else ""
         inference = Inference(
-            {self.names[p]: survey for p, survey in surveys.items()}, self._options, self.path, separator
+            {self.names[p]: survey for p, survey in surveys.items()},
+            self._options,
+            self.path,
+            separator,
         )
         columns = []
         for position, (name, header) in enumerate(zip(self.names, self._headers, strict=True)):
             if position in self._typed:
                 columns.append(
                     Column(
-                        name=name, header=header, notation=self._typed[position], gaps=frozenset(self._options.missing)
+                        name=name,
+                        header=header,
+                        notation=self._typed[position],
+                        gaps=frozenset(self._options.missing),
                     )
                 )
             elif self._titled[position] or surveys[position].filled:
@@ -104,10 +128,16 @@ class Source:
                 columns.append(Column(name=None, header="", notation=Words()))
         around = [cell for row in (*layout.above, *layout.below) for cell in row]
         words = (
-            cell for p, survey in surveys.items() if columns[p].notation.kind == "text" for cell in survey.spellings
+            cell
+            for p, survey in surveys.items()
+            if columns[p].notation.kind == "text"
+            for cell in survey.spellings
         )
         below = (quoted(" ".join(filter(None, row))) for row in layout.below)
-        units = (f"The row {row} of {self.path} is read as part of the header, not as data." for row in below)
+        units = (
+            f"The row {row} of {self.path} is read as part of the header, not as data."
+            for row in below
+        )
         return Dialect(
             style=style,
             columns=tuple(columns),
@@ -116,28 +146,40 @@ class Source:
             decimal=inference.decimal or ".",
             marker=inference.marker,
             notes=(*units, *inference.notes),
-            revealing=revealing([*around, style.title] if isinstance(style, SheetStyle) else around, words),
+            revealing=revealing(
+                [*around, style.title] if isinstance(style, SheetStyle) else around, words
+            ),
         )
 
     def compact(self, cells: Cells) -> Cells:
         """The same cells in less memory, and ready for both the survey and the frame."""
-        return cells if isinstance(self._file, ParquetFile) else [encoded(column) for column in cells]
+        return (
+            cells if isinstance(self._file, ParquetFile) else [encoded(column) for column in cells]
+        )
 
-    def frame(self, cells: Cells, dialect: Dialect, *, start: int = 0, categorical: bool = False) -> pd.DataFrame:
+    def frame(
+        self, cells: Cells, dialect: Dialect, *, start: int = 0, categorical: bool = False
+    ) -> pd.DataFrame:
         """With `categorical`, the columns whose categories a model knows have the type `category`."""
         columns = {
-            column.name: column.read(array, categorical=categorical and hint.binding and bool(hint.categories))
+            column.name: column.read(
+                array, categorical=categorical and hint.binding and bool(hint.categories)
+            )
             for column, array, hint in zip(dialect.columns, cells, self._hints, strict=True)
             if column.name is not None
         }
-        return pd.DataFrame(columns, copy=False).set_axis(pd.RangeIndex(start, start + len(cells[0])))
+        return pd.DataFrame(columns, copy=False).set_axis(
+            pd.RangeIndex(start, start + len(cells[0]))
+        )
 
     def _stored_types(self) -> dict[int, Typed]:
         """Where a model expects another kind of value than Parquet stores, the values are read by way of text."""
         style, typed = self._file.style, {}
         for position, stored in enumerate(style.types if isinstance(style, ParquetStyle) else ()):
             kind, hint = stored_kind(stored), self._hints[position]
-            if kind is None or stored == pa.uint64():  # which may be too large for a number, like a long code
+            if (
+                kind is None or stored == pa.uint64()
+            ):  # which may be too large for a number, like a long code
                 continue
             if {kind, hint.kind} == {"whole", "number"}:
                 typed[position] = Typed("number")
@@ -157,7 +199,9 @@ class Source:
                 )
 
 
-def _open(path: Path, options: ReadOptions, names: list[str]) -> "DelimitedFile | ParquetFile | WorkbookFile":
+def _open(
+    path: Path, options: ReadOptions, names: list[str]
+) -> "DelimitedFile | ParquetFile | WorkbookFile":
     """By content, since names lie: many a `.xls` file is tab-separated text."""
     if path.exists() and not path.is_file():
         raise DripError(f"{path} is a folder or a pipe. Give a CSV, TSV, Parquet or xlsx file.")
@@ -173,7 +217,9 @@ def _open(path: Path, options: ReadOptions, names: list[str]) -> "DelimitedFile 
 
         return WorkbookFile(path, options, names)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise DripError(f"{path} is an old xls workbook, or has a password. Save it as xlsx or CSV, without one.")
+        raise DripError(
+            f"{path} is an old xls workbook, or has a password. Save it as xlsx or CSV, without one."
+        )
     return DelimitedFile(path, options, names)
 
 

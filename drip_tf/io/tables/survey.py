@@ -27,7 +27,9 @@ class Trial:
 
     reading: Reading
     misfits: int = 0
-    strays: dict[str, int] = field(default_factory=dict)  # the first few distinct misfits, each with its row
+    strays: dict[str, int] = field(
+        default_factory=dict
+    )  # the first few distinct misfits, each with its row
     whole: bool = True
 
 
@@ -41,7 +43,9 @@ class Survey:
         self.marked = False  # some cell has a point or a comma
         self.coded = False  # some cell has a leading zero, or more digits than a number holds
         self._decimals = options.decimal or ".,"
-        self._gaps = strings(list({*GAPS, *DOUBTFUL_GAPS, *options.missing} - {*options.not_missing} | {""}))
+        self._gaps = strings(
+            list({*GAPS, *DOUBTFUL_GAPS, *options.missing} - {*options.not_missing} | {""})
+        )
 
     def add(self, cells: pa.Array, rows: np.ndarray) -> None:
         """`rows` are the cells' positions in the table."""
@@ -49,9 +53,13 @@ class Survey:
         spellings, counts = cells.dictionary, pa.array(np.bincount(cells.indices.to_numpy()))
         texts = clean(spellings)
         gap = pc.is_in(texts, self._gaps)
-        for text, count in zip(texts.filter(gap).to_pylist(), counts.filter(gap).to_pylist(), strict=True):
+        for text, count in zip(
+            texts.filter(gap).to_pylist(), counts.filter(gap).to_pylist(), strict=True
+        ):
             self.gaps[text] += count
-        spellings, texts, counts = (array.filter(pc.invert(gap)) for array in (spellings, texts, counts))
+        spellings, texts, counts = (
+            array.filter(pc.invert(gap)) for array in (spellings, texts, counts)
+        )
         if not len(texts):
             return
         if not self.filled:
@@ -67,15 +75,21 @@ class Survey:
             if values.null_count:
                 unread = values.is_null()
                 trial.misfits += pc.sum(counts.filter(unread)).as_py()
-                for spelling in spellings.filter(unread)[: max(_FEW_STRAYS + 1 - len(trial.strays), 0)]:
+                for spelling in spellings.filter(unread)[
+                    : max(_FEW_STRAYS + 1 - len(trial.strays), 0)
+                ]:
                     row = rows[pc.index(decoded(cells), spelling).as_py()]
                     trial.strays.setdefault(clean(strings([spelling.as_py()]))[0].as_py(), int(row))
         most = _EXAMPLES if any(not trial.misfits for trial in self.trials) else _REMEMBERED
         if len(self.spellings) < most:
-            self.spellings.update(dict(zip(spellings[:most].to_pylist(), counts[:most].to_pylist(), strict=True)))
+            self.spellings.update(
+                dict(zip(spellings[:most].to_pylist(), counts[:most].to_pylist(), strict=True))
+            )
         # The best one is held on to for the message, where a model insists on the type.
         best = min(self.trials, key=lambda trial: trial.misfits, default=None)
-        self.trials = [trial for trial in self.trials if self.is_close(trial) or (self.bound and trial is best)]
+        self.trials = [
+            trial for trial in self.trials if self.is_close(trial) or (self.bound and trial is best)
+        ]
 
     @property
     def bound(self) -> bool:

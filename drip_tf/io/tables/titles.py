@@ -19,7 +19,9 @@ def revealing(texts: Iterable[str], values: Iterable[str]) -> frozenset[str]:
         return frozenset()
     phrases = {_words(value) for value in values if len(value.strip()) > 1}
     return frozenset(
-        text for text in texts if re.search(r"\d", _DATE_OR_YEAR.sub("", fold(text))) or _has(text, phrases)
+        text
+        for text in texts
+        if re.search(r"\d", _DATE_OR_YEAR.sub("", fold(text))) or _has(text, phrases)
     )
 
 
@@ -35,4 +37,6 @@ def _words(text: str) -> tuple[str, ...]:
 def _has(text: str, phrases: Collection[tuple[str, ...]]) -> bool:
     words = _words(text)
     sizes = range(1, _LONGEST_PHRASE + 1)
-    return any(words[start : start + size] in phrases for start in range(len(words)) for size in sizes)
+    return any(
+        words[start : start + size] in phrases for start in range(len(words)) for size in sizes
+    )

@@ -21,12 +21,20 @@ class Booleans:
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is neither word, in any letter case."""
-        position = pc.index_in(pc.utf8_lower(texts), strings([self.false.lower(), self.true.lower()]))
+        position = pc.index_in(
+            pc.utf8_lower(texts), strings([self.false.lower(), self.true.lower()])
+        )
         return position.cast(pa.bool_())
 
     def styled(self, examples: Sequence[str]) -> Self:
         """Both words in the letter case of the commonest example, since a small file may hold only one of them."""
-        case = str.upper if examples[0].isupper() else str.lower if examples[0].islower() else str.title
+        case = (
+            str.upper
+            if examples[0].isupper()
+            else str.lower
+            if examples[0].islower()
+            else str.title
+        )
         return replace(self, true=case(self.true), false=case(self.false))
 
     def format(self, values: pa.Array) -> pa.Array:
@@ -81,4 +89,6 @@ def _changes(mapping: Mapping[str, str]) -> dict[str, str]:
 def _translate(texts: pa.Array, mapping: Mapping[str, str]) -> pa.Array:
     if not mapping:
         return texts
-    return pc.coalesce(strings(list(mapping.values())).take(pc.index_in(texts, strings(list(mapping)))), texts)
+    return pc.coalesce(
+        strings(list(mapping.values())).take(pc.index_in(texts, strings(list(mapping)))), texts
+    )

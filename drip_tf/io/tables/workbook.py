@@ -18,7 +18,14 @@ from openpyxl.utils.escape import unescape
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.cells import strings
 from drip_tf.io.tables.dialect import SheetStyle
-from drip_tf.io.tables.layout import HEAD_ROWS, Layout, check_width, filled, find_layout, known_names
+from drip_tf.io.tables.layout import (
+    HEAD_ROWS,
+    Layout,
+    check_width,
+    filled,
+    find_layout,
+    known_names,
+)
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_WORKBOOK_BYTES
 from drip_tf.names import fold, listing
@@ -35,12 +42,18 @@ class WorkbookFile:
         self.path = path
         try:
             with path.open("rb") as file, warnings.catch_warnings():
-                warnings.filterwarnings("ignore", module="openpyxl")  # about features that are not read anyway
+                warnings.filterwarnings(
+                    "ignore", module="openpyxl"
+                )  # about features that are not read anyway
                 self._check_archive(zipfile.ZipFile(file))
-                book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+                book = openpyxl.load_workbook(
+                    file, read_only=True, data_only=True, keep_links=False
+                )
                 sheet = self._choose(book.worksheets, options.sheet, names)
                 self._check_formulas(zipfile.ZipFile(file), sheet)
-                self._read(sheet, find_layout(_head(sheet), path, names=names, at=options.header_row))
+                self._read(
+                    sheet, find_layout(_head(sheet), path, names=names, at=options.header_row)
+                )
         except DripError:
             raise
         except (
@@ -53,7 +66,9 @@ class WorkbookFile:
             ValueError,
             OSError,
         ) as error:
-            raise DripError(f"{path} is not an xlsx workbook, or is damaged. Save it again as xlsx or CSV.") from error
+            raise DripError(
+                f"{path} is not an xlsx workbook, or is damaged. Save it again as xlsx or CSV."
+            ) from error
 
     def chunks(self) -> Iterator[list[pa.Array]]:
         return iter(self._chunks)
@@ -72,7 +87,10 @@ class WorkbookFile:
     def _check_formulas(self, archive: zipfile.ZipFile, sheet: Any) -> None:
         """A formula that no spreadsheet program has computed would be read as an empty cell."""
         with archive.open(sheet._worksheet_path) as xml:
-            if any(b"<f" in block and _UNCOMPUTED.search(block) for block in iter(lambda: xml.read(2**22), b"")):
+            if any(
+                b"<f" in block and _UNCOMPUTED.search(block)
+                for block in iter(lambda: xml.read(2**22), b"")
+            ):
                 raise DripError(
                     f"{self.path} has formulas without stored results. Open it in a spreadsheet program and save it."
                 )
@@ -90,13 +108,22 @@ class WorkbookFile:
         def promise(sheet: Any) -> tuple[int, bool, bool, bool]:
             rows = [row for row in _head(sheet) if filled(row)]
             known = max((known_names(row, names) for row in rows), default=0)
-            return known, sum(len(filled(row)) > 1 for row in rows) > 1, bool(rows), sheet.sheet_state == "visible"
+            return (
+                known,
+                sum(len(filled(row)) > 1 for row in rows) > 1,
+                bool(rows),
+                sheet.sheet_state == "visible",
+            )
 
         scores = [promise(sheet) for sheet in sheets]
         if scores.count(max(scores)) > 1 and max(scores)[2]:
-            raise DripError(f"{self.path} has several sheets that could be meant. Choose with --sheet: {titles}")
+            raise DripError(
+                f"{self.path} has several sheets that could be meant. Choose with --sheet: {titles}"
+            )
         sheet = sheets[scores.index(max(scores))]
-        notice(f'Only the sheet "{sheet.title}" of {self.path} is read. --sheet chooses another: {titles}')
+        notice(
+            f'Only the sheet "{sheet.title}" of {self.path} is read. --sheet chooses another: {titles}'
+        )
         return sheet
 
     def _read(self, sheet: Any, layout: Layout) -> None:
@@ -106,22 +133,36 @@ class WorkbookFile:
         while batch := list(itertools.islice(rows, _CHUNK_ROWS)):
             for row in batch:
                 for position, cell in enumerate(row):
-                    if position not in formats and cell.value is not None and not isinstance(cell.value, str):
+                    if (
+                        position not in formats
+                        and cell.value is not None
+                        and not isinstance(cell.value, str)
+                    ):
                         formats[position] = cell.number_format
                     if isinstance(cell.value, float):
                         fractional.add(position)
             texts = [[_text(cell.value) for cell in row] for row in batch if row]
             check_width(max(map(len, texts), default=0), self.path)
-            chunks.append([strings(list(cells)) for cells in itertools.zip_longest(*texts, fillvalue="")])
+            chunks.append(
+                [strings(list(cells)) for cells in itertools.zip_longest(*texts, fillvalue="")]
+            )
         width = max([len(layout.header), *map(len, chunks)])
-        self._chunks = [chunk + [pa.repeat("", len(chunk[0]))] * (width - len(chunk)) for chunk in chunks if chunk]
-        self.style = SheetStyle(title=sheet.title, formats=formats, fractional=frozenset(fractional))
+        self._chunks = [
+            chunk + [pa.repeat("", len(chunk[0]))] * (width - len(chunk))
+            for chunk in chunks
+            if chunk
+        ]
+        self.style = SheetStyle(
+            title=sheet.title, formats=formats, fractional=frozenset(fractional)
+        )
 
         def padded(row: tuple[str, ...]) -> tuple[str, ...]:
             return row + ("",) * (width - len(row))
 
         self.layout = Layout(
-            header=padded(layout.header), above=tuple(map(padded, layout.above)), below=tuple(map(padded, layout.below))
+            header=padded(layout.header),
+            above=tuple(map(padded, layout.above)),
+            below=tuple(map(padded, layout.below)),
         )
 
 
@@ -138,7 +179,9 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
 
 
 def _head(sheet: Any) -> list[list[str]]:
-    return [[_text(cell.value) for cell in row] for row in itertools.islice(_rows(sheet), HEAD_ROWS)]
+    return [
+        [_text(cell.value) for cell in row] for row in itertools.islice(_rows(sheet), HEAD_ROWS)
+    ]
 
 
 def _text(value: object) -> str:

@@ -12,7 +12,16 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file
 from drip_tf.io.tables.cells import GAPS, quoted
 from drip_tf.io.tables.dates import Dates
-from drip_tf.io.tables.dialect import Column, Dialect, Notation, ParquetStyle, SheetStyle, Style, TextStyle, Typed
+from drip_tf.io.tables.dialect import (
+    Column,
+    Dialect,
+    Notation,
+    ParquetStyle,
+    SheetStyle,
+    Style,
+    TextStyle,
+    Typed,
+)
 from drip_tf.io.tables.layout import filled
 from drip_tf.io.tables.numbers import Numbers
 from drip_tf.io.tables.parquet import stored_kind
@@ -31,13 +40,27 @@ _FORMATS: dict[str, type[Style]] = {
     ".parquet": ParquetStyle,
     ".pq": ParquetStyle,
 }
-_FOREIGN = {".xls", ".ods", ".json", ".jsonl", ".npz", ".npy", ".zip", ".bz2", ".xz", ".feather", ".drip"}
+_FOREIGN = {
+    ".xls",
+    ".ods",
+    ".json",
+    ".jsonl",
+    ".npz",
+    ".npy",
+    ".zip",
+    ".bz2",
+    ".xz",
+    ".feather",
+    ".drip",
+}
 
 
 class TableWriter:
     """`encode` turns rows into a batch of the file's own cells, and `write` appends a batch."""
 
-    def __init__(self, path: Path, partial: Path, dialect: Dialect, verbatim: Collection[str], exact: bool) -> None:
+    def __init__(
+        self, path: Path, partial: Path, dialect: Dialect, verbatim: Collection[str], exact: bool
+    ) -> None:
         self._path, self._partial, self._dialect, self._exact = path, partial, dialect, exact
         self._style = _style_for(path, dialect.style)
         self._verbatim = verbatim if type(self._style) is type(dialect.style) else ()
@@ -52,8 +75,12 @@ class TableWriter:
             self._sink = self._open(arrays)
         encoded = [
             self._sink.encode_verbatim(field, cells[field.position])
-            if cells is not None and field.position is not None and field.column.name in self._verbatim
-            else self._sink.encode(field, pa.nulls(len(frame), pa.string()) if field.key is None else arrays[field.key])
+            if cells is not None
+            and field.position is not None
+            and field.column.name in self._verbatim
+            else self._sink.encode(
+                field, pa.nulls(len(frame), pa.string()) if field.key is None else arrays[field.key]
+            )
             for field in self._fields
         ]
         return self._sink.batch(encoded)
@@ -72,24 +99,44 @@ class TableWriter:
 
     def _open(self, arrays: dict[str, pa.Array]) -> Sink:
         if not arrays:
-            raise DripError(f"no column is left to write to {self._path}. Fit a model that releases at least one.")
+            raise DripError(
+                f"no column is left to write to {self._path}. Fit a model that releases at least one."
+            )
         self._fields = self._arrange(arrays)
         if isinstance(self._style, ParquetStyle):
             return ParquetSink(self._partial, self._style, self._fields)
-        above, below = (self._surrounding(rows) for rows in (self._dialect.above, self._dialect.below))
+        above, below = (
+            self._surrounding(rows) for rows in (self._dialect.above, self._dialect.below)
+        )
         if isinstance(self._style, TextStyle):
-            return TextSink(self._partial, self._path, self._style, self._fields, above, below, exact=self._exact)
+            return TextSink(
+                self._partial,
+                self._path,
+                self._style,
+                self._fields,
+                above,
+                below,
+                exact=self._exact,
+            )
         from drip_tf.io.tables.sheet_sink import SheetSink
 
-        style = replace(self._style, title="Sheet1") if self._reveals([self._style.title]) else self._style
+        style = (
+            replace(self._style, title="Sheet1")
+            if self._reveals([self._style.title])
+            else self._style
+        )
         native = type(self._dialect.style) is not SheetStyle
-        return SheetSink(self._partial, self._path, style, self._fields, above, below, all_native=native)
+        return SheetSink(
+            self._partial, self._path, style, self._fields, above, below, all_native=native
+        )
 
     def _arrange(self, arrays: dict[str, pa.Array]) -> list[Field]:
         """The frame's columns in the frame's order, between the spacer columns that the file had at its sides."""
         columns = self._dialect.columns
         named = [position for position, column in enumerate(columns) if column.name is not None]
-        positions = {fold(columns[p].name): p for p in named} | {str(columns[p].name): p for p in named}
+        positions = {fold(columns[p].name): p for p in named} | {
+            str(columns[p].name): p for p in named
+        }
         fields = []
         for name, array in arrays.items():
             position = positions.get(name, positions.get(fold(name)))
@@ -106,7 +153,9 @@ class TableWriter:
             fields.append(Field(name, column, notation, position))
         if not named or type(self._style) is not type(self._dialect.style):
             return fields
-        spacers = [Field(None, column, Words(), position) for position, column in enumerate(columns)]
+        spacers = [
+            Field(None, column, Words(), position) for position, column in enumerate(columns)
+        ]
         return [*spacers[: named[0]], *fields, *spacers[named[-1] + 1 :]]
 
     def _default_notation(self, array: pa.Array) -> Notation:
@@ -119,7 +168,11 @@ class TableWriter:
 
     def _reveals(self, texts: list[str]) -> bool:
         written = {field.position for field in self._fields}
-        withheld = (c.name for p, c in enumerate(self._dialect.columns) if c.name is not None and p not in written)
+        withheld = (
+            c.name
+            for p, c in enumerate(self._dialect.columns)
+            if c.name is not None and p not in written
+        )
         return not self._dialect.revealing.isdisjoint(texts) or mentions(texts, withheld)
 
     def _surrounding(self, rows: Sequence[Sequence[str]]) -> list[list[str]]:
@@ -132,13 +185,19 @@ class TableWriter:
             elif len(texts) == 1 and row not in self._dialect.below:
                 cells = texts + [""] * (len(self._fields) - 1)
             else:
-                cells = ["" if field.position is None else row[field.position] for field in self._fields]
+                cells = [
+                    "" if field.position is None else row[field.position] for field in self._fields
+                ]
             if self._reveals(cells):
-                self._notes.append(f"The heading {quoted(' '.join(texts))} may tell of the raw data, and is left out.")
+                self._notes.append(
+                    f"The heading {quoted(' '.join(texts))} may tell of the raw data, and is left out."
+                )
                 cells = ["-" if cell and row in self._dialect.below else "" for cell in cells]
                 cells[0] = cells[0] if row in self._dialect.below else "#"
             elif filled(cells):
-                self._notes.append(f"The heading {quoted(' '.join(filter(None, cells)))} is copied as it is.")
+                self._notes.append(
+                    f"The heading {quoted(' '.join(filter(None, cells)))} is copied as it is."
+                )
             result.append(cells)
         return result
 
@@ -158,7 +217,9 @@ def table_writer(
         writer.close(complete=True)
 
 
-def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = None, *, exact: bool = False) -> None:
+def write_table(
+    frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = None, *, exact: bool = False
+) -> None:
     with table_writer(path, dialect or Dialect(), exact=exact) as writer:
         writer.write(writer.encode(frame))
     for note in writer.notes():
@@ -169,7 +230,9 @@ def check_table_name(path: PathLike, source: PathLike) -> None:
     """Refuse a name that promises a format which is not written, unless the input is named so too."""
     suffix = Path(path).suffix.lower()
     if suffix in _FOREIGN and suffix != Path(source).suffix.lower():
-        raise DripError(f"cannot write a table as {suffix}. Name the output .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+        raise DripError(
+            f"cannot write a table as {suffix}. Name the output .csv, .tsv, .csv.gz, .parquet or .xlsx."
+        )
 
 
 def _style_for(path: Path, style: Style) -> Style:
@@ -185,6 +248,8 @@ def _family(kind: str) -> str:
 
 
 def _to_arrow(column: pd.Series) -> pa.Array:
-    mixed = (column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column).dtype == object
+    mixed = (
+        column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    ).dtype == object
     array = pa.array(column.astype("str") if mixed else column, from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.auditing.image_inputs import read_labels, targets
-from drip_tf.auditing.leak import Secret
 from drip_tf.errors import DripError, notice
+from drip_tf.records.images import read_labels, targets
+from drip_tf.records.secrets import Secret
 
 FEWEST_IMAGES, FEWEST_FOR_AUDIT, FEWEST_FOR_SEARCH = 32, 150, 500
 MOST_CLASSES = 100
@@ -14,26 +14,38 @@ _MOST_HELD_OUT = 3_000
 _PUBLIC_BINS = 5
 
 
-def labelled(images: np.ndarray, private: Any, public: Any) -> tuple[np.ndarray, list[Secret], Secret | None]:
+def labelled(
+    images: np.ndarray, private: Any, public: Any
+) -> tuple[np.ndarray, list[Secret], Secret | None]:
     """The images that have every label, their secrets, and their public label."""
     if private is None:
-        raise DripError("fit needs the attribute to hide. Pass one label for each image as private=.")
+        raise DripError(
+            "fit needs the attribute to hide. Pass one label for each image as private=."
+        )
     secrets = read_labels(private, len(images), "private")
     tasks = [] if public is None else read_labels(public, len(images), "public")
     if len(tasks) > 1:
-        raise DripError("public takes one label. To keep several, join them into one class for each combination.")
+        raise DripError(
+            "public takes one label. To keep several, join them into one class for each combination."
+        )
     known = np.all([label.known for label in (*secrets, *tasks)], axis=0)
     if not known.all():
-        notice(f"{np.sum(~known):,} image(s) lack a label, and are left out of training and the audit.")
+        notice(
+            f"{np.sum(~known):,} image(s) lack a label, and are left out of training and the audit."
+        )
     if known.sum() < FEWEST_IMAGES:
         raise DripError(
             f"{known.sum()} labelled images are too few. Give {FEWEST_IMAGES} at least, and thousands if you can."
         )
     for label in (*secrets, *tasks):
         if len(label.classes or ()) > MOST_CLASSES:
-            raise DripError(f'"{label.name}" has over {MOST_CLASSES} classes, like an identifier. Merge rare ones.')
+            raise DripError(
+                f'"{label.name}" has over {MOST_CLASSES} classes, like an identifier. Merge rare ones.'
+            )
         if not np.ptp(label.values[known]):
-            raise DripError(f'"{label.name}" is the same for all fully labelled images. Label more of them.')
+            raise DripError(
+                f'"{label.name}" is the same for all fully labelled images. Label more of them.'
+            )
     return images[known], [secret[known] for secret in secrets], tasks[0][known] if tasks else None
 
 
@@ -53,5 +65,7 @@ def split(secret: Secret, searching: bool, seed: int) -> tuple[np.ndarray, np.nd
     place = np.arange(count) % period
     test = np.isin(place, (0, period // 2)) & (count >= FEWEST_FOR_AUDIT)
     validation = (place == 1) & searching
-    first, second, third = (generator.permutation(order[part]) for part in (~test & ~validation, validation, test))
+    first, second, third = (
+        generator.permutation(order[part]) for part in (~test & ~validation, validation, test)
+    )
     return first, second, third

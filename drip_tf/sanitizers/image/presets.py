@@ -15,7 +15,13 @@ class Preset:
 
 
 PRESETS = {
-    "quick": Preset(width=0.125, reader_steps=100, mixer_steps=600, renderer_steps=20, batch_size=16),
-    "cpu": Preset(width=0.5, reader_steps=1500, mixer_steps=3000, renderer_steps=3200, batch_size=16),
-    "paper": Preset(width=1.0, reader_steps=6000, mixer_steps=3000, renderer_steps=30000, batch_size=32),
+    "quick": Preset(
+        width=0.125, reader_steps=100, mixer_steps=600, renderer_steps=20, batch_size=16
+    ),
+    "cpu": Preset(
+        width=0.5, reader_steps=1500, mixer_steps=3000, renderer_steps=3200, batch_size=16
+    ),
+    "paper": Preset(
+        width=1.0, reader_steps=6000, mixer_steps=3000, renderer_steps=30000, batch_size=32
+    ),
 }

@@ -13,22 +13,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from drip_tf.auditing.image_models import mirror_keeps
 from drip_tf.backend import keras
 from drip_tf.errors import DripError
 from drip_tf.game import Game
 from drip_tf.networks import tuned_images
 from drip_tf.networks.blocks import Blocks
 from drip_tf.networks.dense import mlp
-from drip_tf.networks.fused import FusedAdam
 from drip_tf.networks.precision import training_policy
 from drip_tf.networks.resnet import perceptual_features
+from drip_tf.networks.tuned.fused import FusedAdam
 from drip_tf.networks.tuned_images import Basis, Jitter
 from drip_tf.objectives import Distortion, LegacyAgreement, Term
 from drip_tf.objectives.choice import privacy_term
 from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Perceptual
+from drip_tf.records.images import mirror_keeps
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, Preset
-from drip_tf.training import History, train
+from drip_tf.training.run import History, train
 
 _NOISE = 0.3  # at the default λ1, against coefficients of mean square 1
 _CODES_PER_STEP, _READER_BATCH = 512, 32
@@ -45,7 +45,9 @@ def noise_level(lambda1: float) -> float:
 
 def fit_basis(images: np.ndarray, seed: int) -> Basis:
     """Principal components, far fewer than there are images, so that they span no single one."""
-    rows = np.random.default_rng(seed).permutation(len(images))[: _MOST_BASIS_VALUES // images[0].size]
+    rows = np.random.default_rng(seed).permutation(len(images))[
+        : _MOST_BASIS_VALUES // images[0].size
+    ]
     pixels = images[rows].reshape(len(rows), -1) / np.float32(255)
     mean = pixels.mean(axis=0)
     pixels -= mean
@@ -53,8 +55,12 @@ def fit_basis(images: np.ndarray, seed: int) -> Basis:
     _, values, directions = randomized_svd(pixels, count, random_state=seed)
     unit = np.sqrt(np.mean(values**2))
     if unit < 1e-3:
-        raise DripError("the images are all the same, so there is nothing to sanitize. Check how they were read.")
-    return Basis(mean.reshape(images.shape[1:]), directions * unit / math.sqrt(len(rows)), values / unit)
+        raise DripError(
+            "the images are all the same, so there is nothing to sanitize. Check how they were read."
+        )
+    return Basis(
+        mean.reshape(images.shape[1:]), directions * unit / math.sqrt(len(rows)), values / unit
+    )
 
 
 def release_model(basis: Basis, *, classes: int, width: float, lambda1: float) -> keras.Model:
@@ -87,10 +93,16 @@ class Recipe:
         """Fit the basis and the reader, which no λ1 changes."""
         shape, self._policy = self.images.shape[1:], training_policy()
         # First, so that a failed download costs no training.
-        self._gamma = perceptual_features(shape, stages=1, dtype=self._policy) if self.features == "imagenet" else None
+        self._gamma = (
+            perceptual_features(shape, stages=1, dtype=self._policy)
+            if self.features == "imagenet"
+            else None
+        )
         labels = [*self.private, *([] if self.public is None else [self.public])]
         mirror = all(mirror_keeps(self.images, label) for label in labels)
-        self._seen = np.concatenate([self.images, self.images[:, :, ::-1]]) if mirror else self.images
+        self._seen = (
+            np.concatenate([self.images, self.images[:, :, ::-1]]) if mirror else self.images
+        )
         self.basis = fit_basis(self._seen, self.seed)
         self.classes = 1 if self.public is None else int(self.public.max()) + 1
         self._reader = self._fit_reader(mirror) if self.classes > 1 else None
@@ -102,25 +114,39 @@ class Recipe:
         for start in range(0, len(images), 128):
             part = images[start : start + 128] / np.float32(255)
             coefficients.append((part - self.basis.mean).reshape(len(part), -1) @ projection)
-            guesses.append(np.zeros((len(part), 1)) if self._reader is None else self._reader.predict_on_batch(part))
+            guesses.append(
+                np.zeros((len(part), 1))
+                if self._reader is None
+                else self._reader.predict_on_batch(part)
+            )
         public = np.eye(self.classes, dtype="float32")[np.concatenate(guesses).argmax(axis=1)]
         return {"raw": np.concatenate(coefficients), "public": public}
 
     def fit_mixer(self, lambda1: float) -> keras.Model:
-        mixer = tuned_images.mixer(self.basis, self.classes, noise=noise_level(lambda1), seed=self.seed)
+        mixer = tuned_images.mixer(
+            self.basis, self.classes, noise=noise_level(lambda1), seed=self.seed
+        )
         data, privacy, steps = dict(self._inputs), [], self.preset.mixer_steps
 
         def adversary(outputs: int) -> keras.Model:
-            return mlp(mixer.output["code"].shape[1], outputs, hidden=(128, 128), seed=self.seed + 1)
+            return mlp(
+                mixer.output["code"].shape[1], outputs, hidden=(128, 128), seed=self.seed + 1
+            )
 
         for index, secret in enumerate(self.private):
             name, discrete = f"private_{index}", secret.dtype.kind != "f"
             target = (
-                np.eye(secret.max() + 1)[secret] if discrete else ((secret - secret.mean()) / secret.std())[:, None]
+                np.eye(secret.max() + 1)[secret]
+                if discrete
+                else ((secret - secret.mean()) / secret.std())[:, None]
             )
             data[name] = np.tile(target.astype("float32"), (len(self._seen) // len(secret), 1))
             options: dict[str, Any] = {"on": "code", "label": name, "name": name, "seed": self.seed}
-            privacy.append(privacy_term(self.method, adversary, width=target.shape[1], discrete=discrete, **options))
+            privacy.append(
+                privacy_term(
+                    self.method, adversary, width=target.shape[1], discrete=discrete, **options
+                )
+            )
             privacy.append(MeanGap(label=name, name=f"gap_{index}", weight=WEIGHTS["gap"]))
         game = Game(
             mixer,
@@ -132,36 +158,65 @@ class Recipe:
         )
         game.compile(
             FusedAdam(keras.optimizers.schedules.CosineDecay(1e-3, steps), beta_1=0.5),
-            player_optimizer=FusedAdam(keras.optimizers.schedules.CosineDecay(2e-3, steps, 0.05), beta_1=0.5),
+            player_optimizer=FusedAdam(
+                keras.optimizers.schedules.CosineDecay(2e-3, steps, 0.05), beta_1=0.5
+            ),
             jit_compile=False,  # with 512 rows a step, oneDNN is twice as fast as XLA
             steps_per_execution=10,
         )
-        self._train(game, data, f"mixer-{lambda1:g}", f"Hiding the secret (λ1 = {lambda1:g})", steps, _CODES_PER_STEP)
+        self._train(
+            game,
+            data,
+            f"mixer-{lambda1:g}",
+            f"Hiding the secret (λ1 = {lambda1:g})",
+            steps,
+            _CODES_PER_STEP,
+        )
         mixer.trainable = False
         return mixer
 
     def finish(self, mixer: keras.Model) -> list[np.ndarray]:
         """Fit the renderer, and return the weights of `release_model`."""
-        renderer = tuned_images.renderer(self.basis, mixer, Blocks(self.preset.width, self._policy, self.seed + 2))
+        renderer = tuned_images.renderer(
+            self.basis, mixer, Blocks(self.preset.width, self._policy, self.seed + 2)
+        )
         utility: list[Term] = [Distortion(weight=100)]
         if self._gamma is not None:
             utility.append(Perceptual(self._gamma, weight=WEIGHTS["perceptual"]))
         if self._reader is not None:
-            utility.append(LegacyAgreement(self._reader, loss="logits", label="public", weight=WEIGHTS["public"]))
+            utility.append(
+                LegacyAgreement(
+                    self._reader, loss="logits", label="public", weight=WEIGHTS["public"]
+                )
+            )
         critic = tuned_images.critic(
             self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed + 3)
         )
         realism = ClassDiscriminator(critic)
-        game = Game(renderer, utility=utility, regularizers=realism, lambda2=WEIGHTS["discriminator"], seed=self.seed)
+        game = Game(
+            renderer,
+            utility=utility,
+            regularizers=realism,
+            lambda2=WEIGHTS["discriminator"],
+            seed=self.seed,
+        )
         steps = self.preset.renderer_steps
-        game.compile(FusedAdam(keras.optimizers.schedules.CosineDecay(1e-3, steps), beta_1=0.5), jit_compile=False)
+        game.compile(
+            FusedAdam(keras.optimizers.schedules.CosineDecay(1e-3, steps), beta_1=0.5),
+            jit_compile=False,
+        )
         data = {"raw": self._seen, "public": self._inputs["public"]}
         self._train(game, data, "renderer", "Learning to draw", steps, self.preset.batch_size)
         return tuned_images.assemble(renderer, self._reader).get_weights()
 
     def _fit_reader(self, mirror: bool) -> keras.Model:
-        reader = tuned_images.reader(self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed))
-        inputs = {"raw": keras.Input(self.basis.shape, name="raw"), "noise": keras.Input((5,), name="noise")}
+        reader = tuned_images.reader(
+            self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed)
+        )
+        inputs = {
+            "raw": keras.Input(self.basis.shape, name="raw"),
+            "noise": keras.Input((5,), name="noise"),
+        }
         logits = reader(Jitter(mirror=mirror)(inputs["raw"], inputs["noise"]))
         game = Game(
             keras.Model(inputs, logits),
@@ -169,12 +224,24 @@ class Recipe:
             seed=self.seed,
         )
         steps = self.preset.reader_steps
-        game.compile(FusedAdam(keras.optimizers.schedules.CosineDecay(2e-3, steps)), jit_compile=False)
+        game.compile(
+            FusedAdam(keras.optimizers.schedules.CosineDecay(2e-3, steps)), jit_compile=False
+        )
         data = {"raw": self.images, "public": np.eye(self.classes, dtype="float32")[self.public]}
         self._train(game, data, "reader", "Learning the public class", steps, _READER_BATCH)
         return reader
 
-    def _train(self, game: Game, data: Mapping[str, np.ndarray], stage: str, label: str, steps: int, size: int) -> None:
+    def _train(
+        self,
+        game: Game,
+        data: Mapping[str, np.ndarray],
+        stage: str,
+        label: str,
+        steps: int,
+        size: int,
+    ) -> None:
         checkpoint = None if self.checkpoint is None else self.checkpoint / f"{stage}.checkpoint"
         shown = label if self.verbose else None
-        self.histories[stage] = train(game, data, steps=steps, batch_size=size, checkpoint=checkpoint, label=shown)
+        self.histories[stage] = train(
+            game, data, steps=steps, batch_size=size, checkpoint=checkpoint, label=shown
+        )

@@ -11,13 +11,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
-from drip_tf.auditing.image_inputs import LARGEST_SIDE, as_pixels, targets, white_level
-from drip_tf.auditing.images import Trial, audit_images, check_features
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.proxies import column_leaks
-from drip_tf.auditing.report import DEFAULT_LIMIT, AuditReport, check_limit
+from drip_tf.auditing import (
+    DEFAULT_LIMIT,
+    AuditReport,
+    audit_held_out_images,
+    audit_images,
+    check_features,
+    check_limit,
+    column_leaks,
+)
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
+from drip_tf.records.images import LARGEST_SIDE, as_pixels, targets, white_level
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.base import Sanitizer
 from drip_tf.sanitizers.image.labels import (
     FEWEST_FOR_AUDIT,
@@ -104,11 +110,23 @@ class ImageSanitizer(Sanitizer):
             [targets(secret[train]) for secret in secrets],
             None if task is None else classes_of(task[train]),
         )
-        recipe = Recipe(images[train], hidden, shown, preset, method, self.features, checkpoint, self.verbose, seed)
+        recipe = Recipe(
+            images[train],
+            hidden,
+            shown,
+            preset,
+            method,
+            self.features,
+            checkpoint,
+            self.verbose,
+            seed,
+        )
         recipe.start()
         if searching:
             pairs = [(secret[train], secret[validation]) for secret in secrets]
-            lambda1, mixer, attempts = search(recipe, images[validation], pairs, self.max_leak or DEFAULT_LIMIT)
+            lambda1, mixer, attempts = search(
+                recipe, images[validation], pairs, self.max_leak or DEFAULT_LIMIT
+            )
         else:
             lambda1, attempts = DEFAULT_LAMBDA1 if self.lambda1 is None else float(self.lambda1), []
             mixer = recipe.fit_mixer(lambda1)
@@ -118,17 +136,32 @@ class ImageSanitizer(Sanitizer):
         self._arrays |= {f"network/{index}": weight for index, weight in enumerate(weights)}
         self._network: dict[str, Any] = {"classes": recipe.classes, "width": preset.width}
         self.lambda1_, self.search_, self.shape_ = lambda1, attempts, recipe.basis.shape
-        self.private_, self.public_ = [secret.name for secret in secrets], None if task is None else task.name
+        self.private_, self.public_ = (
+            [secret.name for secret in secrets],
+            None if task is None else task.name,
+        )
         self._build()
 
         self.audit_ = None
         if len(test):
             rows = np.concatenate([test, np.concatenate([validation, train])[:_MOST_ATTACKED]])
-            draws = np.stack([self.transform(images[rows], seed=seed, offset=i * len(rows)) for i in range(_DRAWS)])
-            folds = np.where(np.arange(len(rows)) < len(test), 0, -1)
-            trial = Trial(images[rows], draws, folds, self.features, self.verbose, seed)
-            tasks = [] if task is None else [task[rows]]
-            self.audit_ = trial.report([secret[rows] for secret in secrets], tasks, self.max_leak, unseen=True)
+            draws = np.stack(
+                [
+                    self.transform(images[rows], seed=seed, offset=i * len(rows))
+                    for i in range(_DRAWS)
+                ]
+            )
+            self.audit_ = audit_held_out_images(
+                images[rows],
+                draws,
+                np.arange(len(rows)) < len(test),
+                secrets=[secret[rows] for secret in secrets],
+                tasks=[] if task is None else [task[rows]],
+                features=self.features,
+                max_leak=self.max_leak,
+                verbose=self.verbose,
+                seed=seed,
+            )
         self.reasons_ = list(self._why_not_shown(secrets, task))
         for reason in self.reasons_ if self.lambda1 is None else ():
             notice(reason)
@@ -147,16 +180,30 @@ class ImageSanitizer(Sanitizer):
                 "Resize or convert them; `drip apply` does that for a folder."
             )
         seed = noise.fresh_seed() if seed is None else seed
-        released = release(self._model, images, seed=seed, offset=offset, label="Sanitizing" if self.verbose else None)
+        released = release(
+            self._model,
+            images,
+            seed=seed,
+            offset=offset,
+            label="Sanitizing" if self.verbose else None,
+        )
         like = np.asarray(X)
         if like.dtype != np.uint8:
             released = released.astype(like.dtype if like.dtype.kind == "f" else np.int32)
-            released = released / 255 if like.dtype.kind == "f" else released * (white_level(like.dtype) // 255)
+            released = (
+                released / 255
+                if like.dtype.kind == "f"
+                else released * (white_level(like.dtype) // 255)
+            )
         return released.astype(like.dtype, copy=False).reshape(like.shape)
 
     def audit(self, X: Any, *, private: Any, public: Any = None) -> AuditReport:
         """Release `X` with fresh noise and attack it. Give images that `fit` did not see."""
-        options: dict[str, Any] = {"features": self.features, "max_leak": self.max_leak, "verbose": self.verbose}
+        options: dict[str, Any] = {
+            "features": self.features,
+            "max_leak": self.max_leak,
+            "verbose": self.verbose,
+        }
         return audit_images(X, self.transform(X), private=private, public=public, **options)
 
     def _checked_preset(self) -> Preset:
@@ -167,7 +214,9 @@ class ImageSanitizer(Sanitizer):
         check_one_dial(self.max_leak, self.lambda1)
         check_lambda1(self.lambda1, usual=DEFAULT_LAMBDA1)
         if self.method not in ("auto", *PRIVACY_TERMS):
-            raise DripError(f'unknown method "{self.method}" for images. Choose from auto, {", ".join(PRIVACY_TERMS)}.')
+            raise DripError(
+                f'unknown method "{self.method}" for images. Choose from auto, {", ".join(PRIVACY_TERMS)}.'
+            )
         if self.preset not in PRESETS:
             raise DripError(f'unknown preset "{self.preset}". Choose from {", ".join(PRESETS)}.')
         preset = PRESETS[self.preset]
@@ -176,7 +225,11 @@ class ImageSanitizer(Sanitizer):
         check_steps(self.steps)
         stages = {name: steps for name, steps in asdict(preset).items() if name.endswith("_steps")}
         return replace(
-            preset, **{name: max(1, n * int(self.steps) // preset.renderer_steps) for name, n in stages.items()}
+            preset,
+            **{
+                name: max(1, n * int(self.steps) // preset.renderer_steps)
+                for name, n in stages.items()
+            },
         )
 
     def _why_not_shown(self, secrets: list[Secret], task: Secret | None) -> Iterator[str]:
@@ -186,7 +239,9 @@ class ImageSanitizer(Sanitizer):
             return
         if report.verdict() == "pass":
             return
-        found = "the leak on held-out images is {:.2f} ({:.2f} to {:.2f})".format(report.leak, *report.leak_interval)
+        found = "the leak on held-out images is {:.2f} ({:.2f} to {:.2f})".format(
+            report.leak, *report.leak_interval
+        )
         if report.verdict() == "inconclusive":
             needed = 5 * (report.rows_needed() or 0)
             yield f"too few images to prove a leak under {limit:g}: {found}. About {needed:,} would settle it."
@@ -208,7 +263,9 @@ class ImageSanitizer(Sanitizer):
 
         basis = Basis(*(self._arrays[f"basis/{name}"] for name in _BASIS))
         self._model = release_model(basis, **self._network, lambda1=self.lambda1_)
-        self._model.set_weights([self._arrays[f"network/{i}"] for i in range(len(self._arrays) - len(_BASIS))])
+        self._model.set_weights(
+            [self._arrays[f"network/{i}"] for i in range(len(self._arrays) - len(_BASIS))]
+        )
 
     def _export_graph(self) -> tuple[Any, dict[str, Any]]:
         check_is_fitted(self)
@@ -235,12 +292,22 @@ class ImageSanitizer(Sanitizer):
     def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         self, schema = cls(**manifest["settings"]), manifest["schema"]
         self._arrays, self._network = arrays, manifest["network"]
-        self.shape_, self.private_, self.public_ = arrays["basis/mean"].shape, schema["private"], schema["public"]
+        self.shape_, self.private_, self.public_ = (
+            arrays["basis/mean"].shape,
+            schema["private"],
+            schema["public"],
+        )
         self.lambda1_, self.reasons_ = manifest["lambda1"], manifest["reasons"]
         self.search_ = [Attempt(**entry) for entry in manifest["search"]]
         # These size the networks, so a damaged file could ask for any amount of memory.
-        sizes = self._network["width"], self._network["classes"] / MOST_CLASSES, max(self.shape_) / LARGEST_SIDE
-        if not all(0 < size <= 1 for size in sizes) or not all(np.isfinite(array).all() for array in arrays.values()):
+        sizes = (
+            self._network["width"],
+            self._network["classes"] / MOST_CLASSES,
+            max(self.shape_) / LARGEST_SIDE,
+        )
+        if not all(0 < size <= 1 for size in sizes) or not all(
+            np.isfinite(array).all() for array in arrays.values()
+        ):
             raise ValueError("impossible network")
         self._build()
         return self

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drip_tf import noise
-from drip_tf.auditing.leak import Estimate, Secret, strongest
-from drip_tf.auditing.retrained import train_and_test
+from drip_tf.auditing import Estimate, held_out_leak, strongest
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ def choose(leak_at: Callable[[float], Estimate], limit: float) -> float:
         if found.value <= limit or found.low <= limit / 2:
             break
         stronger = leak_at(lambda1 * _FACTOR)
-        if stronger.value >= found.low:  # the public class, say, leaks what is left: more noise would only blur
+        if (
+            stronger.value >= found.low
+        ):  # the public class, say, leaks what is left: more noise would only blur
             break
         lambda1, found = lambda1 * _FACTOR, stronger
     return lambda1
@@ -55,15 +57,14 @@ def search(
         mixer = mixers[lambda1] = recipe.fit_mixer(lambda1)
         codes, offset = [], 0
         for part in inputs:
-            draws = noise.normal(len(part["raw"]), mixer.input["noise"].shape[1], seed=recipe.seed, offset=offset)
+            draws = noise.normal(
+                len(part["raw"]), mixer.input["noise"].shape[1], seed=recipe.seed, offset=offset
+            )
             codes.append(mixer({**part, "noise": draws})["code"].numpy())
             offset += len(draws)
         leak = strongest(
-            attack.leak
+            held_out_leak(codes[0], known, codes[1], unseen, seed=recipe.seed)
             for known, unseen in secrets
-            for attack in train_and_test(
-                codes[0], known, {("retrained", "release"): codes[1]}, unseen, seed=recipe.seed
-            )
         )
         attempts.append(Attempt(lambda1, leak.value))
         return leak

@@ -24,7 +24,9 @@ class Bins:
         distinct, counts = np.unique(values, return_counts=True)
         spike = counts >= max(len(values) / count, _FEWEST_ROWS)
         # Beside a large spike, a value can be common among the rest: a standard amount, or a round number of hours.
-        spike |= counts >= max(counts[~spike].sum() / (4 * count), 4 * _FEWEST_ROWS, len(values) / 500)
+        spike |= counts >= max(
+            counts[~spike].sum() / (4 * count), 4 * _FEWEST_ROWS, len(values) / 500
+        )
         wanted = count if len(distinct) > 2 * count else 4 * count
         size = max(counts[~spike].sum() / wanted, _FEWEST_ROWS, len(values) / 200)
         before = np.cumsum(np.where(spike, 0, counts)) - counts / 2
@@ -35,7 +37,13 @@ class Bins:
         shares = np.array([len(part) for part in parts]) / len(values)
         decimals = _decimals(distinct, single_precision)
         edges = np.append(starts, distinct[-1])
-        return cls(_round(edges, decimals), _round(np.array(knots), decimals), np.array(smooth), shares, decimals)
+        return cls(
+            _round(edges, decimals),
+            _round(np.array(knots), decimals),
+            np.array(smooth),
+            shares,
+            decimals,
+        )
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return _round(values, self.decimals)
@@ -78,7 +86,9 @@ def _knots(values: np.ndarray) -> tuple[np.ndarray, bool]:
 
 
 def _round(values: np.ndarray, decimals: int | None) -> np.ndarray:
-    return values if decimals is None else np.round(values, decimals) + 0.0  # adding 0 turns −0 into 0
+    return (
+        values if decimals is None else np.round(values, decimals) + 0.0
+    )  # adding 0 turns −0 into 0
 
 
 def _decimals(distinct: np.ndarray, single_precision: bool) -> int | None:

@@ -35,7 +35,9 @@ class Column:
     bins: Bins | None = None
     missing: bool = False  # whether the last level stands for a missing value
     unit: int = 1  # of a date: microseconds per step
-    blurred: bool = False  # whether exact values leak, so that even a kept number is drawn anew within its bin
+    blurred: bool = (
+        False  # whether exact values leak, so that even a kept number is drawn anew within its bin
+    )
 
     @classmethod
     def fit(cls, name: Hashable, role: str, cells: pd.Series, *, bins: int) -> Self:
@@ -44,19 +46,40 @@ class Column:
         if kind in ("text", "boolean"):
             codes, keys, spellings = values.categories_of(cells)
             counts = np.bincount(codes[codes >= 0], minlength=len(keys))
-            common = [i for i in np.argsort(keys) if counts[i] >= (1 if kind == "boolean" else RAREST_CATEGORY)]
-            if len(common) > MAX_CATEGORIES or (counts[common].sum() < counts.sum() / 2 and gaps < 0.9 * len(cells)):
+            common = [
+                i
+                for i in np.argsort(keys)
+                if counts[i] >= (1 if kind == "boolean" else RAREST_CATEGORY)
+            ]
+            if len(common) > MAX_CATEGORIES or (
+                counts[common].sum() < counts.sum() / 2 and gaps < 0.9 * len(cells)
+            ):
                 return cls(name, role, kind)
             shares = _shares(counts[common], gaps)
-            return cls(name, role, kind, shares, tuple(spellings[i] for i in common), missing=gaps > 0)
+            return cls(
+                name, role, kind, shares, tuple(spellings[i] for i in common), missing=gaps > 0
+            )
         unit = values.date_unit(cells) if kind == "date" else 1
         numbers = values.as_numbers(cells, kind, unit)
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers):
             return cls(name, role, kind, (1.0,), missing=True)
         fitted = Bins.fit(numbers, bins, single_precision=str(cells.dtype).lower() == "float32")
-        kind = "whole" if kind == "number" and fitted.decimals is not None and fitted.decimals <= 0 else kind
-        return cls(name, role, kind, _shares(fitted.shares * len(numbers), gaps), (), fitted, gaps > 0, unit)
+        kind = (
+            "whole"
+            if kind == "number" and fitted.decimals is not None and fitted.decimals <= 0
+            else kind
+        )
+        return cls(
+            name,
+            role,
+            kind,
+            _shares(fitted.shares * len(numbers), gaps),
+            (),
+            fitted,
+            gaps > 0,
+            unit,
+        )
 
     @property
     def levels(self) -> int:
@@ -79,7 +102,9 @@ class Column:
         gap, rank, number = cells.isna().to_numpy(), np.zeros(len(cells), dtype="float32"), None
         if self.bins is None:
             codes, keys, _ = values.categories_of(cells)
-            known = pd.Index([values.key_of(category) for category in self.categories], dtype=object)
+            known = pd.Index(
+                [values.key_of(category) for category in self.categories], dtype=object
+            )
             level = np.append(known.get_indexer(pd.Index(keys, dtype=object)), -1)[codes]
             valid = level >= 0
         else:
@@ -95,11 +120,15 @@ class Column:
             rank[lost] = (self.rank_range[0] + self.rank_range[1] / 2)[level[lost]]
         return Cells(level, rank, number, valid)
 
-    def decode(self, level: np.ndarray, uniform: np.ndarray, dtype: Any, kept: np.ndarray | None = None) -> Any:
+    def decode(
+        self, level: np.ndarray, uniform: np.ndarray, dtype: Any, kept: np.ndarray | None = None
+    ) -> Any:
         """Values for levels, of `dtype` if it can hold them. `kept` has numbers to use, and NaN where to draw one."""
         gap = level == self.levels - 1 if self.missing else np.zeros(len(level), dtype=bool)
         if self.bins is None:
-            return values.from_categories(self.categories, np.where(gap, -1, level), dtype, self.kind, self.missing)
+            return values.from_categories(
+                self.categories, np.where(gap, -1, level), dtype, self.kind, self.missing
+            )
         number = np.full(len(level), np.nan) if kept is None else kept.copy()
         drawn = np.isnan(number) & ~gap
         number[drawn] = self.bins.draw(level[drawn], uniform[drawn])
@@ -108,16 +137,28 @@ class Column:
         return values.from_numbers(number, dtype, self.kind, self.missing, self.bins.edges[[0, -1]])
 
     def to_manifest(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        entry = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "bins"}
+        entry = {
+            field.name: getattr(self, field.name) for field in fields(self) if field.name != "bins"
+        }
         if self.bins is None:
             return entry, {}
-        return {**entry, "decimals": self.bins.decimals}, {key: getattr(self.bins, key) for key in _BIN_ARRAYS}
+        return {**entry, "decimals": self.bins.decimals}, {
+            key: getattr(self.bins, key) for key in _BIN_ARRAYS
+        }
 
     @classmethod
-    def from_manifest(cls, entry: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str) -> Self:
-        entry = {**entry, "shares": tuple(entry["shares"]), "categories": tuple(entry["categories"])}
+    def from_manifest(
+        cls, entry: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str
+    ) -> Self:
+        entry = {
+            **entry,
+            "shares": tuple(entry["shares"]),
+            "categories": tuple(entry["categories"]),
+        }
         if "decimals" in entry:
-            entry["bins"] = Bins(**{key: arrays[prefix + key] for key in _BIN_ARRAYS}, decimals=entry.pop("decimals"))
+            entry["bins"] = Bins(
+                **{key: arrays[prefix + key] for key in _BIN_ARRAYS}, decimals=entry.pop("decimals")
+            )
         return cls(**entry)
 
 

@@ -7,13 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.leak import Estimate, Secret
-from drip_tf.auditing.legacy import Legacy
-from drip_tf.auditing.proxies import column_leaks
-from drip_tf.auditing.report import DEFAULT_LIMIT, AuditReport
-from drip_tf.auditing.tables import audit_held_out, with_order
+from drip_tf.auditing import (
+    DEFAULT_LIMIT,
+    AuditReport,
+    Estimate,
+    audit_held_out,
+    column_leaks,
+    with_order,
+)
 from drip_tf.errors import DripError, notice
 from drip_tf.progress import progress
+from drip_tf.records.secrets import Secret
+from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table import search
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.population import Population
@@ -42,7 +47,14 @@ class Fitting:
     """One sanitizer's training on one split of the rows. `verbose` shows progress."""
 
     def __init__(
-        self, task: Task, *, method: str, steps: int | None, seed: int, checkpoints: Path | None, verbose: bool
+        self,
+        task: Task,
+        *,
+        method: str,
+        steps: int | None,
+        seed: int,
+        checkpoints: Path | None,
+        verbose: bool,
     ) -> None:
         from drip_tf.sanitizers.table.recipe import Player, round_steps  # loads TensorFlow
 
@@ -57,11 +69,15 @@ class Fitting:
             service = Teacher(rows[[column.name for column in self.schema.inputs]], label, seed)
         steps = steps or round_steps(self.schema, len(task.frame))
         self.size = min(15 * steps, 15_000)
-        self.population = Population(self.schema, rows, secrets, service, size=self.size, generator=generator)
+        self.population = Population(
+            self.schema, rows, secrets, service, size=self.size, generator=generator
+        )
         self.player = Player(self.population, method=method, steps=steps, checkpoints=checkpoints)
 
     def part(self, rows: np.ndarray) -> tuple[pd.DataFrame, list[Secret]]:
-        return self.task.frame.iloc[rows].reset_index(drop=True), [secret[rows] for secret in self.secrets]
+        return self.task.frame.iloc[rows].reset_index(drop=True), [
+            secret[rows] for secret in self.secrets
+        ]
 
     def play(self, lambda1: float) -> Mechanism:
         return self.player.play(lambda1, verbose=self.verbose)
@@ -70,7 +86,9 @@ class Fitting:
         population = self.population
         if len(self.validation):
             known = self.part(self.train[:_MOST_ATTACKED])
-            judge = search.Judge(population, known, self.part(self.validation), 3, _draws(len(known[0])))
+            judge = search.Judge(
+                population, known, self.part(self.validation), 3, _draws(len(known[0]))
+            )
         else:
             # A few dozen real rows would steer the search by luck alone.
             rows = int(np.clip(min(self.size, population.round_size) // 3, 200, None))
@@ -120,10 +138,16 @@ def _draws(rows: int) -> int:
     return int(np.clip(_MOST_ATTACKED // rows, 1, 3))
 
 
-def _split(secrets: Sequence[Secret], generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _split(
+    secrets: Sequence[Secret], generator: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Training, validation and test rows, stratified by the first secret."""
     for secret in secrets:
-        if secret.classes is not None and secret.known.sum() >= FEWEST_FOR_AUDIT and np.sort(secret.counts())[-2] < 10:
+        if (
+            secret.classes is not None
+            and secret.known.sum() >= FEWEST_FOR_AUDIT
+            and np.sort(secret.counts())[-2] < 10
+        ):
             raise DripError(
                 f'"{secret.name}" has no two classes of 10 rows or more, so there is too little to learn from. '
                 "If it is an identifier, leave it out with --drop and name another private column."
@@ -137,7 +161,9 @@ def _split(secrets: Sequence[Secret], generator: np.random.Generator) -> tuple[n
     place = np.empty(rows)
     place[order] = np.arange(rows) * 0.6180339887498949 % 1
     edges = [share, 2 * share if labelled >= SMALL_TABLE else share]
-    test, validation, train = (generator.permutation(np.flatnonzero(np.digitize(place, edges) == i)) for i in range(3))
+    test, validation, train = (
+        generator.permutation(np.flatnonzero(np.digitize(place, edges) == i)) for i in range(3)
+    )
     return train[:_MOST_TRAINING], validation, test
 
 
@@ -151,11 +177,17 @@ def _blur_telling_numbers(schema: Schema, frame: pd.DataFrame, secrets: Sequence
     if len(frame) < FEWEST_FOR_AUDIT or not candidates:
         return schema
     exact = frame[[column.name for column in candidates]]
-    coarse = pd.DataFrame({c.name: c.encode(exact[c.name], np.zeros(len(frame))).rank.round(1) for c in candidates})
+    coarse = pd.DataFrame(
+        {c.name: c.encode(exact[c.name], np.zeros(len(frame))).rank.round(1) for c in candidates}
+    )
     margin, telling = 0.05 + 3 / len(frame) ** 0.5, set()
     for secret in (secret for secret in secrets if secret.known.sum() >= FEWEST_FOR_AUDIT // 2):
         by_value, by_rank = column_leaks(exact, secret), column_leaks(coarse, secret)
         telling |= {name for name in exact if by_value[name] > by_rank[name] + margin}
     for name in sorted(map(str, telling)):
-        notice(f'exact values of "{name}" tell more than their size does, so each is redrawn among similar ones.')
-    return Schema(tuple(replace(column, blurred=column.name in telling) for column in schema.columns))
+        notice(
+            f'exact values of "{name}" tell more than their size does, so each is redrawn among similar ones.'
+        )
+    return Schema(
+        tuple(replace(column, blurred=column.name in telling) for column in schema.columns)
+    )

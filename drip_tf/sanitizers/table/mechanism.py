@@ -27,16 +27,28 @@ class Tally:
     identifiers: tuple[str, ...] = ()
 
     def __add__(self, other: "Tally") -> "Tally":
-        names = (tuple(dict.fromkeys(getattr(self, key) + getattr(other, key))) for key in ("unknown", "identifiers"))
+        names = (
+            tuple(dict.fromkeys(getattr(self, key) + getattr(other, key)))
+            for key in ("unknown", "identifiers")
+        )
         return Tally(self.invalid + other.invalid, *names)
 
     def notices(self) -> list[str]:
         counts = listing(f"{count:,} in {name}" for name, count in self.invalid.items())
         again = "To release one as it is, fit again with --keep."
         texts = [
-            (self.invalid, f"replaced unseen, rare or out-of-range values with valid ones: {counts}."),
-            (self.unknown, f"left out columns that the model has never seen: {listing(self.unknown)}. {again}"),
-            (self.identifiers, f"left out identifiers and free text: {listing(self.identifiers)}. {again}"),
+            (
+                self.invalid,
+                f"replaced unseen, rare or out-of-range values with valid ones: {counts}.",
+            ),
+            (
+                self.unknown,
+                f"left out columns that the model has never seen: {listing(self.unknown)}. {again}",
+            ),
+            (
+                self.identifiers,
+                f"left out identifiers and free text: {listing(self.identifiers)}. {again}",
+            ),
         ]
         return [text for due, text in texts if due]
 
@@ -52,7 +64,11 @@ class Mechanism:
         """Raise a ValueError if the weights do not belong to the schema, as in a damaged file."""
         widths = [self.schema.width + LATENT, *(len(bias) for bias in self.weights[1::2])]
         fitting = [kernel.shape for kernel in self.weights[::2]] == list(itertools.pairwise(widths))
-        if not (fitting and widths[-1] == self.schema.width and all(np.isfinite(w).all() for w in self.weights)):
+        if not (
+            fitting
+            and widths[-1] == self.schema.width
+            and all(np.isfinite(w).all() for w in self.weights)
+        ):
             raise ValueError("the weights do not fit the columns")
 
     def choose(self, rows: np.ndarray, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,13 +94,18 @@ class Mechanism:
             level[columns] = (total[:, :-1] < for_level[columns, None] * total[:, -1:]).sum(axis=1)
         return (np.log(for_keep / (1 - for_keep)) < x[:count]).T, level.T
 
-    def release(self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0) -> tuple[pd.DataFrame, Tally]:
+    def release(
+        self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
+    ) -> tuple[pd.DataFrame, Tally]:
         """Sanitize rows that stand at `offset` in their table. Columns are matched by name."""
         schema, seed = self.schema, noise.fresh_seed() if seed is None else seed
         found = self._match(frame)
         known = frame[list(found.values())].set_axis(list(found), axis=1).reset_index(drop=True)
         step = max(_NOISE_VALUES // self._noise_width, self._block_rows)
-        parts = [self._sanitize(known.iloc[i : i + step], seed, offset + i) for i in range(0, len(frame) or 1, step)]
+        parts = [
+            self._sanitize(known.iloc[i : i + step], seed, offset + i)
+            for i in range(0, len(frame) or 1, step)
+        ]
         release = pd.concat([part for part, _ in parts], ignore_index=True)
         for name in schema.named("kept"):
             release[name] = known[name]
@@ -96,9 +117,15 @@ class Mechanism:
                 earlier = [c.name for c in schema.columns[:position] if c.name in order]
                 order.insert(order.index(earlier[-1]) + 1 if earlier else 0, column.name)
         order = [name for name in order if name in release.columns]
-        release = release[order].set_axis([found.get(name, name) for name in order], axis=1).set_axis(frame.index)
+        release = (
+            release[order]
+            .set_axis([found.get(name, name) for name in order], axis=1)
+            .set_axis(frame.index)
+        )
         unknown = tuple(str(name) for name in frame.columns if name not in source)
-        identifiers = tuple(str(found[name]) for name in schema.named("identifier") if name in found)
+        identifiers = tuple(
+            str(found[name]) for name in schema.named("identifier") if name in found
+        )
         return release, sum((tally for _, tally in parts), Tally(Counter(), unknown, identifiers))
 
     @property
@@ -117,7 +144,9 @@ class Mechanism:
     def _match(self, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
         """The frame's own name for each of the model's columns that it has."""
         if frame.columns.has_duplicates:
-            raise DripError(f"two columns are named {listing(frame.columns[frame.columns.duplicated()])}. Rename one.")
+            raise DripError(
+                f"two columns are named {listing(frame.columns[frame.columns.duplicated()])}. Rename one."
+            )
         ours = {column.name for column in self.schema.columns}
         spare: dict[str, list[Hashable]] = {}
         for name in frame.columns:
@@ -125,7 +154,9 @@ class Mechanism:
                 spare.setdefault(fold(name), []).append(name)
         found = {}
         for name in (column.name for column in self.schema.columns):
-            theirs = name if name in frame.columns else match_column(name, spare.pop(fold(name), []))
+            theirs = (
+                name if name in frame.columns else match_column(name, spare.pop(fold(name), []))
+            )
             if theirs is not None:
                 found[name] = theirs
         if absent := [name for name in self.schema.named("sanitized", "kept") if name not in found]:
@@ -138,7 +169,9 @@ class Mechanism:
     def _sanitize(self, frame: pd.DataFrame, seed: int, offset: int) -> tuple[pd.DataFrame, Tally]:
         schema, count = self.schema, len(self.schema.inputs)
         uniform = noise.uniform(len(frame), self._noise_width, seed=seed, offset=offset)
-        for_network, for_invalid, for_value, for_fill = np.split(uniform, LATENT + count * np.arange(2, 5), axis=1)
+        for_network, for_invalid, for_value, for_fill = np.split(
+            uniform, LATENT + count * np.arange(2, 5), axis=1
+        )
         cells = schema.encode(frame, for_invalid)
         keep, level = self._choose_in_blocks(*stacked(cells), for_network, offset)
         release, tally = {}, Tally()
@@ -150,11 +183,15 @@ class Mechanism:
                     else np.where(keep[:, i] & own.valid, own.number, np.nan)
                 )
                 chosen = np.where(keep[:, i], own.level, level[:, i])
-                release[column.name] = column.decode(chosen, for_value[:, i], frame[column.name].dtype, kept)
+                release[column.name] = column.decode(
+                    chosen, for_value[:, i], frame[column.name].dtype, kept
+                )
                 tally.invalid += Counter({str(column.name): int((~own.valid).sum())})
         for i, column in enumerate(column for column in schema.columns if column.role == "filled"):
             dtype = frame[column.name].dtype if column.name in frame.columns else None
-            release[column.name] = column.decode(column.draw_level(for_fill[:, 2 * i]), for_fill[:, 2 * i + 1], dtype)
+            release[column.name] = column.decode(
+                column.draw_level(for_fill[:, 2 * i]), for_fill[:, 2 * i + 1], dtype
+            )
         return pd.DataFrame(release), tally
 
     def _choose_in_blocks(

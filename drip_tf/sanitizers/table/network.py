@@ -49,17 +49,23 @@ class Levels:
         for members in (np.flatnonzero(block == index) for index in np.unique(block)):
             columns = slice(int(members[0]), int(members[-1]) + 1)
             levels = slice(int(schema.starts[columns.start]), int(schema.starts[columns.stop]))
-            self.blocks.append((columns, levels, (column[levels, None] == members).astype("float32")))
+            self.blocks.append(
+                (columns, levels, (column[levels, None] == members).astype("float32"))
+            )
 
     def total(self, x: Any) -> Any:
         return self._joined([ops.matmul(x[:, levels], member) for _, levels, member in self.blocks])
 
     def spread(self, x: Any) -> Any:
         """(rows, columns) to (rows, levels): each column's value, at each of its levels."""
-        return self._joined([ops.matmul(x[:, columns], member.T) for columns, _, member in self.blocks])
+        return self._joined(
+            [ops.matmul(x[:, columns], member.T) for columns, _, member in self.blocks]
+        )
 
     def running(self, x: Any) -> Any:
-        return self._joined([ops.matmul(x[:, levels], np.triu(m @ m.T)) for _, levels, m in self.blocks])
+        return self._joined(
+            [ops.matmul(x[:, levels], np.triu(m @ m.T)) for _, levels, m in self.blocks]
+        )
 
     def draw(self, logits: Any, uniform: Any) -> tuple[Any, Any]:
         """A level for each column, (rows, columns), and the probabilities, (rows, levels)."""
@@ -105,7 +111,8 @@ class _Resample(keras.layers.Layer):
 
             def gradient(slope: tf.Tensor) -> tf.Tensor:
                 middle, start = (
-                    q * (slope - levels.spread(levels.total(q * slope))) for q in ((sample + shares) / 2, shares)
+                    q * (slope - levels.spread(levels.total(q * slope)))
+                    for q in ((sample + shares) / 2, shares)
                 )
                 return 2 * middle - start / 2
 
@@ -128,4 +135,6 @@ def trainable_sanitizer(schema: Schema, network: keras.Model) -> keras.Model:
     }
     signed = ops.erf(inputs["noise"] * 2**-0.5)
     logits = network(ops.concatenate([inputs["raw"], signed[:, :LATENT]], axis=1))
-    return keras.Model(inputs, _Resample(schema)(inputs["raw"], logits, (signed[:, LATENT:] + 1) * 0.4999999))
+    return keras.Model(
+        inputs, _Resample(schema)(inputs["raw"], logits, (signed[:, LATENT:] + 1) * 0.4999999)
+    )

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.legacy import Legacy
+from drip_tf.records.secrets import Secret
+from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.simulation import scramble, simulate
@@ -43,18 +43,25 @@ class Population:
 
         labelled = np.flatnonzero(np.any([secret.known for secret in secrets], axis=0))
         made = max(min(size, self.round_size) - len(labelled), 0)
-        parts = [frame.iloc[labelled], *([simulate(schema, frame, made, generator)] if made else [])]
+        parts = [
+            frame.iloc[labelled],
+            *([simulate(schema, frame, made, generator)] if made else []),
+        ]
         self.frame = pd.concat(parts, ignore_index=True)
         self.labels = [teacher.scores(self.frame) for teacher in self.teachers]
         if service is not None:
-            self.probabilities = (service.label if isinstance(service, Teacher) else service).classes is not None
+            self.probabilities = (
+                service.label if isinstance(service, Teacher) else service
+            ).classes is not None
             scores = service.scores(self.frame)
             self._shift: Any = 0 if self.probabilities else scores.mean(axis=0)
             self._scale: Any = 1 if self.probabilities else scores.std(axis=0) + 1e-12
             self.answers = (scores - self._shift) / self._scale
             # What a constant answer would lose. Dividing by it makes λ1 mean the same for every task.
             constant = self.answers.mean(axis=0, keepdims=True)
-            self.information = max(disagreement(self.answers, constant, probabilities=self.probabilities), 0.01)
+            self.information = max(
+                disagreement(self.answers, constant, probabilities=self.probabilities), 0.01
+            )
 
     def seed(self) -> int:
         return int(self.generator.integers(2**31 - 1))
@@ -70,13 +77,18 @@ class Population:
         data = {"raw": self.schema.features(frame, self.generator)}
         for index, (secret, labels) in enumerate(zip(self.secrets, self.labels, strict=True)):
             exact = soft or secret.classes is None
-            data[f"private_{index}"] = labels[rows] if exact else self.generator.multinomial(1, _exact(labels[rows]))
+            data[f"private_{index}"] = (
+                labels[rows] if exact else self.generator.multinomial(1, _exact(labels[rows]))
+            )
         if self.service is not None:
             probes = scramble(self.schema, frame, self.generator)
             if latest is not None:
                 release = latest.release(frame.iloc[::2], seed=self.seed())[0]
                 probes = pd.concat([release, probes.iloc[1::2][release.columns]], ignore_index=True)
-            data |= {"probe": self.schema.features(probes, self.generator), "probe_answer": self.answer(probes)}
+            data |= {
+                "probe": self.schema.features(probes, self.generator),
+                "probe_answer": self.answer(probes),
+            }
             data["answer"] = self.answers[rows]
         return {key: values.astype("float32", copy=False) for key, values in data.items()}
 
@@ -86,7 +98,9 @@ class Population:
         for secret, teacher in zip(self.secrets, self.teachers, strict=True):
             scores = teacher.scores(frame)
             if secret.classes is None:
-                values = scores[:, 0] + self.generator.normal(0, max(1 - scores.var(), 0) ** 0.5, rows)
+                values = scores[:, 0] + self.generator.normal(
+                    0, max(1 - scores.var(), 0) ** 0.5, rows
+                )
             else:
                 values = self.generator.multinomial(1, _exact(scores)).argmax(axis=1).astype(float)
             secrets.append(Secret(secret.name, values, secret.classes))

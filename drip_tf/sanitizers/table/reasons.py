@@ -2,10 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.proxies import COPY, column_leaks
-from drip_tf.auditing.report import DEFAULT_LIMIT, AuditReport
+from drip_tf.auditing import COPY, DEFAULT_LIMIT, AuditReport, column_leaks
 from drip_tf.names import listing
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table.fitting import FEWEST_FOR_AUDIT, Task
 from drip_tf.sanitizers.table.schema import Schema
 
@@ -32,12 +31,20 @@ def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Ite
     if report is None:
         yield f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT}, none were held out for an audit."
         return
-    verdict, limit, (low, high) = report.verdict(), report.max_leak or DEFAULT_LIMIT, report.leak_interval
+    verdict, limit, (low, high) = (
+        report.verdict(),
+        report.max_leak or DEFAULT_LIMIT,
+        report.leak_interval,
+    )
     if verdict == "pass":
         return
     found = f"the leak on held-out rows is {report.leak:.2f} ({low:.2f} to {high:.2f})"
     if verdict == "inconclusive" and high - low < limit:
-        advice = "More rows would settle it" if report.max_leak else "With --max-leak, the search leaves room for that"
+        advice = (
+            "More rows would settle it"
+            if report.max_leak
+            else "With --max-leak, the search leaves room for that"
+        )
         yield f"{found}, too near the limit of {limit:g} for {len(task.frame):,} rows to tell. {advice}."
     elif verdict == "inconclusive":
         held_out = max(secret.rows for secret in report.secrets)
@@ -51,7 +58,10 @@ def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Ite
     for name in task.private:
         secret = Secret.of(task.frame[name], str(name))
         chance = 2.5 / secret.known.sum() ** 0.5
-        suspects: list[Hashable] = [*schema.named("kept"), *([] if task.public is None else [task.public])]
+        suspects: list[Hashable] = [
+            *schema.named("kept"),
+            *([] if task.public is None else [task.public]),
+        ]
         for column, leak in column_leaks(task.frame[suspects], secret).items():
             if leak > limit + chance and column != task.public:
                 yield f'the kept column "{column}" gives "{name}" away by itself (leak {leak:.2f}). Do not --keep it.'

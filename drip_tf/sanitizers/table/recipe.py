@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from drip_tf import training
 from drip_tf.backend import keras
 from drip_tf.game import Game
 from drip_tf.networks.dense import mlp
@@ -16,13 +15,19 @@ from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.teachers import SMALL_TABLE
 from drip_tf.sanitizers.table.terms import CellsKept, DistilledAgreement, Marginals
+from drip_tf.training import run as training
 
 BATCH = 128
 _HIDDEN, _ADVERSARY, _IMITATOR = (128, 128), (128, 128), (64, 64)
-_CELL_COST = 0.5  # changing every cell costs as much as losing this share of the service's information
+_CELL_COST = (
+    0.5  # changing every cell costs as much as losing this share of the service's information
+)
 _LAMBDA2 = 1.0
 _ADVERSARY_STEPS = 2
-_RATES = (2e-3, 0.01), (3e-3, 0.2)  # the sanitizer's and the other players': the first, and the last as its share
+_RATES = (
+    (2e-3, 0.01),
+    (3e-3, 0.2),
+)  # the sanitizer's and the other players': the first, and the last as its share
 _STRIDE = 50  # steps per call of the compiled graph
 _INTERVALS = 4  # of a round, after each of which it can be saved
 _ROUND_UNIT = _INTERVALS * _STRIDE  # a multiple of this divides into intervals of whole strides
@@ -33,17 +38,24 @@ _ROUND_WORK = 1_400_000  # steps × encoded width
 def round_steps(schema: Schema, rows: int) -> int:
     """Longer rounds at a lower rate leak less at the same utility. A wide table gets those that it has time for."""
     wanted = _SHORT_ROUND * (2 if rows < SMALL_TABLE else 4)
-    return int(np.clip(_ROUND_WORK // schema.width // _ROUND_UNIT * _ROUND_UNIT, _SHORT_ROUND, wanted))
+    return int(
+        np.clip(_ROUND_WORK // schema.width // _ROUND_UNIT * _ROUND_UNIT, _SHORT_ROUND, wanted)
+    )
 
 
 def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
     """The game, not yet compiled, and the network whose weights a `Mechanism` takes."""
-    schema, network = population.schema, logit_network(population.schema, _HIDDEN, population.seed())
+    schema, network = (
+        population.schema,
+        logit_network(population.schema, _HIDDEN, population.seed()),
+    )
     utility: list[Term] = [CellsKept(weight=_CELL_COST)]
     if population.service is None:
         utility.append(Distortion(weight=schema.width / len(schema.inputs) / 2))
     else:
-        imitator = mlp(schema.width, population.answers.shape[1], hidden=_IMITATOR, seed=population.seed())
+        imitator = mlp(
+            schema.width, population.answers.shape[1], hidden=_IMITATOR, seed=population.seed()
+        )
         loss = "logits" if population.probabilities else "mse"
         utility.append(DistilledAgreement(imitator, loss=loss, weight=1 / population.information))
     privacy = [
@@ -58,7 +70,9 @@ def build_game(population: Population, method: str) -> tuple[Game, keras.Model]:
             # A small ρ² is twice the mutual information, in which the variational term counts classes.
             weight=1.0 if method == "variational" and secret.classes is not None else 0.5,
         )
-        for index, (secret, labels) in enumerate(zip(population.secrets, population.labels, strict=True))
+        for index, (secret, labels) in enumerate(
+            zip(population.secrets, population.labels, strict=True)
+        )
     ]
     game = Game(
         trainable_sanitizer(schema, network),
@@ -95,8 +109,15 @@ def compile_game(game: Game, schema: Schema, steps: int) -> None:
 class Player:
     """Trains one sanitizer further, round by round, each with a λ1 of its own."""
 
-    def __init__(self, population: Population, *, method: str, steps: int, checkpoints: Path | None) -> None:
-        self.population, self.method, self.steps, self.checkpoints = population, method, steps, checkpoints
+    def __init__(
+        self, population: Population, *, method: str, steps: int, checkpoints: Path | None
+    ) -> None:
+        self.population, self.method, self.steps, self.checkpoints = (
+            population,
+            method,
+            steps,
+            checkpoints,
+        )
         self.game, self.network = build_game(population, method)
         compile_game(self.game, population.schema, steps)
         self.latest: Mechanism | None = None
@@ -114,5 +135,7 @@ class Player:
             checkpoint=self.checkpoints and self.checkpoints / f"round-{self.rounds}",
             label=f"Round {self.rounds}, λ1 = {lambda1:.3g}" if verbose else None,
         )
-        self.latest = Mechanism(self.population.schema, tuple(map(np.array, self.network.get_weights())))
+        self.latest = Mechanism(
+            self.population.schema, tuple(map(np.array, self.network.get_weights()))
+        )
         return self.latest

@@ -12,11 +12,11 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf.auditing.legacy import Legacy
-from drip_tf.auditing.report import check_limit
+from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.names import listing
+from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.base import Sanitizer
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import reasons
@@ -111,13 +111,17 @@ class TableSanitizer(Sanitizer):
         """The columns of a release, in the training table's order."""
         check_is_fitted(self)
         names = self._mechanism.schema.named("sanitized", "kept", "filled")
-        return np.array([name if isinstance(name, str) else f"x{name}" for name in names], dtype=object)
+        return np.array(
+            [name if isinstance(name, str) else f"x{name}" for name in names], dtype=object
+        )
 
     @property
     def columns_(self) -> dict[Hashable, Column]:
         return {column.name: column for column in self._mechanism.schema.columns}
 
-    def _release(self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0) -> tuple[pd.DataFrame, Tally]:
+    def _release(
+        self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
+    ) -> tuple[pd.DataFrame, Tally]:
         return self._mechanism.release(frame, seed=seed, offset=offset)
 
     def _named(self, X: Any) -> pd.DataFrame:
@@ -152,13 +156,17 @@ class TableSanitizer(Sanitizer):
         check_lambda1(self.lambda1, usual=FIRST_LAMBDA1)
         check_steps(self.steps)
         if self.method not in METHODS:
-            raise DripError(f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.')
+            raise DripError(
+                f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.'
+            )
 
     def _task(self, X: Any, y: Any) -> Task:
         frame = as_frame(X, fewest_rows=10).reset_index(drop=True)
         private, public = names_of(self.private, frame), names_of(self.public, frame)
         if len(public) > 1:
-            raise DripError(f"public takes one column, not {listing(public)}. For several tasks, give a legacy model.")
+            raise DripError(
+                f"public takes one column, not {listing(public)}. For several tasks, give a legacy model."
+            )
         if not private:
             if y is None:
                 raise DripError(
@@ -170,17 +178,35 @@ class TableSanitizer(Sanitizer):
                 )
             frame, private = frame.assign(**{_UNNAMED: y.ravel()}), [_UNNAMED]
         named = {"kept": self.keep, "dropped": self.drop, "filled": self.fill}
-        roles = assign_roles(private=private, public=public, **{k: names_of(v, frame) for k, v in named.items()})
-        legacy = None if self.legacy is None else Legacy(self.legacy, frame, private=private, public=public)
-        needed = [n for n in (legacy.columns if legacy else ()) if roles.get(n) in ("private", "public", "dropped")]
+        roles = assign_roles(
+            private=private, public=public, **{k: names_of(v, frame) for k, v in named.items()}
+        )
+        legacy = (
+            None
+            if self.legacy is None
+            else Legacy(self.legacy, frame, private=private, public=public)
+        )
+        needed = [
+            n
+            for n in (legacy.columns if legacy else ())
+            if roles.get(n) in ("private", "public", "dropped")
+        ]
         if needed:
-            notice(f"the legacy model reads {listing(needed)}. Releases have it, filled with unrelated valid values.")
+            notice(
+                f"the legacy model reads {listing(needed)}. Releases have it, filled with unrelated valid values."
+            )
         roles |= dict.fromkeys(needed, "filled")
         return Task(frame, roles, private, public[0] if public else None, legacy)
 
-    def _finish(self, fitting: Fitting, mechanism: Mechanism, lambda1: float, trials: list[Trial]) -> Self:
+    def _finish(
+        self, fitting: Fitting, mechanism: Mechanism, lambda1: float, trials: list[Trial]
+    ) -> Self:
         task = fitting.task
-        self.audit_, self.lambda1_, self.search_ = fitting.audit(mechanism, self.max_leak), float(lambda1), trials
+        self.audit_, self.lambda1_, self.search_ = (
+            fitting.audit(mechanism, self.max_leak),
+            float(lambda1),
+            trials,
+        )
         self.reasons_ = list(reasons.why_not_shown(task, mechanism.schema, self.audit_))
         columns = tuple(column for column in mechanism.schema.columns if column.name != _UNNAMED)
         self._adopt(Mechanism(Schema(columns), mechanism.weights), [*task.private, task.public])
@@ -198,21 +224,44 @@ class TableSanitizer(Sanitizer):
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The legacy model is code, and so stays out of the file."""
-        arrays, schema = {f"network/{i}": weight for i, weight in enumerate(self._mechanism.weights)}, []
+        arrays, schema = (
+            {f"network/{i}": weight for i, weight in enumerate(self._mechanism.weights)},
+            [],
+        )
         for index, column in enumerate(self._mechanism.schema.columns):
             entry, own = column.to_manifest()
             schema.append(entry)
             arrays |= {f"columns/{index}/{key}": array for key, array in own.items()}
-        stored = ("private", "public", "keep", "drop", "fill", "max_leak", "lambda1", "method", "steps")
+        stored = (
+            "private",
+            "public",
+            "keep",
+            "drop",
+            "fill",
+            "max_leak",
+            "lambda1",
+            "method",
+            "steps",
+        )
         settings = {name: _plain(getattr(self, name)) for name in stored}
-        fit = {"lambda1": self.lambda1_, "search": list(map(asdict, self.search_)), "reasons": self.reasons_}
+        fit = {
+            "lambda1": self.lambda1_,
+            "search": list(map(asdict, self.search_)),
+            "reasons": self.reasons_,
+        }
         return {"settings": settings, "schema": schema, "labels": self._labels, **fit}, arrays
 
     @classmethod
     def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         self = cls(**manifest["settings"])
-        columns = (Column.from_manifest(entry, arrays, f"columns/{i}/") for i, entry in enumerate(manifest["schema"]))
-        weights = tuple(arrays[f"network/{i}"] for i in range(sum(name.startswith("network/") for name in arrays)))
+        columns = (
+            Column.from_manifest(entry, arrays, f"columns/{i}/")
+            for i, entry in enumerate(manifest["schema"])
+        )
+        weights = tuple(
+            arrays[f"network/{i}"]
+            for i in range(sum(name.startswith("network/") for name in arrays))
+        )
         self._adopt(Mechanism(Schema(tuple(columns)), weights), manifest["labels"])
         self._mechanism.check()
         self.lambda1_, self.reasons_ = manifest["lambda1"], manifest["reasons"]
@@ -228,7 +277,9 @@ class TableSanitizer(Sanitizer):
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
         settings = {
-            name: clone(value, safe=False) for name, value in self.get_params(deep=False).items() if name != "legacy"
+            name: clone(value, safe=False)
+            for name, value in self.get_params(deep=False).items()
+            if name != "legacy"
         }
         twin = type(self)(**settings, legacy=self.legacy)
         if hasattr(self, "_sklearn_output_config"):

@@ -15,7 +15,9 @@ from drip_tf.names import listing
 from drip_tf.sanitizers.table.columns import Cells, Column
 from drip_tf.sanitizers.table.values import kind_of
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|ssn|phone|account)($|[\W_]))|[a-z]I[Dd]$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|no|nr|number|ssn|phone|account)($|[\W_]))|[a-z]I[Dd]$"
+)
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,17 @@ class Schema:
                     f'"{name}" holds identifiers or free text, so it cannot be filled with made-up values. '
                     "Pass it through with --keep, or do without it."
                 )
-            columns.append(column if column.levels or role == "kept" else Column(name, "identifier", column.kind))
+            columns.append(
+                column
+                if column.levels or role == "kept"
+                else Column(name, "identifier", column.kind)
+            )
         schema = cls(tuple(columns))
         if not schema.named("sanitized"):
             parts = listing(f"{column.name} ({column.role})" for column in columns)
-            raise DripError(f"no column is left to sanitize: {parts}. Give a table with other columns, or more rows.")
+            raise DripError(
+                f"no column is left to sanitize: {parts}. Give a table with other columns, or more rows."
+            )
         return schema
 
     def named(self, *roles: str) -> list[Hashable]:
@@ -52,7 +60,11 @@ class Schema:
     @cached_property
     def inputs(self) -> list[Column]:
         """The columns that the network reads, sorted so that those with as many levels form one array."""
-        encoded = [column for column in self.columns if column.role in ("sanitized", "kept") and column.levels]
+        encoded = [
+            column
+            for column in self.columns
+            if column.role in ("sanitized", "kept") and column.levels
+        ]
         return sorted(encoded, key=lambda column: column.levels)
 
     @cached_property
@@ -61,7 +73,9 @@ class Schema:
         groups, first = [], 0
         for levels, members in itertools.groupby(column.levels for column in self.inputs):
             last = first + len(list(members))
-            groups.append((levels, slice(first, last), slice(int(self.starts[first]), int(self.starts[last]))))
+            groups.append(
+                (levels, slice(first, last), slice(int(self.starts[first]), int(self.starts[last])))
+            )
             first = last
         return groups
 
@@ -85,7 +99,9 @@ class Schema:
 
     def encode(self, frame: pd.DataFrame, uniform: np.ndarray) -> list[Cells]:
         """`uniform` is (rows, inputs), for cells that are not valid."""
-        return [column.encode(frame[column.name], uniform[:, i]) for i, column in enumerate(self.inputs)]
+        return [
+            column.encode(frame[column.name], uniform[:, i]) for i, column in enumerate(self.inputs)
+        ]
 
     def vectors(self, level: np.ndarray, rank: np.ndarray) -> np.ndarray:
         """Encoded rows from (rows, inputs) levels and ranks."""
@@ -95,7 +111,9 @@ class Schema:
         return rows
 
     def features(self, frame: pd.DataFrame, generator: np.random.Generator) -> np.ndarray:
-        return self.vectors(*stacked(self.encode(frame, generator.random((len(frame), len(self.inputs))))))
+        return self.vectors(
+            *stacked(self.encode(frame, generator.random((len(frame), len(self.inputs)))))
+        )
 
 
 def stacked(cells: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:

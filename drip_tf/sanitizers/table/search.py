@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.attackers import default_attackers
-from drip_tf.auditing.features import Features
-from drip_tf.auditing.leak import Estimate, Secret, strongest
-from drip_tf.auditing.retrained import train_and_test
+from drip_tf.auditing import Estimate, held_out_leak, strongest
+from drip_tf.records.features import Features
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.teachers import disagreement
@@ -45,26 +44,44 @@ class Judge:
 
     def __call__(self, mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
         population, rows = self.population, self.unseen[0]
-        known = [mechanism.release(self.known[0], seed=population.seed())[0] for _ in range(self.known_draws)]
+        known = [
+            mechanism.release(self.known[0], seed=population.seed())[0]
+            for _ in range(self.known_draws)
+        ]
         source = np.tile(np.arange(len(known[0])), self.known_draws)
         draws = [mechanism.release(rows, seed=population.seed())[0] for _ in range(self.draws)]
-        unseen, record = pd.concat(draws, ignore_index=True), np.tile(np.arange(len(rows)), self.draws)
+        unseen, record = (
+            pd.concat(draws, ignore_index=True),
+            np.tile(np.arange(len(rows)), self.draws),
+        )
         encode, leaks = Features(known[0]).transform, []
-        train, views = np.vstack(list(map(encode, known))), {("retrained", "release"): encode(unseen)}
+        train, test = np.vstack(list(map(encode, known))), encode(unseen)
         for taught, hidden in zip(self.known[1], self.unseen[1], strict=True):
-            attackers = default_attackers(taught.kind, seed=population.seed())
-            attacks = train_and_test(
-                train, taught[source], views, hidden[record], attackers=attackers, groups=record, train_groups=source
+            leaks.append(
+                held_out_leak(
+                    train,
+                    taught[source],
+                    test,
+                    hidden[record],
+                    known_people=source,
+                    unseen_people=record,
+                    seed=population.seed(),
+                )
             )
-            leaks += [attack.leak for attack in attacks]
 
         names = mechanism.schema.named("sanitized")
-        before, after = (part[names].astype(object).where(part[names].notna(), None) for part in (rows, draws[0]))
+        before, after = (
+            part[names].astype(object).where(part[names].notna(), None) for part in (rows, draws[0])
+        )
         changed = float((before.to_numpy() != after.to_numpy()).mean())
         utility = 1 - changed
         if population.service is not None:
             answers = population.answer(rows)[record], population.answer(unseen)
-            utility = 1 - disagreement(*answers, probabilities=population.probabilities) / population.information
+            utility = (
+                1
+                - disagreement(*answers, probabilities=population.probabilities)
+                / population.information
+            )
         leak = strongest(leaks)
         return Trial(lambda1, leak.value, utility, changed), leak
 
@@ -97,7 +114,9 @@ def _next_lambda1(trials: Sequence[Trial], target: float) -> float:
     if heavier and min(trial.leak for trial in heavier) > max(0.85 * trials[0].leak, target):
         return mildest.lambda1 / 2.5
     # The leak falls about as 1 / √λ1.
-    return last.lambda1 * float(np.clip((last.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP))
+    return last.lambda1 * float(
+        np.clip((last.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP)
+    )
 
 
 def choose(trials: Sequence[Trial], target: float) -> int:

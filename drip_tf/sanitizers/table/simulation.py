@@ -14,7 +14,9 @@ _WIDEST_COLUMN = 12  # levels by which a category is told apart; rarer ones coun
 _WIDEST_SET = 1500
 
 
-def simulate(schema: Schema, frame: pd.DataFrame, rows: int, generator: np.random.Generator) -> pd.DataFrame:
+def simulate(
+    schema: Schema, frame: pd.DataFrame, rows: int, generator: np.random.Generator
+) -> pd.DataFrame:
     """One sweep of a Gibbs sampler, by predictive mean matching, from each of `rows` real rows.
 
     A cell is replaced by that of a real row in which the other columns predict about the same for it. That keeps
@@ -24,9 +26,14 @@ def simulate(schema: Schema, frame: pd.DataFrame, rows: int, generator: np.rando
     blocks = []
     for index, column in enumerate(schema.inputs):
         if column.bins is not None:
-            block = [rank[:, index], *([level[:, index] == column.levels - 1] if column.missing else [])]
+            block = [
+                rank[:, index],
+                *([level[:, index] == column.levels - 1] if column.missing else []),
+            ]
         else:
-            commonest = np.argsort(column.shares)[::-1][: max(min(column.levels - 1, _WIDEST_COLUMN), 1)]
+            commonest = np.argsort(column.shares)[::-1][
+                : max(min(column.levels - 1, _WIDEST_COLUMN), 1)
+            ]
             block = [level[:, index] == chosen for chosen in commonest]
         blocks.append(np.column_stack(block).astype("float32"))
     origin = generator.permutation(rows) % len(frame)
@@ -39,7 +46,9 @@ def simulate(schema: Schema, frame: pd.DataFrame, rows: int, generator: np.rando
     return _gathered(frame, donors, origin)
 
 
-def _sweep(blocks: list[np.ndarray], origin: np.ndarray, generator: np.random.Generator) -> dict[int, np.ndarray]:
+def _sweep(
+    blocks: list[np.ndarray], origin: np.ndarray, generator: np.random.Generator
+) -> dict[int, np.ndarray]:
     """For each block of features, the real rows from which the simulated ones take that column."""
     ends = np.cumsum([block.shape[1] for block in blocks])
     real = np.hstack(blocks)
@@ -52,9 +61,16 @@ def _sweep(blocks: list[np.ndarray], origin: np.ndarray, generator: np.random.Ge
         weights = -np.linalg.solve(precision[own, own], precision[own]).T.astype("float32")
         weights[own] = 0
         # Jitter breaks ties, among which a tree would always return the same few rows.
-        known, wanted = (x @ weights + generator.normal(0, 0.01, (len(x), weights.shape[1])) for x in (real, made))
-        nearest = KDTree(known).query(wanted, k=list(range(1, min(_DONORS, len(real)) + 1)), eps=0.5)[1]
-        donors[index] = nearest[np.arange(len(made)), generator.integers(nearest.shape[1], size=len(made))]
+        known, wanted = (
+            x @ weights + generator.normal(0, 0.01, (len(x), weights.shape[1]))
+            for x in (real, made)
+        )
+        nearest = KDTree(known).query(
+            wanted, k=list(range(1, min(_DONORS, len(real)) + 1)), eps=0.5
+        )[1]
+        donors[index] = nearest[
+            np.arange(len(made)), generator.integers(nearest.shape[1], size=len(made))
+        ]
         made[:, own] = real[donors[index], own]
     return donors
 
@@ -69,7 +85,12 @@ def scramble(schema: Schema, frame: pd.DataFrame, generator: np.random.Generator
     return _gathered(frame, donors, own)
 
 
-def _gathered(frame: pd.DataFrame, donors: dict[Hashable, np.ndarray], otherwise: np.ndarray) -> pd.DataFrame:
+def _gathered(
+    frame: pd.DataFrame, donors: dict[Hashable, np.ndarray], otherwise: np.ndarray
+) -> pd.DataFrame:
     return pd.DataFrame(
-        {name: cells.iloc[donors.get(name, otherwise)].reset_index(drop=True) for name, cells in frame.items()}
+        {
+            name: cells.iloc[donors.get(name, otherwise)].reset_index(drop=True)
+            for name, cells in frame.items()
+        }
     )

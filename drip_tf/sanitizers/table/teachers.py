@@ -6,11 +6,13 @@ from scipy.special import xlogy
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from drip_tf.auditing.attackers import Boosting, Trained
-from drip_tf.auditing.features import Features
-from drip_tf.auditing.leak import Secret
+from drip_tf.records.features import Features
+from drip_tf.records.learners import Boosting, Trained
+from drip_tf.records.secrets import Secret
 
-SMALL_TABLE = 5000  # rows. Under this, one model is too erratic, and too few rows are left to validate on.
+SMALL_TABLE = (
+    5000  # rows. Under this, one model is too erratic, and too few rows are left to validate on.
+)
 _MOST_CLASSES = 30
 
 
@@ -22,9 +24,16 @@ class Teacher:
         rows, members = self.features.transform(frame), [Boosting(label.kind, seed)]
         if len(frame) < SMALL_TABLE:
             number = label.classes is None
-            linear = RidgeCV(np.logspace(-1, 4, 11)) if number else LogisticRegression(C=0.1, max_iter=300)
+            linear = (
+                RidgeCV(np.logspace(-1, 4, 11))
+                if number
+                else LogisticRegression(C=0.1, max_iter=300)
+            )
             trees = (ExtraTreesRegressor if number else ExtraTreesClassifier)(
-                int(np.clip(len(frame) // 10, 5, 50)), min_samples_leaf=5, max_features=0.3, random_state=seed
+                int(np.clip(len(frame) // 10, 5, 50)),
+                min_samples_leaf=5,
+                max_features=0.3,
+                random_state=seed,
             )
             members += [linear, linear, trees]
         trained = {id(member): Trained(member, rows, label) for member in members}
@@ -33,14 +42,18 @@ class Teacher:
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
         rows = self.features.transform(frame)
-        scores = {member: member.predict(rows).reshape(len(frame), -1) for member in set(self.members)}
+        scores = {
+            member: member.predict(rows).reshape(len(frame), -1) for member in set(self.members)
+        }
         return np.mean([scores[member] for member in self.members], axis=0)
 
 
 def as_target(label: Secret) -> Secret:
     """A secret as the game sees it: a number by its rank, as the leak does, and at most 30 classes."""
     if label.classes is None:
-        return Secret(label.name, (pd.Series(label.values).rank(pct=True).to_numpy() - 0.5) * 12**0.5, None)
+        return Secret(
+            label.name, (pd.Series(label.values).rank(pct=True).to_numpy() - 0.5) * 12**0.5, None
+        )
     if len(label.classes) <= _MOST_CLASSES:
         return label
     place = np.argsort(np.argsort(-label.counts(), kind="stable")).clip(max=_MOST_CLASSES - 1)

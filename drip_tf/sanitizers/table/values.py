@@ -50,7 +50,9 @@ def _microseconds(cells: pd.Series) -> np.ndarray:
     """Of the wall clock, so that midnight stays midnight in any zone."""
     if not types.is_datetime64_any_dtype(cells):
         unreadable = types.is_numeric_dtype(cells)
-        cells = pd.to_datetime(cells.mask(np.full(len(cells), unreadable)), errors="coerce", format="ISO8601", utc=True)
+        cells = pd.to_datetime(
+            cells.mask(np.full(len(cells), unreadable)), errors="coerce", format="ISO8601", utc=True
+        )
     moments = cells.astype("datetime64[us]") if cells.dt.tz is None else cells.dt.tz_localize(None)
     moments = moments.to_numpy("datetime64[us]", na_value=np.datetime64("NaT"))
     return np.where(np.isnat(moments), np.nan, moments.view("int64"))
@@ -70,15 +72,27 @@ def as_numbers(cells: pd.Series, kind: str, unit: int) -> np.ndarray:
     return cells.to_numpy("float64", na_value=np.nan)
 
 
-def from_numbers(number: np.ndarray, dtype: Any, kind: str, missing: bool, bounds: np.ndarray) -> Any:
+def from_numbers(
+    number: np.ndarray, dtype: Any, kind: str, missing: bool, bounds: np.ndarray
+) -> Any:
     """The type depends on the model and `dtype` alone, never on the values, so that all chunks agree."""
     whole = kind == "whole" and np.abs(bounds).max() < 2**63
     if whole and types.is_integer_dtype(dtype):
         limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
-        if limits.min <= bounds[0] and bounds[1] <= limits.max and not (missing and isinstance(dtype, np.dtype)):
-            return number.astype(dtype) if isinstance(dtype, np.dtype) else _whole(number).astype(dtype)
+        if (
+            limits.min <= bounds[0]
+            and bounds[1] <= limits.max
+            and not (missing and isinstance(dtype, np.dtype))
+        ):
+            return (
+                number.astype(dtype)
+                if isinstance(dtype, np.dtype)
+                else _whole(number).astype(dtype)
+            )
     if types.is_float_dtype(dtype):
-        return number.astype(dtype) if isinstance(dtype, np.dtype) else pd.array(number, dtype=dtype)
+        return (
+            number.astype(dtype) if isinstance(dtype, np.dtype) else pd.array(number, dtype=dtype)
+        )
     natural = pd.Series(_whole(number) if whole else number)
     return natural.astype(object) if types.is_object_dtype(dtype) else natural
 
@@ -88,15 +102,23 @@ def _whole(number: np.ndarray) -> pd.arrays.IntegerArray:
 
 
 def from_dates(number: np.ndarray, unit: int, dtype: Any) -> pd.Series:
-    moments = pd.Series((np.nan_to_num(number) * unit).astype("int64").view("datetime64[us]")).mask(np.isnan(number))
-    if zone := getattr(dtype, "tz", None) or getattr(getattr(dtype, "pyarrow_dtype", None), "tz", None):
-        moments = moments.dt.tz_localize(zone, ambiguous=np.ones(len(moments), dtype=bool), nonexistent="shift_forward")
+    moments = pd.Series((np.nan_to_num(number) * unit).astype("int64").view("datetime64[us]")).mask(
+        np.isnan(number)
+    )
+    if zone := getattr(dtype, "tz", None) or getattr(
+        getattr(dtype, "pyarrow_dtype", None), "tz", None
+    ):
+        moments = moments.dt.tz_localize(
+            zone, ambiguous=np.ones(len(moments), dtype=bool), nonexistent="shift_forward"
+        )
     if types.is_object_dtype(dtype):
         return moments.dt.date if unit == _DAY else moments.astype(object)
     return moments.astype(dtype) if types.is_datetime64_any_dtype(dtype) else moments
 
 
-def from_categories(categories: Sequence[Any], codes: np.ndarray, dtype: Any, kind: str, missing: bool) -> pd.Series:
+def from_categories(
+    categories: Sequence[Any], codes: np.ndarray, dtype: Any, kind: str, missing: bool
+) -> pd.Series:
     """Code −1 is missing. Each category is spelled one way, or an odd spelling would mark a cell as unchanged."""
     if isinstance(dtype, pd.CategoricalDtype):
         own = {key_of(category): category for category in reversed(dtype.categories)}
@@ -104,11 +126,21 @@ def from_categories(categories: Sequence[Any], codes: np.ndarray, dtype: Any, ki
         if extra := [category for category in categories if category not in dtype.categories]:
             dtype = pd.CategoricalDtype([*dtype.categories, *extra], dtype.ordered)
     elif not categories:
-        dtype = object if dtype is None or (isinstance(dtype, np.dtype) and dtype.kind in "iub") else dtype
+        dtype = (
+            object
+            if dtype is None or (isinstance(dtype, np.dtype) and dtype.kind in "iub")
+            else dtype
+        )
     elif kind == "boolean" and not types.is_object_dtype(dtype):
-        dtype = dtype if types.is_bool_dtype(dtype) and not (missing and isinstance(dtype, np.dtype)) else "boolean"
+        dtype = (
+            dtype
+            if types.is_bool_dtype(dtype) and not (missing and isinstance(dtype, np.dtype))
+            else "boolean"
+        )
     elif not all(isinstance(category, str) for category in categories):
         dtype = object
     elif dtype is None or not types.is_string_dtype(dtype):
         dtype = "str"
-    return pd.Series(pd.array(list(categories), dtype=dtype).take(codes, allow_fill=missing), dtype=dtype)
+    return pd.Series(
+        pd.array(list(categories), dtype=dtype).take(codes, allow_fill=missing), dtype=dtype
+    )

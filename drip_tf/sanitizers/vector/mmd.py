@@ -13,8 +13,16 @@ from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 MOST_ATOMS = 5000
 PAPER_ITERATIONS, ITERATIONS = 10_000, 30
-DEPTHS = (0.5, 0.7, 1.0, 1.4, 2.0)  # how far into its new class a vector goes; a typical member lies at 1
-PERSUADED = 0.97  # the share of held-out vectors whose drawn class a classifier of raw vectors must name
+DEPTHS = (
+    0.5,
+    0.7,
+    1.0,
+    1.4,
+    2.0,
+)  # how far into its new class a vector goes; a typical member lies at 1
+PERSUADED = (
+    0.97  # the share of held-out vectors whose drawn class a classifier of raw vectors must name
+)
 _PROBES = 512
 
 
@@ -55,13 +63,25 @@ class Ascent:
 
 
 def fit_ascent(
-    data: TrainingSet, *, sigma: float | None, step_size: float | None, iterations: int | None, seed: int
+    data: TrainingSet,
+    *,
+    sigma: float | None,
+    step_size: float | None,
+    iterations: int | None,
+    seed: int,
 ) -> Ascent:
     """σ defaults to the spread: the vectors' root-mean-square distance from their mean."""
     generator = np.random.default_rng(seed)
-    ascent = _ascent(data, sigma, iterations or (ITERATIONS if step_size is None else PAPER_ITERATIONS), generator)
+    ascent = _ascent(
+        data,
+        sigma,
+        iterations or (ITERATIONS if step_size is None else PAPER_ITERATIONS),
+        generator,
+    )
     if step_size is None:
-        return replace(ascent, margin=ascent.margin * _depth(data, sigma, ascent.iterations, generator))
+        return replace(
+            ascent, margin=ascent.margin * _depth(data, sigma, ascent.iterations, generator)
+        )
     logs = _log_densities(ascent.atoms, ascent.atom_classes, ascent.sigma)
     if np.median(logs.max(axis=1)) < np.log(np.finfo(np.float32).tiny):
         notice(
@@ -71,7 +91,9 @@ def fit_ascent(
     return replace(ascent, step_size=step_size)
 
 
-def _depth(data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator) -> float:
+def _depth(
+    data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
+) -> float:
     """Each step further costs verification, so go no deeper than it takes to persuade a linear model and a forest."""
     parts = data.split(0.25, generator)
     if parts is None:
@@ -83,23 +105,34 @@ def _depth(data: TrainingSet, sigma: float | None, iterations: int, generator: n
     probes = parts[1].vectors[np.resize(generator.permutation(len(parts[1])), _PROBES)]
     draws = generator.random(_PROBES)
     for depth in DEPTHS[:-1]:
-        moved = (replace(trial, margin=trial.margin * depth).apply(probes, draws) - trial.mean) / trial.spread
+        moved = (
+            replace(trial, margin=trial.margin * depth).apply(probes, draws) - trial.mean
+        ) / trial.spread
         if all(judge.score(moved, trial.targets(draws)) >= PERSUADED for judge in judges):
             return depth
     return DEPTHS[-1]
 
 
-def _ascent(data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator) -> Ascent:
+def _ascent(
+    data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
+) -> Ascent:
     """The braked ascent, to the depth of a typical member of a class."""
     # Shuffled, so that the stored dictionary does not keep a person's rows side by side.
     order, count = generator.permutation(len(data)), len(data.secret.counts())
     most = len(data) if len(data) <= MOST_ATOMS else MOST_ATOMS // count
-    data = data[np.concatenate([order[data.classes[order] == label][:most] for label in range(count)])]
+    data = data[
+        np.concatenate([order[data.classes[order] == label][:most] for label in range(count)])
+    ]
     mean = data.vectors.mean(axis=0)
     spread = float(np.sqrt(data.vectors.var(axis=0).sum())) or 1.0
-    atoms, width = ((data.vectors - mean) / spread).astype(np.float32), 1.0 if sigma is None else sigma / spread
+    atoms, width = (
+        ((data.vectors - mean) / spread).astype(np.float32),
+        1.0 if sigma is None else sigma / spread,
+    )
     second, first = np.sort(_log_densities(atoms, data.classes, width), axis=1)[:, -2:].T
-    return Ascent(atoms, data.classes, mean, spread, width, float(np.median(first - second)), 0.0, iterations)
+    return Ascent(
+        atoms, data.classes, mean, spread, width, float(np.median(first - second)), 0.0, iterations
+    )
 
 
 def _log_densities(atoms: np.ndarray, classes: np.ndarray, sigma: float) -> np.ndarray:

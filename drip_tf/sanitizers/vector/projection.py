@@ -11,12 +11,12 @@ from scipy.linalg import orth
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
-from drip_tf.auditing.closed_algorithms import paper_algorithm
-from drip_tf.auditing.people import split_people
+from drip_tf.auditing import paper_algorithm
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.progress import progress
+from drip_tf.records.splits import split_people
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 STOP_ABOVE_GUESSING = 0.1  # of the way from guessing to certainty: the paper's 55% for two classes
@@ -45,7 +45,12 @@ class Projection:
 
 
 def fit_projection(
-    data: TrainingSet, *, rank: int | None, seed: int, checkpoint: PathLike | None = None, label: str | None = None
+    data: TrainingSet,
+    *,
+    rank: int | None,
+    seed: int,
+    checkpoint: PathLike | None = None,
+    label: str | None = None,
 ) -> Projection:
     """Go on until an SVM gets at most 55% right, or, with `rank`, until P has that rank.
 
@@ -58,7 +63,9 @@ def fit_projection(
         held = split_people(data.classes, np.arange(len(data)), 0.25, generator)
         train, validation = data.split(0.25, generator) or (data[~held], data[held])
         # On few people the first SVM can fail by luck, and the release must not then be the raw vectors.
-        rank = min(_peel(train, validation, 1, seed, checkpoint, label).rank, data.vectors.shape[1] - 1)
+        rank = min(
+            _peel(train, validation, 1, seed, checkpoint, label).rank, data.vectors.shape[1] - 1
+        )
     return _peel(data, None, rank, seed, checkpoint, label)
 
 
@@ -80,12 +87,14 @@ def _peel(
         while (room := projection.rank - rank) > 0:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                svm = paper_algorithm("svm", seed=seed).fit(projection.apply(train.vectors) / scale, train.classes)
+                svm = paper_algorithm("svm", seed=seed).fit(
+                    projection.apply(train.vectors) / scale, train.classes
+                )
             if validation is not None:
                 named = svm.predict(projection.apply(validation.vectors) / scale)
-                if recall_score(validation.classes, named, average="macro") <= guess + STOP_ABOVE_GUESSING * (
-                    1 - guess
-                ):
+                if recall_score(
+                    validation.classes, named, average="macro"
+                ) <= guess + STOP_ABOVE_GUESSING * (1 - guess):
                     break
             weights = svm.best_estimator_.coef_
             # The weights lie in P's range up to rounding, which must not build up over the rounds.
@@ -107,7 +116,9 @@ def _checkpoint_file(folder: PathLike, data: TrainingSet, rank: int, seed: int) 
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise DripError(f"cannot keep checkpoints in {folder}: {error.strerror}. Choose another folder.") from error
+        raise DripError(
+            f"cannot keep checkpoints in {folder}: {error.strerror}. Choose another folder."
+        ) from error
     return Path(folder, f"projection-{digest.hexdigest()[:16]}.checkpoint")
 
 

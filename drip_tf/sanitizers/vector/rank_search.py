@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.auditing.leak import Estimate, strongest
-from drip_tf.auditing.people import sample_people
-from drip_tf.auditing.retrained import cross_fit
-from drip_tf.auditing.vector_attackers import standardize, vector_attackers
-from drip_tf.auditing.verification import Pairs
+from drip_tf.auditing import quick_vector_leak
 from drip_tf.progress import progress
+from drip_tf.records.people import sample_people
+from drip_tf.records.verification import Pairs
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments
 
@@ -34,21 +32,33 @@ def rank_by_variance(moments: Moments) -> int:
 
 def rank_that_verifies(data: TrainingSet, generator: np.random.Generator) -> tuple[int, Search]:
     """The lowest rank that keeps verification, on people whom the transport was not fitted to."""
-    trials = [trial for _ in range(_SPLITS) for trial in _trials(data, generator) if _has_pairs(trial[1])]
+    trials = [
+        trial for _ in range(_SPLITS) for trial in _trials(data, generator) if _has_pairs(trial[1])
+    ]
     if not trials:
         return rank_by_variance(Moments.of(data)), []
 
     def scores(releases: list[np.ndarray]) -> dict[str, float]:
-        found = [Pairs.of(release, held.person) for release, (_, held) in zip(releases, trials, strict=True)]
-        auc, accepts = np.mean([(pairs.auc, pairs.true_accepts()) for pairs in found], axis=0).tolist()
+        found = [
+            Pairs.of(release, held.person)
+            for release, (_, held) in zip(releases, trials, strict=True)
+        ]
+        auc, accepts = np.mean(
+            [(pairs.auc, pairs.true_accepts()) for pairs in found], axis=0
+        ).tolist()
         return {"auc": auc, "true_accepts": accepts}
 
     def keeps(point: dict[str, Any], goal: dict[str, float]) -> bool:
-        return point["true_accepts"] >= KEPT_ACCEPTS * goal["true_accepts"] and point["auc"] >= goal["auc"] - LOST_AUC
+        return (
+            point["true_accepts"] >= KEPT_ACCEPTS * goal["true_accepts"]
+            and point["auc"] >= goal["auc"] - LOST_AUC
+        )
 
     raw, search = scores([held.vectors for _, held in trials]), []
     for rank in ladder(min(moments.most_rank for moments, _ in trials)):
-        search.append({"rank": rank, **scores([m.transport(rank).apply(held.vectors) for m, held in trials])})
+        search.append(
+            {"rank": rank, **scores([m.transport(rank).apply(held.vectors) for m, held in trials])}
+        )
         if keeps(search[-1], raw):
             return rank, search
     # No rank does it, as when the secret itself was what told people apart. Come close to the best there is.
@@ -69,7 +79,12 @@ def rank_under_limit(
     with progress(label, len(ranks).bit_length()) as advance:
         while low < high:
             middle = (low + high + 1) // 2
-            leaks = [_leak(moments.transport(ranks[middle]).apply(held.vectors), held) for moments, held in trials]
+            leaks = [
+                quick_vector_leak(
+                    moments.transport(ranks[middle]).apply(held.vectors), held.secret, held.person
+                )
+                for moments, held in trials
+            ]
             leak, reach = np.mean([(e.value, e.high - e.value) for e in leaks], axis=0).tolist()
             search.append({"rank": ranks[middle], "leak": leak})
             # The audit has twice these rows. Leave room for its interval, unless no rank could get that under.
@@ -82,7 +97,10 @@ def rank_under_limit(
 
 def can_audit(data: TrainingSet) -> bool:
     """Whether every class has people enough to be in each fold."""
-    people = [len(np.unique(data.person[data.classes == label])) for label in range(len(data.secret.counts()))]
+    people = [
+        len(np.unique(data.person[data.classes == label]))
+        for label in range(len(data.secret.counts()))
+    ]
     return min(people) >= 5 and len(data) >= 40
 
 
@@ -90,15 +108,12 @@ def _trials(data: TrainingSet, generator: np.random.Generator) -> list[tuple[Mom
     """What each half of the people teaches, with the other half to try it on."""
     halves = data.split(0.5, generator)
     orders = () if halves is None else (halves, halves[::-1])
-    return [(Moments.of(seen), held[sample_people(held.person, _MOST_ROWS, generator)]) for seen, held in orders]
+    return [
+        (Moments.of(seen), held[sample_people(held.person, _MOST_ROWS, generator)])
+        for seen, held in orders
+    ]
 
 
 def _has_pairs(data: TrainingSet) -> bool:
     sizes = np.bincount(data.person)
     return bool((sizes * (sizes - 1) // 2).sum() >= _FEWEST_PAIRS and (sizes > 0).sum() > 1)
-
-
-def _leak(release: np.ndarray, data: TrainingSet) -> Estimate:
-    attackers = {name: model for name, model in vector_attackers("classes").items() if name in ("linear", "kernel")}
-    attacks = cross_fit(standardize(release), data.secret, attackers=attackers, groups=data.person)
-    return strongest(attack.leak for attack in attacks)

@@ -11,22 +11,30 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
-from drip_tf.auditing.people import sample_people
-from drip_tf.auditing.report import AuditReport, check_limit
-from drip_tf.auditing.vectors import MOST_ROWS, attack_vectors, audit_vectors
+from drip_tf.auditing import MOST_VECTORS, AuditReport, attack_vectors, audit_vectors, check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.vectors import check_vectors
+from drip_tf.records.people import sample_people
+from drip_tf.records.vectors import check_vectors
 from drip_tf.sanitizers.base import Sanitizer
 from drip_tf.sanitizers.vector.mmd import Ascent, fit_ascent
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
-from drip_tf.sanitizers.vector.rank_search import Search, can_audit, rank_that_verifies, rank_under_limit
+from drip_tf.sanitizers.vector.rank_search import (
+    Search,
+    can_audit,
+    rank_that_verifies,
+    rank_under_limit,
+)
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments, Transport
 
 Map = Transport | Projection | Ascent
 _MAPS: dict[str, Any] = {"drip": Transport, "projection": Projection, "mmd": Ascent}
-_OPTIONS = {"drip": ("max_leak", "rank"), "projection": ("rank",), "mmd": ("sigma", "step_size", "iterations")}
+_OPTIONS = {
+    "drip": ("max_leak", "rank"),
+    "projection": ("rank",),
+    "mmd": ("sigma", "step_size", "iterations"),
+}
 _BLOCK = 4096
 _REFITTED = (
     "This audit is of the sanitizer fitted on half of the people, and attacked on the other half. "
@@ -73,7 +81,9 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, *, private: Any = None, groups: Any = None, audit: bool = True) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, private: Any = None, groups: Any = None, audit: bool = True
+    ) -> Self:
         """Learn from vectors `X` and each one's secret. `groups` is each one's identity. `y` is ignored.
 
         Most of the time goes into `audit_`, which `audit=False` leaves out.
@@ -97,19 +107,33 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         seed, report = int(generator.integers(2**31)), None
         learned = self._learn(method, data, rank, seed)
         if audit and held is not None:
-            held = held[sample_people(held.person, MOST_ROWS, generator)]
-            release = self._learn(method, seen, rank, seed).apply(held.vectors, generator.random(len(held)))
+            held = held[sample_people(held.person, MOST_VECTORS, generator)]
+            release = self._learn(method, seen, rank, seed).apply(
+                held.vectors, generator.random(len(held))
+            )
             person = None if groups is None else held.person
-            options: dict[str, Any] = {"max_leak": self.max_leak, "verbose": self.verbose, "seed": seed}
-            report = attack_vectors(held.vectors, release, [held.secret], person, notes=[_REFITTED], **options)
+            options: dict[str, Any] = {
+                "max_leak": self.max_leak,
+                "verbose": self.verbose,
+                "seed": seed,
+            }
+            report = attack_vectors(
+                held.vectors, release, [held.secret], person, notes=[_REFITTED], **options
+            )
         elif audit:
-            notice("There are too few people to hold some out, so this model has no audit. Audit it on other vectors.")
+            notice(
+                "There are too few people to hold some out, so this model has no audit. Audit it on other vectors."
+            )
         if report is not None and self.max_leak is not None:
             _warn_if_unusable(report)
         if self.rank is not None and learned.rank != self.rank:
             notice(f"The training vectors allow rank {learned.rank}, and not {self.rank}.")
         self._map, self.audit_, self.method_, self.search_ = learned, report, method, tuple(search)
-        self.private_, self.classes_, self.n_features_in_ = data.secret.name, data.secret.classes, vectors.shape[1]
+        self.private_, self.classes_, self.n_features_in_ = (
+            data.secret.name,
+            data.secret.classes,
+            vectors.shape[1],
+        )
         self.rank_, self.reasons_ = learned.rank, self._reasons(learned.rank)
         return self
 
@@ -120,19 +144,28 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         """
         check_is_fitted(self)
         vectors = check_vectors(X, width=self.n_features_in_)
-        draws, release = noise.uniform(len(vectors), 1, seed=seed, offset=offset)[:, 0], np.empty_like(vectors)
+        draws, release = (
+            noise.uniform(len(vectors), 1, seed=seed, offset=offset)[:, 0],
+            np.empty_like(vectors),
+        )
         for start in range(0, len(vectors), _BLOCK):
             rows = slice(start, start + _BLOCK)
             with np.errstate(over="ignore"):
-                release[rows] = self._map.apply(vectors[rows].astype(np.float64), draws[rows].astype(np.float64))
+                release[rows] = self._map.apply(
+                    vectors[rows].astype(np.float64), draws[rows].astype(np.float64)
+                )
             if not np.isfinite(release[rows]).all():
-                raise DripError(f"the release overflows {vectors.dtype}. Use a wider type, or a smaller step_size.")
+                raise DripError(
+                    f"the release overflows {vectors.dtype}. Use a wider type, or a smaller step_size."
+                )
         return release
 
     def audit(self, X: Any, *, private: Any, public: Any = None, groups: Any = None) -> AuditReport:
         """Release `X`, which should be of people that `fit` did not see, and set fresh attackers on it."""
         options: dict[str, Any] = {"max_leak": self.max_leak, "verbose": self.verbose}
-        return audit_vectors(X, self.transform(X), private=private, public=public, groups=groups, **options)
+        return audit_vectors(
+            X, self.transform(X), private=private, public=public, groups=groups, **options
+        )
 
     def save(self, path: PathLike) -> None:
         """Write a `.drip` file, whole or not at all."""
@@ -146,35 +179,56 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
     def _checked_method(self) -> str:
         method = "drip" if self.method == "auto" else self.method
         if method not in _MAPS:
-            raise DripError(f'unknown method "{self.method}" for vectors. Choose from {", ".join(_MAPS)}.')
+            raise DripError(
+                f'unknown method "{self.method}" for vectors. Choose from {", ".join(_MAPS)}.'
+            )
         check_limit(self.max_leak)
         for name in ("max_leak", "rank", "sigma", "step_size", "iterations"):
             value, whole = getattr(self, name), name in ("rank", "iterations")
             if value is not None and name not in _OPTIONS[method]:
-                raise DripError(f'method "{method}" has no {name}. Its options are {", ".join(_OPTIONS[method])}.')
-            valid = isinstance(value, numbers.Integral if whole else numbers.Real) and 0 < float(value) < math.inf
+                raise DripError(
+                    f'method "{method}" has no {name}. Its options are {", ".join(_OPTIONS[method])}.'
+                )
+            valid = (
+                isinstance(value, numbers.Integral if whole else numbers.Real)
+                and 0 < float(value) < math.inf
+            )
             if value is not None and not valid:
-                raise DripError(f"{name} must be a {'whole ' * whole}number above 0, not {value!r}.")
+                raise DripError(
+                    f"{name} must be a {'whole ' * whole}number above 0, not {value!r}."
+                )
         if self.max_leak is not None and self.rank is not None:
             raise DripError("max_leak chooses the rank. Give one of the two.")
         if self.random_state is not None and not (
             isinstance(self.random_state, numbers.Integral) and self.random_state >= 0
         ):
-            raise DripError(f"random_state must be a whole number, 0 or more, not {self.random_state!r}.")
+            raise DripError(
+                f"random_state must be a whole number, 0 or more, not {self.random_state!r}."
+            )
         return method
 
     def _seed(self, vectors: np.ndarray) -> int | None:
         """A run can resume only if it splits the people as before, so with a checkpoint the data gives the seed."""
         if self.random_state is None and self.checkpoint is not None:
-            return int.from_bytes(hashlib.sha256(np.ascontiguousarray(vectors[:1000]).tobytes()).digest()[:8])
+            return int.from_bytes(
+                hashlib.sha256(np.ascontiguousarray(vectors[:1000]).tobytes()).digest()[:8]
+            )
         return self.random_state
 
     def _learn(self, method: str, data: TrainingSet, rank: int | None, seed: int) -> Map:
         if method == "mmd":
-            return fit_ascent(data, sigma=self.sigma, step_size=self.step_size, iterations=self.iterations, seed=seed)
+            return fit_ascent(
+                data,
+                sigma=self.sigma,
+                step_size=self.step_size,
+                iterations=self.iterations,
+                seed=seed,
+            )
         if method == "projection":
             label = "removing directions" if self.verbose else None
-            return fit_projection(data, rank=rank, seed=seed, checkpoint=self.checkpoint, label=label)
+            return fit_projection(
+                data, rank=rank, seed=seed, checkpoint=self.checkpoint, label=label
+            )
         assert rank is not None
         return Moments.of(data).transport(rank)
 
@@ -184,8 +238,12 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         if self.audit_ is None:
             return ("No audit was made, so nothing shows that the limit holds.",)
         if self.audit_.verdict() == "inconclusive":
-            return (f"Too few vectors to tell: about {2 * (self.audit_.rows_needed() or 0):,} would settle it.",)
-        return (f"At rank {rank}, attackers still tell the classes apart. Fit on more people, or raise the limit.",)
+            return (
+                f"Too few vectors to tell: about {2 * (self.audit_.rows_needed() or 0):,} would settle it.",
+            )
+        return (
+            f"At rank {rank}, attackers still tell the classes apart. Fit on more people, or raise the limit.",
+        )
 
     def _export_graph(self) -> tuple[Any, dict[str, Any]]:
         check_is_fitted(self)
@@ -205,8 +263,15 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         }
 
     def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        options = {name: getattr(self, name) for name in ("method", "random_state", *_OPTIONS[self.method_])}
-        schema = {"private": self.private_, "classes": self.classes_, "dimensions": self.n_features_in_}
+        options = {
+            name: getattr(self, name)
+            for name in ("method", "random_state", *_OPTIONS[self.method_])
+        }
+        schema = {
+            "private": self.private_,
+            "classes": self.classes_,
+            "dimensions": self.n_features_in_,
+        }
         manifest = {
             "settings": {name: np.asarray(value).item() for name, value in options.items()},
             "schema": schema,
@@ -214,7 +279,9 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             "search": self.search_,
             "reasons": self.reasons_,
         }
-        return manifest, {field.name: np.asarray(getattr(self._map, field.name)) for field in fields(self._map)}
+        return manifest, {
+            field.name: np.asarray(getattr(self._map, field.name)) for field in fields(self._map)
+        }
 
     @classmethod
     def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
@@ -225,9 +292,13 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         )
         self.private_, self.classes_ = schema["private"], tuple(schema["classes"])
         self.n_features_in_ = int(schema["dimensions"])
-        self._map = _MAPS[self.method_](**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+        self._map = _MAPS[self.method_](
+            **{name: a if a.ndim else a.item() for name, a in arrays.items()}
+        )
         self.rank_ = self._map.rank
-        if not all(np.isfinite(array).all() for array in arrays.values()) or not self._map.fits(self.n_features_in_):
+        if not all(np.isfinite(array).all() for array in arrays.values()) or not self._map.fits(
+            self.n_features_in_
+        ):
             raise ValueError("the weights do not fit the schema")
         return self
 

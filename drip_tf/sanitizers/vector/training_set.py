@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from drip_tf.auditing.leak import Secret
-from drip_tf.auditing.people import read_labels, read_people, sample_people, split_people
 from drip_tf.errors import DripError, notice
 from drip_tf.limits import SAMPLE_CELLS
 from drip_tf.names import listing
+from drip_tf.records.people import read_labels, read_people, sample_people
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import split_people
 
 MOST_CLASSES = 32
 RAREST_CLASS = 5  # what a model learns of a rarer class would describe single rows
@@ -22,11 +23,16 @@ class TrainingSet:
     person: np.ndarray
 
     @classmethod
-    def of(cls, vectors: np.ndarray, private: Any, groups: Any, generator: np.random.Generator) -> Self:
+    def of(
+        cls, vectors: np.ndarray, private: Any, groups: Any, generator: np.random.Generator
+    ) -> Self:
         """Leave out, with a notice, the rows that there is nothing to learn from."""
         if private is None:
             raise DripError("fit needs the secret of each vector: fit(vectors, private=labels).")
-        (secret, *others), person = read_labels(private, len(vectors), "private"), read_people(groups, len(vectors))
+        (secret, *others), person = (
+            read_labels(private, len(vectors), "private"),
+            read_people(groups, len(vectors)),
+        )
         if others:
             raise DripError(
                 "a vector sanitizer hides one secret. Join several into one label, such as 'female, young'."
@@ -38,11 +44,17 @@ class TrainingSet:
             )
         usable = secret.known & vectors.any(axis=1)
         if not usable.all():
-            notice(f'{(~usable).sum():,} vectors are zero or have no "{secret.name}". Training leaves them out.')
+            notice(
+                f'{(~usable).sum():,} vectors are zero or have no "{secret.name}". Training leaves them out.'
+            )
         rows = np.flatnonzero(usable)
-        rows = rows[sample_people(person[rows], max(SAMPLE_CELLS // vectors.shape[1], 10_000), generator)]
+        rows = rows[
+            sample_people(person[rows], max(SAMPLE_CELLS // vectors.shape[1], 10_000), generator)
+        ]
         if len(rows) < usable.sum():
-            notice(f"Training uses {len(rows):,} of the {usable.sum():,} vectors, from people drawn at random.")
+            notice(
+                f"Training uses {len(rows):,} of the {usable.sum():,} vectors, from people drawn at random."
+            )
         common = secret[rows].counts() >= RAREST_CLASS
         if common.sum() < 2:
             raise DripError(
@@ -56,7 +68,11 @@ class TrainingSet:
             )
         rows = rows[common[secret.values[rows].astype(int)]]
         codes = (np.cumsum(common) - 1.0)[secret.values[rows].astype(int)]
-        return cls(vectors[rows].astype(np.float64), Secret(secret.name, codes, tuple(names[common])), person[rows])
+        return cls(
+            vectors[rows].astype(np.float64),
+            Secret(secret.name, codes, tuple(names[common])),
+            person[rows],
+        )
 
     @property
     def classes(self) -> np.ndarray:
@@ -67,10 +83,16 @@ class TrainingSet:
         return len(self.vectors)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, vectors=self.vectors[rows], secret=self.secret[rows], person=self.person[rows])
+        return replace(
+            self, vectors=self.vectors[rows], secret=self.secret[rows], person=self.person[rows]
+        )
 
     def split(self, share: float, generator: np.random.Generator) -> tuple[Self, Self] | None:
         """The rest, and about `share` of the people. None if a part would have too little of some class."""
         held = split_people(self.classes, self.person, share, generator)
         rest, part = self[~held], self[held]
-        return (rest, part) if min(rest.secret.counts().min(), part.secret.counts().min()) >= RAREST_CLASS else None
+        return (
+            (rest, part)
+            if min(rest.secret.counts().min(), part.secret.counts().min()) >= RAREST_CLASS
+            else None
+        )

@@ -13,8 +13,8 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
-from drip_tf.auditing.verification import unit
 from drip_tf.errors import DripError
+from drip_tf.records.vectors import unit
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 MOST_DIRECTIONS = 512
@@ -40,7 +40,14 @@ class Transport:
     def fits(self, width: int) -> bool:
         """Whether the weights have the shapes for vectors of this width."""
         classes, rank = self.shifts.shape
-        shapes = [(width, classes), (classes,), (classes, width, rank), (classes, rank), (rank, width), (width,)]
+        shapes = [
+            (width, classes),
+            (classes,),
+            (classes, width, rank),
+            (classes, rank),
+            (rank, width),
+            (width,),
+        ]
         return [array.shape for array in vars(self).values()] == shapes
 
     def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
@@ -67,7 +74,9 @@ class Transport:
         codes = affine(directions, np.hstack(list(self.maps)), self.shifts.ravel())
         codes = keras.layers.Reshape(self.shifts.shape)(codes)
         code = keras.ops.sum(codes * keras.layers.Reshape((len(self.maps), 1))(belief), axis=1)
-        return affine(code / keras.ops.maximum(length(code), _TINY), self.back, self.offset) * (size / floored)
+        return affine(code / keras.ops.maximum(length(code), _TINY), self.back, self.offset) * (
+            size / floored
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +87,9 @@ class Moments:
     class_bias: np.ndarray
     centre: np.ndarray  # of the unit vectors
     length: float  # of a typical raw vector
-    basis: np.ndarray  # (d, directions): principal within the classes, and at right angles to their means
+    basis: (
+        np.ndarray
+    )  # (d, directions): principal within the classes, and at right angles to their means
     variances: np.ndarray  # along the basis, all classes pooled
     covariances: np.ndarray  # (classes, directions, directions)
     people: np.ndarray  # how many independent ones each class is worth
@@ -90,21 +101,28 @@ class Moments:
         # A person's second vector tells less than another person's first.
         weights = np.bincount(data.person)[data.person] ** -0.5
         people = np.array(
-            [weights[m].sum() ** 2 / (np.bincount(data.person[m], weights[m]) ** 2).sum() for m in members]
+            [
+                weights[m].sum() ** 2 / (np.bincount(data.person[m], weights[m]) ** 2).sum()
+                for m in members
+            ]
         )
         weights = weights / np.bincount(classes, weights)[classes]
         shares = people / people.sum()
         means = np.array([weights[m] @ directions[m] for m in members])
         centre = shares @ means
         # At right angles to the centre, a code adds nothing to its cosines with all of a raw gallery alike.
-        removed = orth(np.vstack([means[1:] - means[0], *[centre] * bool(centre @ centre > 0.05)]).T)
+        removed = orth(
+            np.vstack([means[1:] - means[0], *[centre] * bool(centre @ centre > 0.05)]).T
+        )
         residuals = directions - means[classes]
         residuals -= residuals @ removed @ removed.T
         basis, variances = _principal(residuals * np.sqrt(weights * shares[classes])[:, None])
         codes = residuals @ basis
         covariances = np.array([(codes[m].T * weights[m]) @ codes[m] for m in members])
         length = float(np.median(np.linalg.norm(data.vectors, axis=1)))
-        return cls(*_posterior(directions, classes), centre, length, basis, variances, covariances, people)
+        return cls(
+            *_posterior(directions, classes), centre, length, basis, variances, covariances, people
+        )
 
     @property
     def most_rank(self) -> int:
@@ -115,15 +133,21 @@ class Moments:
         rank, maps = min(rank, self.most_rank), []
         reach = 4 * rank + 32  # a class's top directions are not far down the pooled ones
         basis, pooled = self.basis[:, :reach], np.diag(self.variances[:reach])
-        for covariance, shrinkage in zip(self.covariances[:, :reach, :reach], self._shrinkage(rank), strict=True):
+        for covariance, shrinkage in zip(
+            self.covariances[:, :reach, :reach], self._shrinkage(rank), strict=True
+        ):
             values, vectors = np.linalg.eigh((1 - shrinkage) * covariance + shrinkage * pooled)
             values, vectors = values[-rank:], vectors[:, -rank:]
             # Any rotation of a white code is white. Procrustes's is the one that optimal transport would choose.
-            left, _, right = np.linalg.svd((vectors[:rank] * np.sqrt(values)).T * np.sqrt(self.variances[:rank]))
+            left, _, right = np.linalg.svd(
+                (vectors[:rank] * np.sqrt(values)).T * np.sqrt(self.variances[:rank])
+            )
             maps.append(basis @ (vectors / np.sqrt(values)) @ left @ right)
         stacked, radius = np.array(maps), np.sqrt(max(1 - self.centre @ self.centre, _TINY))
         back, offset = self.length * radius * self.basis[:, :rank].T, self.length * self.centre
-        return Transport(self.class_weights, self.class_bias, stacked, -self.centre @ stacked, back, offset)
+        return Transport(
+            self.class_weights, self.class_bias, stacked, -self.centre @ stacked, back, offset
+        )
 
     def _shrinkage(self, rank: int) -> np.ndarray:
         """The share of each class's departure from the pooled covariance that sampling alone explains.
@@ -131,7 +155,9 @@ class Moments:
         To correct that part would put a difference between the classes that was not there (Ledoit and Wolf).
         """
         scale = np.sqrt(self.variances[:rank])
-        seen = ((self.covariances[:, :rank, :rank] / np.outer(scale, scale) - np.eye(rank)) ** 2).sum(axis=(1, 2))
+        seen = (
+            (self.covariances[:, :rank, :rank] / np.outer(scale, scale) - np.eye(rank)) ** 2
+        ).sum(axis=(1, 2))
         chance = rank * (rank + 1) * (1 / self.people - 1 / self.people.sum())
         return np.minimum(chance / np.maximum(seen, _TINY), 1)
 
@@ -156,4 +182,8 @@ def _posterior(directions: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray,
     model = LogisticRegression(C=0.1, max_iter=1000).fit((directions - mean) / scale, classes)
     weights = model.coef_.T / scale
     bias = model.intercept_ - mean @ weights
-    return (np.hstack([0 * weights, weights]), np.append(0, bias)) if len(bias) == 1 else (weights, bias)
+    return (
+        (np.hstack([0 * weights, weights]), np.append(0, bias))
+        if len(bias) == 1
+        else (weights, bias)
+    )

@@ -22,4 +22,6 @@ def people():
 @pytest.fixture(scope="session")
 def release(people):
     """Private and fully useful: heights are drawn afresh."""
-    return people[["height", "income", "home"]].assign(height=np.random.default_rng(1).normal(171, 8.5, 400))
+    return people[["height", "income", "home"]].assign(
+        height=np.random.default_rng(1).normal(171, 8.5, 400)
+    )

@@ -7,8 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripError
-from drip_tf.auditing.legacy import Legacy
-from drip_tf.auditing.tables import audit_held_out
+from drip_tf.auditing.tables.audit import audit_held_out
+from drip_tf.records.service import Legacy
 
 ROLES = {"private": ["sex"], "public": ["approved"]}
 
@@ -53,7 +53,9 @@ def test_labels_become_scores_of_zero_and_one(people):
         assert list(named) == [label.lower() for label in model.predict(people)]
 
 
-@pytest.mark.parametrize("coding", [{"yes": "yes", "no": "no"}, {"yes": 1, "no": 0}, {"yes": 1, "no": 2}])
+@pytest.mark.parametrize(
+    "coding", [{"yes": "yes", "no": "no"}, {"yes": 1, "no": 0}, {"yes": 1, "no": 2}]
+)
 def test_the_users_model_is_scored_however_its_classes_are_coded(people, release, coding):
     model = pipeline(people, LogisticRegression(), people.approved.map(coding))
     score = model.predict_proba(people[200:])[:, list(model.classes_).index(coding["yes"])]
@@ -64,7 +66,9 @@ def test_the_users_model_is_scored_however_its_classes_are_coded(people, release
 
 
 def test_without_a_public_column_the_task_is_to_keep_the_models_answers(people, release):
-    mirrored = release.assign(income=release.income.mask(release.index >= 350, 80_000 - release.income))
+    mirrored = release.assign(
+        income=release.income.mask(release.index >= 350, 80_000 - release.income)
+    )
     accuracy = utility(people, mirrored, Rule(), public=None)[0]["accuracy"]
     assert (accuracy.raw, accuracy.legacy) == (1, 0.75)
 

@@ -8,8 +8,8 @@ from scipy.stats import ks_2samp, norm
 from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import DripError, DripWarning, audit
-from drip_tf.auditing.table_utility import change
-from drip_tf.auditing.tables import audit_held_out
+from drip_tf.auditing.tables.audit import audit_held_out
+from drip_tf.auditing.tables.utility import change
 
 HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
 
@@ -17,7 +17,13 @@ HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
 @pytest.fixture(scope="module")
 def report(people, release):
     shouted = release.rename(columns=str.upper).assign(HOME=release.home.str.upper())
-    return audit(people, shouted, private=" Sex", public="approved", attackers={"nearest": KNeighborsClassifier()})
+    return audit(
+        people,
+        shouted,
+        private=" Sex",
+        public="approved",
+        attackers={"nearest": KNeighborsClassifier()},
+    )
 
 
 def test_the_leak_before_is_the_planted_one_and_none_is_left(report):
@@ -30,7 +36,9 @@ def test_the_leak_before_is_the_planted_one_and_none_is_left(report):
 
 def test_every_attacker_is_scored_under_both_threat_models(report):
     views = [("retrained", "raw"), ("retrained", "release"), ("closed", "release")]
-    expected = {(name, *view) for name in ("linear", "boosting", "network", "nearest") for view in views}
+    expected = {
+        (name, *view) for name in ("linear", "boosting", "network", "nearest") for view in views
+    }
     assert {(a.attacker, a.threat_model, a.data) for a in report.secrets[0].attacks} == expected
 
 
@@ -50,23 +58,32 @@ def test_columns_show_what_leaked_and_what_changed(report):
     assert report.fidelity["cells_changed"] == pytest.approx(1 / 3)
 
 
-def test_changes_are_kolmogorov_smirnov_for_numbers_and_total_variation_for_categories(people, release):
+def test_changes_are_kolmogorov_smirnov_for_numbers_and_total_variation_for_categories(
+    people, release
+):
     expected = ks_2samp(people.height, release.height).statistic
-    assert change("height", people.height, release.height).marginal_distance == pytest.approx(expected)
+    assert change("height", people.height, release.height).marginal_distance == pytest.approx(
+        expected
+    )
     moved = change("job", pd.Series(["a", "a", "b", None]), pd.Series(["A", "c", "c", None]))
     assert (moved.changed, moved.marginal_distance) == (0.5, 0.5)
 
 
 def test_a_rescaled_column_breaks_the_legacy_model_but_not_a_retrained_one(people, release):
     r2 = audit(
-        people.assign(tax=people.income / 4), release.assign(income=release.income / 1000), private="sex", public="tax"
+        people.assign(tax=people.income / 4),
+        release.assign(income=release.income / 1000),
+        private="sex",
+        public="tax",
     ).utility[0]
     assert r2.legacy < 0 == r2.guess
     assert min(r2.raw, r2.retrained) > 0.9
 
 
 def test_the_leak_with_a_public_column_that_is_tied_to_the_secret(people, release):
-    (sex,) = audit(people.assign(pension=people.sex == "male"), release, private="sex", public="pension").secrets
+    (sex,) = audit(
+        people.assign(pension=people.sex == "male"), release, private="sex", public="pension"
+    ).secrets
     assert sex.leak.low == 0
     assert sex.with_public.value == 1
 
@@ -77,7 +94,9 @@ def test_the_secret_itself_and_its_copy_are_named_and_leak_fully(people):
     assert (report.leak, report.verdict()) == (1, "fail")
     assert 'secret "sex" itself is in the release' in report.summary()
     assert 'column "title" gives "sex" away' in report.summary()
-    assert report.utility[0].retrained < 0.97, "the retrained model read the answer from the release"
+    assert report.utility[0].retrained < 0.97, (
+        "the retrained model read the answer from the release"
+    )
 
 
 def test_a_secret_column_filled_at_random_is_no_copy(people, release):
@@ -103,7 +122,11 @@ def test_a_sorted_table_names_shuffle(people, release):
 
 
 def test_missing_secrets_are_counted_and_rare_classes_named(people, release):
-    sex = people.sex.mask(people.index < 40).mask(people.index >= 390, "other").mask(people.index >= 398, "intersex")
+    sex = (
+        people.sex.mask(people.index < 40)
+        .mask(people.index >= 390, "other")
+        .mask(people.index >= 398, "intersex")
+    )
     report = audit(people.assign(sex=sex), release, private="sex")
     assert report.secrets[0].rows == 360
     assert "missing in 40 of 400 rows" in report.summary()
@@ -114,16 +137,23 @@ def test_missing_secrets_are_counted_and_rare_classes_named(people, release):
 def test_a_postcode_is_looked_up():
     generator = np.random.default_rng(0)
     code = generator.integers(500, size=1500)
-    raw = pd.DataFrame({"postcode": [f"{n:05}" for n in code], "group": generator.integers(2, size=500)[code]})
+    raw = pd.DataFrame(
+        {"postcode": [f"{n:05}" for n in code], "group": generator.integers(2, size=500)[code]}
+    )
     parts = raw[:1200], [raw[:1200][["postcode"]]], raw[1200:], [raw[1200:][["postcode"]]]
-    leaks = {a.attacker: a.leak.value for a in audit_held_out(*parts, private="group", full=False).secrets[0].attacks}
+    leaks = {
+        a.attacker: a.leak.value
+        for a in audit_held_out(*parts, private="group", full=False).secrets[0].attacks
+    }
     assert leaks["lookup"] > 0.95 > leaks["linear"]
 
 
 def test_groups_keep_a_person_on_one_side():
     generator = np.random.default_rng(0)
     person = generator.permutation(np.repeat(np.arange(50), 4))
-    visits = pd.DataFrame({"person": person, "doctor": [f"Dr {n}" for n in person], "sex": person % 2})
+    visits = pd.DataFrame(
+        {"person": person, "doctor": [f"Dr {n}" for n in person], "sex": person % 2}
+    )
     assert audit(visits, visits[["doctor"]], private="sex").leak > 0.9
     assert audit(visits, visits[["doctor"]], private="sex", groups="person").leak_interval[0] == 0
 
@@ -146,7 +176,15 @@ def test_an_unrelated_release_is_warned_of_in_python_and_in_the_report(people):
 def test_held_out_rows_alone_are_scored_and_their_draws_count_once(people):
     rows, train, test = people[["height", "income"]], people[:300], people[300:]
     once, often = (
-        audit_held_out(train, [rows[:300]], test, [rows[300:]] * draws, private="sex", public="approved", full=full)
+        audit_held_out(
+            train,
+            [rows[:300]],
+            test,
+            [rows[300:]] * draws,
+            private="sex",
+            public="approved",
+            full=full,
+        )
         for draws, full in ((1, True), (6, False))
     )
     assert once.secrets[0].rows == often.secrets[0].rows == 100
@@ -157,7 +195,12 @@ def test_held_out_rows_alone_are_scored_and_their_draws_count_once(people):
 
 def test_a_leak_in_the_training_rows_alone_is_not_a_held_out_leak(people, release):
     memorised = release[:300].assign(height=people.height[:300])
-    assert audit_held_out(people[:300], [memorised], people[300:], [release[300:]], private="sex").leak_interval[0] == 0
+    assert (
+        audit_held_out(
+            people[:300], [memorised], people[300:], [release[300:]], private="sex"
+        ).leak_interval[0]
+        == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -186,7 +229,10 @@ def test_too_few_rows_and_twin_headers_are_refused(people, release):
 
 
 def test_the_smallest_table_is_audited_and_not_passed(people, release):
-    assert audit(people[:20], people[["height"]][:20], private="sex", public="approved").verdict() != "pass"
+    assert (
+        audit(people[:20], people[["height"]][:20], private="sex", public="approved").verdict()
+        != "pass"
+    )
 
 
 def test_an_audit_and_its_views_never_import_tensorflow():

@@ -20,7 +20,9 @@ def read(save):
 
     def read(content, hints=None, **options):
         path = content if hasattr(content, "exists") else save(content)
-        frame = read_table(path, options=ReadOptions(**options), expected=Expected(hints or {})).frame
+        frame = read_table(
+            path, options=ReadOptions(**options), expected=Expected(hints or {})
+        ).frame
         return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
     return read

@@ -16,10 +16,16 @@ from drip_tf.io.tables.words import Booleans, Words
 from drip_tf.names import fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
-quick = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+quick = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 
 # A word begins and ends in a way that no number, date or word for "missing" does.
-words = st.builds("{}w{}z".format, st.sampled_from(["", "", "=", "-", "é"]), st.text(",;|\t\"'\n é€$<1", max_size=5))
+words = st.builds(
+    "{}w{}z".format,
+    st.sampled_from(["", "", "=", "-", "é"]),
+    st.text(",;|\t\"'\n é€$<1", max_size=5),
+)
 CELLS = {
     "Int64": st.integers(-(10**14), 10**14),
     "float64": st.integers(-(10**9), 10**9).map(lambda number: (2 * number + 1) / 16),
@@ -32,25 +38,44 @@ CELLS = {
 @st.composite
 def frames(draw):
     rows, columns = draw(st.integers(0, 6)), {}
-    for position, dtype in enumerate(draw(st.lists(st.sampled_from(list(CELLS)), min_size=2, max_size=5))):
-        cells = [draw(CELLS[dtype]), *draw(st.lists(st.none() | CELLS[dtype], min_size=rows, max_size=rows))]
+    for position, dtype in enumerate(
+        draw(st.lists(st.sampled_from(list(CELLS)), min_size=2, max_size=5))
+    ):
+        cells = [
+            draw(CELLS[dtype]),
+            *draw(st.lists(st.none() | CELLS[dtype], min_size=rows, max_size=rows)),
+        ]
         if dtype == "str":  # spellings of one category are merged on purpose
             first = {}
             cells = [cell and first.setdefault(fold(cell), cell) for cell in cells]
-        columns[f"{draw(st.sampled_from(['col', 'größe', 'a b', 'x,y']))} {'abcde'[position]}"] = pd.Series(
-            cells, dtype=dtype
+        columns[f"{draw(st.sampled_from(['col', 'größe', 'a b', 'x,y']))} {'abcde'[position]}"] = (
+            pd.Series(cells, dtype=dtype)
         )
     return pd.DataFrame(columns)
 
 
 @st.composite
 def dialects(draw, frame):
-    decimal, thousands = draw(st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0")]))
-    numbers = Numbers(decimal=decimal, thousands=thousands, negative=draw(st.sampled_from(["-{}", "({})", "{}-"])))
+    decimal, thousands = draw(
+        st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0")])
+    )
+    numbers = Numbers(
+        decimal=decimal, thousands=thousands, negative=draw(st.sampled_from(["-{}", "({})", "{}-"]))
+    )
     day = draw(st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"]))
-    notations = {"Int64": numbers, "float64": numbers, "boolean": Booleans("TRUE", "FALSE"), "str": Words()}
-    dates, marker = Dates(day, padded=draw(st.booleans())), draw(st.sampled_from(["", "?", "NA", "n/a"]))
-    encoding, bom = draw(st.sampled_from([("utf-8", False), ("utf-8", True), ("utf-16-le", True), ("cp1252", False)]))
+    notations = {
+        "Int64": numbers,
+        "float64": numbers,
+        "boolean": Booleans("TRUE", "FALSE"),
+        "str": Words(),
+    }
+    dates, marker = (
+        Dates(day, padded=draw(st.booleans())),
+        draw(st.sampled_from(["", "?", "NA", "n/a"])),
+    )
+    encoding, bom = draw(
+        st.sampled_from([("utf-8", False), ("utf-8", True), ("utf-16-le", True), ("cp1252", False)])
+    )
     quoted = draw(st.booleans())
     style = TextStyle(
         separator=draw(st.sampled_from(",;\t|")),
@@ -64,7 +89,9 @@ def dialects(draw, frame):
         Column(name=name, header=name, notation=notations.get(str(dtype), dates), marker=marker)
         for name, dtype in frame.dtypes.items()
     )
-    dialect = Dialect(style=style, columns=columns, above=draw(st.sampled_from([(), (("Report",), ())])))
+    dialect = Dialect(
+        style=style, columns=columns, above=draw(st.sampled_from([(), (("Report",), ())]))
+    )
     return dialect, ReadOptions(decimal=decimal, day_first=not day.startswith("%m"))
 
 
@@ -80,7 +107,9 @@ def test_text_files(data, frame, name, tmp_path):
         dialect.style.line_end,
     )
     write_table(table.frame, tmp_path / name, table.dialect)
-    pd.testing.assert_frame_equal(read_table(tmp_path / name, options=options).frame, frame, check_exact=True)
+    pd.testing.assert_frame_equal(
+        read_table(tmp_path / name, options=options).frame, frame, check_exact=True
+    )
 
 
 @settings(quick, max_examples=40)

@@ -10,7 +10,9 @@ from drip_tf.io.tables.reading import TableStream
 
 
 @pytest.mark.parametrize(("threads", "held_bytes"), [(1, 0), (3, 0), (3, 10**6)])
-def test_the_last_row_decides_the_types_of_the_first_chunk(threads, held_bytes, save, small_blocks, monkeypatch):
+def test_the_last_row_decides_the_types_of_the_first_chunk(
+    threads, held_bytes, save, small_blocks, monkeypatch
+):
     monkeypatch.setattr(reading, "thread_count", lambda: threads)
     monkeypatch.setattr(reading, "_HELD_BYTES", held_bytes)
     path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 600 + "0,5;007;01/31/2024;true\n")
@@ -19,7 +21,9 @@ def test_the_last_row_decides_the_types_of_the_first_chunk(threads, held_bytes, 
     assert len(chunks) > 10 and stream.rows == 601
     assert chunks[0].frame.iloc[0, :3].tolist() == [1234.0, "7", pd.Timestamp(2024, 1, 2)]
     assert len({tuple(chunk.frame.dtypes) for chunk in chunks}) == 1
-    pd.testing.assert_frame_equal(pd.concat(chunk.frame for chunk in chunks), read_table(path).frame)
+    pd.testing.assert_frame_equal(
+        pd.concat(chunk.frame for chunk in chunks), read_table(path).frame
+    )
 
 
 def test_a_file_that_grows_between_the_passes_is_refused(save):
@@ -36,7 +40,9 @@ def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypat
         whole = read_table(path, sample=True)
         monkeypatch.setattr("drip_tf.io.tables.delimited.BLOCK_BYTES", 4096)
         chunked = read_table(path, sample=True)
-    assert whole.frame["row"].tolist() == chunked.frame["row"].tolist() == sorted(set(whole.positions))
+    assert (
+        whole.frame["row"].tolist() == chunked.frame["row"].tolist() == sorted(set(whole.positions))
+    )
     assert kstest(whole.positions / 20_000, "uniform").pvalue > 0.01
     assert read_table(path, positions=whole.positions).frame.equals(whole.frame)
 
@@ -44,7 +50,9 @@ def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypat
 def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_path, monkeypatch):
     monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 1000)
     places = shuffling.draw_order(1000, seed=1)
-    batches = (pa.record_batch({"row": np.arange(start, start + 250)}) for start in range(0, 1000, 250))
+    batches = (
+        pa.record_batch({"row": np.arange(start, start + 250)}) for start in range(0, 1000, 250)
+    )
     shuffled = list(shuffling.reorder(batches, places, tmp_path))
     rows = np.concatenate([batch["row"] for batch in shuffled])
     assert len(shuffled) > 10 and not list(tmp_path.iterdir())
@@ -54,10 +62,14 @@ def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_pa
 
 
 def test_a_map_that_a_spreadsheet_saved_again_is_read(save):
-    assert shuffling.read_map(save("Raw_row;Release_row;\r\n3;1;\r\n1;2;\r\n2;3;\r\n;;\r\n"), 3).tolist() == [1, 2, 0]
+    assert shuffling.read_map(
+        save("Raw_row;Release_row;\r\n3;1;\r\n1;2;\r\n2;3;\r\n;;\r\n"), 3
+    ).tolist() == [1, 2, 0]
 
 
-@pytest.mark.parametrize("text", ["release_row,raw_row\n1,1\n2,1\n", "release_row,raw_row\n1,1\n", "a,b\n1,2\n", ""])
+@pytest.mark.parametrize(
+    "text", ["release_row,raw_row\n1,1\n2,1\n", "release_row,raw_row\n1,1\n", "a,b\n1,2\n", ""]
+)
 def test_a_wrong_map_is_refused(text, save):
     with pytest.raises(DripError, match="map"):
         shuffling.read_map(save(text), 2)

@@ -10,7 +10,11 @@ from drip_tf.limits import MAX_CELL_LENGTH, MAX_COLUMNS, MAX_LINE_LENGTH
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 CLEAN = "age,job,height\n56,café owner,168.7\n23,nurse,153.0\n41,nurse,180.25\n"
-VALUES = {"age": [56, 23, 41], "job": ["café owner", "nurse", "nurse"], "height": [168.7, 153.0, 180.25]}
+VALUES = {
+    "age": [56, 23, 41],
+    "job": ["café owner", "nurse", "nurse"],
+    "height": [168.7, 153.0, 180.25],
+}
 HEADER, BODY = CLEAN.split("\n", 1)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -78,7 +82,11 @@ def test_a_separator_inside_every_cell_of_a_column_does_not_win(read):
 
 
 def test_years_can_be_column_names(read):
-    assert read("Report\nland,2019,2020\nNL,1,2\nBE,3,4\n") == {"land": ["NL", "BE"], "2019": [1, 3], "2020": [2, 4]}
+    assert read("Report\nland,2019,2020\nNL,1,2\nBE,3,4\n") == {
+        "land": ["NL", "BE"],
+        "2019": [1, 3],
+        "2020": [2, 4],
+    }
 
 
 @pytest.mark.parametrize("first", ["?,nurse,?", ",astronaut,", "unknown,nurse,170.5"])
@@ -98,7 +106,9 @@ def test_an_unnamed_index_column_is_a_column(read):
 
 def test_cells_with_line_breaks_survive_any_block_boundary(read, small_blocks):
     notes = [f'line "{row}"\n' * (row % 40) + "end" for row in range(120)]
-    text = "id,note\n" + "".join('{},"{}"\n'.format(row, note.replace('"', '""')) for row, note in enumerate(notes))
+    text = "id,note\n" + "".join(
+        '{},"{}"\n'.format(row, note.replace('"', '""')) for row, note in enumerate(notes)
+    )
     assert read(text) == {"id": list(range(120)), "note": notes}
 
 
@@ -111,7 +121,9 @@ def test_the_encoding_may_show_only_in_the_last_row(save, small_blocks):
     assert (table.frame["job"].iloc[-1], table.dialect.style.encoding) == ("café", "cp1252")
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("медсестра", "cp1251"), ("カンゴシ", "shift_jis"), ("护士长", "gbk")])
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("медсестра", "cp1251"), ("カンゴシ", "shift_jis"), ("护士长", "gbk")]
+)
 def test_another_alphabet_is_asked_about_not_garbled(word, encoding, read):
     content = f"age,job\n1,{word}\n".encode(encoding)
     with pytest.raises(DripError, match="--encoding"):
@@ -129,14 +141,23 @@ FAULTS = {
     "unquoted separator": (LONG + "2,owner,café\n" + LONG[8:], "line 302 .* 3 cells"),
     "cell under no header": ("age,job\n1,a,\n2,b,\n3,c,secret\n", "line 4"),
     "quote never closed": (LONG + '2,"nurse\n3,clerk\n', "line 302 .* opens a quote"),
-    "mixed encodings": ("job\né\né\né\n".encode() + "é\n".encode("cp1252"), "line 5 .* mixes encodings"),
+    "mixed encodings": (
+        "job\né\né\né\n".encode() + "é\n".encode("cp1252"),
+        "line 5 .* mixes encodings",
+    ),
     "half a gzip file": (gzip.compress(LONG.encode())[:-20], "cut short"),
     "half a parquet file": (b"PAR1\x15\x04\x15\x20", "cut short"),
     "half a workbook": (b"PK\x03\x04\x14\x00", "not an xlsx workbook"),
     "old workbook": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old xls"),
     "binary": (bytes(range(256)) * 8, "not a table"),
-    "too wide": (",".join(f"c{i}" for i in range(MAX_COLUMNS + 1)) + "\n", f"limit is {MAX_COLUMNS:,}"),
-    "long cell": (LONG + "2," + "x" * (MAX_CELL_LENGTH + 1) + "\n", f"more than {MAX_CELL_LENGTH:,} characters"),
+    "too wide": (
+        ",".join(f"c{i}" for i in range(MAX_COLUMNS + 1)) + "\n",
+        f"limit is {MAX_COLUMNS:,}",
+    ),
+    "long cell": (
+        LONG + "2," + "x" * (MAX_CELL_LENGTH + 1) + "\n",
+        f"more than {MAX_CELL_LENGTH:,} characters",
+    ),
     "endless line": (gzip.compress(b"x" * 2 * MAX_LINE_LENGTH, 1), "line of more than"),
 }
 

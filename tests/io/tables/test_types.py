@@ -11,7 +11,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 
 def column(*cells, separator="\t"):
-    return f"id{separator}x\n" + "".join(f"{row}{separator}{cell}\n" for row, cell in enumerate(cells))
+    return f"id{separator}x\n" + "".join(
+        f"{row}{separator}{cell}\n" for row, cell in enumerate(cells)
+    )
 
 
 def test_columns_get_nullable_types(save):
@@ -50,7 +52,9 @@ def test_odd_numbers_are_numbers(read):
     assert read(column(*cells))["x"] == [150, 12, 0.5, 123456.5, math.inf]
 
 
-@pytest.mark.parametrize("cells", [["00501", "90210"], ["12345678901234567890", "1"], ["10²", "3"], ["1", "2", "3+"]])
+@pytest.mark.parametrize(
+    "cells", [["00501", "90210"], ["12345678901234567890", "1"], ["10²", "3"], ["1", "2", "3+"]]
+)
 def test_codes_stay_text(cells, read):
     assert read(column(*cells))["x"] == cells
 
@@ -104,7 +108,11 @@ def test_dates_are_read_and_written_in_their_notation(cells, read, rewritten):
 
 def test_times_may_come_and_go_and_zones_become_utc(read):
     cells = ["2024-01-31", "2024-01-31 08:30", "2024-01-31T08:30:15.25+02:00"]
-    assert [str(moment)[11:] for moment in read(column(*cells))["x"]] == ["00:00:00", "08:30:00", "06:30:15.250000"]
+    assert [str(moment)[11:] for moment in read(column(*cells))["x"]] == [
+        "00:00:00",
+        "08:30:00",
+        "06:30:15.250000",
+    ]
 
 
 def test_day_or_month_first_is_asked_unless_another_column_shows_it(read):
@@ -121,12 +129,22 @@ def test_an_impossible_date_is_refused_not_rolled_over(read):
 
 
 def test_every_usual_word_for_missing_is_missing_among_numbers(read):
-    assert read(column("1", "?", "NA", "n/a", "", "None", "-", "#DIV/0!", "NaN"))["x"] == [1] + [None] * 8
+    assert (
+        read(column("1", "?", "NA", "n/a", "", "None", "-", "#DIV/0!", "NaN"))["x"]
+        == [1] + [None] * 8
+    )
 
 
 def test_none_and_a_dash_are_categories_but_na_among_words_is_missing(read):
     with pytest.warns(DripWarning, match="--not-missing NA"):
-        assert read(column("nurse", "None", "-", "NA", "?", "n/a"))["x"] == ["nurse", "None", "-", None, None, None]
+        assert read(column("nurse", "None", "-", "NA", "?", "n/a"))["x"] == [
+            "nurse",
+            "None",
+            "-",
+            None,
+            None,
+            None,
+        ]
     assert read(column("nurse", "NA"), not_missing=("NA",))["x"] == ["nurse", "NA"]
 
 

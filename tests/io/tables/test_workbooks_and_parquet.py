@@ -40,7 +40,10 @@ def book(tmp_path):
 
 
 def test_the_table_is_found_behind_notes_and_away_from_the_corner(book, read):
-    path = book(Notes=[["Read me"], ["Twice"]], Loans=[[], [None, "Report"], *([None, *row] for row in ROWS)])
+    path = book(
+        Notes=[["Read me"], ["Twice"]],
+        Loans=[[], [None, "Report"], *([None, *row] for row in ROWS)],
+    )
     with pytest.warns(DripWarning, match='Only the sheet "Loans"'):
         assert read(path) == VALUES
 
@@ -86,7 +89,9 @@ def test_a_sheet_named_after_a_value_is_renamed(book, tmp_path):
 def test_text_is_never_a_formula_in_a_workbook(tmp_path, read):
     texts = ["=1+1", "#REF", "bell\x07", "_x0041_"]
     write_table(pd.DataFrame({"=head": texts}), tmp_path / "out.xlsx")
-    assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]} == {"s"}
+    assert {
+        cell.data_type for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    } == {"s"}
     assert read(tmp_path / "out.xlsx") == {"=head": texts}
 
 
@@ -117,10 +122,16 @@ def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read
             "member": [True, None],
         }
     )
-    stored = table.append_column("__index_level_0__", pa.array(["Ann", "Bo"])).replace_schema_metadata({"who": "Ann"})
+    stored = table.append_column(
+        "__index_level_0__", pa.array(["Ann", "Bo"])
+    ).replace_schema_metadata({"who": "Ann"})
     pq.write_table(stored, tmp_path / "in.parquet")
     values = read(tmp_path / "in.parquet")
-    assert (values["height"], values["pay"], values["age"]) == ([168.7, 153.0], [12.5, 0.1], [41, None])
+    assert (values["height"], values["pay"], values["age"]) == (
+        [168.7, 153.0],
+        [12.5, 0.1],
+        [41, None],
+    )
     loaded = read_table(tmp_path / "in.parquet")
     write_table(loaded.frame, tmp_path / "out.parquet", loaded.dialect)
     assert pq.read_table(tmp_path / "out.parquet").equals(table, check_metadata=False)
@@ -129,7 +140,9 @@ def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read
 
 
 def test_an_overlong_parquet_cell_is_refused_before_it_is_repeated(tmp_path, read):
-    cells = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * (MAX_CELL_LENGTH + 1)])  # 100 GB if spelled out
+    cells = pa.DictionaryArray.from_arrays(
+        [0] * 100_000, ["x" * (MAX_CELL_LENGTH + 1)]
+    )  # 100 GB if spelled out
     pq.write_table(
         pa.table({"note": cells}),
         tmp_path / "in.parquet",
@@ -143,8 +156,18 @@ def test_an_overlong_parquet_cell_is_refused_before_it_is_repeated(tmp_path, rea
 
 def test_parquet_numbers_become_codes_where_the_model_has_codes(tmp_path, read):
     pq.write_table(
-        pa.table({"zip": [501, 90210], "tags": [[1], None], "hash": pa.array([2**64 - 1, 1], pa.uint64())}),
+        pa.table(
+            {
+                "zip": [501, 90210],
+                "tags": [[1], None],
+                "hash": pa.array([2**64 - 1, 1], pa.uint64()),
+            }
+        ),
         tmp_path / "in.parquet",
     )
     values = read(tmp_path / "in.parquet", {"zip": Hint("text", ("00501", "90210"))})
-    assert values == {"zip": ["00501", "90210"], "tags": ["[1]", None], "hash": [str(2**64 - 1), "1"]}
+    assert values == {
+        "zip": ["00501", "90210"],
+        "tags": ["[1]", None],
+        "hash": [str(2**64 - 1), "1"],
+    }

@@ -13,19 +13,31 @@ pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 def test_new_values_take_the_files_notation_and_are_never_rounded(rewritten):
     def change(frame):
-        return frame.assign(pay=[1234567.0, 0.125], age=pd.array([None, 41], "Int64"), day=frame["day"][::-1].values)
+        return frame.assign(
+            pay=[1234567.0, 0.125], age=pd.array([None, 41], "Int64"), day=frame["day"][::-1].values
+        )
 
     text = "pay;age;day\r\n1.200,50;?;31.01.2024\r\n3,10;7;01.02.2023\r\n"
-    assert rewritten(text, change) == b"pay;age;day\r\n1.234.567,00;?;01.02.2023\r\n0,125;41;31.01.2024\r\n"
+    assert (
+        rewritten(text, change)
+        == b"pay;age;day\r\n1.234.567,00;?;01.02.2023\r\n0,125;41;31.01.2024\r\n"
+    )
 
 
 def test_a_column_without_gaps_gets_the_files_marker(rewritten):
-    assert rewritten("a,b\n?,x\n1,y\n", lambda frame: frame.assign(b=["x", None])) == b"a,b\n?,x\n1,?\n"
+    assert (
+        rewritten("a,b\n?,x\n1,y\n", lambda frame: frame.assign(b=["x", None]))
+        == b"a,b\n?,x\n1,?\n"
+    )
 
 
 def test_a_models_category_is_written_as_the_file_spells_it(rewritten):
     hints = {"job": Hint("text", ("nurse", "clerk"))}
-    written = rewritten("JOB ,n\nNURSE,1\nNURSE,2\n", lambda frame: frame.assign(JOB=["clerk", "nurse"]), hints=hints)
+    written = rewritten(
+        "JOB ,n\nNURSE,1\nNURSE,2\n",
+        lambda frame: frame.assign(JOB=["clerk", "nurse"]),
+        hints=hints,
+    )
     assert written == b"JOB ,n\nclerk,1\nNURSE,2\n"
 
 
@@ -42,7 +54,10 @@ def test_a_row_of_nothing_is_still_a_row(tmp_path):
 
 
 def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten, read):
-    risky, harmless = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"], ["+1", "-", "-5.5%", "+/-", "a=b", "="]
+    risky, harmless = (
+        ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"],
+        ["+1", "-", "-5.5%", "+/-", "a=b", "="],
+    )
     text = "=head,n\n" + "".join(f"{cell},-1\n" for cell in risky + harmless)
     with pytest.warns(DripWarning, match="--exact"):
         written = rewritten(text)
@@ -52,16 +67,23 @@ def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten
     assert rewritten(text, exact=True).decode() == text
 
 
-@pytest.mark.parametrize("title", ["Female applicants", "Mean age 41.5", "Sorted by sex", "Nurses only"])
+@pytest.mark.parametrize(
+    "title", ["Female applicants", "Mean age 41.5", "Sorted by sex", "Nurses only"]
+)
 def test_a_title_that_tells_of_the_data_gives_way_to_a_stand_in(title, rewritten):
     text = f"{title}\n\nage,job,sex\n41,nurse,female\n"
     with pytest.warns(DripWarning, match="may tell of the raw data"):
-        assert rewritten(text, lambda frame: frame.drop(columns="sex")) == b"#\n\nage,job\n41,nurse\n"
+        assert (
+            rewritten(text, lambda frame: frame.drop(columns="sex")) == b"#\n\nage,job\n41,nurse\n"
+        )
 
 
 def test_units_follow_their_columns(rewritten):
     text = "age,weight,height\nyears,kg,cm\n41,70,180\n42,71,181\n"
-    assert rewritten(text, lambda frame: frame.drop(columns="weight")) == b"age,height\nyears,cm\n41,180\n42,181\n"
+    assert (
+        rewritten(text, lambda frame: frame.drop(columns="weight"))
+        == b"age,height\nyears,cm\n41,180\n42,181\n"
+    )
 
 
 def test_the_index_and_gzips_name_and_time_are_not_written(tmp_path):

@@ -10,11 +10,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import drip_tf
-from drip_tf import DripError, DripWarning, ImageSanitizer, training
-from drip_tf.auditing.image_models import Labelled, PixelModel, skill
-from drip_tf.auditing.leak import Estimate, Secret
+from drip_tf import DripError, DripWarning, ImageSanitizer
+from drip_tf.auditing.images.models import Labelled, PixelModel, skill
+from drip_tf.auditing.leak import Estimate
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.image import labels
 from drip_tf.sanitizers.image.search import choose
+from drip_tf.training import run as training
 
 QUICK = {"preset": "quick", "features": "identity"}
 
@@ -32,14 +34,19 @@ def tiles(count, seed=0):
 
 def probe(images, label):
     data, rows = Labelled(images[None], label), np.arange(len(label))
-    return skill(PixelModel(2).fit(data.take(rows[:300]), data.take(rows[300:400])).scores(images[400:]), label[400:])
+    return skill(
+        PixelModel(2).fit(data.take(rows[:300]), data.take(rows[300:400])).scores(images[400:]),
+        label[400:],
+    )
 
 
 @pytest.fixture(scope="module")
 def fitted():
     images, secret, public = tiles(450)
     private = pd.Series(np.where(secret, "Woman", "Man"), name="gender")
-    return ImageSanitizer(**QUICK, lambda1=16, random_state=0).fit(images, private=private, public=public)
+    return ImageSanitizer(**QUICK, lambda1=16, random_state=0).fit(
+        images, private=private, public=public
+    )
 
 
 def test_a_fresh_probe_loses_the_secret_and_keeps_the_rest(fitted):
@@ -62,7 +69,10 @@ def test_the_stored_audit_is_of_held_out_images_beside_raw_ones(fitted):
 def test_noise_is_fresh_unless_seeded_and_then_chunks_change_nothing(fitted):
     images = tiles(50)[0]
     assert not np.array_equal(fitted.transform(images), fitted.transform(images))
-    chunks = [fitted.transform(images[a:b], seed=7, offset=a) for a, b in ((0, 1), (1, 1), (1, 41), (41, 50))]
+    chunks = [
+        fitted.transform(images[a:b], seed=7, offset=a)
+        for a, b in ((0, 1), (1, 1), (1, 41), (41, 50))
+    ]
     np.testing.assert_array_equal(np.concatenate(chunks), fitted.transform(images, seed=7))
 
 
@@ -78,7 +88,9 @@ def test_a_saved_or_pickled_sanitizer_gives_the_same_release(fitted, tmp_path):
     images = tiles(5)[0]
     fitted.save(tmp_path / "a.drip")
     for twin in (drip_tf.load(tmp_path / "a.drip"), pickle.loads(pickle.dumps(fitted))):
-        np.testing.assert_array_equal(twin.transform(images, seed=3), fitted.transform(images, seed=3))
+        np.testing.assert_array_equal(
+            twin.transform(images, seed=3), fitted.transform(images, seed=3)
+        )
         assert (twin.audit_, twin.private_, twin.shape_) == (fitted.audit_, ["gender"], (12, 10, 3))
     with pytest.raises(NotFittedError):
         clone(fitted).transform(images)
@@ -86,9 +98,14 @@ def test_a_saved_or_pickled_sanitizer_gives_the_same_release(fitted, tmp_path):
 
 def test_a_file_that_asks_for_a_huge_network_is_refused(fitted, tmp_path):
     fitted.save(tmp_path / "a.drip")
-    with zipfile.ZipFile(tmp_path / "a.drip") as good, zipfile.ZipFile(tmp_path / "b.drip", "w") as bad:
+    with (
+        zipfile.ZipFile(tmp_path / "a.drip") as good,
+        zipfile.ZipFile(tmp_path / "b.drip", "w") as bad,
+    ):
         manifest = json.loads(good.read("manifest.json"))
-        bad.writestr("manifest.json", json.dumps({**manifest, "network": {"classes": 2, "width": 1e4}}))
+        bad.writestr(
+            "manifest.json", json.dumps({**manifest, "network": {"classes": 2, "width": 1e4}})
+        )
         for name in good.namelist()[1:]:
             bad.writestr(name, good.read(name))
     with pytest.raises(DripError, match="damaged"):
@@ -100,14 +117,19 @@ def test_the_exported_graph_is_the_release(fitted):
     images = tiles(4)[0]
     draws = drip_tf.noise.normal(4, model.input["noise"].shape[1], seed=2)
     np.testing.assert_allclose(
-        model({"raw": images / 255, "noise": draws}) * 255, fitted.transform(images, seed=2), atol=0.51
+        model({"raw": images / 255, "noise": draws}) * 255,
+        fitted.transform(images, seed=2),
+        atol=0.51,
     )
     assert "(images, 12, 10, 3)" in encoding["raw"]
 
 
 def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, monkeypatch):
     images, secret, _ = tiles(60)
-    grey, amount = images[..., 0], np.where(np.arange(60) < 58, secret + images[:, 9, 0, 0] / 99, np.nan)
+    grey, amount = (
+        images[..., 0],
+        np.where(np.arange(60) < 58, secret + images[:, 9, 0, 0] / 99, np.nan),
+    )
 
     def fit(**options):
         sanitizer = ImageSanitizer(**QUICK, steps=3, method="hsic", random_state=0, **options)
@@ -143,11 +165,15 @@ def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, 
     ],
 )
 def test_the_search_takes_the_gentlest_lambda_that_the_evidence_allows(leaks, margin, chosen):
-    assert choose(lambda at: Estimate(leaks[at], leaks[at] - margin, leaks[at] + margin), 0.1) == chosen
+    assert (
+        choose(lambda at: Estimate(leaks[at], leaks[at] - margin, leaks[at] + margin), 0.1)
+        == chosen
+    )
 
 
 @pytest.mark.parametrize(
-    ("count", "sizes"), [(100, [90, 10, 0]), (1000, [700, 100, 200]), (60_000, [55_500, 1500, 3000])]
+    ("count", "sizes"),
+    [(100, [90, 10, 0]), (1000, [700, 100, 200]), (60_000, [55_500, 1500, 3000])],
 )
 def test_training_search_and_audit_share_no_image(count, sizes):
     parts = labels.split(Secret.of(np.arange(count) % 2), True, 0)

@@ -27,7 +27,9 @@ def untrained(frame, roles=None, keep_logit=0.0, seed=0):
     schema, rng = Schema.fit(frame, roles or {}), np.random.default_rng(seed)
     bias = np.where(np.arange(schema.width) < len(schema.inputs), keep_logit, 0)
     shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
-    return Mechanism(schema, (*(np.float32(rng.normal(0, 0.3, shape)) for shape in shapes), np.float32(bias)))
+    return Mechanism(
+        schema, (*(np.float32(rng.normal(0, 0.3, shape)) for shape in shapes), np.float32(bias))
+    )
 
 
 COLUMNS = {
@@ -46,9 +48,15 @@ COLUMNS = {
     "object": lambda rng, n: pd.Series(rng.choice(np.array(["a", 1, None]), n), dtype=object),
     "category": lambda rng, n: pd.Categorical(rng.choice([3, 1, 2], n), [3, 2, 1, 0], ordered=True),
     "arrow": lambda rng, n: pd.array(rng.choice([1, 5, None], n), "int64[pyarrow]"),
-    "days": lambda rng, n: pd.to_datetime(np.where(rng.random(n) < 0.1, np.nan, rng.integers(0, 9999, n)), unit="D"),
-    "zoned": lambda rng, n: pd.to_datetime(rng.integers(0, 10**6, n), unit="s", utc=True).tz_convert("Asia/Tokyo"),
-    "dates": lambda rng, n: [datetime.date(2020, 1, 1) + datetime.timedelta(int(d)) for d in rng.integers(0, 99, n)],
+    "days": lambda rng, n: pd.to_datetime(
+        np.where(rng.random(n) < 0.1, np.nan, rng.integers(0, 9999, n)), unit="D"
+    ),
+    "zoned": lambda rng, n: pd.to_datetime(
+        rng.integers(0, 10**6, n), unit="s", utc=True
+    ).tz_convert("Asia/Tokyo"),
+    "dates": lambda rng, n: [
+        datetime.date(2020, 1, 1) + datetime.timedelta(int(d)) for d in rng.integers(0, 99, n)
+    ],
     "constant": lambda rng, n: ["NL"] * n,
     "empty": lambda rng, n: np.full(n, np.nan),
     "empty text": lambda rng, n: pd.array([None] * n, "str"),
@@ -59,9 +67,9 @@ COLUMNS = {
 def tables(draw):
     rng, rows = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(60, 700))
     names = draw(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=9, unique=True))
-    return pd.DataFrame({"base": rng.normal(size=rows), **{name: COLUMNS[name](rng, rows) for name in names}}).set_axis(
-        rng.permutation(rows)
-    )
+    return pd.DataFrame(
+        {"base": rng.normal(size=rows), **{name: COLUMNS[name](rng, rows) for name in names}}
+    ).set_axis(rng.permutation(rows))
 
 
 @seeded
@@ -73,7 +81,18 @@ def test_any_release_is_valid_for_its_schema(frame, seed):
     for name, raw in frame.items():
         known, out = raw.dropna(), release[name].dropna()
         assert raw.hasnans or not release[name].hasnans
-        if name in ("base", "int", "uint8", "thousands", "spike", "float32", "real", "days", "zoned", "dates"):
+        if name in (
+            "base",
+            "int",
+            "uint8",
+            "thousands",
+            "spike",
+            "float32",
+            "real",
+            "days",
+            "zoned",
+            "dates",
+        ):
             assert out.between(known.min(), known.max()).all()
         else:
             assert set(out) <= set(known)
@@ -86,15 +105,22 @@ def test_any_release_is_valid_for_its_schema(frame, seed):
 @seeded
 @given(tables())
 def test_a_mechanism_that_keeps_every_cell_returns_its_input(frame):
-    pd.testing.assert_frame_equal(untrained(frame, keep_logit=99).release(frame, seed=0)[0], frame, check_exact=True)
+    pd.testing.assert_frame_equal(
+        untrained(frame, keep_logit=99).release(frame, seed=0)[0], frame, check_exact=True
+    )
 
 
 @seeded
 @given(tables(), st.integers(0, 2**70), st.data())
 def test_with_a_seed_chunking_never_changes_a_rows_result(frame, seed, data):
     mechanism, cut = untrained(frame), data.draw(st.integers(0, len(frame)))
-    parts = [mechanism.release(rows, seed=seed, offset=at)[0] for at, rows in ((0, frame[:cut]), (cut, frame[cut:]))]
-    pd.testing.assert_frame_equal(pd.concat(parts), mechanism.release(frame, seed=seed)[0], check_exact=True)
+    parts = [
+        mechanism.release(rows, seed=seed, offset=at)[0]
+        for at, rows in ((0, frame[:cut]), (cut, frame[cut:]))
+    ]
+    pd.testing.assert_frame_equal(
+        pd.concat(parts), mechanism.release(frame, seed=seed)[0], check_exact=True
+    )
 
 
 def test_redrawn_cells_follow_the_training_distribution(people):
@@ -102,7 +128,9 @@ def test_redrawn_cells_follow_the_training_distribution(people):
     roles = dict.fromkeys(["income", "job", "bonus"], "filled")
     release = untrained(frame, roles).release(frame, seed=0)[0]
     quantiles = [0.1, 0.5, 0.9]
-    np.testing.assert_allclose(release["income"].quantile(quantiles), frame["income"].quantile(quantiles), rtol=0.03)
+    np.testing.assert_allclose(
+        release["income"].quantile(quantiles), frame["income"].quantile(quantiles), rtol=0.03
+    )
     assert release["bonus"].isna().mean() == pytest.approx(frame["bonus"].isna().mean(), abs=0.03)
     assert abs(release["income"].corr(frame["income"])) < 0.05
 
@@ -113,13 +141,19 @@ def test_numpy_and_keras_choose_alike_on_the_same_noise(people):
     frame = people(500)
     schema = Schema.fit(frame, {"sex": "private", "age": "kept"})
     network, count = logit_network(schema, (16, 16), seed=0), len(schema.inputs)
-    network.set_weights([5 * weight if weight.ndim == 2 else weight for weight in network.get_weights()])
+    network.set_weights(
+        [5 * weight if weight.ndim == 2 else weight for weight in network.get_weights()]
+    )
     rows = schema.features(frame, np.random.default_rng(0))
     uniform = noise.uniform(500, LATENT + 3 * count, seed=0)
-    keep, level = Mechanism(schema, tuple(network.get_weights())).choose(rows, uniform[:, : LATENT + 2 * count])
+    keep, level = Mechanism(schema, tuple(network.get_weights())).choose(
+        rows, uniform[:, : LATENT + 2 * count]
+    )
     own, drawn = rows[:, : schema.levels], schema.vectors(level, 0)[:, : schema.levels]
     expected = np.where(np.repeat(keep, np.diff(schema.starts), axis=1), own, drawn)
-    trained = trainable_sanitizer(schema, network)({"raw": rows, "noise": ndtri(uniform)})["sanitized"].numpy()
+    trained = trainable_sanitizer(schema, network)({"raw": rows, "noise": ndtri(uniform)})[
+        "sanitized"
+    ].numpy()
     assert 0.2 < keep.mean() < 0.9
     np.testing.assert_allclose(trained[:, : schema.levels], expected, atol=1e-6)
 
@@ -127,18 +161,24 @@ def test_numpy_and_keras_choose_alike_on_the_same_noise(people):
 def test_columns_are_matched_by_name_in_any_order_and_spelling(model, people):
     frame = people(50, seed=1).drop(columns=["sex", "approved"])
     other = (
-        frame.iloc[:, ::-1].assign(job=" " + frame["job"].str.upper()).rename(columns=lambda name: f"{name.title()} ")
+        frame.iloc[:, ::-1]
+        .assign(job=" " + frame["job"].str.upper())
+        .rename(columns=lambda name: f"{name.title()} ")
     )
     release = model.transform(other, seed=3)
     assert list(release.columns) == list(other.columns)
-    pd.testing.assert_frame_equal(release.iloc[:, ::-1].set_axis(frame.columns, axis=1), model.transform(frame, seed=3))
+    pd.testing.assert_frame_equal(
+        release.iloc[:, ::-1].set_axis(frame.columns, axis=1), model.transform(frame, seed=3)
+    )
     with pytest.raises(DripError, match="lacks columns that the model was fitted on: height"):
         model.transform(frame.drop(columns="height"))
 
 
 def test_unseen_values_and_columns_never_pass_through(model, people):
     mechanism = replace(untrained(people(300), keep_logit=99), schema=Schema.fit(people(300), {}))
-    frame = people(300).assign(job="astronaut", income=[1e9, np.inf, -1] * 100, age="n/k", ssn="000-00-0000")
+    frame = people(300).assign(
+        job="astronaut", income=[1e9, np.inf, -1] * 100, age="n/k", ssn="000-00-0000"
+    )
     release, tally = mechanism.release(frame, seed=0)
     assert set(release["job"]) == {"driver", "nurse", "clerk", "None"}
     assert release["income"].between(*people(300)["income"].agg(["min", "max"])).all()
@@ -152,10 +192,21 @@ def test_roles(people, barely_fitted):
     frame = people(90).assign(
         id=np.arange(90), note=[f"text {i}" for i in range(90)], name=[f"n{i}" for i in range(90)]
     )
-    sanitizer = barely_fitted(frame, public="approved", keep=["height", "name"], drop="owner", fill="sex")
+    sanitizer = barely_fitted(
+        frame, public="approved", keep=["height", "name"], drop="owner", fill="sex"
+    )
     with pytest.warns(DripWarning, match="left out identifiers and free text: id, note. .* --keep"):
         release = sanitizer.transform(frame.drop(columns="sex"))
-    assert list(release.columns) == ["age", "job", "height", "income", "sex", "bonus", "since", "name"]
+    assert list(release.columns) == [
+        "age",
+        "job",
+        "height",
+        "income",
+        "sex",
+        "bonus",
+        "since",
+        "name",
+    ]
     assert list(release.columns) == list(sanitizer.get_feature_names_out())
     pd.testing.assert_frame_equal(release[["height", "name"]], frame[["height", "name"]])
     assert set(release["sex"]) == {"male", "female"}
@@ -185,7 +236,9 @@ assert "tensorflow" not in sys.modules and "keras" not in sys.modules
     subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=tmp_path, check=True)
     with_seed, without = pd.read_pickle(tmp_path / "out.pkl")
     pd.testing.assert_frame_equal(with_seed, expected)
-    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).transform(frame, seed=7), expected)
+    pd.testing.assert_frame_equal(
+        pickle.loads(pickle.dumps(model)).transform(frame, seed=7), expected
+    )
     assert not without.equals(model.transform(frame))
     assert load(tmp_path / "model.drip").audit_ == model.audit_
 

@@ -12,21 +12,25 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from drip_tf import DripWarning, TableSanitizer, audit, load, training
-from drip_tf.auditing.leak import Estimate, Secret
+from drip_tf import DripWarning, TableSanitizer, audit, load
+from drip_tf.auditing.leak import Estimate
+from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table import search
 from drip_tf.sanitizers.table.fitting import _split
 from drip_tf.sanitizers.table.sanitizer import METHODS
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.sweep import sweep
+from drip_tf.training import run as training
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 
 def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(people):
     with pytest.warns(DripWarning, match="600 rows cannot prove a leak under 0.1"):
-        sanitizer = TableSanitizer(private="sex", public="approved", steps=400, random_state=0).fit(people(600))
+        sanitizer = TableSanitizer(private="sex", public="approved", steps=400, random_state=0).fit(
+            people(600)
+        )
     test = people(3000, seed=1)
     with pytest.warns(DripWarning, match="out-of-range"):
         report = audit(test, sanitizer.transform(test, seed=0), private="sex", public="approved")
@@ -41,7 +45,9 @@ def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(peo
 
 def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit(people):
     frame = people(8000)[["job", "height", "income", "sex", "approved"]]
-    sanitizer = TableSanitizer(private="sex", public="approved", max_leak=0.25, steps=200, random_state=0).fit(frame)
+    sanitizer = TableSanitizer(
+        private="sex", public="approved", max_leak=0.25, steps=200, random_state=0
+    ).fit(frame)
     assert (sanitizer.audit_.verdict(), sanitizer.reasons_) == ("pass", [])
     auc = next(entry for entry in sanitizer.audit_.utility if entry.metric == "auc")
     assert auc.legacy > auc.raw - 0.03
@@ -52,8 +58,12 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
     for frame in (train, test):
         frame["tenure"] = frame["age"] - 18 + np.random.default_rng(0).integers(0, 9, len(frame))
     encode = make_column_transformer((OneHotEncoder(), ["job", "sex"]), remainder=StandardScaler())
-    legacy = make_pipeline(encode, LogisticRegression()).fit(train.drop(columns="approved"), train["approved"])
-    sanitizer = clone(TableSanitizer(private=["sex", "age"], legacy=legacy, lambda1=20, steps=300, random_state=0))
+    legacy = make_pipeline(encode, LogisticRegression()).fit(
+        train.drop(columns="approved"), train["approved"]
+    )
+    sanitizer = clone(
+        TableSanitizer(private=["sex", "age"], legacy=legacy, lambda1=20, steps=300, random_state=0)
+    )
     with pytest.warns(DripWarning, match="the legacy model reads age, sex"):
         sanitizer.fit(train.drop(columns="approved"))
     release = sanitizer.transform(test.drop(columns=["approved", "sex", "age"]), seed=0)
@@ -66,7 +76,10 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
 @pytest.mark.parametrize("method", METHODS[2:])
 def test_every_privacy_term_steers_the_sanitizer(people, barely_fitted, method):
     frame = people(90)
-    idle, steered = (barely_fitted(frame, method=method, lambda1=value)._mechanism.weights[0] for value in (0, 100))
+    idle, steered = (
+        barely_fitted(frame, method=method, lambda1=value)._mechanism.weights[0]
+        for value in (0, 100)
+    )
     assert np.isfinite(steered).all()
     assert np.abs(steered - idle).max() > 1e-4
 
@@ -93,16 +106,22 @@ def test_sorted_rows_and_missing_secrets_are_reported(people):
     assert np.isfinite(sanitizer.audit_.leak)
 
 
-def test_a_number_whose_exact_values_tell_the_secret_is_never_released_exactly(people, barely_fitted):
+def test_a_number_whose_exact_values_tell_the_secret_is_never_released_exactly(
+    people, barely_fitted
+):
     frame, rng = people(2000), np.random.default_rng(0)
-    frame["weight"] = rng.integers(10**6, size=(2, 150))[(frame["sex"] == "male") * 1, rng.integers(150, size=2000)]
+    frame["weight"] = rng.integers(10**6, size=(2, 150))[
+        (frame["sex"] == "male") * 1, rng.integers(150, size=2000)
+    ]
     release = barely_fitted(frame).transform(frame, seed=0)
     assert (release["weight"] == frame["weight"]).mean() < 0.01
     assert release["weight"].corr(frame["weight"]) > 0.15
     assert (release["income"] == frame["income"]).mean() > 0.15
 
 
-def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(people, barely_fitted, tmp_path, monkeypatch):
+def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(
+    people, barely_fitted, tmp_path, monkeypatch
+):
     frame, fits, fit = people(90), [], training.Game.fit
 
     def stop_in_the_third_round(*args, **kwargs):
@@ -115,7 +134,9 @@ def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(people
     monkeypatch.setattr(training.Game, "fit", stop_in_the_third_round)
     with pytest.raises(KeyboardInterrupt):
         barely_fitted(frame, public="approved", checkpoint=tmp_path / "work")
-    barely_fitted(frame, public="approved", checkpoint=tmp_path / "work").save(tmp_path / "resumed.drip")
+    barely_fitted(frame, public="approved", checkpoint=tmp_path / "work").save(
+        tmp_path / "resumed.drip"
+    )
     assert len(fits) == 4
     assert (tmp_path / "resumed.drip").read_bytes() == (tmp_path / "whole.drip").read_bytes()
 
@@ -158,7 +179,12 @@ def test_simulated_rows_are_new_and_keep_the_correlations():
 def test_a_sweep_saves_an_audited_model_for_each_point(people, tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DripWarning)
-        sweep(TableSanitizer(private="sex", public="approved", steps=1), people(200), tmp_path / "out", lambdas=(1, 9))
+        sweep(
+            TableSanitizer(private="sex", public="approved", steps=1),
+            people(200),
+            tmp_path / "out",
+            lambdas=(1, 9),
+        )
     points = pd.read_json(tmp_path / "out" / "sweep.json")
     models = [load(tmp_path / "out" / name) for name in points["model"]]
     assert [model.lambda1_ for model in models] == [1, 9]

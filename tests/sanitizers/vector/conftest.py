@@ -27,7 +27,9 @@ def faces(halves):
 def fit():
     def fitted(data, *, audit=False, **options):
         sanitizer = VectorSanitizer(**{"random_state": 0, **options})
-        return sanitizer.fit(data["embedding"], private=data["gender"], groups=data["identity"], audit=audit)
+        return sanitizer.fit(
+            data["embedding"], private=data["gender"], groups=data["identity"], audit=audit
+        )
 
     return fitted
 
@@ -38,7 +40,9 @@ def retrained():
 
     def accuracy(attacker, release, data):
         scaled = (release - release.mean(axis=0)) / np.std(release, axis=0).mean()
-        named = cross_val_predict(attacker, scaled, data["gender"], groups=data["identity"], cv=GroupKFold(3))
+        named = cross_val_predict(
+            attacker, scaled, data["gender"], groups=data["identity"], cv=GroupKFold(3)
+        )
         return balanced_accuracy_score(data["gender"], named)
 
     return accuracy

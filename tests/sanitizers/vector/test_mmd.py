@@ -32,9 +32,15 @@ def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None)
 def test_the_batched_ascent_equals_a_literal_one(faces, fit, step_size):
     train, raw = faces[0], faces[1]["embedding"][:8].astype(float)
     options = {"sigma": 0.9, "iterations": 12, "step_size": step_size}
-    sanitizer, targets = fit(train, method="mmd", **options), noise.uniform(8, 1, seed=3)[:, 0] >= 0.5
+    sanitizer, targets = (
+        fit(train, method="mmd", **options),
+        noise.uniform(8, 1, seed=3)[:, 0] >= 0.5,
+    )
     margin = sanitizer._map.margin
-    expected = [literal(x, int(t), train, margin=margin, **options) for x, t in zip(raw, targets, strict=True)]
+    expected = [
+        literal(x, int(t), train, margin=margin, **options)
+        for x, t in zip(raw, targets, strict=True)
+    ]
     assert np.abs(expected - raw).max() > 0.05
     assert sanitizer.transform(raw, seed=3) == pytest.approx(np.array(expected), abs=1e-4)
 
@@ -44,10 +50,16 @@ def test_classifiers_of_raw_vectors_name_the_class_that_was_drawn(halves, fit, c
     train, test = halves(500, classes=classes)
     sanitizer = fit(train, method="mmd")
     drawn = (noise.uniform(len(test["gender"]), 1, seed=1)[:, 0] * classes).astype(int)
-    named = LinearSVC().fit(train["embedding"], train["gender"]).predict(sanitizer.transform(test["embedding"], seed=1))
+    named = (
+        LinearSVC()
+        .fit(train["embedding"], train["gender"])
+        .predict(sanitizer.transform(test["embedding"], seed=1))
+    )
     assert (named == drawn).mean() > 0.9
     forest = RandomForestClassifier(25, random_state=0)
-    closed = ClosedEnvironment(train, private="gender", groups="identity", algorithms=["svm", forest])
+    closed = ClosedEnvironment(
+        train, private="gender", groups="identity", algorithms=["svm", forest]
+    )
     certificate = closed.certify(lambda rows: sanitizer.transform(rows, seed=1), test)
     assert certificate.privacy.value > 0.88 and certificate.utility.value > 0.9
 
@@ -62,7 +74,9 @@ def test_the_papers_sigma_underflows_with_a_notice_unless_in_logarithms(faces, f
     with pytest.warns(DripWarning, match="underflows"):
         plain = fit(faces[0], method="mmd", sigma=0.001, step_size=0.05, iterations=3)
     assert (plain.transform(raw) == raw).all()
-    assert (fit(faces[0], method="mmd", sigma=0.001).transform(raw, seed=0) != raw).any(axis=1).mean() > 0.4
+    assert (fit(faces[0], method="mmd", sigma=0.001).transform(raw, seed=0) != raw).any(
+        axis=1
+    ).mean() > 0.4
 
 
 def test_saving_says_that_training_vectors_are_inside_and_export_is_refused(faces, fit, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.svm import LinearSVC
 
 from drip_tf import ClosedEnvironment, DripWarning
-from drip_tf.auditing.closed_algorithms import paper_algorithm
+from drip_tf.auditing.closed.algorithms import paper_algorithm
 from drip_tf.sanitizers.vector import projection
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
@@ -12,10 +12,16 @@ def test_it_equals_the_appendix_done_literally(faces):
     train, matrix = faces[0], np.eye(32)
     raw = train["embedding"].astype(float)
     for _ in range(3):
-        weights = paper_algorithm("svm", seed=0).fit(raw @ matrix.T, train["gender"]).best_estimator_.coef_
+        weights = (
+            paper_algorithm("svm", seed=0)
+            .fit(raw @ matrix.T, train["gender"])
+            .best_estimator_.coef_
+        )
         matrix = (np.eye(32) - weights.T @ weights / (weights @ weights.T)) @ matrix
     data = TrainingSet.of(raw, train["gender"], None, np.random.default_rng(0))
-    assert projection.fit_projection(data, rank=29, seed=0).apply(np.eye(32)) == pytest.approx(matrix.T, abs=1e-4)
+    assert projection.fit_projection(data, rank=29, seed=0).apply(np.eye(32)) == pytest.approx(
+        matrix.T, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -23,16 +29,25 @@ def test_the_declared_svm_is_left_guessing(halves, fit, classes):
     train, test = halves(600, classes=classes)
     sanitizer = fit(train, method="projection")
     matrix = sanitizer.transform(np.eye(32))
-    assert matrix @ matrix == pytest.approx(matrix, abs=1e-9) and np.trace(matrix) == pytest.approx(sanitizer.rank_)
-    certificate = ClosedEnvironment(train, private="gender", groups="identity", algorithms="svm").certify(
-        sanitizer, test
+    assert matrix @ matrix == pytest.approx(matrix, abs=1e-9) and np.trace(matrix) == pytest.approx(
+        sanitizer.rank_
     )
-    assert certificate.raw_privacy.value < 0.2 and certificate.privacy.value > 0.85 and certificate.utility.value > 0.98
+    certificate = ClosedEnvironment(
+        train, private="gender", groups="identity", algorithms="svm"
+    ).certify(sanitizer, test)
+    assert (
+        certificate.raw_privacy.value < 0.2
+        and certificate.privacy.value > 0.85
+        and certificate.utility.value > 0.98
+    )
 
 
 def test_tiny_vectors_do_not_end_it_early(faces, fit, retrained):
     train, test = ({**data, "embedding": 1e-4 * data["embedding"]} for data in faces)
-    assert retrained(LinearSVC(), fit(train, method="projection").transform(test["embedding"]), test) < 0.8
+    assert (
+        retrained(LinearSVC(), fit(train, method="projection").transform(test["embedding"]), test)
+        < 0.8
+    )
 
 
 def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, monkeypatch):
@@ -49,12 +64,17 @@ def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, mon
     with pytest.raises(KeyboardInterrupt):
         fit(faces[0], checkpoint=tmp_path / "cut", **options)
     resumed = fit(faces[0], checkpoint=tmp_path / "cut", **options)
-    assert len(rounds) == 5 + 2 and (resumed.transform(np.eye(32)) == whole.transform(np.eye(32))).all()
+    assert (
+        len(rounds) == 5 + 2
+        and (resumed.transform(np.eye(32)) == whole.transform(np.eye(32))).all()
+    )
     next((tmp_path / "cut").iterdir()).write_bytes(b"torn")
     with pytest.warns(DripWarning, match="damaged"):
         fit(faces[0], checkpoint=tmp_path / "cut", **options)
     fit(faces[1], checkpoint=tmp_path / "cut", **options)
-    assert len(rounds) == 7 + 6 + 6, "neither a torn checkpoint nor one of other data may be resumed from"
+    assert len(rounds) == 7 + 6 + 6, (
+        "neither a torn checkpoint nor one of other data may be resumed from"
+    )
 
 
 def test_a_lucky_validation_never_leaves_the_vectors_raw():

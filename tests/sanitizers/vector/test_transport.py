@@ -3,8 +3,10 @@ import pytest
 from sklearn.svm import SVC
 
 from drip_tf import DripWarning
-from drip_tf.auditing import vector_attackers, vectors
-from drip_tf.auditing.verification import Pairs, unit
+from drip_tf.auditing.vectors import attackers as vector_attackers
+from drip_tf.auditing.vectors import audit as vectors
+from drip_tf.records.vectors import unit
+from drip_tf.records.verification import Pairs
 
 
 @pytest.fixture
@@ -14,17 +16,23 @@ def kernel_only(monkeypatch):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_a_retrained_kernel_machine_fails_where_it_beats_the_projection(halves, fit, retrained, classes):
+def test_a_retrained_kernel_machine_fails_where_it_beats_the_projection(
+    halves, fit, retrained, classes
+):
     train, test = halves(500 * classes, classes=classes)
     sanitizers = fit(train, rank=16), fit(train, method="projection")
-    ours, theirs = (retrained(SVC(C=3), s.transform(test["embedding"]), test) - 1 / classes for s in sanitizers)
+    ours, theirs = (
+        retrained(SVC(C=3), s.transform(test["embedding"]), test) - 1 / classes for s in sanitizers
+    )
     assert ours < 0.13 and theirs > 1.5 * ours
 
 
 def test_gaussian_classes_of_different_shape_come_out_uniform_on_one_sphere(fit):
     generator, classes = np.random.default_rng(0), np.arange(8000) % 2
     shapes = np.array([[3, 1, 1, 0.5], [0.5, 1, 3, 1]]) / 100
-    raw = np.column_stack([np.ones(8000), 0.4 * classes, generator.normal(size=(8000, 4)) * shapes[classes]])
+    raw = np.column_stack(
+        [np.ones(8000), 0.4 * classes, generator.normal(size=(8000, 4)) * shapes[classes]]
+    )
     release = fit({"embedding": raw, "gender": classes, "identity": None}, rank=4).transform(raw)
     code = unit(release[:, 2:] - release[:, 2:].mean(axis=0))
     for label in (0, 1):
@@ -61,13 +69,22 @@ def test_a_limit_that_the_rows_cannot_prove_comes_with_a_reason(faces, fit, kern
     assert sanitizer.audit_.verdict() != "pass" and len(sanitizer.reasons_) == 1
 
 
-def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(faces, fit, kernel_only, monkeypatch):
+def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
+    faces, fit, kernel_only, monkeypatch
+):
     from drip_tf.sanitizers.vector import sanitizer, transport
 
     learned, attacked = [], []
     moments, attack = transport.Moments.of, sanitizer.attack_vectors
-    monkeypatch.setattr(transport.Moments, "of", lambda data: learned.append(set(data.person)) or moments(data))
-    monkeypatch.setattr(sanitizer, "attack_vectors", lambda *a, **k: attacked.append(set(a[3])) or attack(*a, **k))
+    monkeypatch.setattr(
+        transport.Moments, "of", lambda data: learned.append(set(data.person)) or moments(data)
+    )
+    monkeypatch.setattr(
+        sanitizer, "attack_vectors", lambda *a, **k: attacked.append(set(a[3])) or attack(*a, **k)
+    )
     report = fit(faces[0], audit=True).audit_
     *searched, final, audited = learned
-    assert set().union(*searched) == audited == final - attacked[0] and "half of the people" in report.notes[0]
+    assert (
+        set().union(*searched) == audited == final - attacked[0]
+        and "half of the people" in report.notes[0]
+    )

@@ -25,7 +25,11 @@ def test_a_saved_or_pickled_sanitizer_gives_the_same_release(sanitizer, faces, t
     sanitizer.save(tmp_path / "model.drip")
     for copy in (load(tmp_path / "model.drip"), pickle.loads(pickle.dumps(sanitizer))):
         assert (copy.transform(raw, seed=1) == sanitizer.transform(raw, seed=1)).all()
-        assert (copy.get_params(), copy.rank_, copy.classes_) == (sanitizer.get_params(), sanitizer.rank_, ("0", "1"))
+        assert (copy.get_params(), copy.rank_, copy.classes_) == (
+            sanitizer.get_params(),
+            sanitizer.rank_,
+            ("0", "1"),
+        )
 
 
 def test_only_mmd_stores_training_vectors(sanitizer, faces, tmp_path):
@@ -33,8 +37,12 @@ def test_only_mmd_stores_training_vectors(sanitizer, faces, tmp_path):
     raw = faces[0]["embedding"]
     known = Normalizer().fit_transform(np.vstack([raw, raw - raw.mean(axis=0)]))
     stored = [np.atleast_2d(array) for array in read_model(tmp_path / "model.drip")[1].values()]
-    rows = np.vstack([np.moveaxis(a, a.shape.index(32), -1).reshape(-1, 32) for a in stored if 32 in a.shape])
-    assert ((Normalizer().fit_transform(rows) @ known.T).max() > 0.999) == (sanitizer.method == "mmd")
+    rows = np.vstack(
+        [np.moveaxis(a, a.shape.index(32), -1).reshape(-1, 32) for a in stored if 32 in a.shape]
+    )
+    assert ((Normalizer().fit_transform(rows) @ known.T).max() > 0.999) == (
+        sanitizer.method == "mmd"
+    )
 
 
 def test_weights_that_do_not_fit_the_schema_are_a_damaged_file(sanitizer, tmp_path):
@@ -47,7 +55,10 @@ def test_weights_that_do_not_fit_the_schema_are_a_damaged_file(sanitizer, tmp_pa
 
 def test_chunks_do_not_change_a_seeded_release(sanitizer, faces):
     raw = faces[1]["embedding"][:300]
-    chunks = [sanitizer.transform(raw[a:b], seed=5, offset=a) for a, b in ((0, 1), (1, 1), (1, 170), (170, 300))]
+    chunks = [
+        sanitizer.transform(raw[a:b], seed=5, offset=a)
+        for a, b in ((0, 1), (1, 1), (1, 170), (170, 300))
+    ]
     assert np.vstack(chunks) == pytest.approx(sanitizer.transform(raw, seed=5), abs=1e-6)
 
 
@@ -68,18 +79,31 @@ def test_nan_and_the_wrong_width_are_refused(sanitizer):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
-    generator, labels = np.random.default_rng(0), pd.Series(["f", " M", "F", "m"] * 6, name="gender")
+    generator, labels = (
+        np.random.default_rng(0),
+        pd.Series(["f", " M", "F", "m"] * 6, name="gender"),
+    )
     raw = generator.normal(size=(24, 200)) + 2 * (np.arange(24) % 2)[:, None]
     raw[0] = 0
     with pytest.warns(DripWarning) as notices:
-        sanitizer = VectorSanitizer(method=method, random_state=0).fit(raw.astype(np.float16), private=labels)
-    assert ["are zero" in str(notices[0].message), "no audit" in str(notices[1].message)] == [True, True]
-    assert (sanitizer.private_, sanitizer.classes_, sanitizer.audit_) == ("gender", ("f", "M"), None)
+        sanitizer = VectorSanitizer(method=method, random_state=0).fit(
+            raw.astype(np.float16), private=labels
+        )
+    assert ["are zero" in str(notices[0].message), "no audit" in str(notices[1].message)] == [
+        True,
+        True,
+    ]
+    assert (sanitizer.private_, sanitizer.classes_, sanitizer.audit_) == (
+        "gender",
+        ("f", "M"),
+        None,
+    )
     secret = np.arange(200) % 2
     fresh = generator.normal(size=(200, 200)) + 2 * secret[:, None]
     release = sanitizer.transform(fresh, seed=0)
     before, after = (
-        np.linalg.norm(r[secret == 1].mean(axis=0) - r[secret == 0].mean(axis=0)) for r in (fresh, release)
+        np.linalg.norm(r[secret == 1].mean(axis=0) - r[secret == 0].mean(axis=0))
+        for r in (fresh, release)
     )
     assert after < 0.5 * before
 
@@ -89,7 +113,9 @@ def test_the_export_graph_equals_transform(faces, fit, method):
     sanitizer, raw = fit(faces[0], method=method), faces[1]["embedding"][:20].copy()
     raw[0] = 0
     model, _ = sanitizer._export_graph()
-    assert np.array(model({"raw": raw, "noise": np.ones((20, 1))})) == pytest.approx(sanitizer.transform(raw), abs=1e-5)
+    assert np.array(model({"raw": raw, "noise": np.ones((20, 1))})) == pytest.approx(
+        sanitizer.transform(raw), abs=1e-5
+    )
 
 
 def test_it_clones_and_sits_in_a_pipeline(faces):
@@ -107,7 +133,9 @@ def test_a_rare_class_is_left_out_of_the_model(faces):
     labels = faces[0]["gender"].astype(str).astype(object)
     labels[0] = "one of a kind"
     with pytest.warns(DripWarning, match="not hidden: one of a kind"):
-        assert VectorSanitizer().fit(faces[0]["embedding"], private=labels, audit=False).classes_ == ("0", "1")
+        assert VectorSanitizer().fit(
+            faces[0]["embedding"], private=labels, audit=False
+        ).classes_ == ("0", "1")
 
 
 @pytest.mark.parametrize(
@@ -128,4 +156,6 @@ def test_a_rare_class_is_left_out_of_the_model(faces):
 )
 def test_bad_labels_and_options_are_named(options, private, message):
     with pytest.raises(DripError, match=message):
-        VectorSanitizer(**options).fit(np.random.default_rng(0).normal(size=(40, 8)), private=private)
+        VectorSanitizer(**options).fit(
+            np.random.default_rng(0).normal(size=(40, 8)), private=private
+        )

@@ -1,0 +1,7 @@
+"""The closed environment of the second paper: only declared algorithms, trained on raw data."""
+
+from drip_tf.auditing.closed.certificate import Certificate
+from drip_tf.auditing.closed.environment import ClosedEnvironment
+from drip_tf.auditing.closed.environment import _View as _View  # named by stored pickles
+
+__all__ = ["Certificate", "ClosedEnvironment"]

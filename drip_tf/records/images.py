@@ -1,0 +1,73 @@
+"""Images and their labels, as callers hand them over."""
+
+from typing import Any
+
+import numpy as np
+
+from drip_tf.errors import DripError
+from drip_tf.records.labels import labels_beside
+from drip_tf.records.secrets import Secret
+
+SMALLEST_SIDE = 8
+LARGEST_SIDE = 256
+
+
+def as_pixels(images: Any, name: str = "the images") -> np.ndarray:
+    """uint8 (N, H, W, C), from grey or colour images that are 8-bit, 16-bit or floats in [0, 1]."""
+    try:
+        array = np.asarray(images)
+    except ValueError as error:
+        raise DripError(
+            f"{name} differ in size. Resize them to one, or read them from a folder."
+        ) from error
+    pixels = array[..., None] if array.ndim == 3 else array
+    if pixels.ndim != 4 or pixels.shape[3] not in (1, 3) or pixels.dtype.kind not in "uif":
+        raise DripError(
+            f"{name} must be numbers of shape (images, height, width), or (images, height, width, 1 or 3), "
+            f"not {array.dtype} of shape {array.shape}. For one image, pass image[None]."
+        )
+    if not SMALLEST_SIDE <= min(pixels.shape[1:3]) <= max(pixels.shape[1:3]) <= LARGEST_SIDE:
+        raise DripError(
+            f"{name} are {pixels.shape[2]} × {pixels.shape[1]} pixels, and each side must have {SMALLEST_SIDE} to "
+            f"{LARGEST_SIDE}. Resize them, or for one colour image, pass image[None]."
+        )
+    if pixels.dtype == np.uint8 or not pixels.size:
+        return pixels.astype(np.uint8, copy=False)
+    white = white_level(pixels.dtype)
+    low, high = pixels.min(), pixels.max()
+    if not -1e-4 <= low <= high <= white + 1e-4 or (pixels.dtype == np.uint16 and 0 < high < 256):
+        raise DripError(
+            f"{name} run from {low:g} to {high:g}, but as {pixels.dtype} they should run from 0 to {white}. "
+            "Convert them to uint8 from 0 to 255, or to floats from 0 to 1."
+        )
+    return np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
+
+
+def white_level(dtype: np.dtype) -> int:
+    return 1 if dtype.kind == "f" else 65535 if dtype == np.uint16 else 255
+
+
+def read_labels(labels: Any, count: int, role: str) -> list[Secret]:
+    return labels_beside(labels, count, role, noun="image")
+
+
+def targets(label: Secret) -> np.ndarray:
+    """Known values as the image models take them: class numbers, or floats for a number."""
+    return label.values.astype(np.float32 if label.classes is None else np.int32)
+
+
+def mirror_keeps(images: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether mirror images may join the training set: true of a face's age, and false of the way it is turned.
+
+    A direction in what mirroring changes is learned on the even rows, and must not predict the odd rows' labels.
+    """
+    step = max(1, min(images.shape[1:3]) // 16)
+    sided = (
+        images[:, ::step, ::step] - images[:, :, ::-1][:, ::step, ::step].astype(np.float32)
+    ).reshape(len(images), -1)
+    targets = labels[:, None] if labels.dtype.kind == "f" else labels[:, None] == np.unique(labels)
+    targets = targets - targets.mean(axis=0)
+    guesses = sided[1::2] @ (sided[::2].T @ targets[::2])
+    guesses -= guesses.mean(axis=0)
+    spread = np.linalg.norm(guesses, axis=0) * np.linalg.norm(targets[1::2], axis=0) + 1e-9
+    return bool(((guesses * targets[1::2]).sum(axis=0) / spread).max() < 0.2)

@@ -1,0 +1,1 @@
+"""Running a game: loops, checkpoints and the NaN guard."""

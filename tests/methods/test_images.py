@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from drip_tf.backend import keras, tf
+from drip_tf.methods import images
+from drip_tf.networks.autoencoders import conditional_vae
+from drip_tf.sanitizers.image.release import release
+from drip_tf.training.run import train
+
+SMALL = {"shape": (8, 8, 1), "width": 0.125, "learning_rate": 3e-3, "features": "identity"}
+
+
+def halves(count=256):
+    """The top half shows the secret, and the bottom half a free shade."""
+    rng = np.random.default_rng(0)
+    secret, shade = rng.integers(2, size=count), rng.uniform(30, 225, count)
+    pixels = np.stack([90 + 80 * secret, shade], axis=1).repeat(32, axis=1).reshape(count, 8, 8, 1)
+    return pixels.astype(np.uint8), secret, shade
+
+
+@pytest.mark.parametrize(
+    ("build", "options"),
+    [
+        (images.gap, {"lambda1": 0.05}),
+        (images.irl, {"lambda1": 1, "deviation": 0.2}),
+        (images.vfae, {"lambda1": 300, "deviation": 0.2}),
+    ],
+)
+def test_each_baseline_keeps_the_free_shade_and_narrows_the_gap_between_the_classes(build, options):
+    pixels, secret, shade = halves()
+    method = build(images.Setup(**SMALL, **options))
+    train(method.game, {"raw": pixels, "private": np.eye(2)[secret]}, steps=400, batch_size=32)
+    top, bottom = release(method.release, pixels, seed=0).reshape(-1, 2, 32).mean(axis=2).T
+    assert np.corrcoef(bottom, shade)[0, 1] > 0.6
+    assert abs(top[secret == 1].mean() - top[secret == 0].mean()) < 30  # it was 80
+
+
+def test_the_release_decoder_never_trains_the_encoder():
+    model, _ = conditional_vae((8, 8, 1), 2, width=0.05, dtype="float32", seed=0)
+    raw = tf.random.uniform((2, 8, 8, 1))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(raw)
+        outputs = model({"raw": raw, "noise": tf.zeros((2, 64)), "private": tf.eye(2)})
+    assert tape.gradient(outputs["sanitized"], raw) is None
+    assert np.any(tape.gradient(outputs["reconstruction"], raw))
+
+
+@pytest.mark.parametrize(
+    ("options", "terms"),
+    [
+        (
+            {"privacy": "kernel", "regularizer": "euclidean"},
+            ["kernel_max_correlation", "euclidean"],
+        ),
+        (
+            {"privacy": "maxcorr", "regularizer": "normal"},
+            ["neural_max_correlation", "discriminator"],
+        ),
+    ],
+)
+def test_drip_scores_equation_3_with_the_printed_weights_for_any_terms(options, terms):
+    pixels, secret, _ = halves(32)
+    legacy = keras.Sequential(
+        [keras.Input((8, 8, 1)), keras.layers.Flatten(), keras.layers.Dense(2)]
+    )
+    game = images.drip(images.Setup(**SMALL, **options), legacy=legacy).game
+    found = game.test_step(
+        {"raw": pixels / np.float32(255), "private": np.eye(2, dtype="f")[secret], "public": secret}
+    )
+    objective = (
+        found["posterior"]
+        + found["legacy_agreement"]
+        - 0.25 * found[terms[0]]
+        - 0.5 * found[terms[1]]
+    )
+    assert float(found["loss"]) == pytest.approx(-float(objective), rel=1e-5)
