@@ -14,7 +14,8 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals 
 SIGNAL_AFTER_ONE_CHUNK = """
 import os, sys
 from drip_tf.cli import main
-from drip_tf.io.tables import delimited, writing
+from drip_tf.io.tables import writing
+from drip_tf.io.tables.formats import delimited
 delimited.BLOCK_BYTES, write, number = 5000, writing.TableWriter.write, int(sys.argv.pop())
 writing.TableWriter.write = lambda self, batch: (write(self, batch), os.kill(os.getpid(), number))
 main()

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from drip_tf import load
-from drip_tf.io.tables import delimited, read_table, reading
+from drip_tf.io.tables import read_table, reading
+from drip_tf.io.tables.formats import delimited
 from drip_tf.jobs.fitting import FitSettings, missed_limit
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")

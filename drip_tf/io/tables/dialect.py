@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import clean, encoded, strings
-from drip_tf.io.tables.dates import Dates, SerialDates
-from drip_tf.io.tables.numbers import Numbers
+from drip_tf.io.tables.notation.cells import clean, encoded, strings
+from drip_tf.io.tables.notation.dates import Dates, SerialDates
+from drip_tf.io.tables.notation.numbers import Numbers
+from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.io.tables.options import Kind
-from drip_tf.io.tables.words import Booleans, Words
 
 Rows = tuple[tuple[str, ...], ...]
 _PANDAS_TYPES = {

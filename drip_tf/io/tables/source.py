@@ -13,20 +13,20 @@ import pyarrow.compute as pc
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.cells import BLANKS, clean, decoded, encoded, quoted, strings
-from drip_tf.io.tables.delimited import DelimitedFile
 from drip_tf.io.tables.dialect import Column, Dialect, ParquetStyle, SheetStyle, TextStyle, Typed
-from drip_tf.io.tables.inference import Inference
+from drip_tf.io.tables.formats.delimited import DelimitedFile
+from drip_tf.io.tables.formats.parquet import TEXT_TYPES, ParquetFile, stored_kind
+from drip_tf.io.tables.inference.columns import Inference
+from drip_tf.io.tables.inference.survey import Survey
+from drip_tf.io.tables.inference.titles import revealing
+from drip_tf.io.tables.notation.cells import BLANKS, clean, decoded, encoded, quoted, strings
+from drip_tf.io.tables.notation.words import Words
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
-from drip_tf.io.tables.parquet import TEXT_TYPES, ParquetFile, stored_kind
-from drip_tf.io.tables.survey import Survey
-from drip_tf.io.tables.titles import revealing
-from drip_tf.io.tables.words import Words
 from drip_tf.limits import MAX_CELL_LENGTH
 from drip_tf.names import fold
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.workbook import WorkbookFile
+    from drip_tf.io.tables.formats.workbook import WorkbookFile
 
 Cells = list[pa.Array]
 
@@ -213,7 +213,7 @@ def _open(
     if start.startswith(b"PAR1") and not start.isalnum() and start[4:5] not in b",;|\t":
         return ParquetFile(path)
     if start.startswith(b"PK\x03\x04"):
-        from drip_tf.io.tables.workbook import WorkbookFile
+        from drip_tf.io.tables.formats.workbook import WorkbookFile
 
         return WorkbookFile(path, options, names)
     if start.startswith(b"\xd0\xcf\x11\xe0"):

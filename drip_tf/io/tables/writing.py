@@ -10,8 +10,6 @@ import pyarrow as pa
 
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file
-from drip_tf.io.tables.cells import GAPS, quoted
-from drip_tf.io.tables.dates import Dates
 from drip_tf.io.tables.dialect import (
     Column,
     Dialect,
@@ -22,13 +20,15 @@ from drip_tf.io.tables.dialect import (
     TextStyle,
     Typed,
 )
-from drip_tf.io.tables.layout import filled
-from drip_tf.io.tables.numbers import Numbers
-from drip_tf.io.tables.parquet import stored_kind
-from drip_tf.io.tables.sinks import Field, ParquetSink, Sink, TextSink
+from drip_tf.io.tables.formats.parquet import stored_kind
+from drip_tf.io.tables.formats.sinks import Field, ParquetSink, Sink, TextSink
+from drip_tf.io.tables.inference.layout import filled
+from drip_tf.io.tables.inference.titles import mentions
+from drip_tf.io.tables.notation.cells import GAPS, quoted
+from drip_tf.io.tables.notation.dates import Dates
+from drip_tf.io.tables.notation.numbers import Numbers
+from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.io.tables.source import Cells
-from drip_tf.io.tables.titles import mentions
-from drip_tf.io.tables.words import Booleans, Words
 from drip_tf.names import fold
 
 _FORMATS: dict[str, type[Style]] = {
@@ -118,7 +118,7 @@ class TableWriter:
                 below,
                 exact=self._exact,
             )
-        from drip_tf.io.tables.sheet_sink import SheetSink
+        from drip_tf.io.tables.formats.sheet_sink import SheetSink
 
         style = (
             replace(self._style, title="Sheet1")

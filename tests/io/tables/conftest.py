@@ -1,6 +1,7 @@
 import pytest
 
-from drip_tf.io.tables import delimited, read_table, write_table
+from drip_tf.io.tables import read_table, write_table
+from drip_tf.io.tables.formats import delimited
 from drip_tf.io.tables.options import Expected, ReadOptions
 
 

@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from drip_tf.io.tables import read_table, write_table
-from drip_tf.io.tables.dates import Dates
 from drip_tf.io.tables.dialect import Column, Dialect, TextStyle
-from drip_tf.io.tables.numbers import Numbers
+from drip_tf.io.tables.notation.dates import Dates
+from drip_tf.io.tables.notation.numbers import Numbers
+from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.io.tables.options import ReadOptions
-from drip_tf.io.tables.words import Booleans, Words
 from drip_tf.names import fold
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")

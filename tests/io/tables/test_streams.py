@@ -38,7 +38,7 @@ def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypat
     path = save("row\n" + "".join(f"{row}\n" for row in range(20_000)))
     with pytest.warns(DripWarning, match="20,000 rows, so a uniform sample of 1,000"):
         whole = read_table(path, sample=True)
-        monkeypatch.setattr("drip_tf.io.tables.delimited.BLOCK_BYTES", 4096)
+        monkeypatch.setattr("drip_tf.io.tables.formats.delimited.BLOCK_BYTES", 4096)
         chunked = read_table(path, sample=True)
     assert (
         whole.frame["row"].tolist() == chunked.frame["row"].tolist() == sorted(set(whole.positions))

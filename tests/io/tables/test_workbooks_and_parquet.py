@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from drip_tf import DripError, DripWarning
-from drip_tf.io.tables import read_table, workbook, write_table
+from drip_tf.io.tables import read_table, write_table
+from drip_tf.io.tables.formats import workbook
 from drip_tf.io.tables.options import Hint
 from drip_tf.limits import MAX_CELL_LENGTH
 

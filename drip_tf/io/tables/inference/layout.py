@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import BLANKS, DOUBTFUL_GAPS, GAPS
 from drip_tf.io.tables.dialect import Rows
+from drip_tf.io.tables.notation.cells import BLANKS, DOUBTFUL_GAPS, GAPS
 from drip_tf.limits import MAX_COLUMNS
 from drip_tf.names import fold
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 from openpyxl.cell import Cell, WriteOnlyCell
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import decoded
 from drip_tf.io.tables.dialect import SheetStyle
-from drip_tf.io.tables.sinks import EMPTY_ROW, Field
-from drip_tf.io.tables.workbook import SHEET_ROWS
+from drip_tf.io.tables.formats.sinks import EMPTY_ROW, Field
+from drip_tf.io.tables.formats.workbook import SHEET_ROWS
+from drip_tf.io.tables.notation.cells import decoded
 
 _CELL_LENGTH = 32_767
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")

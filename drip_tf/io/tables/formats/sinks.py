@@ -13,9 +13,17 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import decoded, defuse, is_formula, matches, quoted, rewrite, strings
 from drip_tf.io.tables.dialect import Column, Notation, ParquetStyle, TextStyle, Typed
-from drip_tf.io.tables.parquet import stored_kind
+from drip_tf.io.tables.formats.parquet import stored_kind
+from drip_tf.io.tables.notation.cells import (
+    decoded,
+    defuse,
+    is_formula,
+    matches,
+    quoted,
+    rewrite,
+    strings,
+)
 from drip_tf.names import listing
 
 # A row with no cell filled would be skipped as a blank line by most readers, and the rows after it would shift.

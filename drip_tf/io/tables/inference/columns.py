@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import TypeVar
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import DOUBTFUL_GAPS, GAPS, quoted
-from drip_tf.io.tables.dates import Dates
 from drip_tf.io.tables.dialect import Column, Notation
-from drip_tf.io.tables.numbers import Numbers
+from drip_tf.io.tables.inference.survey import Survey, Trial
+from drip_tf.io.tables.notation.cells import DOUBTFUL_GAPS, GAPS, quoted
+from drip_tf.io.tables.notation.dates import Dates
+from drip_tf.io.tables.notation.numbers import Numbers
+from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.io.tables.options import ReadOptions
-from drip_tf.io.tables.survey import Survey, Trial
-from drip_tf.io.tables.words import Booleans, Words
 
 _MANY_VALUES = 20  # with fewer distinct values, a word among numbers is a category such as "5+"
 _NOUNS = {"whole": "number", "number": "number", "date": "date", "boolean": "true or false value"}

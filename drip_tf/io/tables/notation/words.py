@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import clean, strings
+from drip_tf.io.tables.notation.cells import clean, strings
 from drip_tf.io.tables.options import Kind
 from drip_tf.names import fold
 

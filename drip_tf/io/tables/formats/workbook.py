@@ -16,9 +16,8 @@ import pyarrow as pa
 from openpyxl.utils.escape import unescape
 
 from drip_tf.errors import DripError, notice
-from drip_tf.io.tables.cells import strings
 from drip_tf.io.tables.dialect import SheetStyle
-from drip_tf.io.tables.layout import (
+from drip_tf.io.tables.inference.layout import (
     HEAD_ROWS,
     Layout,
     check_width,
@@ -26,6 +25,7 @@ from drip_tf.io.tables.layout import (
     find_layout,
     known_names,
 )
+from drip_tf.io.tables.notation.cells import strings
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_WORKBOOK_BYTES
 from drip_tf.names import fold, listing

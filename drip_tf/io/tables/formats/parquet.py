@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
-from drip_tf.io.tables.layout import Layout, check_width
+from drip_tf.io.tables.inference.layout import Layout, check_width
 from drip_tf.io.tables.options import Kind
 
 TEXT_TYPES = (pa.string(), pa.large_string())

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import any_match, matches, rewrite
+from drip_tf.io.tables.notation.cells import any_match, matches, rewrite
 from drip_tf.io.tables.options import Kind
 
 _PREFIX = re.compile(r"^[(+\-−]?([$€£¥₹]\s?)")

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from drip_tf.errors import DripError
-from drip_tf.io.tables.cells import any_match, strings
-from drip_tf.io.tables.decoding import Decoder
 from drip_tf.io.tables.dialect import TextStyle
-from drip_tf.io.tables.layout import HEAD_ROWS, check_width, filled, find_layout
+from drip_tf.io.tables.formats.decoding import Decoder
+from drip_tf.io.tables.inference.layout import HEAD_ROWS, check_width, filled, find_layout
+from drip_tf.io.tables.notation.cells import any_match, strings
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import matches
-from drip_tf.io.tables.numbers import Numbers
+from drip_tf.io.tables.notation.cells import matches
+from drip_tf.io.tables.notation.numbers import Numbers
 from drip_tf.io.tables.options import Kind
 
 _ISO = "%Y-%m-%d"

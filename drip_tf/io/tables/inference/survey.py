@@ -7,11 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.cells import DOUBTFUL_GAPS, GAPS, any_match, clean, decoded, encoded, strings
-from drip_tf.io.tables.dates import Dates, SerialDates
-from drip_tf.io.tables.numbers import Numbers, all_whole
+from drip_tf.io.tables.notation.cells import (
+    DOUBTFUL_GAPS,
+    GAPS,
+    any_match,
+    clean,
+    decoded,
+    encoded,
+    strings,
+)
+from drip_tf.io.tables.notation.dates import Dates, SerialDates
+from drip_tf.io.tables.notation.numbers import Numbers, all_whole
+from drip_tf.io.tables.notation.words import OTHER_BOOLEANS, Booleans
 from drip_tf.io.tables.options import Hint, ReadOptions
-from drip_tf.io.tables.words import OTHER_BOOLEANS, Booleans
 from drip_tf.limits import MAX_CATEGORIES
 
 Reading = Numbers | Dates | SerialDates | Booleans

@@ -1,0 +1,1 @@
+"""What a file does not state: where its header is, and the notation of each column."""

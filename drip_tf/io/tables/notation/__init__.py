@@ -1,0 +1,1 @@
+"""How a file spells numbers, dates, booleans and categories: each can parse and format them."""
