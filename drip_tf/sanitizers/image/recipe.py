@@ -16,13 +16,13 @@ from sklearn.utils.extmath import randomized_svd
 from drip_tf.backend import keras
 from drip_tf.errors import DripError
 from drip_tf.game import Game
-from drip_tf.networks import tuned_images
+from drip_tf.networks import image_recipe
 from drip_tf.networks.blocks import Blocks
 from drip_tf.networks.dense import mlp
+from drip_tf.networks.image_recipe import Basis, Jitter
 from drip_tf.networks.precision import training_policy
 from drip_tf.networks.resnet import perceptual_features
 from drip_tf.networks.tuned.fused import FusedAdam
-from drip_tf.networks.tuned_images import Basis, Jitter
 from drip_tf.objectives import Distortion, LegacyAgreement, Term
 from drip_tf.objectives.choice import privacy_term
 from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Perceptual
@@ -65,10 +65,10 @@ def fit_basis(images: np.ndarray, seed: int) -> Basis:
 
 def release_model(basis: Basis, *, classes: int, width: float, lambda1: float) -> keras.Model:
     """The untrained f(raw, noise) in float32, to take the weights that `Recipe.finish` returns."""
-    mixer = tuned_images.mixer(basis, classes, noise=noise_level(lambda1), seed=0)
+    mixer = image_recipe.mixer(basis, classes, noise=noise_level(lambda1), seed=0)
     mixer.trainable = False
-    reader = tuned_images.reader(basis.shape, classes, Blocks(width)) if classes > 1 else None
-    return tuned_images.assemble(tuned_images.renderer(basis, mixer, Blocks(width)), reader)
+    reader = image_recipe.reader(basis.shape, classes, Blocks(width)) if classes > 1 else None
+    return image_recipe.assemble(image_recipe.renderer(basis, mixer, Blocks(width)), reader)
 
 
 @dataclass
@@ -123,7 +123,7 @@ class Recipe:
         return {"raw": np.concatenate(coefficients), "public": public}
 
     def fit_mixer(self, lambda1: float) -> keras.Model:
-        mixer = tuned_images.mixer(
+        mixer = image_recipe.mixer(
             self.basis, self.classes, noise=noise_level(lambda1), seed=self.seed
         )
         data, privacy, steps = dict(self._inputs), [], self.preset.mixer_steps
@@ -177,7 +177,7 @@ class Recipe:
 
     def finish(self, mixer: keras.Model) -> list[np.ndarray]:
         """Fit the renderer, and return the weights of `release_model`."""
-        renderer = tuned_images.renderer(
+        renderer = image_recipe.renderer(
             self.basis, mixer, Blocks(self.preset.width, self._policy, self.seed + 2)
         )
         utility: list[Term] = [Distortion(weight=100)]
@@ -189,7 +189,7 @@ class Recipe:
                     self._reader, loss="logits", label="public", weight=WEIGHTS["public"]
                 )
             )
-        critic = tuned_images.critic(
+        critic = image_recipe.critic(
             self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed + 3)
         )
         realism = ClassDiscriminator(critic)
@@ -207,10 +207,10 @@ class Recipe:
         )
         data = {"raw": self._seen, "public": self._inputs["public"]}
         self._train(game, data, "renderer", "Learning to draw", steps, self.preset.batch_size)
-        return tuned_images.assemble(renderer, self._reader).get_weights()
+        return image_recipe.assemble(renderer, self._reader).get_weights()
 
     def _fit_reader(self, mirror: bool) -> keras.Model:
-        reader = tuned_images.reader(
+        reader = image_recipe.reader(
             self.basis.shape, self.classes, Blocks(self.preset.width, self._policy, self.seed)
         )
         inputs = {

@@ -258,7 +258,7 @@ class ImageSanitizer(Sanitizer):
                 )
 
     def _build(self) -> None:
-        from drip_tf.networks.tuned_images import Basis
+        from drip_tf.networks.image_recipe import Basis
         from drip_tf.sanitizers.image.recipe import release_model
 
         basis = Basis(*(self._arrays[f"basis/{name}"] for name in _BASIS))
