@@ -1,11 +1,11 @@
-"""The one place that imports TensorFlow and Keras: quietly, and with defaults that the user's settings override."""
+"""The one place that imports TensorFlow and Keras, and that knows their global settings."""
 
 import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from drip_tf.errors import DripError
 
@@ -31,24 +31,59 @@ def _without_start_up_noise() -> Iterator[None]:
             os.dup2(original, 2)
             os.close(original)
             captured.seek(0)
-            os.write(2, b"".join(line for line in captured if not _START_UP_NOISE.match(line)))
+            news = [line for line in captured if not _START_UP_NOISE.match(line)]
+            os.write(2, b"".join(news))
+
+
+def _require_tensorflow(backend: str) -> None:
+    if backend != "tensorflow":
+        raise DripError(
+            f'Keras is set to run on "{backend}", but DRIP needs TensorFlow. '
+            "Set the environment variable KERAS_BACKEND=tensorflow, and start again."
+        )
 
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Some builds leave it off on AMD processors, where convolutions and bfloat16 need it.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+if "keras" not in sys.modules:
+    # The variable overrules keras.json. Keras itself would die on a backend that is not installed.
+    os.environ["KERAS_BACKEND"] = os.environ.get("KERAS_BACKEND") or "tensorflow"
+    _require_tensorflow(os.environ["KERAS_BACKEND"])
 
 with _without_start_up_noise():
     import keras
     import tensorflow as tf
+
+_require_tensorflow(keras.backend.backend())
 
 # Every new game is traced once, which TensorFlow takes for a mistake after the fifth.
 tf.get_logger().addFilter(
     lambda record: "triggered tf.function retracing" not in record.getMessage()
 )
 
-if keras.backend.backend() != "tensorflow":
-    raise DripError(
-        f"Keras runs on {keras.backend.backend()}, but DRIP needs TensorFlow. Set KERAS_BACKEND=tensorflow."
-    )
+# The policy comes first: when it is first read, Keras derives it from floatx.
+_KERAS_DEFAULTS = {
+    "dtype_policy": "float32",
+    "floatx": "float32",
+    "image_data_format": "channels_last",
+    "epsilon": 1e-7,
+    "max_epochs": None,
+    "max_steps_per_epoch": None,
+}
+
+
+@contextmanager
+def keras_defaults() -> Iterator[None]:
+    """Set the user's global Keras settings aside, for a block or, as a decorator, a function.
+
+    Layers, inputs, optimizers and metrics read these settings when they are made, and `fit` when it
+    runs. So whatever builds or trains a network of DRIP's own does so in here.
+    """
+    with ExitStack() as restore:
+        for name, default in _KERAS_DEFAULTS.items():
+            read = getattr(keras.config, name)
+            write = getattr(keras.config, f"set_{name}")
+            restore.callback(write, read())
+            write(default)
+        yield

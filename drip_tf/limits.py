@@ -1,4 +1,4 @@
-"""The largest inputs that DRIP takes. Past one of these it refuses at once, instead of running out of memory."""
+"""The largest inputs that DRIP takes. It refuses larger ones before they exhaust the memory."""
 
 MAX_COLUMNS = 5_000
 MAX_CATEGORIES = 1_000  # in one column; a column with more is an identifier or free text

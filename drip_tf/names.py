@@ -9,13 +9,17 @@ from drip_tf.errors import DripError
 
 def fold(text: object) -> str:
     """The form under which `Male`, ` male` and `MALE` are one name."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).split()).casefold()
+    words = unicodedata.normalize("NFC", str(text)).split()
+    return " ".join(words).casefold()
 
 
 def listing(names: Iterable[object], *, most: int = 30) -> str:
     """Names for a message, cut short when there are many."""
     texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+    shown = ", ".join(texts[:most])
+    if len(texts) <= most:
+        return shown
+    return f"{shown} and {len(texts) - most} more"
 
 
 def match_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable | None:
@@ -26,7 +30,8 @@ def match_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable | None
     alike = [column for column in columns if fold(column) == fold(name)]
     if len(alike) > 1:
         raise DripError(
-            f'"{name}" could mean any of the columns {listing(alike)}. Spell it exactly, or rename one.'
+            f'"{name}" could mean any of the columns {listing(alike)}. '
+            "Spell it exactly, or rename one."
         )
     return alike[0] if alike else None
 

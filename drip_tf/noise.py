@@ -1,6 +1,7 @@
 """Release noise. With a seed, a row's noise depends on the seed and the row's position alone."""
 
 import hashlib
+import math
 import numbers
 import secrets
 
@@ -9,7 +10,8 @@ from scipy.special import ndtri
 
 from drip_tf.errors import DripError
 
-_PER_BLOCK = 8  # one Philox counter value gives eight 32-bit words
+_WORDS_PER_BLOCK = 8  # one Philox counter value gives eight 32-bit words
+_BITS = 23  # the most for which float32 holds the middle of every interval exactly
 
 
 def fresh_seed() -> int:
@@ -18,25 +20,36 @@ def fresh_seed() -> int:
 
 
 def uniform(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.ndarray:
-    """(rows, width) float32 values strictly inside (0, 1), for the rows from position `offset` on.
-
-    The key is a hash of the seed, so the stream is unrelated to that of a training run with the same number.
-    """
-    for name, value in (("seed", 0 if seed is None else seed), ("offset", offset)):
-        if not isinstance(value, numbers.Integral) or value < 0:
-            raise DripError(f"{name} must be a whole number, 0 or more, not {value!r}.")
-    digest = hashlib.sha256(
-        f"drip release {fresh_seed() if seed is None else int(seed)}".encode()
-    ).digest()
-    blocks = -(-width // _PER_BLOCK)
-    generator = np.random.Philox(
-        key=int.from_bytes(digest[:16], "little"), counter=int(offset) * blocks
-    )
-    words = generator.random_raw(rows * blocks * 4).astype("<u8", copy=False).view("<u4")
-    top = words.reshape(rows, blocks * _PER_BLOCK)[:, :width] >> 9
-    return (top.astype(np.float32) + np.float32(0.5)) * np.float32(2.0**-23)
+    """(rows, width) float32 values strictly inside (0, 1), for the rows from position `offset`."""
+    if seed is None:
+        seed = fresh_seed()
+    _check_whole("seed", seed)
+    _check_whole("offset", offset)
+    blocks_per_row = math.ceil(width / _WORDS_PER_BLOCK)
+    words_per_row = blocks_per_row * _WORDS_PER_BLOCK
+    generator = np.random.Philox(key=_philox_key(seed), counter=int(offset) * blocks_per_row)
+    word_pairs = generator.random_raw(rows * words_per_row // 2)
+    words = word_pairs.astype("<u8", copy=False).view("<u4")
+    return _between_zero_and_one(words.reshape(rows, words_per_row)[:, :width])
 
 
 def normal(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.ndarray:
     """Standard normal noise, addressed as in `uniform`."""
     return ndtri(uniform(rows, width, seed=seed, offset=offset))
+
+
+def _check_whole(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Integral) or value < 0:
+        raise DripError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+
+
+def _philox_key(seed: int) -> int:
+    """A hash, so that the stream is unrelated to that of a training run with the same number."""
+    digest = hashlib.sha256(f"drip release {int(seed)}".encode()).digest()
+    return int.from_bytes(digest[:16], "little")
+
+
+def _between_zero_and_one(words: np.ndarray) -> np.ndarray:
+    """The top bits of each 32-bit word choose an interval of (0, 1). Return its middle."""
+    intervals = (words >> (32 - _BITS)).astype(np.float32)
+    return (intervals + np.float32(0.5)) * np.float32(2.0**-_BITS)

@@ -9,49 +9,51 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+Advance = Callable[[float], None]
+
 _SECONDS_BETWEEN_LINES = 15
-_bars: list[Progress] = []  # a terminal has one live display, which nested stages share
+_displays: list[Progress] = []  # a terminal has one live display, which nested stages share
 
 
 @contextmanager
-def progress(
-    label: str | None, total: float, *, done: float = 0
-) -> Iterator[Callable[[float], None]]:
+def progress(label: str | None, total: float, *, done: float = 0) -> Iterator[Advance]:
     """Yield a function that advances the bar by some amount. Without a label, nothing is shown."""
     if label is None:
         yield lambda amount: None
     elif sys.stderr.isatty():
-        yield from _bar(label, total, done)
+        with _shared_display() as display:
+            task = display.add_task(label, total=total, completed=int(done))
+            try:
+                yield lambda amount: display.advance(task, amount)
+            finally:
+                display.remove_task(task)
     else:
         yield _lines(label, total, done)
 
 
-def _bar(label: str, total: float, done: float) -> Iterator[Callable[[float], None]]:
-    outermost = not _bars
-    if outermost:
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        console = Console(stderr=True)
-        _bars.append(
-            Progress(
-                *columns,
-                TimeRemainingColumn(),
-                console=console,
-                transient=True,
-                redirect_stdout=False,
-            )
-        )
-        _bars[0].start()
-    bar = _bars[0]
-    task = bar.add_task(label, total=total, completed=int(done))
+@contextmanager
+def _shared_display() -> Iterator[Progress]:
+    if _displays:
+        yield _displays[0]
+        return
+    display = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    _displays.append(display)
     try:
-        yield lambda amount: bar.advance(task, amount)
+        with display:
+            yield display
     finally:
-        bar.remove_task(task)
-        if outermost:
-            _bars.pop().stop()
+        _displays.pop()
 
 
-def _lines(label: str, total: float, start: float) -> Callable[[float], None]:
+def _lines(label: str, total: float, start: float) -> Advance:
     began = shown = time.monotonic()
     done = start
 
@@ -60,7 +62,8 @@ def _lines(label: str, total: float, start: float) -> Callable[[float], None]:
         done += amount
         now = time.monotonic()
         if now - shown >= _SECONDS_BETWEEN_LINES and start < done <= total:
-            left = timedelta(seconds=round((now - began) * (total - done) / (done - start)))
+            seconds_per_unit = (now - began) / (done - start)
+            left = timedelta(seconds=round(seconds_per_unit * (total - done)))
             print(f"{label}: {done / total:.0%}, {left} left", file=sys.stderr, flush=True)
             shown = now
 
