@@ -11,6 +11,7 @@ from apply_speed import generate
 
 from drip_tf import TableSanitizer
 from drip_tf.sanitizers.table import recipe
+from drip_tf.sanitizers.table.sanitizer import begin_fit
 from drip_tf.training.loops import batches
 from drip_tf.training.run import train
 
@@ -26,7 +27,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         generate(Path(folder) / "rows.csv", 25_000)
         frame = pd.read_csv(Path(folder) / "rows.csv", na_values="?")
-    fitting = TableSanitizer(private="sex", public="income", random_state=0)._begin(frame, None)
+    fitting = begin_fit(TableSanitizer(private="sex", public="income", random_state=0), frame)
     data, size = fitting.population.round(None, soft=True), recipe.BATCH
     plain = recipe.build_game(fitting.population, "variational")[0]
     plain.compile("adam", jit_compile=False)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from drip_tf.auditing.dispatch import audit
     from drip_tf.auditing.report.data import AuditReport
     from drip_tf.game import Game
-    from drip_tf.sanitizers.base import load
     from drip_tf.sanitizers.image import ImageSanitizer
+    from drip_tf.sanitizers.loading import load
     from drip_tf.sanitizers.table import TableSanitizer
     from drip_tf.sanitizers.vector import VectorSanitizer
 
@@ -42,5 +42,5 @@ __getattr__, __dir__ = lazy_exports(
     TableSanitizer="sanitizers.table",
     VectorSanitizer="sanitizers.vector",
     audit="auditing.dispatch",
-    load="sanitizers.base",
+    load="sanitizers.loading",
 )

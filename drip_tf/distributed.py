@@ -1,13 +1,13 @@
 """Sanitizing on Dask, which is the `dask` extra. A task may run twice, and gives the same rows each time."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
 
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import DripError
 from drip_tf.noise import fresh_seed
 from drip_tf.progress import progress
 
@@ -15,7 +15,14 @@ _SECONDS_TO_CONNECT = 15
 _SECONDS_FOR_A_WORKER = 60
 
 
-def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset: int = 0) -> Any:
+def transform_partitions(
+    transform: Callable[..., pd.DataFrame],
+    frame: Any,
+    *,
+    hidden: Sequence[Hashable],
+    seed: int | None,
+    offset: int = 0,
+) -> Any:
     """A lazy release of a Dask DataFrame. Its partitions are counted now, to give each row its position.
 
     Without a seed one is drawn now too, so computing the result twice does not release the rows twice.
@@ -24,16 +31,14 @@ def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset
     import dask.dataframe as dd
 
     seed = fresh_seed() if seed is None else seed
-    meta, tally = sanitizer._release(frame._meta, seed=seed, offset=offset)
-    for text in tally.notices():
-        notice(text)
+    meta = transform(frame._meta, seed=seed, offset=offset)
     # As delayed tasks the partitions are fixed. Dask's optimiser would renumber or merge them under `map_partitions`.
     frame = frame.optimize()
     parts = frame.to_delayed(optimize_graph=False)
     lengths = dask.compute(*map(dask.delayed(len), parts))
     # Task names show in logs and dashboards, so they are random and not a hash of the seed.
     model, task = (
-        dask.delayed((sanitizer, seed), pure=False, traverse=False),
+        dask.delayed((transform, seed), pure=False, traverse=False),
         dask.delayed(_release, pure=False),
     )
     starts = itertools.accumulate(lengths, initial=offset)
@@ -46,12 +51,12 @@ def transform_partitions(sanitizer: Any, frame: Any, *, seed: int | None, offset
 
 
 def _release(model: tuple[Any, int], part: pd.DataFrame, start: int, rows: int) -> pd.DataFrame:
-    sanitizer, seed = model
+    transform, seed = model
     if len(part) != rows:
         raise DripError(
             "the Dask DataFrame has other rows each time it is computed. Call persist() on it first."
         )
-    return sanitizer.transform(part, seed=seed, offset=start)
+    return transform(part, seed=seed, offset=start)
 
 
 @contextmanager

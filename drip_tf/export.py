@@ -17,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 import drip_tf
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_file, check_output
+from drip_tf.sanitizers.base import Sanitizer, graph_of
 
 __all__ = ["export"]
 
@@ -25,7 +26,7 @@ _OPSET = 17
 _Runner = Callable[[dict[str, np.ndarray]], np.ndarray]
 
 
-def export(sanitizer: Any, path: PathLike, *, format: str) -> Path:
+def export(sanitizer: Sanitizer, path: PathLike, *, format: str) -> Path:
     """Write the model to `path`, as "onnx" or "litert", and its encoding to `path` + ".json", which is returned.
 
     The model takes `raw` and `noise`, for any number of records, and gives `sanitized`. It is run and compared
@@ -33,14 +34,14 @@ def export(sanitizer: Any, path: PathLike, *, format: str) -> Path:
     """
     if format not in _CONVERTERS:
         raise DripError(f'the format must be "onnx" or "litert", not {format!r}.')
-    if not hasattr(sanitizer, "_export_graph"):
+    if not isinstance(sanitizer, Sanitizer):
         raise DripError(
             f"export takes a fitted sanitizer, not a {type(sanitizer).__name__}. Use drip_tf.load first."
         )
     path = check_output(path)
     beside = check_output(description_path(path))
     try:
-        model, encoding = sanitizer._export_graph()
+        model, encoding = graph_of(sanitizer)
     except NotFittedError as error:
         raise DripError(
             "this sanitizer is not fitted, so there is nothing to export. Call fit first."

@@ -13,6 +13,7 @@ from drip_tf import DripError, ImageSanitizer, TableSanitizer, VectorSanitizer, 
 from drip_tf import export as exporting
 from drip_tf.backend import keras, tf
 from drip_tf.export import export
+from drip_tf.sanitizers.base import Sanitizer, graph_of
 
 onnxruntime = pytest.importorskip("onnxruntime")
 litert = pytest.importorskip("ai_edge_litert.interpreter")
@@ -89,7 +90,7 @@ def test_a_table_model_makes_the_same_choices_as_keras(table, people, tmp_path, 
         "raw": raw,
         "noise": noise.uniform(90, description["inputs"]["noise"]["shape"][1], seed=1),
     }
-    expected = np.asarray(table._export_graph()[0](inputs))
+    expected = np.asarray(graph_of(table).model(inputs))
     assert 0 < np.mean(expected == -1) < 1
     np.testing.assert_array_equal(run(tmp_path / "model", format, **inputs), expected)
 
@@ -154,13 +155,17 @@ runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
     assert list(json.loads(output)) == list(people.columns)
 
 
-class Graph:
+class Graph(Sanitizer):
     """The least that `export` takes."""
 
     def __init__(self, function):
         self.function = function
+        self.audit_ = None
 
-    def _export_graph(self):
+    def fit(self, X):
+        return self
+
+    def _graph(self):
         inputs = {name: keras.Input((3,), name=name) for name in ("raw", "noise")}
         layer = keras.layers.Lambda(self.function, output_shape=(3,))
         return keras.Model(inputs, layer(inputs["raw"] + inputs["noise"])), {}

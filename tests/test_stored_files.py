@@ -4,7 +4,10 @@ Each folder under stored/ is one format version, made from generated data. Never
 `python tests/test_stored_files.py FOLDER`.
 """
 
+import copy
+import io
 import json
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -12,8 +15,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
-from drip_tf import AuditReport, ImageSanitizer, TableSanitizer, VectorSanitizer, audit, load
+from drip_tf import (
+    AuditReport,
+    DripError,
+    ImageSanitizer,
+    TableSanitizer,
+    VectorSanitizer,
+    audit,
+    load,
+)
 from drip_tf.io.model_file import FORMAT_VERSION, read_model
 
 STORED = Path(__file__).with_name("stored")
@@ -21,39 +33,104 @@ versions = pytest.mark.parametrize(
     "folder", sorted(STORED.glob("*")), ids=lambda folder: folder.name
 )
 SEED = 2**80 + 1
+MODELS = ["table", "image", "vector-drip", "vector-projection", "vector-mmd"]
+
+
+def unpickled(path):
+    return pickle.loads(path.with_suffix(".pickle").read_bytes())
+
+
+def pickled_anew(path):
+    return pickle.loads(pickle.dumps(unpickled(path)))
+
+
+openers = pytest.mark.parametrize("opened", [load, unpickled, pickled_anew])
 
 
 def test_the_current_format_has_its_files():
-    assert (
-        read_model(STORED / f"v{FORMAT_VERSION}" / "table.drip")[0]["format_version"]
-        == FORMAT_VERSION
-    )
+    manifest, _ = read_model(STORED / f"v{FORMAT_VERSION}" / "table.drip")
+    assert manifest["format_version"] == FORMAT_VERSION
 
 
 @versions
-def test_a_stored_table_model_gives_the_same_release(folder):
-    model, rows = (
-        load(folder / "table.drip"),
-        pd.read_csv(folder / "table-rows.csv", parse_dates=["since"]),
-    )
+@openers
+def test_a_stored_table_model_gives_the_same_release(folder, opened):
+    model = opened(folder / "table.drip")
+    rows = pd.read_csv(folder / "table-rows.csv", parse_dates=["since"])
     with pytest.warns(UserWarning, match="1 in job"):
         release = model.transform(rows, seed=SEED, offset=7)
-    assert (
-        release.to_csv(index=False, lineterminator="\n")
-        == (folder / "table-release.csv").read_text()
-    )
+    expected = (folder / "table-release.csv").read_text()
+    assert release.to_csv(index=False, lineterminator="\n") == expected
     assert model.audit_.leak == read_model(folder / "table.drip")[0]["audit"]["leak"]
 
 
 @versions
-@pytest.mark.parametrize("name", ["image", "vector-drip", "vector-projection", "vector-mmd"])
-def test_a_stored_array_model_gives_the_same_release(folder, name):
+@openers
+@pytest.mark.parametrize("name", MODELS[1:])
+def test_a_stored_array_model_gives_the_same_release(folder, name, opened):
+    model = opened(folder / f"{name}.drip")
     with np.load(folder / f"{name}.npz") as stored:
-        release = load(folder / f"{name}.drip").transform(stored["raw"], seed=SEED, offset=7)
+        release = model.transform(stored["raw"], seed=SEED, offset=7)
         # Another processor may round a pixel the other way.
-        np.testing.assert_allclose(
-            release.astype(float), stored["release"], atol=1 if name == "image" else 1e-4
-        )
+        tolerance = 1 if name == "image" else 1e-4
+        np.testing.assert_allclose(release.astype(float), stored["release"], atol=tolerance)
+
+
+@pytest.mark.parametrize("name", MODELS[2:])
+@openers
+def test_a_stored_vector_model_keeps_its_audit(name, opened):
+    path = STORED / "v1" / f"{name}.drip"
+    assert opened(path).audit_.leak == read_model(path)[0]["audit"]["leak"]
+
+
+def test_a_pickled_certificate_opens_whole():
+    found = json.loads(unpickled(STORED / "v1" / "certificate").to_json())
+    stored = json.loads((STORED / "v1" / "certificate.json").read_text("utf-8"))
+    assert {key: found[key] for key in stored} == stored
+
+
+@versions
+@pytest.mark.parametrize("name", MODELS)
+def test_a_new_pickle_names_no_class_of_drip_but_the_sanitizer(folder, name):
+    named = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith(("drip_tf", "keras", "tensorflow")):
+                named.add(name)
+            return super().find_class(module, name)
+
+    model = load(folder / f"{name}.drip")
+    Recorder(io.BytesIO(pickle.dumps(model))).load()
+    assert named == {type(model).__name__}
+
+
+@pytest.mark.parametrize("fitted", [True, False])
+def test_a_copy_keeps_settings_that_a_model_file_lacks(fitted):
+    class Own(TableSanitizer):
+        pass
+
+    model = Own.load(STORED / "v1" / "table.drip") if fitted else Own()
+    legacy = DummyClassifier().fit([[0], [1]], ["no", "yes"])
+    model.set_params(legacy=legacy, checkpoint="runs", verbose=True, random_state=3)
+    model.set_output(transform="pandas")
+    model.owner_ = "lending"
+    twin = copy.deepcopy(model)  # by the same route as a pickle, which takes no local class
+    assert type(twin) is Own
+    assert vars(twin).keys() == vars(model).keys()
+    assert twin.legacy.classes_.tolist() == ["no", "yes"]
+    assert (twin.checkpoint, twin.verbose, twin.random_state) == ("runs", True, 3)
+    assert twin._sklearn_output_config == {"transform": "pandas"}
+    assert twin.owner_ == "lending"
+
+
+def test_a_pickle_of_a_later_format_is_refused(monkeypatch):
+    model = load(STORED / "v1" / "vector-drip.drip")
+    with monkeypatch.context() as patch:
+        patch.setattr("drip_tf.sanitizers.base.FORMAT_VERSION", FORMAT_VERSION + 1)
+        later = pickle.dumps(model)
+    with pytest.raises(DripError, match="Upgrade"):
+        pickle.loads(later)
 
 
 @versions
@@ -131,6 +208,7 @@ def store(folder):
         private="sex", keep="region", fill="sex", lambda1=1, steps=4, random_state=0
     ).fit(rows)
     model.save(folder / "table.drip")
+    (folder / "table.pickle").write_bytes(pickle.dumps(model))
     audit(rows, model.transform(rows), private="sex", public="owner").to_json(folder / "audit.json")
     rows[:40].drop(columns="sex").assign(job=["pilot", *rows["job"][1:40]]).to_csv(
         folder / "table-rows.csv", index=False
@@ -140,6 +218,7 @@ def store(folder):
 
     def keep(name, model, raw):
         model.save(folder / f"{name}.drip")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
         np.savez_compressed(
             folder / f"{name}.npz", raw=raw, release=model.transform(raw, seed=SEED, offset=7)
         )

@@ -251,7 +251,7 @@ def sweep(
 def inspect(model: shared.Model) -> None:
     """Explain a model: its columns, its search and its audit."""
     from drip_tf.jobs.describing import describe
-    from drip_tf.sanitizers.base import load
+    from drip_tf.sanitizers.loading import load
 
     print(describe(load(model)))
 
@@ -266,7 +266,7 @@ def export(
     """Write a model as f(raw, noise), to run without DRIP."""
     from drip_tf import export as exporting
     from drip_tf.io.atomic import check_output
-    from drip_tf.sanitizers.base import load
+    from drip_tf.sanitizers.loading import load
 
     for path in (output, exporting.description_path(output)):
         check_output(path, inputs=[model])

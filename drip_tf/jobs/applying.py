@@ -17,7 +17,8 @@ from drip_tf.jobs.table_release import open_for, write_release
 from drip_tf.names import listing
 from drip_tf.noise import fresh_seed
 from drip_tf.progress import progress
-from drip_tf.sanitizers.base import load
+from drip_tf.sanitizers import base
+from drip_tf.sanitizers.loading import load
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +36,9 @@ class ApplySettings:
 def apply_model(model: Path, data: Path, output: Path, settings: ApplySettings) -> int:
     """Write the release, and return the number of its records."""
     sanitizer, kind = load(model), kind_of(data)
-    if kind != sanitizer._kind:
+    if kind != base.kind_of(sanitizer):
         raise DripError(
-            f"{model} sanitizes {NOUNS[sanitizer._kind]}, but {data} is {NOUNS[kind]}. Fit a model on such data."
+            f"{model} sanitizes {NOUNS[base.kind_of(sanitizer)]}, but {data} is {NOUNS[kind]}. Fit a model on such data."
         )
     if settings.seed is not None:
         notice(

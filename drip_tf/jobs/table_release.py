@@ -17,6 +17,7 @@ from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer
 from drip_tf.names import fold, listing, match_column
+from drip_tf.sanitizers.table.sanitizer import release_rows
 
 
 def open_for(
@@ -87,7 +88,9 @@ def write_release(
         )
 
         def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Any]:
-            release, tally = sanitizer._release(chunk.frame, seed=seed, offset=offset + chunk.start)
+            release, tally = release_rows(
+                sanitizer, chunk.frame, seed=seed, offset=offset + chunk.start
+            )
             return writer.encode(release, chunk.cells), tally
 
         def batches() -> Iterator[pa.RecordBatch]:

@@ -1,7 +1,10 @@
-"""What every sanitizer shares: scikit-learn manners, and saving to and loading from a `.drip` file."""
+"""The interface of every sanitizer: scikit-learn's manners, a stored state, and a graph to export.
 
-import importlib
-from typing import Any, ClassVar, Self
+A kind of sanitizer subclasses `Sanitizer` and fills in its underscored hooks. The rest of the
+package reaches those through this module's functions, so that they stay out of the public classes.
+"""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -11,42 +14,114 @@ from sklearn.utils.validation import check_is_fitted
 from drip_tf.auditing import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.model_file import damaged, read_model, write_model
+from drip_tf.io.model_file import FORMAT_VERSION, damaged, read_model, write_model
 
-_CLASSES = {"table": "TableSanitizer", "image": "ImageSanitizer", "vector": "VectorSanitizer"}
+if TYPE_CHECKING:
+    from drip_tf.backend import keras
+
+Kind = Literal["table", "image", "vector"]
+Manifest = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+_PICKLED_STATE = "_model_file"
+
+
+class State(NamedTuple):
+    """What a sanitizer has learned, as a model file holds it: JSON values, and arrays by name."""
+
+    manifest: Manifest
+    arrays: Arrays
+
+
+class Graph(NamedTuple):
+    """A sanitizer as a model f(raw, noise), and what its inputs and its output mean."""
+
+    model: "keras.Model"
+    encoding: dict[str, Any]
 
 
 class Sanitizer(TransformerMixin, BaseEstimator):
-    """A fitted sanitizer has `audit_`, its audit on held-out records, or None if there were too few for one."""
+    """Rewrites records in their own format.
 
-    _kind: ClassVar[str]
+    Once fitted it has `audit_`, its audit on held-out records or None if there were too few, and
+    `reasons_`, which say why its limit was not shown to hold.
+    """
+
+    _kind: ClassVar[Kind]
+    # The attributes that a pickle leaves out, since `_restore` makes them anew.
+    _restored: ClassVar[tuple[str, ...]] = ()
+
     audit_: AuditReport | None
+    reasons_: list[str] | tuple[str, ...]
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """The manifest's entries (`settings`, `schema`, ...) as plain JSON values, and the weights by name."""
-        raise NotImplementedError
-
-    @classmethod
-    def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        """The inverse of `_state`."""
+    def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
+        """The release of `X`. With `seed`, a record's noise depends on it and on its position."""
         raise NotImplementedError
 
     def save(self, path: PathLike) -> None:
         """Write a `.drip` file, whole or not at all."""
         check_is_fitted(self)
-        manifest, arrays = self._state()
-        audit = None if self.audit_ is None else self.audit_.to_dict()
-        write_model(path, {"kind": self._kind, **manifest, "audit": audit}, arrays)
+        manifest, arrays = self._state_with_audit()
+        write_model(path, {"kind": self._kind, "settings": self._settings(), **manifest}, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a `.drip` file that holds this kind of sanitizer."""
-        sanitizer = load(path)
-        if not isinstance(sanitizer, cls):
+        state = read_state(path)
+        kind = state.manifest["kind"]
+        if kind != cls._kind:
             raise DripError(
-                f"{path} holds a {type(sanitizer).__name__}, not a {cls.__name__}. Use drip_tf.load."
+                f"{path} holds a {kind.title()}Sanitizer, not a {cls.__name__}. Use drip_tf.load."
             )
-        return sanitizer
+        return restore(cls, state, path)
+
+    def _settings(self) -> dict[str, Any]:
+        """The constructor's arguments that a model file holds, as JSON values."""
+        raise NotImplementedError
+
+    def _state(self) -> State:
+        """All that `fit` learned, but for the audit."""
+        raise NotImplementedError
+
+    def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
+        """The inverse of `_state`. It raises a ValueError or a KeyError on a damaged state."""
+        raise NotImplementedError
+
+    def _graph(self) -> Graph:
+        raise NotImplementedError
+
+    def _state_with_audit(self) -> State:
+        manifest, arrays = self._state()
+        audit = None if self.audit_ is None else self.audit_.to_dict()
+        return State({**manifest, "audit": audit}, arrays)
+
+    def _restore_with_audit(self, manifest: Manifest, arrays: Arrays) -> None:
+        self._restore(manifest, arrays)
+        audit = manifest["audit"]
+        self.audit_ = None if audit is None else AuditReport.from_dict(audit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model file's state, so that it names no class that may move."""
+        attributes = dict(super().__getstate__())
+        if "audit_" not in attributes:  # not fitted
+            return attributes
+        manifest, arrays = self._state_with_audit()
+        for name in ("audit_", *self._restored):
+            attributes.pop(name, None)
+        attributes[_PICKLED_STATE] = ({"format_version": FORMAT_VERSION, **manifest}, arrays)
+        return attributes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of version 0.1.0 has no such state: it holds every attribute as it was."""
+        attributes = dict(state)
+        stored = attributes.pop(_PICKLED_STATE, None)
+        super().__setstate__(attributes)
+        if stored is None:
+            return
+        manifest, arrays = stored
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise DripError("this pickle is of a later DRIP. Upgrade drip-tf to open it.")
+        self._restore_with_audit(manifest, arrays)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -54,18 +129,33 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         return tags
 
 
-def load(path: PathLike) -> Any:
-    """Read a `.drip` file of any kind. No code in the file is run."""
+SomeSanitizer = TypeVar("SomeSanitizer", bound=Sanitizer)
+
+
+def kind_of(sanitizer: Sanitizer) -> Kind:
+    """The kind of data that it takes."""
+    return sanitizer._kind
+
+
+def graph_of(sanitizer: Sanitizer) -> Graph:
+    """A fitted sanitizer as a Keras model. This loads TensorFlow."""
+    check_is_fitted(sanitizer)
+    return sanitizer._graph()
+
+
+def read_state(path: PathLike) -> State:
+    """The contents of a `.drip` file. Its manifest names its `kind`."""
     manifest, arrays = read_model(path)
-    kind = manifest.get("kind")
-    if not isinstance(kind, str) or kind not in _CLASSES:
+    if manifest.get("kind") not in get_args(Kind):
         raise damaged(path)
-    cls = getattr(importlib.import_module(f"drip_tf.sanitizers.{kind}"), _CLASSES[kind])
+    return State(manifest, arrays)
+
+
+def restore(cls: type[SomeSanitizer], state: State, path: PathLike) -> SomeSanitizer:
+    """The sanitizer whose state was read from `path`."""
     try:
-        sanitizer = cls._restore(manifest, arrays)
-        sanitizer.audit_ = (
-            None if manifest["audit"] is None else AuditReport.from_dict(manifest["audit"])
-        )
+        sanitizer = cls(**state.manifest["settings"])
+        sanitizer._restore_with_audit(*state)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
     return sanitizer

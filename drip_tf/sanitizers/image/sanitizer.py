@@ -24,7 +24,7 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.records.images import LARGEST_SIDE, as_pixels, targets, white_level
 from drip_tf.records.secrets import Secret
-from drip_tf.sanitizers.base import Sanitizer
+from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.image.labels import (
     FEWEST_FOR_AUDIT,
     FEWEST_FOR_SEARCH,
@@ -67,6 +67,7 @@ class ImageSanitizer(Sanitizer):
     """
 
     _kind = "image"
+    _restored = ("_model", "_arrays", "_network", "search_")
 
     def __init__(
         self,
@@ -267,30 +268,32 @@ class ImageSanitizer(Sanitizer):
             [self._arrays[f"network/{i}"] for i in range(len(self._arrays) - len(_BASIS))]
         )
 
-    def _export_graph(self) -> tuple[Any, dict[str, Any]]:
-        check_is_fitted(self)
+    def _graph(self) -> Graph:
         shape = "(images, {}, {}, {})".format(*self.shape_)
-        return self._model, {
+        encoding = {
             "kind": "image",
             "raw": f"float32 {shape}: {'grey' if self.shape_[2] == 1 else 'RGB'} pixels divided by 255",
             "noise": f"float32 (images, {self._model.input['noise'].shape[1]}): standard normal, fresh for every image",
             "sanitized": f"float32 {shape}: multiply by 255 and round to 8 bits, which is what was audited",
         }
+        return Graph(self._model, encoding)
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def _settings(self) -> dict[str, Any]:
         stored = ("preset", "method", "max_leak", "lambda1", "features", "steps")
-        return {
-            "settings": {name: np.asarray(getattr(self, name)).item() for name in stored},
+        return {name: np.asarray(getattr(self, name)).item() for name in stored}
+
+    def _state(self) -> State:
+        manifest = {
             "schema": {"shape": self.shape_, "private": self.private_, "public": self.public_},
             "network": self._network,
             "lambda1": self.lambda1_,
             "search": list(map(asdict, self.search_)),
             "reasons": self.reasons_,
-        }, self._arrays
+        }
+        return State(manifest, self._arrays)
 
-    @classmethod
-    def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        self, schema = cls(**manifest["settings"]), manifest["schema"]
+    def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
+        schema = manifest["schema"]
         self._arrays, self._network = arrays, manifest["network"]
         self.shape_, self.private_, self.public_ = (
             arrays["basis/mean"].shape,
@@ -310,10 +313,6 @@ class ImageSanitizer(Sanitizer):
         ):
             raise ValueError("impossible network")
         self._build()
-        return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_model"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

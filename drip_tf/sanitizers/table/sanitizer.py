@@ -17,7 +17,7 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.names import listing
 from drip_tf.records.service import Legacy
-from drip_tf.sanitizers.base import Sanitizer
+from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import reasons
 from drip_tf.sanitizers.table.columns import Column
@@ -30,6 +30,18 @@ from drip_tf.sanitizers.table.search import FIRST_LAMBDA1, WARM_UP_ROUNDS, Trial
 Names = Hashable | Sequence[Hashable]
 METHODS = ("auto", "variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
 _UNNAMED = "private (y)"
+# The legacy model is code, and so stays out of the model file.
+_STORED_SETTINGS = (
+    "private",
+    "public",
+    "keep",
+    "drop",
+    "fill",
+    "max_leak",
+    "lambda1",
+    "method",
+    "steps",
+)
 
 
 class TableSanitizer(Sanitizer):
@@ -59,6 +71,7 @@ class TableSanitizer(Sanitizer):
     """
 
     _kind = "table"
+    _restored = ("_mechanism", "_labels", "search_")
 
     def __init__(
         self,
@@ -77,19 +90,31 @@ class TableSanitizer(Sanitizer):
         verbose: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.private, self.public, self.legacy = private, public, legacy
-        self.keep, self.drop, self.fill = keep, drop, fill
-        self.max_leak, self.lambda1, self.method, self.steps = max_leak, lambda1, method, steps
-        self.checkpoint, self.verbose, self.random_state = checkpoint, verbose, random_state
+        self.private = private
+        self.public = public
+        self.legacy = legacy
+        self.keep = keep
+        self.drop = drop
+        self.fill = fill
+        self.max_leak = max_leak
+        self.lambda1 = lambda1
+        self.method = method
+        self.steps = steps
+        self.checkpoint = checkpoint
+        self.verbose = verbose
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a DataFrame or an array. `y` is used only if `private` is None."""
-        fitting = self._begin(X, y)
+        fitting = begin_fit(self, X, y)
         if self.lambda1 is None:
-            return self._finish(fitting, *fitting.search(self.max_leak))
-        for _ in range(WARM_UP_ROUNDS + 1):
-            mechanism = fitting.play(self.lambda1)
-        return self._finish(fitting, mechanism, self.lambda1, [])
+            mechanism, lambda1, trials = fitting.search(self.max_leak)
+            finish_fit(self, fitting, mechanism, lambda1, trials)
+        else:
+            for _ in range(WARM_UP_ROUNDS + 1):
+                mechanism = fitting.play(self.lambda1)
+            finish_fit(self, fitting, mechanism, self.lambda1, [])
+        return self
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
         """Sanitize a DataFrame, a Dask DataFrame or an array. The private and public columns are not needed.
@@ -101,8 +126,9 @@ class TableSanitizer(Sanitizer):
         if type(X).__module__.startswith("dask"):
             from drip_tf.distributed import transform_partitions
 
-            return transform_partitions(self, X, seed=seed, offset=offset)
-        release, tally = self._release(self._named(X), seed=seed, offset=offset)
+            hidden = hidden_columns(self)
+            return transform_partitions(self.transform, X, hidden=hidden, seed=seed, offset=offset)
+        release, tally = release_rows(self, self._named(X), seed=seed, offset=offset)
         for text in tally.notices():
             notice(text)
         return release if isinstance(X, pd.DataFrame) else release.to_numpy()
@@ -119,11 +145,6 @@ class TableSanitizer(Sanitizer):
     def columns_(self) -> dict[Hashable, Column]:
         return {column.name: column for column in self._mechanism.schema.columns}
 
-    def _release(
-        self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
-    ) -> tuple[pd.DataFrame, Tally]:
-        return self._mechanism.release(frame, seed=seed, offset=offset)
-
     def _named(self, X: Any) -> pd.DataFrame:
         """An array has either all the training columns, or all but the private and public ones."""
         frame = as_frame(X)
@@ -136,18 +157,6 @@ class TableSanitizer(Sanitizer):
         raise DripError(
             f"X has {frame.shape[1]} features, but TableSanitizer is expecting {len(names)} features as input, "
             "less any private and public ones. Pass the columns that it was fitted on."
-        )
-
-    def _begin(self, X: Any, y: Any) -> Fitting:
-        self._check_settings()
-        checkpoints = None if self.checkpoint is None else Path(self.checkpoint)
-        return Fitting(
-            self._task(X, y),
-            method="variational" if self.method == "auto" else self.method,
-            steps=self.steps,
-            seed=training_seed(self.random_state, checkpoints),
-            checkpoints=checkpoints,
-            verbose=self.verbose,
         )
 
     def _check_settings(self) -> None:
@@ -198,81 +207,52 @@ class TableSanitizer(Sanitizer):
         roles |= dict.fromkeys(needed, "filled")
         return Task(frame, roles, private, public[0] if public else None, legacy)
 
-    def _finish(
-        self, fitting: Fitting, mechanism: Mechanism, lambda1: float, trials: list[Trial]
-    ) -> Self:
-        task = fitting.task
-        self.audit_, self.lambda1_, self.search_ = (
-            fitting.audit(mechanism, self.max_leak),
-            float(lambda1),
-            trials,
-        )
-        self.reasons_ = list(reasons.why_not_shown(task, mechanism.schema, self.audit_))
-        columns = tuple(column for column in mechanism.schema.columns if column.name != _UNNAMED)
-        self._adopt(Mechanism(Schema(columns), mechanism.weights), [*task.private, task.public])
-        aimed = self.reasons_ if self.lambda1 is None else []
-        for text in [*reasons.observations(task, mechanism.schema, self.audit_), *aimed]:
-            notice(text)
-        return self
-
     def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
-        self._mechanism, self._labels = mechanism, labels
+        self._mechanism = mechanism
+        self._labels = labels
         self.n_features_in_ = len(self.columns_)
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in self.columns_):
             self.feature_names_in_ = np.array(list(self.columns_), dtype=object)
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """The legacy model is code, and so stays out of the file."""
-        arrays, schema = (
-            {f"network/{i}": weight for i, weight in enumerate(self._mechanism.weights)},
-            [],
-        )
+    def _settings(self) -> dict[str, Any]:
+        return {name: _plain(getattr(self, name)) for name in _STORED_SETTINGS}
+
+    def _state(self) -> State:
+        weights = self._mechanism.weights
+        arrays = {f"network/{index}": weight for index, weight in enumerate(weights)}
+        schema = []
         for index, column in enumerate(self._mechanism.schema.columns):
             entry, own = column.to_manifest()
             schema.append(entry)
             arrays |= {f"columns/{index}/{key}": array for key, array in own.items()}
-        stored = (
-            "private",
-            "public",
-            "keep",
-            "drop",
-            "fill",
-            "max_leak",
-            "lambda1",
-            "method",
-            "steps",
-        )
-        settings = {name: _plain(getattr(self, name)) for name in stored}
-        fit = {
+        manifest = {
+            "schema": schema,
+            "labels": self._labels,
             "lambda1": self.lambda1_,
-            "search": list(map(asdict, self.search_)),
+            "search": [asdict(trial) for trial in self.search_],
             "reasons": self.reasons_,
         }
-        return {"settings": settings, "schema": schema, "labels": self._labels, **fit}, arrays
+        return State(manifest, arrays)
 
-    @classmethod
-    def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        self = cls(**manifest["settings"])
-        columns = (
-            Column.from_manifest(entry, arrays, f"columns/{i}/")
-            for i, entry in enumerate(manifest["schema"])
+    def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
+        columns = tuple(
+            Column.from_manifest(entry, arrays, f"columns/{index}/")
+            for index, entry in enumerate(manifest["schema"])
         )
-        weights = tuple(
-            arrays[f"network/{i}"]
-            for i in range(sum(name.startswith("network/") for name in arrays))
-        )
-        self._adopt(Mechanism(Schema(tuple(columns)), weights), manifest["labels"])
-        self._mechanism.check()
-        self.lambda1_, self.reasons_ = manifest["lambda1"], manifest["reasons"]
+        count = sum(name.startswith("network/") for name in arrays)
+        weights = tuple(arrays[f"network/{index}"] for index in range(count))
+        mechanism = Mechanism(Schema(columns), weights)
+        mechanism.check()
+        self._adopt(mechanism, manifest["labels"])
+        self.lambda1_: float = manifest["lambda1"]
+        self.reasons_ = manifest["reasons"]
         self.search_ = [Trial(**entry) for entry in manifest["search"]]
-        return self
 
-    def _export_graph(self) -> tuple[Any, dict[str, Any]]:
+    def _graph(self) -> Graph:
         from drip_tf.sanitizers.table.exporting import encoding, exportable_sanitizer
 
-        check_is_fitted(self)
-        return exportable_sanitizer(self._mechanism), encoding(self._mechanism.schema)
+        return Graph(exportable_sanitizer(self._mechanism), encoding(self._mechanism.schema))
 
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
@@ -292,6 +272,57 @@ class TableSanitizer(Sanitizer):
         tags.target_tags.required = self.private is None
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting:
+    """The first half of `fit`: check the settings, read the table and split its rows."""
+    sanitizer._check_settings()
+    checkpoints = None if sanitizer.checkpoint is None else Path(sanitizer.checkpoint)
+    return Fitting(
+        sanitizer._task(X, y),
+        method="variational" if sanitizer.method == "auto" else sanitizer.method,
+        steps=sanitizer.steps,
+        seed=training_seed(sanitizer.random_state, checkpoints),
+        checkpoints=checkpoints,
+        verbose=sanitizer.verbose,
+    )
+
+
+def finish_fit(
+    sanitizer: TableSanitizer,
+    fitting: Fitting,
+    mechanism: Mechanism,
+    lambda1: float,
+    trials: list[Trial],
+) -> None:
+    """The second half of `fit`: audit a trained mechanism, and make it the sanitizer's."""
+    task = fitting.task
+    report = fitting.audit(mechanism, sanitizer.max_leak)
+    not_shown = list(reasons.why_not_shown(task, mechanism.schema, report))
+    columns = tuple(column for column in mechanism.schema.columns if column.name != _UNNAMED)
+    sanitizer._adopt(Mechanism(Schema(columns), mechanism.weights), [*task.private, task.public])
+    sanitizer.lambda1_ = float(lambda1)
+    sanitizer.search_ = trials
+    sanitizer.reasons_ = not_shown
+    sanitizer.audit_ = report
+    for text in reasons.observations(task, mechanism.schema, report):
+        notice(text)
+    if sanitizer.lambda1 is None:
+        for text in not_shown:
+            notice(text)
+
+
+def release_rows(
+    sanitizer: TableSanitizer, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
+) -> tuple[pd.DataFrame, Tally]:
+    """`transform` for one chunk of many: its notices come back as a tally that can be added up."""
+    return sanitizer._mechanism.release(frame, seed=seed, offset=offset)
+
+
+def hidden_columns(sanitizer: TableSanitizer) -> list[Hashable]:
+    """The columns whose raw values a release must not give away, as by its partitions."""
+    hidden = ("sanitized", "private", "filled")
+    return [name for name, column in sanitizer.columns_.items() if column.role in hidden]
 
 
 def _plain(value: Any) -> Any:

@@ -13,7 +13,7 @@ from drip_tf.auditing import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
 from drip_tf.sanitizers.table.fitting import FEWEST_FOR_AUDIT
-from drip_tf.sanitizers.table.sanitizer import TableSanitizer
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer, begin_fit, finish_fit
 from drip_tf.sanitizers.table.search import WARM_UP_ROUNDS
 
 LAMBDAS = (1.0, 4.0, 16.0, 64.0, 256.0)
@@ -32,7 +32,8 @@ def sweep(
     One game is trained further from each λ1 to the next, and every point is audited on the same held-out rows.
     """
     check_output(folder, folder=True)
-    fitting, models = clone(sanitizer)._begin(frame, None), {}
+    fitting = begin_fit(clone(sanitizer), frame)
+    models = {}
     if not len(fitting.test):
         raise DripError(
             f"a sweep measures on held-out rows, and needs {FEWEST_FOR_AUDIT} rows or more with a secret."
@@ -41,7 +42,8 @@ def sweep(
         for _ in range(WARM_UP_ROUNDS):
             mechanism = fitting.play(lambda1)
         model = clone(sanitizer).set_params(lambda1=lambda1, max_leak=None)
-        models[f"lambda1-{lambda1:g}.drip"] = model._finish(fitting, mechanism, lambda1, [])
+        finish_fit(model, fitting, mechanism, lambda1, [])
+        models[f"lambda1-{lambda1:g}.drip"] = model
     points = [
         {"model": name, "lambda1": model.lambda1_, **_point(model.audit_)}
         for name, model in models.items()

@@ -16,7 +16,7 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.records.people import sample_people
 from drip_tf.records.vectors import check_vectors
-from drip_tf.sanitizers.base import Sanitizer
+from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.vector.mmd import Ascent, fit_ascent
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
 from drip_tf.sanitizers.vector.rank_search import (
@@ -57,6 +57,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
     """
 
     _kind = "vector"
+    _restored = ("_map",)
 
     def __init__(
         self,
@@ -245,8 +246,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             f"At rank {rank}, attackers still tell the classes apart. Fit on more people, or raise the limit.",
         )
 
-    def _export_graph(self) -> tuple[Any, dict[str, Any]]:
-        check_is_fitted(self)
+    def _graph(self) -> Graph:
         if isinstance(self._map, Ascent):
             raise DripError(
                 'method "mmd" cannot be exported: it solves an optimisation over its training vectors for each input, '
@@ -254,38 +254,36 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             )
         from drip_tf.sanitizers.vector.graph import model_of
 
-        return model_of(self._map.graph, self.n_features_in_), {
+        encoding = {
             "kind": "vector",
             "method": self.method_,
             "raw": f"float32 (rows, {self.n_features_in_}): the embeddings as they are",
             "noise": "float32 (rows, 1): has no effect, so zeros will do",
             "sanitized": f"float32 (rows, {self.n_features_in_}): the release as it is",
         }
+        return Graph(model_of(self._map.graph, self.n_features_in_), encoding)
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        options = {
-            name: getattr(self, name)
-            for name in ("method", "random_state", *_OPTIONS[self.method_])
-        }
+    def _settings(self) -> dict[str, Any]:
+        stored = ("method", "random_state", *_OPTIONS[self.method_])
+        return {name: np.asarray(getattr(self, name)).item() for name in stored}
+
+    def _state(self) -> State:
         schema = {
             "private": self.private_,
             "classes": self.classes_,
             "dimensions": self.n_features_in_,
         }
         manifest = {
-            "settings": {name: np.asarray(value).item() for name, value in options.items()},
             "schema": schema,
             "method": self.method_,
             "search": self.search_,
             "reasons": self.reasons_,
         }
-        return manifest, {
-            field.name: np.asarray(getattr(self._map, field.name)) for field in fields(self._map)
-        }
+        names = [field.name for field in fields(self._map)]
+        return State(manifest, {name: np.asarray(getattr(self._map, name)) for name in names})
 
-    @classmethod
-    def _restore(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        self, schema = cls(**manifest["settings"]), manifest["schema"]
+    def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
+        schema = manifest["schema"]
         self.method_, self.search_, self.reasons_ = (
             manifest["method"],
             *map(tuple, (manifest["search"], manifest["reasons"])),
@@ -300,7 +298,6 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             self.n_features_in_
         ):
             raise ValueError("the weights do not fit the schema")
-        return self
 
 
 def _warn_if_unusable(report: AuditReport) -> None:

@@ -14,6 +14,7 @@ from drip_tf import DripError, DripWarning, ImageSanitizer
 from drip_tf.auditing.images.models import Labelled, PixelModel, skill
 from drip_tf.auditing.leak import Estimate
 from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.base import graph_of
 from drip_tf.sanitizers.image import labels
 from drip_tf.sanitizers.image.search import choose
 from drip_tf.training import run as training
@@ -113,7 +114,7 @@ def test_a_file_that_asks_for_a_huge_network_is_refused(fitted, tmp_path):
 
 
 def test_the_exported_graph_is_the_release(fitted):
-    model, encoding = fitted._export_graph()
+    model, encoding = graph_of(fitted)
     images = tiles(4)[0]
     draws = drip_tf.noise.normal(4, model.input["noise"].shape[1], seed=2)
     np.testing.assert_allclose(

@@ -4,6 +4,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import LinearSVC
 
 from drip_tf import ClosedEnvironment, DripError, DripWarning, noise
+from drip_tf.sanitizers.base import graph_of
 
 
 def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None):
@@ -84,4 +85,4 @@ def test_saving_says_that_training_vectors_are_inside_and_export_is_refused(face
     with pytest.warns(DripWarning, match=f"holds {len(faces[0]['gender'])} training vectors"):
         sanitizer.save(tmp_path / "mmd.drip")
     with pytest.raises(DripError, match="cannot be exported"):
-        sanitizer._export_graph()
+        graph_of(sanitizer)

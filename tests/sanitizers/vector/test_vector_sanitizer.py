@@ -10,6 +10,7 @@ from sklearn.preprocessing import Normalizer
 
 from drip_tf import DripError, DripWarning, VectorSanitizer, load
 from drip_tf.io.model_file import read_model, write_model
+from drip_tf.sanitizers.base import graph_of
 
 METHODS = ["drip", "projection", "mmd"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*training vectors, each with")
@@ -112,7 +113,7 @@ def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
 def test_the_export_graph_equals_transform(faces, fit, method):
     sanitizer, raw = fit(faces[0], method=method), faces[1]["embedding"][:20].copy()
     raw[0] = 0
-    model, _ = sanitizer._export_graph()
+    model, _ = graph_of(sanitizer)
     assert np.array(model({"raw": raw, "noise": np.ones((20, 1))})) == pytest.approx(
         sanitizer.transform(raw), abs=1e-5
     )
