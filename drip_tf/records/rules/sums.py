@@ -1,0 +1,214 @@
+"""One column is a sum of others: a total, a balance, a duration, a copy or another unit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from drip_tf.records.rules.evidence import LEAST_EXPECTED
+from drip_tf.records.rules.fields import Rows, to_step
+from drip_tf.records.rules.rule import Attempt, Rule
+from drip_tf.records.rules.single import DAY
+from drip_tf.records.rules.survey import Column
+
+_SAMPLE_ROWS = 2_000  # on which sums are sought. Each is then checked on all rows.
+_WINDOW = 200  # columns that are searched together
+_MOST_GAP_PATTERNS = 20  # each needs a search of its own, among the rows that have those cells
+
+# A sum may be off by its columns' rounding, if that is under this share of each term's spread.
+# Coarser columns would fit by being merely similar.
+_ROUNDING_SHARE = 0.05
+
+_TIME_UNITS = np.array([60, 3600, DAY, 7 * DAY])
+_USUAL_WEIGHTS = np.concatenate([[1], _TIME_UNITS, 1 / _TIME_UNITS, 1 / np.array([3, 6, 7, 12])])
+
+
+@dataclass(frozen=True)
+class Sum(Rule):
+    """The last field is the weighted sum of the others and `constant`, to within `slack`."""
+
+    weights: tuple[float, ...]  # of every field; the last is −1
+    constant: float
+    slack: float
+
+    def broken(self, rows: Rows) -> np.ndarray:
+        broken = abs(self._excess(rows)) > self.slack
+        for field in self.fields:
+            broken = broken & field.is_quantity(rows[field.name])
+        return broken
+
+    def _excess(self, rows: Rows) -> np.ndarray:
+        excess = self.constant - rows[self.fields[-1].name]
+        for field, weight in zip(self.fields[:-1], self.weights, strict=False):
+            excess = excess + weight * rows[field.name]
+        return excess
+
+    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+        """The total gives way first. What would take it out of its range passes to the parts."""
+        cells = {name: rows[name] for name in self.names}
+        terms = zip(self.fields, self.weights, strict=True)
+        free = [(field, weight) for field, weight in terms if field.name not in attempt.fixed]
+        spared = np.where(attempt.stuck, attempt.choice * len(free), 0).astype(int)
+        for within_range in (True, False):
+            for turn, (field, weight) in enumerate(reversed(free)):
+                current = cells[field.name]
+                wanted = current - self._excess(cells) / weight
+                if within_range:
+                    lowest = np.minimum(field.floor, current)
+                    wanted = wanted.clip(lowest, np.maximum(field.ceiling, current))
+                moves = self.broken(cells) & (turn >= spared)
+                cells[field.name] = np.where(moves, to_step(wanted, field.step), current)
+        return {field.name: cells[field.name] for field, _ in free}
+
+    def describe(self) -> str:
+        *parts, total = self.fields
+        if self.weights == (1, -1) and not self.constant:
+            return f"{total.name} is a copy of {parts[0].name}."
+        if set(self.weights) == {-1}:
+            return f"{' + '.join(map(str, self.names))} is always {self.constant:.10g}."
+        has_dates = total.kind != "number" or any(part.kind != "number" for part in parts)
+        terms = [
+            _term(weight, part.name) for part, weight in zip(parts, self.weights, strict=False)
+        ]
+        if self.constant:
+            terms.append(f"{'−' if self.constant < 0 else '+'} {abs(self.constant):.10g}")
+        formula = " ".join(sorted(terms, key=lambda term: term.startswith("−"))).removeprefix("+ ")
+        return f"{total.name} is {formula}{', with dates in seconds' if has_dates else ''}."
+
+
+def _term(weight: float, name: object) -> str:
+    sign = "−" if weight < 0 else "+"
+    size = abs(weight)
+    if size == 1:
+        return f"{sign} {name}"
+    if size < 1 and (1 / size).is_integer():
+        return f"{sign} {name} / {1 / size:.6g}"
+    return f"{sign} {size:.6g} × {name}"
+
+
+def learn_sums(columns: Sequence[Column]) -> list[Sum]:
+    numeric = [column for column in columns if _is_measure(column)]
+    sums: list[Sum] = []
+    explained: set[object] = set()
+    for start in range(0, max(len(numeric) - _WINDOW // 2, 1), _WINDOW // 2):
+        for members, rows in _complete_blocks(numeric[start : start + _WINDOW]):
+            members = [column for column in members if column.name not in explained]
+            for terms in _dependent_sets(members, rows):
+                if rule := _checked_sum(terms):
+                    sums.append(rule)
+                    explained.add(terms[-1].name)
+    return sums
+
+
+def _is_measure(column: Column) -> bool:
+    return column.field.kind != "text" and column.field.floor <= column.field.ceiling
+
+
+def _complete_blocks(columns: Sequence[Column]) -> Iterator[tuple[list[Column], np.ndarray]]:
+    """Sets of columns, each with a sample of the rows in which none of them has a gap."""
+    known = [~np.isnan(column.quantities) for column in columns]
+    patterns = {mask.tobytes(): mask for mask in known}
+    masks = sorted(patterns.values(), key=lambda mask: -mask.sum())[:_MOST_GAP_PATTERNS]
+    # Gaps scattered over many columns: add one pattern after another while rows remain.
+    for mask in np.logical_and.accumulate(masks)[1:] if masks else ():
+        if mask.tobytes() not in patterns:
+            masks.append(mask)
+    for mask in masks:
+        rows = np.flatnonzero(mask)
+        rows = rows[:: max(len(rows) // _SAMPLE_ROWS, 1)]
+        if len(rows) >= 2 * LEAST_EXPECTED:
+            pairs = zip(columns, known, strict=True)
+            yield [column for column, has_cell in pairs if has_cell[rows].all()], rows
+
+
+def _dependent_sets(columns: Sequence[Column], rows: np.ndarray) -> Iterator[list[Column]]:
+    """Each column that earlier ones explain, after those that it needs (by Gram-Schmidt)."""
+    # With nearly as many columns as rows, any column would be explained.
+    capacity = min(len(rows) // 2, len(columns))
+    directions = np.zeros((capacity, len(rows)))
+    loadings = np.zeros((capacity, capacity))
+    basis: list[Column] = []
+    for column in columns:
+        values = column.quantities[rows]
+        if np.ptp(values) == 0:
+            continue
+        values = values / np.abs(values).max()  # squares of huge numbers overflow
+        values = (values - values.mean()) / np.linalg.norm(values - values.mean())
+        size = len(basis)
+        projection = directions[:size] @ values
+        rest = values - projection @ directions[:size]
+        unexplained = np.linalg.norm(rest)
+        if unexplained < _ROUNDING_SHARE / 2:
+            weights = np.linalg.solve(loadings[:size, :size], projection)
+            # Rounding noise gives every column a small weight, which shrinks with more rows.
+            errors = np.linalg.norm(np.linalg.inv(loadings[:size, :size]), axis=1)
+            noise = errors * max(unexplained, 1e-12) / np.sqrt(len(rows) - size)
+            needed = np.flatnonzero(np.abs(weights) > 5 * noise)
+            yield [*(basis[index] for index in needed), column]
+        # A column that is nearly explained may still be a part of a later sum.
+        if unexplained > 1e-6 and size < capacity:
+            directions[size] = rest / unexplained
+            loadings[: size + 1, size] = [*projection, unexplained]
+            basis.append(column)
+
+
+def _checked_sum(terms: list[Column]) -> Sum | None:
+    """The sum with the simplest weights that holds in every row, if there is one."""
+    is_flag = [column.field.closed and len(column.field.values) <= 2 for column in terms]
+    if len(terms) < 2 or all(is_flag):
+        return None
+    cells = np.column_stack([column.quantities for column in terms])
+    cells = cells[~np.isnan(cells).any(axis=1)]
+    # Rows that are all zero would fit any weights.
+    if (cells != np.median(cells, axis=0)).sum(axis=0).min() < LEAST_EXPECTED:
+        return None
+    spread = cells.std(axis=0)
+    scaled = (cells - cells.mean(axis=0)) / spread
+    fitted = np.linalg.lstsq(scaled[:, :-1], scaled[:, -1])[0] * spread[-1] / spread[:-1]
+    for digits in (1, 2, 3, 4, 6, 9, 15):
+        weights = np.array([*(_simplified(weight, digits) for weight in fitted), -1])
+        if rule := _with_weights(terms, cells, weights):
+            return rule
+    return None
+
+
+def _simplified(weight: float, digits: int) -> float:
+    usual = _USUAL_WEIGHTS[np.isclose(_USUAL_WEIGHTS, abs(weight), rtol=10.0**-digits / 5, atol=0)]
+    return float(np.sign(weight) * usual[0]) if len(usual) else float(f"{weight:.{digits}g}")
+
+
+def _with_weights(terms: list[Column], cells: np.ndarray, weights: np.ndarray) -> Sum | None:
+    order = _total_last(weights)
+    terms = [terms[index] for index in order]
+    cells = cells[:, order]
+    weights = weights[order] / -weights[order[-1]]
+
+    sizes = np.abs(weights)
+    precisions = np.array([column.precision for column in terms])
+    float_error = 4 * len(terms) * (sizes * precisions) @ np.abs(cells).max(axis=0)
+    slacks = [float_error]
+    rounding = sizes @ [column.field.step for column in terms] / 2
+    if rounding < _ROUNDING_SHARE * (sizes * cells.std(axis=0)).max():
+        slacks.append(float_error + rounding)
+
+    shortfall = -(cells @ weights)
+    middle = (shortfall.min() + shortfall.max()) / 2
+    constants = [0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 16))]
+    for slack in slacks:
+        slack = float(f"{1.01 * slack:.3g}")
+        if np.ptp(shortfall) > 2 * slack:
+            continue
+        for constant in constants:
+            if np.abs(shortfall - constant).max() <= slack:
+                fields = tuple(column.field for column in terms)
+                return Sum(fields, tuple(weights.tolist()), constant, slack)
+    return None
+
+
+def _total_last(weights: np.ndarray) -> list[int]:
+    """An order of the terms that ends in the total, wherever that stands in the table."""
+    positions = list(range(len(weights)))
+    positive = np.flatnonzero(weights > 0)
+    if len(weights) > 2 and len(positive) == 1 and (np.abs(weights) == 1).all():
+        positions.append(positions.pop(positive[0]))
+    return positions
