@@ -1,7 +1,7 @@
 """Files written by a release open in every later one, with the same seeded result.
 
-Each folder under stored/ is one format version, made from generated data. Never rewrite one. For a new version, run
-`python tests/test_stored_files.py FOLDER`.
+Each folder under stored/ is one format version, made from generated data. Never rewrite one.
+For a new version, run `python tests/test_stored_files.py FOLDER`.
 """
 
 import copy
@@ -133,6 +133,18 @@ def test_a_pickle_of_a_later_format_is_refused(monkeypatch):
         pickle.loads(later)
 
 
+@pytest.mark.parametrize("opened", [load, TableSanitizer.load])
+@pytest.mark.parametrize("path", [None, 3, TableSanitizer()])
+def test_loading_what_is_no_path_gives_a_message(opened, path):
+    with pytest.raises(DripError, match="load takes a path"):
+        opened(path)
+
+
+def test_a_class_loads_only_its_own_kind():
+    with pytest.raises(DripError, match="holds a TableSanitizer, not a VectorSanitizer"):
+        VectorSanitizer.load(STORED / "v1" / "table.drip")
+
+
 @versions
 def test_a_stored_audit_opens_whole(folder):
     stored = json.loads((folder / "audit.json").read_text("utf-8"))
@@ -144,7 +156,7 @@ def test_a_stored_audit_opens_whole(folder):
 
 
 def train_with(checkpoint):
-    """The game and its history. Data and first weights are exact in binary, so any machine has the same ones."""
+    """The game and its history. Data and first weights are exact in binary, on any machine."""
     from drip_tf import Game
     from drip_tf.backend import keras
     from drip_tf.networks import dense_sanitizer, mlp

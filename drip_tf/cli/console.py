@@ -1,4 +1,4 @@
-"""Results on standard output; notices and errors on standard error, one line each and never as markup."""
+"""Results on standard output. Notices and errors on standard error, as one plain line each."""
 
 import io
 import os
@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -16,24 +16,39 @@ from drip_tf.errors import DripError, DripWarning
 
 BAD_INPUT = 2
 LIMIT_NOT_SHOWN = 3
+_SIGNALLED = 128  # a shell adds the signal's number to this
+_SIGPIPE = 13  # Windows has no name for it
 _STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
 
 class Stopped(BaseException):
-    """A signal, raised so that partial outputs are removed on the way out. Typer would swallow KeyboardInterrupt."""
+    """A signal, raised so that partial outputs are removed on the way out.
+
+    It is no KeyboardInterrupt, which Typer would swallow.
+    """
 
 
 def tell(label: str, text: object) -> None:
     """A user's text can neither add lines nor steer the terminal."""
-    line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+    line = "".join(map(_escaped, str(text)))
     with suppress(OSError):
         print(f"{label}: {line}", file=sys.stderr, flush=True)
 
 
-def run_guarded(command: Callable[[], Any]) -> int:
-    """Turn whatever a user can cause into a message and an exit status. A fault of DRIP's own keeps its traceback."""
+def _escaped(character: str) -> str:
+    return character if character.isprintable() else character.encode("unicode_escape").decode()
+
+
+def exit_as_not_shown(text: str) -> NoReturn:
+    """End a command that did its work, but could not show that its leak limit holds."""
+    tell("not shown", text)
+    raise typer.Exit(LIMIT_NOT_SHOWN)
+
+
+def run_guarded(command: Callable[[], int | None]) -> int:
+    """Turn what a user can cause into a message and an exit status. A bug keeps its traceback."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -43,37 +58,33 @@ def run_guarded(command: Callable[[], Any]) -> int:
             sys.stdout.flush()
         return status or 0
     except Stopped as stop:
-        tell("stopped", _with_notes("no partial output was left.", stop))
-        return 128 + stop.args[0]
+        _report("stopped", "no partial output was left.", stop)
+        return _SIGNALLED + stop.args[0]
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
+        program = context.command_path if context else "drip"
         message = error.format_message() if hasattr(error, "format_message") else error
-        tell("error", f"{message} See `{context.command_path if context else 'drip'} --help`.")
+        tell("error", f"{message} See `{program} --help`.")
     except DripError as error:
-        tell("error", _with_notes(str(error), error))
+        _report("error", str(error), error)
     except MemoryError as error:
-        tell(
-            "error",
-            _with_notes("out of memory. Use fewer rows or columns, or a larger machine.", error),
-        )
+        _report("error", "out of memory. Use fewer rows or columns, or a larger machine.", error)
     except OSError as error:
         _abandon_stdout()
         if isinstance(error, BrokenPipeError):
-            return 128 + 13
+            return _SIGNALLED + _SIGPIPE
         place = f" ({error.filename})" if error.filename else ""
-        tell(
-            "error",
-            _with_notes(f"{error.strerror or error}{place}. Mend that and run again.", error),
-        )
+        _report("error", f"{error.strerror or error}{place}. Mend that and run again.", error)
     return BAD_INPUT
 
 
-def _with_notes(text: str, error: BaseException) -> str:
-    return " ".join([text, *getattr(error, "__notes__", ())])
+def _report(label: str, text: str, error: BaseException) -> None:
+    notes = getattr(error, "__notes__", ())
+    tell(label, " ".join([text, *notes]))
 
 
 def _abandon_stdout() -> None:
-    """If it is standard output that failed, Python's last flush would fail again, with a traceback."""
+    """If standard output failed, Python's last flush would fail again, with a traceback."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -82,8 +93,9 @@ def _abandon_stdout() -> None:
 
 @contextmanager
 def _notices_shown() -> Iterator[None]:
-    """Each notice once. Other libraries' warnings are for developers, who ask for them with PYTHONWARNINGS."""
-    shown, original = set[str](), warnings.showwarning
+    """Each notice once. Other libraries' warnings show only when PYTHONWARNINGS asks for them."""
+    shown: set[str] = set()
+    original = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *details: Any, **more: Any) -> None:
         if not issubclass(category, DripWarning):
@@ -105,12 +117,10 @@ def _signals_raised() -> Iterator[None]:
         raise Stopped(number)
 
     # A signal that is ignored stays so, as under nohup. Only the main thread can take signals.
-    main = threading.current_thread() is threading.main_thread()
-    taken = [
-        number
-        for number in _STOP_SIGNALS
-        if main and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    ]
+    taken = []
+    if threading.current_thread() is threading.main_thread():
+        untouched = (signal.SIG_IGN, None)
+        taken = [number for number in _STOP_SIGNALS if signal.getsignal(number) not in untouched]
     previous = {number: signal.signal(number, stop) for number in taken}
     try:
         yield

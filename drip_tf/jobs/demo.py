@@ -9,35 +9,39 @@ from drip_tf.auditing import AuditReport
 from drip_tf.datasets.german import load_german_credit
 from drip_tf.io.atomic import atomic_folder, check_output
 from drip_tf.io.tables import write_table
-from drip_tf.jobs.applying import ApplySettings, apply_model
-from drip_tf.jobs.auditing import AuditSettings, audit_files
-from drip_tf.jobs.fitting import FitSettings, fit_model
+from drip_tf.jobs.applying import apply_model
+from drip_tf.jobs.auditing import audit_files
+from drip_tf.jobs.fitting import fit_model
+from drip_tf.jobs.settings import ApplySettings, AuditSettings, FitSettings
 
-PRIVATE, PUBLIC = "age", "credit"
+PRIVATE = "age"
+PUBLIC = "credit"
 _TRAINING_ROWS = 600
 
 
 def run_demo(folder: Path, *, steps: int | None, announce: Callable[[str], None]) -> AuditReport:
-    """`announce` is given each command before it runs. The audited rows are ones that `fit` never saw."""
+    """`announce` is given each command before it runs. `fit` never sees the audited rows."""
     check_output(folder, folder=True)
     applicants = load_german_credit()
-    applicants = applicants.iloc[np.random.default_rng(0).permutation(len(applicants))]
+    order = np.random.default_rng(0).permutation(len(applicants))
+    applicants = applicants.iloc[order]
+    labels = f"--private {PRIVATE} --public {PUBLIC}"
+    shortened = f" --steps {steps}" if steps else ""
     with atomic_folder(folder) as staging:
-        train, test, model, release = (
-            staging / name for name in ("train.csv", "test.csv", "credit.drip", "release.csv")
-        )
+        train = staging / "train.csv"
+        test = staging / "test.csv"
+        model = staging / "credit.drip"
+        release = staging / "release.csv"
+        page = staging / "report.html"
         write_table(applicants[:_TRAINING_ROWS], train)
         write_table(applicants[_TRAINING_ROWS:], test)
-        labels = f"--private {PRIVATE} --public {PUBLIC}"
-        announce(
-            f"drip fit train.csv {labels} --seed 0{f' --steps {steps}' if steps else ''} -o credit.drip"
-        )
+
+        announce(f"drip fit train.csv {labels} --seed 0{shortened} -o credit.drip")
         fit_model(train, model, FitSettings(private=(PRIVATE,), public=PUBLIC, steps=steps, seed=0))
+
         announce("drip apply credit.drip test.csv -o release.csv")
         apply_model(model, test, release, ApplySettings())
+
         announce(f"drip audit test.csv release.csv {labels} --html report.html")
-        return audit_files(
-            test,
-            release,
-            AuditSettings(private=(PRIVATE,), public=PUBLIC, html=staging / "report.html"),
-        )
+        settings = AuditSettings(private=(PRIVATE,), public=PUBLIC, html=page)
+        return audit_files(test, release, settings)

@@ -4,80 +4,77 @@ import functools
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
+from drip_tf.distributed import Run, cluster_runner
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import atomic_folder, check_output
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.source import NoRowsError
-from drip_tf.jobs.inputs import is_part, is_visible
-from drip_tf.jobs.table_release import open_for, write_release
-from drip_tf.names import listing, match_column
-
-Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+from drip_tf.jobs.inputs import is_part, visible_files
+from drip_tf.jobs.settings import ApplySettings
+from drip_tf.jobs.table_release import Written, open_for, write_release
+from drip_tf.names import listing
+from drip_tf.partition_keys import folder_values, refuse_hidden_keys
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer, hidden_columns
 
 
 def release_partitions(
-    sanitizer: Any,
-    data: Path,
-    output: Path,
-    *,
-    seed: int,
-    reading: ReadOptions,
-    exact: bool,
-    scheduler: str | None,
+    sanitizer: TableSanitizer, data: Path, output: Path, settings: ApplySettings, *, seed: int
 ) -> int:
-    """Rows are counted through the files in order, so a seeded release does not depend on who ran which task."""
+    """Rows are counted through the files in order, so a seeded release is the same on a cluster."""
     check_output(output, inputs=[data], folder=True)
-    visible = [
-        file for file in data.rglob("*") if file.is_file() and is_visible(file.relative_to(data))
-    ]
-    if others := [file.name for file in visible if not is_part(file)]:
-        notice(
-            f"Left out files in {data} that are not named as Parquet, CSV or TSV: {listing(others, most=5)}."
-        )
-    files = sorted(
-        filter(is_part, visible),
-        key=lambda file: [
-            int(piece) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", str(file))
-        ],
-    )
-    parts = [
-        (file.resolve(), reading, _folder_values(sanitizer, file.relative_to(data)))
-        for file in files
-    ]
-    with _runner(sanitizer, scheduler) as run:
+    hidden = hidden_columns(sanitizer)
+    parts = []
+    for file in _files_in_order(data):
+        constants = folder_values(file.relative_to(data))
+        refuse_hidden_keys(constants, hidden)
+        parts.append((file.resolve(), settings.reading, constants))
+
+    with _runner(sanitizer, settings.scheduler) as run:
         streams = [stream for stream in run(_open, parts) if stream is not None]
         if not streams:
             raise DripError(f"the files in {data} have no rows of data. Export the table again.")
         offsets = [0, *itertools.accumulate(stream.rows for stream in streams)]
         with atomic_folder(output) as staging:
-            # A file's own name can tell of its rows (`women.csv`), so it is not kept.
-            names = [
-                f"part-{index:05}{_ending(stream.path)}" for index, stream in enumerate(streams)
-            ]
-            tasks = zip(streams, names, offsets, strict=False)
-            results = run(
-                _release,
-                [(stream, staging / name, seed, offset, exact) for stream, name, offset in tasks],
-            )
+            tasks = []
+            for index, stream in enumerate(streams):
+                # A file's own name can tell of its rows (`women.csv`), so it is not kept.
+                target = staging / f"part-{index:05}{_ending(stream.path)}"
+                tasks.append((stream, target, settings, seed, offsets[index]))
+            results: list[Written] = run(_release, tasks)
             for leftover in staging.glob(".*.partial"):  # of a worker that died
                 leftover.unlink(missing_ok=True)
-    tally = functools.reduce(operator.add, (tally for tally, _ in results))
-    for text in dict.fromkeys(
-        [*(note for _, notes in results for note in notes), *tally.notices()]
-    ):
+
+    tally = functools.reduce(operator.add, (written.tally for written in results))
+    notes = [note for written in results for note in written.notes]
+    for text in dict.fromkeys([*notes, *tally.notices()]):
         notice(text)
     return offsets[-1]
 
 
+def _files_in_order(data: Path) -> list[Path]:
+    files = visible_files(data)
+    others = [file.name for file in files if not is_part(file)]
+    if others:
+        notice(
+            f"Left out files in {data} that are not named as Parquet, CSV or TSV: "
+            f"{listing(others, most=5)}."
+        )
+    return sorted(filter(is_part, files), key=_with_numbers_as_numbers)
+
+
+def _with_numbers_as_numbers(file: Path) -> list[int | str]:
+    """A sort key that puts `part.2` before `part.10`."""
+    pieces = re.split(r"(\d+)", str(file))
+    return [int(piece) if piece.isdecimal() else piece for piece in pieces]
+
+
 def _open(
-    sanitizer: Any, file: Path, reading: ReadOptions, constants: dict[str, str]
+    sanitizer: TableSanitizer, file: Path, reading: ReadOptions, constants: dict[str, str]
 ) -> TableStream | None:
     try:
         return open_for(sanitizer, file, reading, constants=constants)
@@ -86,41 +83,25 @@ def _open(
 
 
 def _release(
-    sanitizer: Any, stream: TableStream, output: Path, seed: int, offset: int, exact: bool
-) -> Any:
-    return write_release(sanitizer, stream, output, seed=seed, offset=offset, exact=exact)
+    sanitizer: TableSanitizer,
+    stream: TableStream,
+    output: Path,
+    settings: ApplySettings,
+    seed: int,
+    offset: int,
+) -> Written:
+    return write_release(sanitizer, stream, output, settings, seed=seed, offset=offset)
 
 
 @contextmanager
-def _runner(sanitizer: Any, scheduler: str | None) -> Iterator[Run]:
+def _runner(sanitizer: TableSanitizer, scheduler: str | None) -> Iterator[Run]:
     if scheduler is None:
         yield lambda task, arguments: [task(sanitizer, *each) for each in arguments]
     else:
-        from drip_tf.distributed import cluster_runner
-
         with cluster_runner(scheduler, sanitizer) as run:
             yield run
 
 
-def _folder_values(sanitizer: Any, relative: Path) -> dict[str, str]:
-    """The columns in folder names such as `year=2024`. Rows stay grouped by them, so they are as good as released."""
-    values = {}
-    for folder in relative.parts[:-1]:
-        name, equals, value = map(unquote, folder.partition("="))
-        known = match_column(name, sanitizer.columns_) if equals else None
-        if known is not None and sanitizer.columns_[known].role in (
-            "sanitized",
-            "private",
-            "filled",
-        ):
-            raise DripError(
-                f'the data set is partitioned by "{name}", so each row\'s file would give its raw value away. '
-                "Partition it by another column, or by none."
-            )
-        if equals:
-            values[name] = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
-    return values
-
-
 def _ending(file: Path) -> str:
-    return "".join(file.suffixes[-2:] if file.suffix.lower() == ".gz" else file.suffixes[-1:])
+    count = 2 if file.suffix.lower() == ".gz" else 1
+    return "".join(file.suffixes[-count:])

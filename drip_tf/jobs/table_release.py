@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,91 +16,104 @@ from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer
+from drip_tf.jobs.settings import ApplySettings
 from drip_tf.names import fold, listing, match_column
-from drip_tf.sanitizers.table.sanitizer import release_rows
+from drip_tf.sanitizers.table.columns import Column
+from drip_tf.sanitizers.table.mechanism import Tally
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer, release_rows
+
+
+class Written(NamedTuple):
+    tally: Tally  # what the sanitizer could not take as it came
+    notes: list[str]  # of the reader and the writer
 
 
 def open_for(
-    sanitizer: Any,
+    sanitizer: TableSanitizer,
     path: Path,
     reading: ReadOptions,
     *,
     constants: Mapping[str, str] | None = None,
     alone: bool = False,
 ) -> TableStream:
-    """Read as the model's columns were typed in training, however few rows this file has to show it."""
-    hints = {}
-    for name, column in sanitizer.columns_.items():
-        categories = tuple(category for category in column.categories if isinstance(category, str))
-        if column.role in ("sanitized", "kept", "filled") and (
-            column.bins is not None or column.categories
-        ):
-            hints[str(name)] = Hint(
-                column.kind, categories, binding=column.role == "sanitized" or column.kind == "text"
-            )
-        else:  # not released, or passed through unread, or empty in training
-            hints[str(name)] = Hint("text")
-    return TableStream(
-        path,
-        options=reading,
-        expected=Expected(hints, others=Hint("text")),
-        constants=constants,
-        alone=alone,
-    )
+    """Read as the model's columns were typed in training, however few rows this file has."""
+    hints = {str(name): _hint(column) for name, column in sanitizer.columns_.items()}
+    expected = Expected(hints, others=Hint("text"))
+    return TableStream(path, options=reading, expected=expected, constants=constants, alone=alone)
+
+
+def _hint(column: Column) -> Hint:
+    released = column.role in ("sanitized", "kept", "filled")
+    # A kept identifier has no levels, and neither has a column that was empty in training.
+    has_levels = column.bins is not None or bool(column.categories)
+    if not (released and has_levels):
+        return Hint("text")
+    categories = tuple(category for category in column.categories if isinstance(category, str))
+    binding = column.role == "sanitized" or column.kind == "text"
+    return Hint(column.kind, categories, binding=binding)
 
 
 def write_release(
-    sanitizer: Any,
+    sanitizer: TableSanitizer,
     stream: TableStream,
     output: Path,
+    settings: ApplySettings,
     *,
     seed: int,
     offset: int = 0,
-    exact: bool = False,
     places: np.ndarray | None = None,
-    map_file: Path | None = None,
     advance: Callable[[float], None] = lambda rows: None,
-) -> tuple[Any, list[str]]:
-    """Write the rows, each at its place in `places` if given. Returns the sanitizer's tally and the file's notes."""
-    present = [column.name for column in stream.dialect.columns if column.name is not None]
-    alike: dict[str, list[str]] = {}
-    for name in present:
-        alike.setdefault(fold(name), []).append(name)
-    found = {
-        name: match_column(str(name), alike.get(fold(name), [])) for name in sanitizer.columns_
-    }
-    roles = {name: column.role for name, column in sanitizer.columns_.items()}
-    if absent := [
-        name for name in found if found[name] is None and roles[name] in ("sanitized", "kept")
-    ]:
-        raise DripError(
-            f"{stream.path} lacks columns that the model was fitted on: {listing(absent)}. It has {listing(present)}. "
-            "Add them, or fit again with --drop."
-        )
-    kept = [str(found[name]) for name in found if roles[name] == "kept"]
+) -> Written:
+    """Write the rows, each at its place in `places` if that is given."""
+    kept = _check_columns(sanitizer, stream)
     tallies = []
     with ExitStack() as outputs:
         # Both files are complete before either takes its place.
-        if map_file is not None and places is not None:
-            write_map(outputs.enter_context(atomic_file(map_file)), places)
+        if settings.map_file is not None and places is not None:
+            partial_map = outputs.enter_context(atomic_file(settings.map_file))
+            write_map(partial_map, places)
         writer = outputs.enter_context(
-            table_writer(output, stream.dialect, verbatim=kept, exact=exact)
+            table_writer(output, stream.dialect, verbatim=kept, exact=settings.exact)
         )
 
-        def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Any]:
-            release, tally = release_rows(
-                sanitizer, chunk.frame, seed=seed, offset=offset + chunk.start
-            )
+        def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Tally]:
+            start = offset + chunk.start
+            release, tally = release_rows(sanitizer, chunk.frame, seed=seed, offset=start)
             return writer.encode(release, chunk.cells), tally
 
-        def batches() -> Iterator[pa.RecordBatch]:
+        def sanitized() -> Iterator[pa.RecordBatch]:
             for batch, tally in stream.map(sanitize):
                 tallies.append(tally)
                 advance(len(batch))
                 yield batch
 
-        for batch in (
-            batches() if places is None else reorder(batches(), places, output.resolve().parent)
-        ):
+        batches = sanitized()
+        if places is not None:
+            batches = reorder(batches, places, output.resolve().parent)
+        for batch in batches:
             writer.write(batch)
-    return functools.reduce(operator.add, tallies), [*stream.dialect.notes, *writer.notes()]
+    notes = [*stream.dialect.notes, *writer.notes()]
+    return Written(functools.reduce(operator.add, tallies), notes)
+
+
+def _check_columns(sanitizer: TableSanitizer, stream: TableStream) -> list[str]:
+    """Refuse a file that lacks a column of the model. Returns its names for the kept columns."""
+    present = [column.name for column in stream.dialect.columns if column.name is not None]
+    # Grouped once, or a wide table would take time by the square of its columns.
+    alike: dict[str, list[str]] = {}
+    for spelling in present:
+        alike.setdefault(fold(spelling), []).append(spelling)
+    absent = []
+    kept = []
+    for name, column in sanitizer.columns_.items():
+        found = match_column(str(name), alike.get(fold(name), []))
+        if found is None and column.role in ("sanitized", "kept"):
+            absent.append(name)
+        elif column.role == "kept":
+            kept.append(str(found))
+    if absent:
+        raise DripError(
+            f"{stream.path} lacks columns that the model was fitted on: {listing(absent)}. "
+            f"It has {listing(present)}. Add them, or fit again with --drop."
+        )
+    return kept

@@ -4,6 +4,8 @@ A kind of sanitizer subclasses `Sanitizer` and fills in its underscored hooks. T
 package reaches those through this module's functions, so that they stay out of the public classes.
 """
 
+import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
@@ -43,8 +45,8 @@ class Graph(NamedTuple):
 class Sanitizer(TransformerMixin, BaseEstimator):
     """Rewrites records in their own format.
 
-    Once fitted it has `audit_`, its audit on held-out records or None if there were too few, and
-    `reasons_`, which say why its limit was not shown to hold.
+    Once fitted it has `audit_`, its audit on held-out records or None if there were too few;
+    `reasons_`, which say why its limit was not shown to hold; and `search_`, the settings tried.
     """
 
     _kind: ClassVar[Kind]
@@ -52,7 +54,8 @@ class Sanitizer(TransformerMixin, BaseEstimator):
     _restored: ClassVar[tuple[str, ...]] = ()
 
     audit_: AuditReport | None
-    reasons_: list[str] | tuple[str, ...]
+    reasons_: Sequence[str]
+    search_: Sequence[object]  # dataclasses or dicts of numbers
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
         """The release of `X`. With `seed`, a record's noise depends on it and on its position."""
@@ -145,6 +148,12 @@ def graph_of(sanitizer: Sanitizer) -> Graph:
 
 def read_state(path: PathLike) -> State:
     """The contents of a `.drip` file. Its manifest names its `kind`."""
+    # An open file does too, since `zipfile` reads one.
+    if not isinstance(path, str | os.PathLike) and not hasattr(path, "read"):
+        raise DripError(
+            f"load takes a path, and was given {type(path).__name__}. "
+            "Give the path of a model from `drip fit`."
+        )
     manifest, arrays = read_model(path)
     if manifest.get("kind") not in get_args(Kind):
         raise damaged(path)

@@ -1,4 +1,4 @@
-"""The settings that the table and image sanitizers share: the two dials, the steps and the seed."""
+"""The settings that sanitizers share: the two dials, the steps, the seed and the checkpoints."""
 
 import numbers
 import secrets as entropy
@@ -9,6 +9,9 @@ import numpy as np
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import write_text
 
+OWNER_ONLY = 0o700  # for a checkpoint folder: an adversary in it can read the secret from a record
+_SEEDS = 2**31 - 1  # Keras and scikit-learn take seeds below this
+
 
 def check_one_dial(max_leak: float | None, lambda1: float | None) -> None:
     if max_leak is not None and lambda1 is not None:
@@ -16,27 +19,31 @@ def check_one_dial(max_leak: float | None, lambda1: float | None) -> None:
 
 
 def check_lambda1(lambda1: float | None, *, usual: float) -> None:
-    if lambda1 is not None and not (isinstance(lambda1, numbers.Real) and 0 <= lambda1 < np.inf):
+    if lambda1 is None:
+        return
+    if not (isinstance(lambda1, numbers.Real) and 0 <= lambda1 < np.inf):
         raise DripError(f"lambda1 must be a number, 0 or more, not {lambda1!r}. Try {usual:g}.")
 
 
 def check_steps(steps: int | None) -> None:
-    if steps is not None and not (isinstance(steps, numbers.Integral) and steps >= 1):
+    if steps is None:
+        return
+    if not (isinstance(steps, numbers.Integral) and steps >= 1):
         raise DripError(f"steps must be a whole number, 1 or more, not {steps!r}.")
 
 
 def training_seed(random_state: object, checkpoints: Path | None) -> int:
     """A run without a seed notes down the one that it drew, or it could not resume."""
     if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
+        return int(random_state.randint(_SEEDS))
     if isinstance(random_state, int | np.integer) and random_state >= 0:
-        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+        return int(np.random.default_rng(random_state).integers(_SEEDS))
     if random_state is not None:
         raise DripError(f"the seed must be a whole number, 0 or more, not {random_state!r}.")
     if checkpoints is None:
-        return entropy.randbelow(2**31 - 1)
-    checkpoints.mkdir(parents=True, exist_ok=True)
+        return entropy.randbelow(_SEEDS)
+    checkpoints.mkdir(mode=OWNER_ONLY, parents=True, exist_ok=True)
     note = checkpoints / "seed"
     if not (note.exists() and note.read_bytes().isdigit()):
-        write_text(note, str(entropy.randbelow(2**31 - 1)))
+        write_text(note, str(entropy.randbelow(_SEEDS)))
     return int(note.read_text())

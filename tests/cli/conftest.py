@@ -66,7 +66,7 @@ def data(people, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def fitted(data, tmp_path_factory):
-    """A barely trained model, under a limit that so few rows cannot prove, and what `fit` said of it."""
+    """A barely trained model, under a limit that so few rows cannot prove, and what `fit` said."""
     path = tmp_path_factory.mktemp("model") / "people.drip"
     roles = ["--private", "SEX", "--public", "approved", "--keep", "rate", "--fill", "sex"]
     return path, _drip(

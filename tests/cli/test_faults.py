@@ -1,13 +1,16 @@
 """Whatever stops a command, the earlier output is intact and nothing partial looks complete."""
 
 import signal
+import stat
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
 
 from drip_tf import TableSanitizer
+from drip_tf.jobs import fitting
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -97,8 +100,22 @@ def test_an_interrupted_fit_resumes_without_training_again(drip, people, monkeyp
         stopped = drip(*command)
     assert stopped.status == 143 and "same command resumes" in stopped.err
     assert visible_files() == ["in.csv"]
+    if sys.platform != "win32":
+        assert stat.S_IMODE(Path(".model.drip.checkpoint").stat().st_mode) == 0o700
 
     monkeypatch.setattr(Game, "fit", lambda *_, **__: pytest.fail("trained again"))
     resumed = drip(*command)
     assert resumed.status == 0 and "Resuming" in resumed.err
     assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "model.drip"]
+
+
+@posix
+@pytest.mark.parametrize("left_open", [False, True])
+def test_only_its_owner_can_open_the_checkpoint_folder(left_open):
+    if left_open:
+        Path(".model.drip.checkpoint").mkdir(mode=0o755)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        fitting._checkpoint_beside(Path("model.drip")) as folder,
+    ):
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700

@@ -8,7 +8,8 @@ import pytest
 from drip_tf import load
 from drip_tf.io.tables import read_table, reading
 from drip_tf.io.tables.formats import delimited
-from drip_tf.jobs.fitting import FitSettings, missed_limit
+from drip_tf.jobs.fitting import missed_limit
+from drip_tf.jobs.settings import FitSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 

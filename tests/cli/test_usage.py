@@ -11,11 +11,20 @@ FILES = (
     "--separator --encoding --decimal --dates --sheet --header-row --missing --not-missing --text"
 )
 FLAGS = {
-    "fit": "--private --output -o --public --max-leak --lambda1 --method --steps --seed --keep --drop --fill --labels "
-    f"--preset --features --size --skip-unreadable --groups --rank {FILES}",
-    "apply": f"--output -o --seed --shuffle --map --exact --scheduler --keep-names --skip-unreadable {FILES}",
-    "audit": "--private --public --max-leak --map --groups --json --html --labels --features --skip-unreadable "
-    + FILES,
+    "fit": (
+        "--private --output -o --public --max-leak --lambda1 --method --steps --seed "
+        "--keep --drop --fill "
+        "--labels --preset --features --size --skip-unreadable "
+        f"--groups --rank {FILES}"
+    ),
+    "apply": (
+        "--output -o --seed --shuffle --map --exact --scheduler "
+        f"--keep-names --skip-unreadable {FILES}"
+    ),
+    "audit": (
+        "--private --public --max-leak --map --groups --json --html "
+        f"--labels --features --skip-unreadable {FILES}"
+    ),
     "sweep": f"--private --output -o --public --method --steps --seed --keep --drop --fill {FILES}",
     "inspect": "",
     "export": "--format --output -o",
@@ -36,7 +45,12 @@ def test_commands_and_flags_are_the_promised_ones_and_all_documented():
 
 
 def imported_by(*commands):
-    script = f"import sys; from drip_tf.cli import run; assert not any(map(run, {commands!r})); print(*sys.modules)"
+    script = f"""
+import sys
+from drip_tf.cli import run
+assert not any(map(run, {commands!r}))
+print(*sys.modules)
+"""
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )

@@ -1,0 +1,139 @@
+"""The commands for a table. Its audit is in `table_audit`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from drip_tf.errors import DripError, notice
+from drip_tf.io.tables import read_table
+from drip_tf.io.tables.options import Expected, Hint
+from drip_tf.io.tables.shuffling import draw_order
+from drip_tf.io.tables.writing import check_table_name
+from drip_tf.jobs import table_audit
+from drip_tf.jobs.inputs import expecting
+from drip_tf.jobs.job import Job
+from drip_tf.jobs.outputs import aligned, check_release_and_map
+from drip_tf.jobs.partitions import release_partitions
+from drip_tf.jobs.settings import ApplySettings, AuditSettings, FitSettings
+from drip_tf.jobs.table_release import open_for, write_release
+from drip_tf.names import find_column, listing
+from drip_tf.noise import fresh_seed
+from drip_tf.progress import progress
+from drip_tf.sanitizers.table import TableSanitizer
+
+# The settings that go to the sanitizer under their own names.
+_PASSED_ON = (
+    "private",
+    "public",
+    "keep",
+    "drop",
+    "fill",
+    "max_leak",
+    "lambda1",
+    "method",
+    "steps",
+)
+_FATES = {
+    "sanitized": "sanitized",
+    "kept": "released unchanged",
+    "filled": "filled with unrelated values",
+    "private": "private, left out",
+    "public": "public, left out",
+    "dropped": "left out",
+    "identifier": "identifier or free text, left out",
+}
+_TYPES = {
+    "whole": "whole number",
+    "number": "number",
+    "boolean": "true or false",
+    "date": "date",
+    "text": "text",
+}
+
+
+def fit(data: Path, settings: FitSettings, checkpoint: Path) -> TableSanitizer:
+    frame = _training_table(data, settings)
+    return _sanitizer(settings, checkpoint).fit(frame)
+
+
+def sweep(
+    data: Path, output: Path, settings: FitSettings, checkpoint: Path
+) -> dict[str, TableSanitizer]:
+    from drip_tf.sanitizers.table.sweep import sweep  # loads Matplotlib
+
+    frame = _training_table(data, settings)
+    return sweep(_sanitizer(settings, checkpoint), frame, output)
+
+
+def _sanitizer(settings: FitSettings, checkpoint: Path) -> TableSanitizer:
+    return TableSanitizer(**settings.arguments(*_PASSED_ON, checkpoint=checkpoint))
+
+
+def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
+    named = [*settings.targets, *settings.keep, *settings.fill]
+    # What is dropped need not make sense, so it is not parsed.
+    unparsed = dict.fromkeys(settings.drop, Hint("text"))
+    expected = Expected({**expecting(named).hints, **unparsed})
+    frame = read_table(data, options=settings.reading, expected=expected, sample=True).frame
+    for name in (*named, *settings.drop, *settings.reading.text):
+        find_column(name, frame.columns, str(data))
+    return frame
+
+
+def apply(
+    sanitizer: TableSanitizer, model: Path, data: Path, output: Path, settings: ApplySettings
+) -> int:
+    seed = fresh_seed() if settings.seed is None else settings.seed
+    if data.is_dir():
+        if settings.shuffle or settings.map_file:
+            raise DripError(
+                "--shuffle and --map take one file. Shuffle the data set before it is partitioned."
+            )
+        return release_partitions(sanitizer, data, output, settings, seed=seed)
+    if settings.scheduler is not None:
+        raise DripError(
+            f"--scheduler shares out a folder of Parquet or CSV files, and {data} is one file. "
+            "Leave it out."
+        )
+    check_release_and_map(output, [model, data], settings)
+    check_table_name(output, data)
+    stream = open_for(sanitizer, data, settings.reading, alone=True)
+    places = draw_order(stream.rows, seed=settings.seed) if settings.shuffle else None
+    with progress("Sanitizing", stream.rows) as advance:
+        written = write_release(
+            sanitizer, stream, output, settings, seed=seed, places=places, advance=advance
+        )
+    for text in (*written.notes, *written.tally.notices()):
+        notice(text)
+    return stream.rows
+
+
+def describe(sanitizer: TableSanitizer) -> Iterator[str]:
+    private = sanitizer.private
+    if isinstance(private, list | tuple):
+        private = listing(private)
+    private = private or "a label given apart"
+    yield f"A sanitizer for tables. Private: {private}. Public: {sanitizer.public or 'none'}."
+    yield f"Method {sanitizer.method}, λ1 = {sanitizer.lambda1_:g}."
+    rows = [["column", "type", "in a release", "categories"]]
+    for name, column in sanitizer.columns_.items():
+        categories = listing(column.categories, most=6)
+        rows.append([str(name), _TYPES[column.kind], _FATES[column.role], categories])
+    yield from aligned(rows)
+
+
+JOB = Job(
+    noun="a table",
+    options={
+        FitSettings: (*_PASSED_ON, "reading"),
+        ApplySettings: ("reading", "exact", "scheduler"),
+        AuditSettings: table_audit.OPTIONS,
+    },
+    aims_by_default=True,
+    fit=fit,
+    apply=apply,
+    audit=table_audit.audit_tables,
+    describe=describe,
+    sweep=sweep,
+)

@@ -1,0 +1,76 @@
+"""`drip audit` of a table: read the same rows of both files, and line them up."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing import AuditReport, audit
+from drip_tf.errors import DripError
+from drip_tf.io.tables import read_table
+from drip_tf.io.tables.options import Expected, Hint, ReadOptions
+from drip_tf.io.tables.reading import Table
+from drip_tf.io.tables.shuffling import read_map
+from drip_tf.jobs.inputs import expecting
+from drip_tf.jobs.settings import AuditSettings
+from drip_tf.limits import MAX_CATEGORIES
+from drip_tf.names import find_column
+
+OPTIONS = ("public", "groups", "reading")
+
+
+def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
+    expected = expecting(settings.columns)
+    before = read_table(raw, options=settings.reading, expected=expected, sample=True)
+    for name in settings.columns:
+        find_column(name, before.frame.columns, str(raw))
+
+    # Where each sampled raw row stands in the release, and its rank among those.
+    places = before.positions
+    ranks = None
+    if settings.map_file is not None:
+        places = read_map(settings.map_file, before.total)[before.positions]
+        ranks = np.argsort(np.argsort(places))
+
+    after = _read_release(release, before, np.sort(places), settings.reading)
+    if after.total != before.total:
+        raise DripError(
+            f"{raw} has {before.total:,} rows and {release} has {after.total:,}. "
+            "An audit needs the rows that the release was made from, one for one."
+        )
+    in_raw_order = after.frame.iloc[np.searchsorted(after.positions, places)]
+    report = audit(
+        before.frame,
+        in_raw_order.reset_index(drop=True),
+        private=list(settings.private),
+        public=settings.public,
+        groups=settings.groups,
+        max_leak=settings.max_leak,
+        positions=ranks,
+    )
+    if len(before.frame) == before.total:
+        return report
+    sampled = f"{len(before.frame):,} of the {before.total:,} rows"
+    return replace(
+        report, notes=(f"This audit is of a uniform sample of {sampled}.", *report.notes)
+    )
+
+
+def _read_release(path: Path, raw: Table, positions: np.ndarray, reading: ReadOptions) -> Table:
+    """Typed like the raw table only where that fits: a tool may give numbers for categories."""
+    hints = {
+        column.name: Hint(column.notation.kind, _categories(raw.frame[column.name]), binding=False)
+        for column in raw.dialect.columns
+        if column.name is not None
+    }
+    # The raw file's sheet and header row need not be the release's. The known names find those.
+    options = replace(reading, sheet=None, header_row=None)
+    return read_table(path, options=options, expected=Expected(hints), positions=positions)
+
+
+def _categories(cells: pd.Series) -> tuple[str, ...]:
+    if not pd.api.types.is_string_dtype(cells):
+        return ()
+    distinct = cells.dropna().unique()
+    return tuple(distinct) if len(distinct) <= MAX_CATEGORIES else ()
