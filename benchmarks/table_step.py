@@ -10,7 +10,7 @@ import pandas as pd
 from apply_speed import generate
 
 from drip_tf import TableSanitizer
-from drip_tf.sanitizers.table import recipe
+from drip_tf.sanitizers.table.game import recipe
 from drip_tf.sanitizers.table.sanitizer import begin_fit
 from drip_tf.training.loops import batches
 from drip_tf.training.run import train
@@ -28,7 +28,7 @@ def main() -> None:
         generate(Path(folder) / "rows.csv", 25_000)
         frame = pd.read_csv(Path(folder) / "rows.csv", na_values="?")
     fitting = begin_fit(TableSanitizer(private="sex", public="income", random_state=0), frame)
-    data, size = fitting.population.round(None, soft=True), recipe.BATCH
+    data, size = fitting.player.round_data(), recipe.BATCH
     plain = recipe.build_game(fitting.population, "variational")[0]
     plain.compile("adam", jit_compile=False)
     dataset = batches(data, size, seed=0)

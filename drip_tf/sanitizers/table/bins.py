@@ -8,6 +8,11 @@ import numpy as np
 
 KNOTS = 32
 _FEWEST_ROWS = 10  # in a bin
+_SMALLEST_BIN = 200  # a bin holds at least one in this many rows
+_SMALLEST_SPIKE = 500  # and a spike one in this many
+_FINER = 4  # times as many bins go to a column of few values, so that most keep their own
+_ROWS_PER_KNOT = 5  # so that the knots do not spell out a small column
+_REPEATED = 3  # rows in which a value must occur to count as one of a fixed set
 
 
 @dataclass(frozen=True)
@@ -20,29 +25,19 @@ class Bins:
 
     @classmethod
     def fit(cls, values: np.ndarray, count: int, *, single_precision: bool = False) -> Self:
-        """About `count` bins. A spike, such as zero, gets one of its own, and the others share the rest evenly."""
+        """About `count` even bins, and one more for each spike, such as zero."""
         distinct, counts = np.unique(values, return_counts=True)
-        spike = counts >= max(len(values) / count, _FEWEST_ROWS)
-        # Beside a large spike, a value can be common among the rest: a standard amount, or a round number of hours.
-        spike |= counts >= max(
-            counts[~spike].sum() / (4 * count), 4 * _FEWEST_ROWS, len(values) / 500
-        )
-        wanted = count if len(distinct) > 2 * count else 4 * count
-        size = max(counts[~spike].sum() / wanted, _FEWEST_ROWS, len(values) / 200)
-        before = np.cumsum(np.where(spike, 0, counts)) - counts / 2
-        label = np.where(spike, -1 - np.arange(len(distinct)), before // size)
-        starts = distinct[np.flatnonzero(np.diff(label, prepend=np.inf))]
-        parts = np.split(np.sort(values), np.searchsorted(np.sort(values), starts[1:]))
+        starts = distinct[_first_in_each_bin(counts, count)]
+        ordered = np.sort(values)
+        parts = np.split(ordered, np.searchsorted(ordered, starts[1:]))
         knots, smooth = zip(*map(_knots, parts), strict=True)
-        shares = np.array([len(part) for part in parts]) / len(values)
         decimals = _decimals(distinct, single_precision)
-        edges = np.append(starts, distinct[-1])
         return cls(
-            _round(edges, decimals),
-            _round(np.array(knots), decimals),
-            np.array(smooth),
-            shares,
-            decimals,
+            edges=_round(np.append(starts, distinct[-1]), decimals),
+            knots=_round(np.array(knots), decimals),
+            smooth=np.array(smooth),
+            shares=np.array([len(part) for part in parts]) / len(values),
+            decimals=decimals,
         )
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
@@ -53,9 +48,11 @@ class Bins:
 
     @cached_property
     def rank_range(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each bin's lowest rank and its width, on a scale from −1 to 1. A bin of one value has no width."""
-        width = np.where(self.knots[:, 0] < self.knots[:, -1], 2 * self.shares, 0)
-        return 2 * np.cumsum(self.shares) - self.shares - 1 - width / 2, width
+        """Each bin's lowest rank and width, on a scale from −1 to 1. One value has no width."""
+        several_values = self.knots[:, 0] < self.knots[:, -1]
+        width = np.where(several_values, 2 * self.shares, 0)
+        middle = 2 * np.cumsum(self.shares) - self.shares - 1
+        return middle - width / 2, width
 
     @cached_property
     def rank_curve(self) -> tuple[np.ndarray, np.ndarray]:
@@ -70,31 +67,57 @@ class Bins:
         uniform = uniform.astype("float64")
         position = np.where(self.smooth[level], uniform * (KNOTS - 1), np.floor(uniform * KNOTS))
         below = position.astype(int)
-        low, high = self.knots[level, below], self.knots[level, np.minimum(below + 1, KNOTS - 1)]
+        low = self.knots[level, below]
+        high = self.knots[level, np.minimum(below + 1, KNOTS - 1)]
         return self.rounded(low + (high - low) * (position - below))
+
+
+def _first_in_each_bin(counts: np.ndarray, bins: int) -> np.ndarray:
+    """Which of the distinct values start a bin. `counts` has their rows, in rising order."""
+    rows = counts.sum()
+    spike = counts >= max(rows / bins, _FEWEST_ROWS)
+    # Beside a large spike, a value can be common among the rest, as a standard amount is.
+    fine_bin = counts[~spike].sum() / (_FINER * bins)
+    spike |= counts >= max(fine_bin, _FINER * _FEWEST_ROWS, rows / _SMALLEST_SPIKE)
+
+    wanted = bins if len(counts) > 2 * bins else _FINER * bins
+    size = max(counts[~spike].sum() / wanted, _FEWEST_ROWS, rows / _SMALLEST_BIN)
+    rows_before = np.cumsum(np.where(spike, 0, counts)) - counts / 2
+    own_label = -1 - np.arange(len(counts))
+    label = np.where(spike, own_label, rows_before // size)
+    return np.flatnonzero(np.diff(label, prepend=np.inf))
 
 
 def _knots(values: np.ndarray) -> tuple[np.ndarray, bool]:
     """A drawn value must look like a kept one, or an attacker learns which cells were changed."""
     counts = np.unique(values, return_counts=True)[1]
-    if counts[counts >= 3].sum() > len(values) / 2 and len(counts) <= KNOTS:
-        return np.quantile(values, (np.arange(KNOTS) + 0.5) / KNOTS, method="inverted_cdf"), False
-    # One quantile per five rows, so that the table does not spell out a small column.
-    count = int(np.clip(len(values) // 5, 2, KNOTS))
-    coarse = np.quantile(values, (np.arange(count) + 0.5) / count)
+    mostly_repeated = counts[counts >= _REPEATED].sum() > len(values) / 2
+    if mostly_repeated and len(counts) <= KNOTS:
+        return np.quantile(values, _middles(KNOTS), method="inverted_cdf"), False
+    count = int(np.clip(len(values) // _ROWS_PER_KNOT, 2, KNOTS))
+    coarse = np.quantile(values, _middles(count))
     return np.interp(np.linspace(0, count - 1, KNOTS), np.arange(count), coarse), True
 
 
+def _middles(count: int) -> np.ndarray:
+    """Of `count` equal parts of (0, 1)."""
+    return (np.arange(count) + 0.5) / count
+
+
 def _round(values: np.ndarray, decimals: int | None) -> np.ndarray:
-    return (
-        values if decimals is None else np.round(values, decimals) + 0.0
-    )  # adding 0 turns −0 into 0
+    if decimals is None:
+        return values
+    return np.round(values, decimals) + 0.0  # adding 0 turns −0 into 0
 
 
 def _decimals(distinct: np.ndarray, single_precision: bool) -> int | None:
+    """The fewest decimals that hold every value, from whole millions to ten places."""
     precision = np.float32 if single_precision else np.float64
+    # A handful of values can all be round by chance.
+    coarsest = -6 if len(distinct) > 5 else 0
     with np.errstate(over="ignore", invalid="ignore"):
-        for decimals in range(-6 if len(distinct) > 5 else 0, 11):
-            if (np.round(distinct, decimals).astype(precision) == distinct.astype(precision)).all():
+        exact = distinct.astype(precision)
+        for decimals in range(coarsest, 11):
+            if (np.round(distinct, decimals).astype(precision) == exact).all():
                 return decimals
     return None

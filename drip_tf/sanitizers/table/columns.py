@@ -1,4 +1,4 @@
-"""One column as levels that a sanitizer can choose between: categories or bins, and one level for missing."""
+"""One column as levels that a sanitizer chooses between: categories or bins, and one for a gap."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, fields
@@ -13,6 +13,7 @@ from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.bins import Bins
 
 RAREST_CATEGORY = 5  # rows. A rarer one could single out a training row, so it is never stored.
+_NEARLY_EMPTY = 0.9  # share of gaps. The few cells of such a column do not make it free text.
 _BIN_ARRAYS = ("edges", "knots", "smooth", "shares")
 
 
@@ -35,51 +36,44 @@ class Column:
     bins: Bins | None = None
     missing: bool = False  # whether the last level stands for a missing value
     unit: int = 1  # of a date: microseconds per step
-    blurred: bool = (
-        False  # whether exact values leak, so that even a kept number is drawn anew within its bin
-    )
+    blurred: bool = False  # whether even a number that keeps its bin is drawn anew within it
 
     @classmethod
     def fit(cls, name: Hashable, role: str, cells: pd.Series, *, bins: int) -> Self:
         """A column of identifiers or free text gets no levels."""
-        kind, gaps = values.kind_of(cells), int(cells.isna().sum())
+        kind = values.kind_of(cells)
         if kind in ("text", "boolean"):
-            codes, keys, spellings = values.categories_of(cells)
-            counts = np.bincount(codes[codes >= 0], minlength=len(keys))
-            common = [
-                i
-                for i in np.argsort(keys)
-                if counts[i] >= (1 if kind == "boolean" else RAREST_CATEGORY)
-            ]
-            if len(common) > MAX_CATEGORIES or (
-                counts[common].sum() < counts.sum() / 2 and gaps < 0.9 * len(cells)
-            ):
-                return cls(name, role, kind)
-            shares = _shares(counts[common], gaps)
-            return cls(
-                name, role, kind, shares, tuple(spellings[i] for i in common), missing=gaps > 0
-            )
+            return cls._of_categories(name, role, kind, cells)
+        return cls._of_numbers(name, role, kind, cells, bins)
+
+    @classmethod
+    def _of_categories(cls, name: Hashable, role: str, kind: str, cells: pd.Series) -> Self:
+        codes, keys, spellings = values.categories_of(cells)
+        gaps = int(cells.isna().sum())
+        counts = np.bincount(codes[codes >= 0], minlength=len(keys))
+        rarest = 1 if kind == "boolean" else RAREST_CATEGORY
+        common = [code for code in np.argsort(keys) if counts[code] >= rarest]
+        mostly_rare = counts[common].sum() < counts.sum() / 2
+        if len(common) > MAX_CATEGORIES or (mostly_rare and gaps < _NEARLY_EMPTY * len(cells)):
+            return cls(name, role, kind)
+        categories = tuple(spellings[code] for code in common)
+        return cls(name, role, kind, _shares(counts[common], gaps), categories, missing=gaps > 0)
+
+    @classmethod
+    def _of_numbers(
+        cls, name: Hashable, role: str, kind: str, cells: pd.Series, count: int
+    ) -> Self:
         unit = values.date_unit(cells) if kind == "date" else 1
         numbers = values.as_numbers(cells, kind, unit)
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers):
             return cls(name, role, kind, (1.0,), missing=True)
-        fitted = Bins.fit(numbers, bins, single_precision=str(cells.dtype).lower() == "float32")
-        kind = (
-            "whole"
-            if kind == "number" and fitted.decimals is not None and fitted.decimals <= 0
-            else kind
-        )
-        return cls(
-            name,
-            role,
-            kind,
-            _shares(fitted.shares * len(numbers), gaps),
-            (),
-            fitted,
-            gaps > 0,
-            unit,
-        )
+        bins = Bins.fit(numbers, count, single_precision=str(cells.dtype).lower() == "float32")
+        if kind == "number" and bins.decimals is not None and bins.decimals <= 0:
+            kind = "whole"
+        gaps = int(cells.isna().sum())
+        shares = _shares(bins.shares * len(numbers), gaps)
+        return cls(name, role, kind, shares, bins=bins, missing=gaps > 0, unit=unit)
 
     @property
     def levels(self) -> int:
@@ -98,37 +92,52 @@ class Column:
         return np.searchsorted(np.cumsum(self.shares[:-1]), uniform)
 
     def encode(self, cells: pd.Series, uniform: np.ndarray) -> Cells:
-        """A number out of range takes the nearest bin. Any other invalid cell takes a level drawn with `uniform`."""
-        gap, rank, number = cells.isna().to_numpy(), np.zeros(len(cells), dtype="float32"), None
+        """A number out of range takes the nearest bin. Another invalid cell takes a drawn level."""
         if self.bins is None:
-            codes, keys, _ = values.categories_of(cells)
-            known = pd.Index(
-                [values.key_of(category) for category in self.categories], dtype=object
-            )
-            level = np.append(known.get_indexer(pd.Index(keys, dtype=object)), -1)[codes]
-            valid = level >= 0
+            level, rank, number, valid = self._encode_categories(cells)
         else:
-            exact = values.as_numbers(cells, self.kind, self.unit)
-            number, unknown = self.bins.rounded(exact), np.isnan(exact)
-            valid = (number >= self.bins.edges[0]) & (number <= self.bins.edges[-1])
-            level = np.where(unknown, -1, self.bins.level(number))
-            rank[~unknown] = np.interp(number[~unknown], *self.bins.rank_curve)
+            level, rank, number, valid = self._encode_numbers(cells, self.bins)
         if self.missing:
-            level[gap], valid = self.levels - 1, valid | gap
-        if (lost := level < 0).any():
+            gap = cells.isna().to_numpy()
+            level[gap] = self.levels - 1
+            valid = valid | gap
+        lost = level < 0
+        if lost.any():
+            low, width = self.rank_range
             level[lost] = self.draw_level(uniform[lost])
-            rank[lost] = (self.rank_range[0] + self.rank_range[1] / 2)[level[lost]]
+            rank[lost] = (low + width / 2)[level[lost]]
+        return Cells(level, rank, number, valid)
+
+    @cached_property
+    def _keys(self) -> pd.Index:
+        return pd.Index([values.key_of(category) for category in self.categories], dtype=object)
+
+    def _encode_categories(self, cells: pd.Series) -> Cells:
+        codes, keys, _ = values.categories_of(cells)
+        level_of_code = self._keys.get_indexer(pd.Index(keys, dtype=object))
+        level = np.append(level_of_code, -1)[codes]
+        return Cells(level, np.zeros(len(cells), dtype="float32"), None, level >= 0)
+
+    def _encode_numbers(self, cells: pd.Series, bins: Bins) -> Cells:
+        number = bins.rounded(values.as_numbers(cells, self.kind, self.unit))
+        known = ~np.isnan(number)
+        valid = (number >= bins.edges[0]) & (number <= bins.edges[-1])
+        level = np.where(known, bins.level(number), -1)
+        rank = np.zeros(len(cells), dtype="float32")
+        rank[known] = np.interp(number[known], *bins.rank_curve)
         return Cells(level, rank, number, valid)
 
     def decode(
         self, level: np.ndarray, uniform: np.ndarray, dtype: Any, kept: np.ndarray | None = None
     ) -> Any:
-        """Values for levels, of `dtype` if it can hold them. `kept` has numbers to use, and NaN where to draw one."""
-        gap = level == self.levels - 1 if self.missing else np.zeros(len(level), dtype=bool)
+        """Values for levels, of `dtype` if it can hold them.
+
+        `kept` has the numbers to use, and NaN where one is to be drawn.
+        """
+        gap = (level == self.levels - 1) & self.missing
         if self.bins is None:
-            return values.from_categories(
-                self.categories, np.where(gap, -1, level), dtype, self.kind, self.missing
-            )
+            codes = np.where(gap, -1, level)
+            return values.from_categories(self.categories, codes, dtype, self.kind, self.missing)
         number = np.full(len(level), np.nan) if kept is None else kept.copy()
         drawn = np.isnan(number) & ~gap
         number[drawn] = self.bins.draw(level[drawn], uniform[drawn])
@@ -137,31 +146,27 @@ class Column:
         return values.from_numbers(number, dtype, self.kind, self.missing, self.bins.edges[[0, -1]])
 
     def to_manifest(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        entry = {
-            field.name: getattr(self, field.name) for field in fields(self) if field.name != "bins"
-        }
+        entry = {field.name: getattr(self, field.name) for field in fields(self)}
+        del entry["bins"]
         if self.bins is None:
             return entry, {}
-        return {**entry, "decimals": self.bins.decimals}, {
-            key: getattr(self.bins, key) for key in _BIN_ARRAYS
-        }
+        arrays = {key: getattr(self.bins, key) for key in _BIN_ARRAYS}
+        return {**entry, "decimals": self.bins.decimals}, arrays
 
     @classmethod
     def from_manifest(
         cls, entry: dict[str, Any], arrays: dict[str, np.ndarray], prefix: str
     ) -> Self:
-        entry = {
-            **entry,
-            "shares": tuple(entry["shares"]),
-            "categories": tuple(entry["categories"]),
-        }
+        entry = dict(entry)
+        entry["shares"] = tuple(entry["shares"])
+        entry["categories"] = tuple(entry["categories"])
         if "decimals" in entry:
-            entry["bins"] = Bins(
-                **{key: arrays[prefix + key] for key in _BIN_ARRAYS}, decimals=entry.pop("decimals")
-            )
+            own = {key: arrays[prefix + key] for key in _BIN_ARRAYS}
+            entry["bins"] = Bins(**own, decimals=entry.pop("decimals"))
         return cls(**entry)
 
 
 def _shares(counts: np.ndarray, gaps: int) -> tuple[float, ...]:
-    counts = np.append(counts, gaps) if gaps else counts
+    if gaps:
+        counts = np.append(counts, gaps)
     return tuple((counts / counts.sum()).tolist())

@@ -1,46 +1,27 @@
-"""Fit a table sanitizer: hold rows out, play the game, audit the result and explain a limit that was missed."""
+"""The way of a table's rows through `fit`: split, describe, train, release, audit."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing import (
-    DEFAULT_LIMIT,
-    AuditReport,
-    Estimate,
-    audit_held_out,
-    column_leaks,
-    with_order,
-)
-from drip_tf.errors import DripError, notice
+from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, audit_held_out, with_order
 from drip_tf.progress import progress
 from drip_tf.records.secrets import Secret
 from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table import search
+from drip_tf.sanitizers.table.exact_values import blur_telling_numbers
+from drip_tf.sanitizers.table.judge import Judge
 from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.parts import split
 from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.teachers import SMALL_TABLE, Teacher
+from drip_tf.sanitizers.table.task import Task
+from drip_tf.sanitizers.table.teachers import Teacher
 
-FEWEST_FOR_AUDIT = 100
-_HELD_OUT = 0.15  # of the rows, for the audit; on a large table as many again for the search
-_MOST_HELD_OUT = 20_000
 _MOST_ATTACKED = 60_000  # released rows that an attacker trains on
-_MOST_TRAINING = 200_000
-
-
-@dataclass(frozen=True)
-class Task:
-    """A table and what is asked of it. Unnamed secrets have been added to `frame` as columns."""
-
-    frame: pd.DataFrame
-    roles: dict[Hashable, str]
-    private: list[Hashable]
-    public: Hashable | None
-    legacy: Legacy | None
+_DRAWS = 3  # releases of each row
+_FEWEST_SIMULATED = 200
 
 
 class Fitting:
@@ -56,138 +37,91 @@ class Fitting:
         checkpoints: Path | None,
         verbose: bool,
     ) -> None:
-        from drip_tf.sanitizers.table.recipe import Player, round_steps  # loads TensorFlow
+        from drip_tf.sanitizers.table.game import recipe  # loads TensorFlow
 
-        self.task, self.verbose, generator = task, verbose, np.random.default_rng(seed)
-        self.secrets = [Secret.of(task.frame[name], str(name)) for name in task.private]
-        self.train, self.validation, self.test = _split(self.secrets, generator)
-        rows, secrets = self.part(self.train)
-        self.schema = _blur_telling_numbers(Schema.fit(rows, task.roles), rows, secrets)
-        service: Legacy | Teacher | None = task.legacy
-        if service is None and task.public is not None:
-            label = Secret.of(task.frame[task.public], str(task.public))[self.train]
-            service = Teacher(rows[[column.name for column in self.schema.inputs]], label, seed)
-        steps = steps or round_steps(self.schema, len(task.frame))
-        self.size = min(15 * steps, 15_000)
-        self.population = Population(
-            self.schema, rows, secrets, service, size=self.size, generator=generator
+        self.task = task
+        self.verbose = verbose
+        generator = np.random.default_rng(seed)
+        self.parts = split(task.secrets, generator)
+        training = task.part(self.parts.train)
+        schema = blur_telling_numbers(Schema.fit(training.frame, task.roles), training)
+        service = self._service(schema, training.frame, seed)
+        steps = steps or recipe.round_steps(schema, len(task.frame))
+        size = recipe.population_size(steps)
+        self.population = Population(schema, training, service, size=size, generator=generator)
+        self.player = recipe.Player(
+            self.population, method=method, steps=steps, checkpoints=checkpoints, verbose=verbose
         )
-        self.player = Player(self.population, method=method, steps=steps, checkpoints=checkpoints)
 
-    def part(self, rows: np.ndarray) -> tuple[pd.DataFrame, list[Secret]]:
-        return self.task.frame.iloc[rows].reset_index(drop=True), [
-            secret[rows] for secret in self.secrets
-        ]
+    def _service(self, schema: Schema, rows: pd.DataFrame, seed: int) -> Legacy | Teacher | None:
+        task = self.task
+        if task.legacy is not None or task.public is None:
+            return task.legacy
+        label = Secret.of(task.frame[task.public], str(task.public))[self.parts.train]
+        return Teacher(rows[[column.name for column in schema.inputs]], label, seed)
 
-    def play(self, lambda1: float) -> Mechanism:
-        return self.player.play(lambda1, verbose=self.verbose)
+    def train(self, lambda1: float, *, rounds: int) -> Mechanism:
+        for _ in range(rounds):
+            mechanism = self.player.play(lambda1)
+        return mechanism
 
     def search(self, max_leak: float | None) -> tuple[Mechanism, float, list[search.Trial]]:
+        return search.search(
+            self.player.play, self._judge(), aim=lambda leak: self._aim(leak, max_leak)
+        )
+
+    def _judge(self) -> Judge:
         population = self.population
-        if len(self.validation):
-            known = self.part(self.train[:_MOST_ATTACKED])
-            judge = search.Judge(
-                population, known, self.part(self.validation), 3, _draws(len(known[0]))
-            )
-        else:
-            # A few dozen real rows would steer the search by luck alone.
-            rows = int(np.clip(min(self.size, population.round_size) // 3, 200, None))
-            judge = search.Judge(population, population.fresh(rows), population.fresh(rows), 2)
+        if len(self.parts.validation):
+            known = self.task.part(self.parts.train[:_MOST_ATTACKED])
+            unseen = self.task.part(self.parts.validation)
+            return Judge(population, known, unseen, _DRAWS, _draws(len(known.frame)))
+        # A few dozen real rows would steer the search by luck alone.
+        rows = max(population.size // 3, _FEWEST_SIMULATED)
+        return Judge(population, population.fresh(rows), population.fresh(rows), draws=2)
 
-        def aim(leak: Estimate) -> float:
-            """Leave room for the audit's interval, unless the rows could never prove the limit anyway.
-
-            The audit's attackers also learn from the search's rows, and on Adult find about half a reach more.
-            """
-            limit, reach = max_leak or DEFAULT_LIMIT, leak.high - leak.value
-            if not len(self.validation):
-                return limit
-            provable = max_leak is not None and reach < limit / 2
-            return max(limit - (2.0 if provable else 0.5) * reach, limit / 3)
-
-        return search.search(self.play, judge, aim=aim)
+    def _aim(self, leak: Estimate, max_leak: float | None) -> float:
+        """Leave room for the audit's interval, unless the rows could never prove the limit."""
+        limit = max_leak or DEFAULT_LIMIT
+        if not len(self.parts.validation):
+            return limit
+        reach = leak.high - leak.value
+        provable = max_leak is not None and reach < limit / 2
+        # The audit's attackers learn from the search's rows too, and find about half a reach more.
+        reaches = 2.0 if provable else 0.5
+        return max(limit - reaches * reach, limit / 3)
 
     def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport | None:
         """On rows that neither training nor the search saw.
 
-        The attackers train on the search's rows too. Training evens out the very rows that it sees, so those
-        alone would teach an attacker too little.
+        The attackers train on the search's rows too. Training evens out the very rows that it sees,
+        so those alone would teach an attacker too little.
         """
-        if not len(self.test):
+        task = self.task
+        if not len(self.parts.test):
             return None
-        task, seed = self.task, self.population.seed
-        known = self.part(np.concatenate([self.validation, self.train])[:_MOST_ATTACKED])[0]
-        unseen, draws = self.part(self.test)[0], _draws(len(known))
+        seen = np.concatenate([self.parts.validation, self.parts.train])
+        known = task.part(seen[:_MOST_ATTACKED]).frame
+        unseen = task.part(self.parts.test).frame
+
+        def releases(rows: pd.DataFrame, draws: int) -> list[pd.DataFrame]:
+            return [mechanism.release(rows, seed=self.population.seed())[0] for _ in range(draws)]
+
         with progress("Auditing on held-out rows" if self.verbose else None, 1):
             report = audit_held_out(
                 known,
-                [mechanism.release(known, seed=seed())[0] for _ in range(draws)],
+                releases(known, _draws(len(known))),
                 unseen,
-                [mechanism.release(unseen, seed=seed())[0] for _ in range(3)],
+                releases(unseen, _DRAWS),
                 private=task.private,
                 public=task.public,
                 legacy=task.legacy,
                 max_leak=max_leak,
-                seed=seed(),
+                seed=self.population.seed(),
             )
-        return with_order(report, self.secrets)
+        return with_order(report, task.secrets)
 
 
 def _draws(rows: int) -> int:
-    """Releases of each row that attackers train on. A search with fewer than the audit's would miss the limit."""
-    return int(np.clip(_MOST_ATTACKED // rows, 1, 3))
-
-
-def _split(
-    secrets: Sequence[Secret], generator: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Training, validation and test rows, stratified by the first secret."""
-    for secret in secrets:
-        if (
-            secret.classes is not None
-            and secret.known.sum() >= FEWEST_FOR_AUDIT
-            and np.sort(secret.counts())[-2] < 10
-        ):
-            raise DripError(
-                f'"{secret.name}" has no two classes of 10 rows or more, so there is too little to learn from. '
-                "If it is an identifier, leave it out with --drop and name another private column."
-            )
-    rows = len(secrets[0])
-    labelled = min(int(secret.known.sum()) for secret in secrets)
-    share = min(_HELD_OUT, _MOST_HELD_OUT / rows) if labelled >= FEWEST_FOR_AUDIT else 0
-    share = share and max(share, 25 / labelled)
-    order = np.lexsort([generator.random(rows), secrets[0].values])
-    # Steps of the golden ratio spread evenly over [0, 1), so any interval of them samples every class in proportion.
-    place = np.empty(rows)
-    place[order] = np.arange(rows) * 0.6180339887498949 % 1
-    edges = [share, 2 * share if labelled >= SMALL_TABLE else share]
-    test, validation, train = (
-        generator.permutation(np.flatnonzero(np.digitize(place, edges) == i)) for i in range(3)
-    )
-    return train[:_MOST_TRAINING], validation, test
-
-
-def _blur_telling_numbers(schema: Schema, frame: pd.DataFrame, secrets: Sequence[Secret]) -> Schema:
-    """The adversary sees a number's rank. It cannot see that one exact value, such as a survey weight, tells more."""
-    candidates = [
-        column
-        for column in schema.inputs
-        if column.role == "sanitized" and column.bins is not None and column.bins.smooth.any()
-    ]
-    if len(frame) < FEWEST_FOR_AUDIT or not candidates:
-        return schema
-    exact = frame[[column.name for column in candidates]]
-    coarse = pd.DataFrame(
-        {c.name: c.encode(exact[c.name], np.zeros(len(frame))).rank.round(1) for c in candidates}
-    )
-    margin, telling = 0.05 + 3 / len(frame) ** 0.5, set()
-    for secret in (secret for secret in secrets if secret.known.sum() >= FEWEST_FOR_AUDIT // 2):
-        by_value, by_rank = column_leaks(exact, secret), column_leaks(coarse, secret)
-        telling |= {name for name in exact if by_value[name] > by_rank[name] + margin}
-    for name in sorted(map(str, telling)):
-        notice(
-            f'exact values of "{name}" tell more than their size does, so each is redrawn among similar ones.'
-        )
-    return Schema(
-        tuple(replace(column, blurred=column.name in telling) for column in schema.columns)
-    )
+    """Releases of each row that attackers train on. With fewer, a search would miss the limit."""
+    return int(np.clip(_MOST_ATTACKED // rows, 1, _DRAWS))

@@ -1,72 +1,92 @@
-"""What to tell the user after a fit: what gives the secret away, and why a limit was not shown to hold."""
+"""What to tell the user after a fit: what gives the secret away, and why a limit was not shown."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 from drip_tf.auditing import COPY, DEFAULT_LIMIT, AuditReport, column_leaks
 from drip_tf.names import listing
-from drip_tf.records.secrets import Secret
-from drip_tf.sanitizers.table.fitting import FEWEST_FOR_AUDIT, Task
+from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.task import Task
+
+_CHANCE = 2.5  # over √rows: the leak that an unrelated column can show by luck
 
 
 def observations(task: Task, schema: Schema, report: AuditReport | None) -> Iterator[str]:
     if identifiers := schema.named("identifier"):
         yield (
-            f"identifiers and free text cannot be sanitized, and are left out: {listing(identifiers)}. "
-            "Release one as it is with --keep."
+            "identifiers and free text cannot be sanitized, and are left out: "
+            f"{listing(identifiers)}. Release one as it is with --keep."
         )
     for name in task.private:
         if missing := int(task.frame[name].isna().sum()):
-            yield f'"{name}" is missing in {missing:,} rows, which are left out of the privacy term and the audit.'
+            yield (
+                f'"{name}" is missing in {missing:,} rows, '
+                "which are left out of the privacy term and the audit."
+            )
+    if report is None:
+        return
     sanitized = set(map(str, schema.named("sanitized")))
-    for secret in report.secrets if report else ():
+    for secret in report.secrets:
         for proxy in secret.proxies:
             if proxy.column in sanitized and (proxy.before or 0) >= COPY:
-                yield f'"{proxy.column}" is a proxy that repeats "{secret.name}". It is sanitized like the rest.'
-    yield from report.warnings if report else ()
+                yield (
+                    f'"{proxy.column}" is a proxy that repeats "{secret.name}". '
+                    "It is sanitized like the rest."
+                )
+    yield from report.warnings
 
 
 def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Iterator[str]:
     """Nothing if the held-out audit passed."""
     if report is None:
-        yield f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT}, none were held out for an audit."
-        return
-    verdict, limit, (low, high) = (
-        report.verdict(),
-        report.max_leak or DEFAULT_LIMIT,
-        report.leak_interval,
-    )
-    if verdict == "pass":
-        return
-    found = f"the leak on held-out rows is {report.leak:.2f} ({low:.2f} to {high:.2f})"
-    if verdict == "inconclusive" and high - low < limit:
-        advice = (
-            "More rows would settle it"
-            if report.max_leak
-            else "With --max-leak, the search leaves room for that"
-        )
-        yield f"{found}, too near the limit of {limit:g} for {len(task.frame):,} rows to tell. {advice}."
-    elif verdict == "inconclusive":
-        held_out = max(secret.rows for secret in report.secrets)
-        needed = (report.rows_needed() or 0) * len(task.frame) / held_out
         yield (
-            f"too few rows: {len(task.frame):,} rows cannot prove a leak under {limit:g}, as {found}. "
-            f"About {float(f'{needed:.2g}'):,.0f} rows would settle it."
+            f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT}, "
+            "none were held out for an audit."
         )
-    else:
-        yield f"{found}, which is over the limit of {limit:g}."
-    for name in task.private:
-        secret = Secret.of(task.frame[name], str(name))
-        chance = 2.5 / secret.known.sum() ** 0.5
-        suspects: list[Hashable] = [
-            *schema.named("kept"),
-            *([] if task.public is None else [task.public]),
-        ]
+    elif report.verdict() != "pass":
+        yield _finding(report, len(task.frame))
+        yield from _culprits(task, schema, report)
+
+
+def _finding(report: AuditReport, rows: int) -> str:
+    limit = report.max_leak or DEFAULT_LIMIT
+    low, high = report.leak_interval
+    found = f"the leak on held-out rows is {report.leak:.2f} ({low:.2f} to {high:.2f})"
+    if report.verdict() == "fail":
+        return f"{found}, which is over the limit of {limit:g}."
+    if high - low < limit:
+        advice = "More rows would settle it"
+        if not report.max_leak:
+            advice = "With --max-leak, the search leaves room for that"
+        return f"{found}, too near the limit of {limit:g} for {rows:,} rows to tell. {advice}."
+    held_out = max(secret.rows for secret in report.secrets)
+    needed = (report.rows_needed() or 0) * rows / held_out
+    rounded = float(f"{needed:.2g}")
+    return (
+        f"too few rows: {rows:,} rows cannot prove a leak under {limit:g}, as {found}. "
+        f"About {rounded:,.0f} rows would settle it."
+    )
+
+
+def _culprits(task: Task, schema: Schema, report: AuditReport) -> Iterator[str]:
+    """The kept and public columns that tell a secret by themselves."""
+    limit = report.max_leak or DEFAULT_LIMIT
+    suspects = schema.named("kept")
+    if task.public is not None:
+        suspects.append(task.public)
+    for secret in task.secrets:
+        chance = _CHANCE / secret.known.sum() ** 0.5
         for column, leak in column_leaks(task.frame[suspects], secret).items():
-            if leak > limit + chance and column != task.public:
-                yield f'the kept column "{column}" gives "{name}" away by itself (leak {leak:.2f}). Do not --keep it.'
-            elif leak > limit + chance and report.leak > limit:
+            if leak <= limit + chance:
+                continue
+            if column != task.public:
                 yield (
-                    f'the public column "{column}" is tied to "{name}" (leak {leak:.2f} by itself), so keeping one '
-                    "works against hiding the other. Raise --max-leak, or give up utility with a larger --lambda1."
+                    f'the kept column "{column}" gives "{secret.name}" away by itself '
+                    f"(leak {leak:.2f}). Do not --keep it."
+                )
+            elif report.leak > limit:
+                yield (
+                    f'the public column "{column}" is tied to "{secret.name}" (leak {leak:.2f} by '
+                    "itself), so keeping one works against hiding the other. Raise --max-leak, or "
+                    "give up utility with a larger --lambda1."
                 )

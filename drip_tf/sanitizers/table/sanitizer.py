@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,21 +15,22 @@ from sklearn.utils.validation import check_is_fitted
 from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.names import listing
-from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import reasons
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.fitting import Fitting, Task
-from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
-from drip_tf.sanitizers.table.mechanism import Mechanism, Tally
+from drip_tf.sanitizers.table.exporting import encoding
+from drip_tf.sanitizers.table.fitting import Fitting
+from drip_tf.sanitizers.table.game.resampler import Resampler
+from drip_tf.sanitizers.table.inputs import as_frame
+from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.search import FIRST_LAMBDA1, WARM_UP_ROUNDS, Trial
+from drip_tf.sanitizers.table.tally import Tally
+from drip_tf.sanitizers.table.task import UNNAMED, read_task
 
 Names = Hashable | Sequence[Hashable]
 METHODS = ("auto", "variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
-_UNNAMED = "private (y)"
 # The legacy model is code, and so stays out of the model file.
 _STORED_SETTINGS = (
     "private",
@@ -45,22 +46,25 @@ _STORED_SETTINGS = (
 
 
 class TableSanitizer(Sanitizer):
-    """Rewrite rows so that `private` cannot be inferred from them, and a model that reads them still works.
+    """Rewrite rows so that `private` cannot be inferred, and a model that reads them still works.
 
     Parameters
     ----------
     private : column name or list of them. If None, the secret is the `y` of `fit`.
-    public : the column that the service predicts. Like `private` it is a label for `fit`, and is never released.
-    legacy : the service's fitted model, with `predict_proba` or `predict`, whose outputs are to be kept.
-        With neither `public` nor `legacy`, rows stay as close to what they were as they can.
-    keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid values that are
-        drawn independently of the row.
-    max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims at 0.1.
+    public : the column that the service predicts. Like `private` it is a label for `fit`, and is
+        never released.
+    legacy : the service's fitted model, with `predict_proba` or `predict`, whose outputs are to be
+        kept. With neither `public` nor `legacy`, rows stay as close to what they were as they can.
+    keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid
+        values that are drawn independently of the row.
+    max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims
+        at 0.1.
     lambda1 : the weight of privacy, to do without the search.
-    method : the privacy term. "auto" is "variational": cross-entropy for classes, squared error for a number.
-    steps : training steps in each round of the search. By default 1,600 to 6,400, by the table's shape.
+    method : the privacy term. "auto" is "variational": cross-entropy for classes, squared error
+        for a number.
+    steps : training steps in each round of the search: 1,600 to 6,400, by the table's shape.
     checkpoint : a folder from which an interrupted `fit` resumes.
-    random_state : seeds training alone. Release noise is fresh, unless `transform` is given a seed.
+    random_state : seeds training alone. Release noise is fresh, unless `transform` gets a seed.
 
     Attributes
     ----------
@@ -111,16 +115,15 @@ class TableSanitizer(Sanitizer):
             mechanism, lambda1, trials = fitting.search(self.max_leak)
             finish_fit(self, fitting, mechanism, lambda1, trials)
         else:
-            for _ in range(WARM_UP_ROUNDS + 1):
-                mechanism = fitting.play(self.lambda1)
+            mechanism = fitting.train(self.lambda1, rounds=WARM_UP_ROUNDS + 1)
             finish_fit(self, fitting, mechanism, self.lambda1, [])
         return self
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
-        """Sanitize a DataFrame, a Dask DataFrame or an array. The private and public columns are not needed.
+        """Sanitize a DataFrame, a Dask DataFrame or an array. It needs no label column.
 
-        With `seed`, a row's result depends on the seed and on its position alone, which is `offset` for the first
-        row. The seed is a key: whoever knows it knows the noise.
+        With `seed`, a row's result depends on the seed and on its position alone, which is `offset`
+        for the first row. The seed is a key: whoever knows it knows the noise.
         """
         check_is_fitted(self)
         if type(X).__module__.startswith("dask"):
@@ -137,26 +140,27 @@ class TableSanitizer(Sanitizer):
         """The columns of a release, in the training table's order."""
         check_is_fitted(self)
         names = self._mechanism.schema.named("sanitized", "kept", "filled")
-        return np.array(
-            [name if isinstance(name, str) else f"x{name}" for name in names], dtype=object
-        )
+        texts = [name if isinstance(name, str) else f"x{name}" for name in names]
+        return np.array(texts, dtype=object)
 
     @property
     def columns_(self) -> dict[Hashable, Column]:
         return {column.name: column for column in self._mechanism.schema.columns}
 
     def _named(self, X: Any) -> pd.DataFrame:
-        """An array has either all the training columns, or all but the private and public ones."""
+        """An array has all the training columns, or all but the private and public ones."""
         frame = as_frame(X)
         if isinstance(X, pd.DataFrame):
             return frame
         names = list(self.columns_)
-        for candidate in (names, [name for name in names if name not in self._labels]):
+        without_labels = [name for name in names if name not in self._labels]
+        for candidate in (names, without_labels):
             if len(candidate) == frame.shape[1]:
                 return frame.set_axis(candidate, axis=1)
         raise DripError(
-            f"X has {frame.shape[1]} features, but TableSanitizer is expecting {len(names)} features as input, "
-            "less any private and public ones. Pass the columns that it was fitted on."
+            f"X has {frame.shape[1]} features, but TableSanitizer is expecting {len(names)} "
+            "features as input, less any private and public ones. "
+            "Pass the columns that it was fitted on."
         )
 
     def _check_settings(self) -> None:
@@ -168,44 +172,6 @@ class TableSanitizer(Sanitizer):
             raise DripError(
                 f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.'
             )
-
-    def _task(self, X: Any, y: Any) -> Task:
-        frame = as_frame(X, fewest_rows=10).reset_index(drop=True)
-        private, public = names_of(self.private, frame), names_of(self.public, frame)
-        if len(public) > 1:
-            raise DripError(
-                f"public takes one column, not {listing(public)}. For several tasks, give a legacy model."
-            )
-        if not private:
-            if y is None:
-                raise DripError(
-                    "name the private column. Without one, fit requires y to be passed, but the target y is None."
-                )
-            if len(y := np.asarray(y)) != len(frame) or y.size != len(y):
-                raise DripError(
-                    f"y must have one value for each of the {len(frame)} rows, but has the shape {y.shape}."
-                )
-            frame, private = frame.assign(**{_UNNAMED: y.ravel()}), [_UNNAMED]
-        named = {"kept": self.keep, "dropped": self.drop, "filled": self.fill}
-        roles = assign_roles(
-            private=private, public=public, **{k: names_of(v, frame) for k, v in named.items()}
-        )
-        legacy = (
-            None
-            if self.legacy is None
-            else Legacy(self.legacy, frame, private=private, public=public)
-        )
-        needed = [
-            n
-            for n in (legacy.columns if legacy else ())
-            if roles.get(n) in ("private", "public", "dropped")
-        ]
-        if needed:
-            notice(
-                f"the legacy model reads {listing(needed)}. Releases have it, filled with unrelated valid values."
-            )
-        roles |= dict.fromkeys(needed, "filled")
-        return Task(frame, roles, private, public[0] if public else None, legacy)
 
     def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
         self._mechanism = mechanism
@@ -219,8 +185,7 @@ class TableSanitizer(Sanitizer):
         return {name: _plain(getattr(self, name)) for name in _STORED_SETTINGS}
 
     def _state(self) -> State:
-        weights = self._mechanism.weights
-        arrays = {f"network/{index}": weight for index, weight in enumerate(weights)}
+        arrays = self._mechanism.core.arrays()
         schema = []
         for index, column in enumerate(self._mechanism.schema.columns):
             entry, own = column.to_manifest()
@@ -240,19 +205,17 @@ class TableSanitizer(Sanitizer):
             Column.from_manifest(entry, arrays, f"columns/{index}/")
             for index, entry in enumerate(manifest["schema"])
         )
-        count = sum(name.startswith("network/") for name in arrays)
-        weights = tuple(arrays[f"network/{index}"] for index in range(count))
-        mechanism = Mechanism(Schema(columns), weights)
-        mechanism.check()
+        schema = Schema(columns)
+        mechanism = Mechanism(schema, Resampler.from_arrays(schema, arrays))
         self._adopt(mechanism, manifest["labels"])
         self.lambda1_: float = manifest["lambda1"]
         self.reasons_ = manifest["reasons"]
         self.search_ = [Trial(**entry) for entry in manifest["search"]]
 
     def _graph(self) -> Graph:
-        from drip_tf.sanitizers.table.exporting import encoding, exportable_sanitizer
+        from drip_tf.sanitizers.table.game.network import exportable_sanitizer
 
-        return Graph(exportable_sanitizer(self._mechanism), encoding(self._mechanism.schema))
+        return Graph(exportable_sanitizer(self._mechanism.core), encoding(self._mechanism.schema))
 
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
@@ -268,7 +231,8 @@ class TableSanitizer(Sanitizer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         tags.target_tags.required = self.private is None
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -279,7 +243,7 @@ def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting:
     sanitizer._check_settings()
     checkpoints = None if sanitizer.checkpoint is None else Path(sanitizer.checkpoint)
     return Fitting(
-        sanitizer._task(X, y),
+        read_task(X, y, sanitizer.get_params(deep=False)),
         method="variational" if sanitizer.method == "auto" else sanitizer.method,
         steps=sanitizer.steps,
         seed=training_seed(sanitizer.random_state, checkpoints),
@@ -299,8 +263,8 @@ def finish_fit(
     task = fitting.task
     report = fitting.audit(mechanism, sanitizer.max_leak)
     not_shown = list(reasons.why_not_shown(task, mechanism.schema, report))
-    columns = tuple(column for column in mechanism.schema.columns if column.name != _UNNAMED)
-    sanitizer._adopt(Mechanism(Schema(columns), mechanism.weights), [*task.private, task.public])
+    columns = tuple(column for column in mechanism.schema.columns if column.name != UNNAMED)
+    sanitizer._adopt(replace(mechanism, schema=Schema(columns)), [*task.private, task.public])
     sanitizer.lambda1_ = float(lambda1)
     sanitizer.search_ = trials
     sanitizer.reasons_ = not_shown

@@ -1,30 +1,29 @@
-"""The search for λ1: the most useful sanitizer whose leak, to fresh attackers, is under the limit."""
+"""The search for λ1: the most useful sanitizer whose leak to fresh attackers is under the limit."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from drip_tf.auditing import Estimate, held_out_leak, strongest
-from drip_tf.records.features import Features
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing import Estimate
 from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.population import Population
-from drip_tf.sanitizers.table.teachers import disagreement
 
 FIRST_LAMBDA1 = 20.0
 WARM_UP_ROUNDS = 2
 _MOST_TRIALS = 5
-_LARGEST_STEP = 4.0
+_LARGEST_STEP = 4.0  # by which λ1 is multiplied or divided
+_STEP_BACK = 2.5  # by which it is divided once the leak has shown a floor
+_NEAR_ENOUGH = 0.75  # a leak from this share of the target up to the target ends the search
+_NEXT_AIM = 0.9  # the share of the target at which a step aims
+_NO_GAIN = 0.85  # a leak that stays over this share of the first one has not fallen
+_UNTOUCHED = 0.01  # share of changed cells under which there is no more utility to win
 _ALIKE = 0.02  # leaks closer than this cannot be told apart
-
-Labelled = tuple[pd.DataFrame, Sequence[Secret]]
+_CELL_WEIGHT = 0.3  # of the cells changed, against the service's information
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One λ1 that was tried. `utility` is the share of the service's information kept, or else that of cells."""
+    """A λ1 that was tried. `utility` is the share kept of the service's information or of cells."""
 
     lambda1: float
     leak: float
@@ -32,96 +31,51 @@ class Trial:
     cells_changed: float
 
 
-@dataclass(frozen=True)
-class Judge:
-    """Attackers train on releases of the `known` rows, and are scored on those of the `unseen` ones."""
-
-    population: Population
-    known: Labelled
-    unseen: Labelled
-    draws: int
-    known_draws: int = 1
-
-    def __call__(self, mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
-        population, rows = self.population, self.unseen[0]
-        known = [
-            mechanism.release(self.known[0], seed=population.seed())[0]
-            for _ in range(self.known_draws)
-        ]
-        source = np.tile(np.arange(len(known[0])), self.known_draws)
-        draws = [mechanism.release(rows, seed=population.seed())[0] for _ in range(self.draws)]
-        unseen, record = (
-            pd.concat(draws, ignore_index=True),
-            np.tile(np.arange(len(rows)), self.draws),
-        )
-        encode, leaks = Features(known[0]).transform, []
-        train, test = np.vstack(list(map(encode, known))), encode(unseen)
-        for taught, hidden in zip(self.known[1], self.unseen[1], strict=True):
-            leaks.append(
-                held_out_leak(
-                    train,
-                    taught[source],
-                    test,
-                    hidden[record],
-                    known_people=source,
-                    unseen_people=record,
-                    seed=population.seed(),
-                )
-            )
-
-        names = mechanism.schema.named("sanitized")
-        before, after = (
-            part[names].astype(object).where(part[names].notna(), None) for part in (rows, draws[0])
-        )
-        changed = float((before.to_numpy() != after.to_numpy()).mean())
-        utility = 1 - changed
-        if population.service is not None:
-            answers = population.answer(rows)[record], population.answer(unseen)
-            utility = (
-                1
-                - disagreement(*answers, probabilities=population.probabilities)
-                / population.information
-            )
-        leak = strongest(leaks)
-        return Trial(lambda1, leak.value, utility, changed), leak
-
-
 def search(
-    play: Callable[[float], Mechanism], judge: Judge, *, aim: Callable[[Estimate], float]
+    play: Callable[[float], Mechanism],
+    judge: Callable[[Mechanism, float], tuple[Trial, Estimate]],
+    *,
+    aim: Callable[[Estimate], float],
 ) -> tuple[Mechanism, float, list[Trial]]:
-    """Steer λ1 round by round until the leak is just under `aim`, which may depend on how sure the judge is."""
-    lambda1, tried = FIRST_LAMBDA1, []
+    """Steer λ1 until the leak is just under `aim`, which may depend on how sure the judge is."""
+    lambda1 = FIRST_LAMBDA1
     for _ in range(WARM_UP_ROUNDS - 1):
         play(lambda1)
-    for count in range(1, _MOST_TRIALS + 1):
-        mechanism = play(lambda1)
-        trial, leak = judge(mechanism, lambda1)
-        tried.append((trial, mechanism))
+    mechanisms = []
+    trials = []
+    for _ in range(_MOST_TRIALS):
+        mechanisms.append(play(lambda1))
+        trial, leak = judge(mechanisms[-1], lambda1)
+        trials.append(trial)
         target = aim(leak)
-        untouched = trial.leak <= target and trial.cells_changed < 0.01
-        if untouched or (count > 1 and 0.75 * target <= trial.leak <= target):
+        untouched = trial.leak <= target and trial.cells_changed < _UNTOUCHED
+        near_enough = _NEAR_ENOUGH * target <= trial.leak <= target
+        if untouched or (near_enough and len(trials) > 1):
             break
-        lambda1 = _next_lambda1([trial for trial, _ in tried], target)
-    trials = [trial for trial, _ in tried]
+        lambda1 = _next_lambda1(trials, target)
     best = choose(trials, target)
-    return tried[best][1], trials[best].lambda1, trials
+    return mechanisms[best], trials[best].lambda1, trials
 
 
 def _next_lambda1(trials: Sequence[Trial], target: float) -> float:
-    last, mildest = trials[-1], min(trials, key=lambda trial: trial.lambda1)
-    # Where a larger λ1 bought nothing, the leak has a floor. Then see how much utility can be had at that floor.
-    heavier = [trial for trial in trials if trial.lambda1 >= 2 * FIRST_LAMBDA1]
-    if heavier and min(trial.leak for trial in heavier) > max(0.85 * trials[0].leak, target):
-        return mildest.lambda1 / 2.5
+    # Where a larger λ1 bought nothing, the leak has a floor. Then see how much utility can be had
+    # at that floor.
+    heavier = [trial.leak for trial in trials if trial.lambda1 >= 2 * FIRST_LAMBDA1]
+    if heavier and min(heavier) > max(_NO_GAIN * trials[0].leak, target):
+        return min(trial.lambda1 for trial in trials) / _STEP_BACK
     # The leak falls about as 1 / √λ1.
-    return last.lambda1 * float(
-        np.clip((last.leak / (0.9 * target)) ** 2, 1 / _LARGEST_STEP, _LARGEST_STEP)
-    )
+    last = trials[-1]
+    step = (last.leak / (_NEXT_AIM * target)) ** 2
+    return last.lambda1 * float(np.clip(step, 1 / _LARGEST_STEP, _LARGEST_STEP))
 
 
 def choose(trials: Sequence[Trial], target: float) -> int:
-    """The most useful trial under the target. If none is, utility is given up only where that bought privacy."""
+    """The most useful trial under the target, or else among those that leak the least."""
     lowest = min(trial.leak for trial in trials)
     limit = target if lowest <= target else lowest + _ALIKE
     allowed = [index for index, trial in enumerate(trials) if trial.leak <= limit]
-    return max(allowed, key=lambda index: trials[index].utility - 0.3 * trials[index].cells_changed)
+    return max(allowed, key=lambda index: _worth(trials[index]))
+
+
+def _worth(trial: Trial) -> float:
+    return trial.utility - _CELL_WEIGHT * trial.cells_changed

@@ -1,4 +1,4 @@
-"""The trade-off between privacy and utility: one saved and audited model for each of several λ1."""
+"""The trade-off between privacy and utility: a saved and audited model for each of several λ1."""
 
 import json
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from sklearn.base import clone
 from drip_tf.auditing import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
-from drip_tf.sanitizers.table.fitting import FEWEST_FOR_AUDIT
+from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer, begin_fit, finish_fit
 from drip_tf.sanitizers.table.search import WARM_UP_ROUNDS
 
@@ -27,20 +27,20 @@ def sweep(
     *,
     lambdas: Sequence[float] = LAMBDAS,
 ) -> dict[str, TableSanitizer]:
-    """Write the models, `sweep.json` and `sweep.png` into a new folder, and return the models by file name.
+    """Write the models, `sweep.json` and `sweep.png` into a new folder. Return the models by name.
 
-    One game is trained further from each λ1 to the next, and every point is audited on the same held-out rows.
+    All points share one training, and are audited on the same held-out rows.
     """
     check_output(folder, folder=True)
     fitting = begin_fit(clone(sanitizer), frame)
     models = {}
-    if not len(fitting.test):
+    if not len(fitting.parts.test):
         raise DripError(
-            f"a sweep measures on held-out rows, and needs {FEWEST_FOR_AUDIT} rows or more with a secret."
+            f"a sweep measures on held-out rows, "
+            f"and needs {FEWEST_FOR_AUDIT} rows or more with a secret."
         )
     for lambda1 in sorted(lambdas):
-        for _ in range(WARM_UP_ROUNDS):
-            mechanism = fitting.play(lambda1)
+        mechanism = fitting.train(lambda1, rounds=WARM_UP_ROUNDS)
         model = clone(sanitizer).set_params(lambda1=lambda1, max_leak=None)
         finish_fit(model, fitting, mechanism, lambda1, [])
         models[f"lambda1-{lambda1:g}.drip"] = model
@@ -57,36 +57,39 @@ def sweep(
 
 
 def _point(report: AuditReport) -> dict[str, Any]:
-    changed = report.fidelity["cells_changed"]
-    utility = {"metric": "Share of cells kept", "guess": None, "raw": 1.0, "legacy": 1 - changed}
-    for entry in [
-        entry for entry in report.utility if entry.metric in _METRICS and entry.legacy is not None
-    ][:1]:
-        metric = f"{_METRICS[entry.metric]} of the legacy model on {entry.task}"
-        utility = {"metric": metric, "guess": entry.guess, "raw": entry.raw, "legacy": entry.legacy}
-    raw_leak = max(
-        before.value for secret in report.secrets if (before := secret.strongest(data="raw"))
-    )
-    leaks = {"leak": report.leak, "leak_interval": report.leak_interval, "raw_leak": raw_leak}
-    return {**leaks, "cells_changed": changed, "utility": utility}
+    raw_leaks = [secret.strongest(data="raw") for secret in report.secrets]
+    return {
+        "leak": report.leak,
+        "leak_interval": report.leak_interval,
+        "raw_leak": max(leak.value for leak in raw_leaks if leak is not None),
+        "cells_changed": report.fidelity["cells_changed"],
+        "utility": _utility(report),
+    }
+
+
+def _utility(report: AuditReport) -> dict[str, Any]:
+    """The service's score, or without a service the share of cells kept."""
+    for entry in report.utility:
+        if entry.metric in _METRICS and entry.legacy is not None:
+            metric = f"{_METRICS[entry.metric]} of the legacy model on {entry.task}"
+            scores = {"guess": entry.guess, "raw": entry.raw, "legacy": entry.legacy}
+            return {"metric": metric, **scores}
+    kept = 1 - report.fidelity["cells_changed"]
+    return {"metric": "Share of cells kept", "guess": None, "raw": 1.0, "legacy": kept}
 
 
 def _draw(points: list[dict[str, Any]], path: Path) -> None:
     figure = Figure(figsize=(7.5, 4.8), layout="constrained")
-    axes, utility = figure.subplots(), points[0]["utility"]
-    leaks, values = [p["leak"] for p in points], [p["utility"]["legacy"] for p in points]
+    axes = figure.subplots()
+    utility = points[0]["utility"]
+    leaks = [point["leak"] for point in points]
+    values = [point["utility"]["legacy"] for point in points]
     axes.plot(leaks, values, color="#bbbbbb", zorder=0)
     for point, leak, value in zip(points, leaks, values, strict=True):
         low, high = point["leak_interval"]
+        reach = [[max(leak - low, 0)], [max(high - leak, 0)]]
         label = f"λ1 = {point['lambda1']:g}, {point['cells_changed']:.0%} of cells changed"
-        axes.errorbar(
-            leak,
-            value,
-            xerr=[[max(leak - low, 0)], [max(high - leak, 0)]],
-            fmt="o",
-            lw=0.8,
-            label=label,
-        )
+        axes.errorbar(leak, value, xerr=reach, fmt="o", lw=0.8, label=label)
     axes.plot(points[0]["raw_leak"], utility["raw"], "ks", label="raw rows")
     if utility["guess"] is not None:
         axes.plot(0, utility["guess"], "kx", label="guessing")

@@ -1,4 +1,6 @@
-"""Ordinary models of a label, trained on raw rows. They label simulated rows and stand in for a legacy model."""
+"""Ordinary models of a label, trained on raw rows. They label rows, and stand in for a service."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,60 +11,64 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from drip_tf.records.features import Features
 from drip_tf.records.learners import Boosting, Trained
 from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.table.parts import SMALL_TABLE
 
-SMALL_TABLE = (
-    5000  # rows. Under this, one model is too erratic, and too few rows are left to validate on.
-)
 _MOST_CLASSES = 30
+_ROWS_PER_TREE = 10
+_FEWEST_TREES = 5
+_MOST_TREES = 50
+_LEAST_PROBABILITY = 1e-4  # keeps the divergence from a model that is sure finite
 
 
 class Teacher:
     """Gradient boosting, which on a small table is averaged with a linear model and a forest."""
 
     def __init__(self, frame: pd.DataFrame, label: Secret, seed: int) -> None:
-        self.features, self.label = Features(frame), label
-        rows, members = self.features.transform(frame), [Boosting(label.kind, seed)]
+        self.features = Features(frame)
+        self.label = label
+        rows = self.features.transform(frame)
+        self.members = [Trained(Boosting(label.kind, seed), rows, label)]
+        self.votes = [1]
         if len(frame) < SMALL_TABLE:
-            number = label.classes is None
-            linear = (
-                RidgeCV(np.logspace(-1, 4, 11))
-                if number
-                else LogisticRegression(C=0.1, max_iter=300)
-            )
-            trees = (ExtraTreesRegressor if number else ExtraTreesClassifier)(
-                int(np.clip(len(frame) // 10, 5, 50)),
-                min_samples_leaf=5,
-                max_features=0.3,
-                random_state=seed,
-            )
-            members += [linear, linear, trees]
-        trained = {id(member): Trained(member, rows, label) for member in members}
-        self.members = [trained[id(member)] for member in members]
+            self.members.append(Trained(_linear_model(label), rows, label))
+            self.members.append(Trained(_forest(label, seed), rows, label))
+            self.votes = [1, 2, 1]  # the linear model is as steady as the other two together
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
         rows = self.features.transform(frame)
-        scores = {
-            member: member.predict(rows).reshape(len(frame), -1) for member in set(self.members)
-        }
-        return np.mean([scores[member] for member in self.members], axis=0)
+        scores = [member.predict(rows).reshape(len(frame), -1) for member in self.members]
+        return np.repeat(scores, self.votes, axis=0).mean(axis=0)
+
+
+def _linear_model(label: Secret) -> Any:
+    if label.classes is None:
+        return RidgeCV(np.logspace(-1, 4, 11))
+    return LogisticRegression(C=0.1, max_iter=300)
+
+
+def _forest(label: Secret, seed: int) -> Any:
+    forest = ExtraTreesRegressor if label.classes is None else ExtraTreesClassifier
+    trees = int(np.clip(len(label) // _ROWS_PER_TREE, _FEWEST_TREES, _MOST_TREES))
+    return forest(trees, min_samples_leaf=5, max_features=0.3, random_state=seed)
 
 
 def as_target(label: Secret) -> Secret:
-    """A secret as the game sees it: a number by its rank, as the leak does, and at most 30 classes."""
+    """A secret as training sees it: a number by its rank, as the leak does, or a few classes."""
     if label.classes is None:
-        return Secret(
-            label.name, (pd.Series(label.values).rank(pct=True).to_numpy() - 0.5) * 12**0.5, None
-        )
+        rank = pd.Series(label.values).rank(pct=True).to_numpy()
+        return Secret(label.name, (rank - 0.5) * 12**0.5, None)  # of unit variance
     if len(label.classes) <= _MOST_CLASSES:
         return label
-    place = np.argsort(np.argsort(-label.counts(), kind="stable")).clip(max=_MOST_CLASSES - 1)
-    values = np.where(label.known, place[np.nan_to_num(label.values).astype(int)], np.nan)
+    commonest_first = np.argsort(-label.counts(), kind="stable")
+    merged = np.argsort(commonest_first).clip(max=_MOST_CLASSES - 1)
+    values = np.where(label.known, merged[np.nan_to_num(label.values).astype(int)], np.nan)
     return Secret(label.name, values, tuple(map(str, range(_MOST_CLASSES))))
 
 
 def disagreement(before: np.ndarray, after: np.ndarray, *, probabilities: bool) -> float:
-    """Mean Kullback-Leibler divergence between probabilities, or mean squared difference between numbers."""
-    if probabilities:
-        return float((xlogy(before, before) - xlogy(before, after + 1e-4)).sum(axis=1).mean())
-    return float(np.mean((before - after) ** 2))
+    """Mean Kullback-Leibler divergence of probabilities, or mean squared difference of numbers."""
+    if not probabilities:
+        return float(np.mean((before - after) ** 2))
+    divergence = xlogy(before, before) - xlogy(before, after + _LEAST_PROBABILITY)
+    return float(divergence.sum(axis=1).mean())

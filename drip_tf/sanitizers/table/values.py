@@ -1,4 +1,4 @@
-"""Between pandas's many types and the plain numbers and category codes that a column model works with."""
+"""Between pandas's many types and the plain numbers and category codes that a column works with."""
 
 import numbers
 from collections.abc import Sequence
@@ -10,7 +10,11 @@ from pandas.api import types
 
 from drip_tf.names import fold
 
-_DAY, _MINUTE, _SECOND = 86_400_000_000, 60_000_000, 1_000_000  # in microseconds
+# In microseconds.
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+DAY = 24 * 60 * MINUTE
+
 _KINDS = {
     "boolean": "boolean",
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
@@ -19,7 +23,7 @@ _KINDS = {
 
 
 def kind_of(cells: pd.Series) -> str:
-    """Return "text", "boolean", "number" or "date". A pandas `category` is text, whatever its values."""
+    """Return "text", "boolean", "number" or "date". A pandas `category` is always text."""
     return _KINDS.get(types.infer_dtype(cells, skipna=True), "text")
 
 
@@ -30,37 +34,52 @@ def key_of(value: Any) -> str:
 
 
 def categories_of(cells: pd.Series) -> tuple[np.ndarray, list[str], list[Any]]:
-    """Each cell's code (−1 if missing), and each code's key and commonest spelling, which JSON can hold."""
+    """Each cell's code (−1 if missing), and each code's key and commonest spelling."""
     try:
         codes, uniques = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists and dicts, which cannot be hashed
         codes, uniques = pd.factorize(cells.map(str, na_action="ignore"))
-    spelled, merged, first = uniques.tolist(), np.full(len(uniques) + 1, -1), dict[str, int]()
-    spellings: list[Any] = []
-    for index in np.argsort(-np.bincount(codes + 1, minlength=len(spelled) + 1)[1:], kind="stable"):
-        value = spelled[index].item() if isinstance(spelled[index], np.generic) else spelled[index]
-        merged[index] = first.setdefault(key_of(value), len(first))
-        if len(spellings) < len(first):
-            plain = isinstance(value, numbers.Real) and np.isfinite(float(value))
-            spellings.append(value if plain else str(value).strip())
-    return merged[codes], list(first), spellings
+    spelled = uniques.tolist()
+    counts = np.bincount(codes + 1, minlength=len(spelled) + 1)[1:]
+    merged = np.full(len(spelled) + 1, -1)  # the last entry serves the code −1
+    code_of_key: dict[str, int] = {}
+    spellings = []
+    for index in np.argsort(-counts, kind="stable"):
+        value = spelled[index]
+        if isinstance(value, np.generic):
+            value = value.item()
+        key = key_of(value)
+        if key not in code_of_key:
+            code_of_key[key] = len(spellings)
+            spellings.append(_for_json(value))
+        merged[index] = code_of_key[key]
+    return merged[codes], list(code_of_key), spellings
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, numbers.Real) and np.isfinite(float(value)):
+        return value
+    return str(value).strip()
 
 
 def _microseconds(cells: pd.Series) -> np.ndarray:
     """Of the wall clock, so that midnight stays midnight in any zone."""
+    if types.is_numeric_dtype(cells):
+        return np.full(len(cells), np.nan)
     if not types.is_datetime64_any_dtype(cells):
-        unreadable = types.is_numeric_dtype(cells)
-        cells = pd.to_datetime(
-            cells.mask(np.full(len(cells), unreadable)), errors="coerce", format="ISO8601", utc=True
-        )
-    moments = cells.astype("datetime64[us]") if cells.dt.tz is None else cells.dt.tz_localize(None)
-    moments = moments.to_numpy("datetime64[us]", na_value=np.datetime64("NaT"))
+        cells = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
+    naive = cells.astype("datetime64[us]") if cells.dt.tz is None else cells.dt.tz_localize(None)
+    moments = naive.to_numpy("datetime64[us]", na_value=np.datetime64("NaT"))
     return np.where(np.isnat(moments), np.nan, moments.view("int64"))
 
 
 def date_unit(cells: pd.Series) -> int:
+    """The largest step of which every date is a whole number."""
     known = _microseconds(cells.dropna())
-    return next((unit for unit in (_DAY, _MINUTE, _SECOND) if not (known % unit).any()), 1)
+    for unit in (DAY, MINUTE, SECOND):
+        if not (known % unit).any():
+            return unit
+    return 1
 
 
 def as_numbers(cells: pd.Series, kind: str, unit: int) -> np.ndarray:
@@ -75,26 +94,22 @@ def as_numbers(cells: pd.Series, kind: str, unit: int) -> np.ndarray:
 def from_numbers(
     number: np.ndarray, dtype: Any, kind: str, missing: bool, bounds: np.ndarray
 ) -> Any:
-    """The type depends on the model and `dtype` alone, never on the values, so that all chunks agree."""
+    """The type depends on the model and `dtype`, never on the values, so that all chunks agree."""
     whole = kind == "whole" and np.abs(bounds).max() < 2**63
-    if whole and types.is_integer_dtype(dtype):
-        limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
-        if (
-            limits.min <= bounds[0]
-            and bounds[1] <= limits.max
-            and not (missing and isinstance(dtype, np.dtype))
-        ):
-            return (
-                number.astype(dtype)
-                if isinstance(dtype, np.dtype)
-                else _whole(number).astype(dtype)
-            )
+    plain = isinstance(dtype, np.dtype)
+    if whole and _holds_whole_numbers(dtype, bounds, missing):
+        return number.astype(dtype) if plain else _whole(number).astype(dtype)
     if types.is_float_dtype(dtype):
-        return (
-            number.astype(dtype) if isinstance(dtype, np.dtype) else pd.array(number, dtype=dtype)
-        )
+        return number.astype(dtype) if plain else pd.array(number, dtype=dtype)
     natural = pd.Series(_whole(number) if whole else number)
     return natural.astype(object) if types.is_object_dtype(dtype) else natural
+
+
+def _holds_whole_numbers(dtype: Any, bounds: np.ndarray, missing: bool) -> bool:
+    if not types.is_integer_dtype(dtype) or (missing and isinstance(dtype, np.dtype)):
+        return False
+    limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
+    return bool(limits.min <= bounds[0] and bounds[1] <= limits.max)
 
 
 def _whole(number: np.ndarray) -> pd.arrays.IntegerArray:
@@ -102,45 +117,41 @@ def _whole(number: np.ndarray) -> pd.arrays.IntegerArray:
 
 
 def from_dates(number: np.ndarray, unit: int, dtype: Any) -> pd.Series:
-    moments = pd.Series((np.nan_to_num(number) * unit).astype("int64").view("datetime64[us]")).mask(
-        np.isnan(number)
-    )
-    if zone := getattr(dtype, "tz", None) or getattr(
-        getattr(dtype, "pyarrow_dtype", None), "tz", None
-    ):
-        moments = moments.dt.tz_localize(
-            zone, ambiguous=np.ones(len(moments), dtype=bool), nonexistent="shift_forward"
-        )
+    microseconds = (np.nan_to_num(number) * unit).astype("int64")
+    moments = pd.Series(microseconds.view("datetime64[us]")).mask(np.isnan(number))
+    zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
+    if zone:
+        summer_time = np.ones(len(moments), dtype=bool)
+        moments = moments.dt.tz_localize(zone, ambiguous=summer_time, nonexistent="shift_forward")
     if types.is_object_dtype(dtype):
-        return moments.dt.date if unit == _DAY else moments.astype(object)
+        return moments.dt.date if unit == DAY else moments.astype(object)
     return moments.astype(dtype) if types.is_datetime64_any_dtype(dtype) else moments
 
 
 def from_categories(
     categories: Sequence[Any], codes: np.ndarray, dtype: Any, kind: str, missing: bool
 ) -> pd.Series:
-    """Code −1 is missing. Each category is spelled one way, or an odd spelling would mark a cell as unchanged."""
+    """Code −1 is missing. A category has one spelling, or an odd one would mark a kept cell."""
     if isinstance(dtype, pd.CategoricalDtype):
-        own = {key_of(category): category for category in reversed(dtype.categories)}
-        categories = [own.get(key_of(category), category) for category in categories]
-        if extra := [category for category in categories if category not in dtype.categories]:
+        theirs = {key_of(category): category for category in reversed(dtype.categories)}
+        categories = [theirs.get(key_of(category), category) for category in categories]
+        extra = [category for category in categories if category not in dtype.categories]
+        if extra:
             dtype = pd.CategoricalDtype([*dtype.categories, *extra], dtype.ordered)
-    elif not categories:
-        dtype = (
-            object
-            if dtype is None or (isinstance(dtype, np.dtype) and dtype.kind in "iub")
-            else dtype
-        )
-    elif kind == "boolean" and not types.is_object_dtype(dtype):
-        dtype = (
-            dtype
-            if types.is_bool_dtype(dtype) and not (missing and isinstance(dtype, np.dtype))
-            else "boolean"
-        )
-    elif not all(isinstance(category, str) for category in categories):
-        dtype = object
-    elif dtype is None or not types.is_string_dtype(dtype):
-        dtype = "str"
-    return pd.Series(
-        pd.array(list(categories), dtype=dtype).take(codes, allow_fill=missing), dtype=dtype
-    )
+    else:
+        dtype = _type_that_holds(categories, dtype, kind, missing)
+    choices = pd.array(list(categories), dtype=dtype)
+    return pd.Series(choices.take(codes, allow_fill=missing), dtype=dtype)
+
+
+def _type_that_holds(categories: Sequence[Any], dtype: Any, kind: str, missing: bool) -> Any:
+    """`dtype` itself, where it can."""
+    without_gaps = isinstance(dtype, np.dtype) and dtype.kind in "iub"
+    if not categories:
+        return object if dtype is None or without_gaps else dtype
+    if kind == "boolean" and not types.is_object_dtype(dtype):
+        fits = types.is_bool_dtype(dtype) and not (missing and without_gaps)
+        return dtype if fits else "boolean"
+    if not all(isinstance(category, str) for category in categories):
+        return object
+    return dtype if dtype is not None and types.is_string_dtype(dtype) else "str"

@@ -8,7 +8,7 @@ from drip_tf import DripWarning, TableSanitizer
 
 
 def _people(rows, seed=0):
-    """`height` and `job` give `sex` away, and so does a missing `bonus`. `approved` follows from `income`."""
+    """`height`, `job` and a missing `bonus` give `sex` away. `approved` follows from `income`."""
     rng = np.random.default_rng(seed)
     male, income = rng.random(rows) < 0.5, np.round(rng.lognormal(10.5, 0.4, rows), 2)
     jobs = np.where(

@@ -1,4 +1,4 @@
-"""What a release holds: valid values of the input's types, and nothing raw that was not asked for."""
+"""What a release holds: valid values of the input's types, and nothing raw unasked."""
 
 import datetime
 import pickle
@@ -14,8 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drip_tf import DripError, DripWarning, TableSanitizer, load, noise
-from drip_tf.sanitizers.table.mechanism import LATENT, Mechanism
-from drip_tf.sanitizers.table.network import logit_network, trainable_sanitizer
+from drip_tf.sanitizers.table.game.network import logit_network, trainable_sanitizer
+from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
+from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:replaced unseen")
@@ -24,12 +25,12 @@ seeded = settings(max_examples=40, deadline=None, derandomize=True, database=Non
 
 def untrained(frame, roles=None, keep_logit=0.0, seed=0):
     """A mechanism with random weights: what is valid must not depend on training."""
-    schema, rng = Schema.fit(frame, roles or {}), np.random.default_rng(seed)
+    schema = Schema.fit(frame, roles or {})
+    rng = np.random.default_rng(seed)
     bias = np.where(np.arange(schema.width) < len(schema.inputs), keep_logit, 0)
     shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
-    return Mechanism(
-        schema, (*(np.float32(rng.normal(0, 0.3, shape)) for shape in shapes), np.float32(bias))
-    )
+    weights = [np.float32(rng.normal(0, 0.3, shape)) for shape in shapes]
+    return Mechanism(schema, Resampler(schema, (*weights, np.float32(bias))))
 
 
 COLUMNS = {
@@ -146,9 +147,9 @@ def test_numpy_and_keras_choose_alike_on_the_same_noise(people):
     )
     rows = schema.features(frame, np.random.default_rng(0))
     uniform = noise.uniform(500, LATENT + 3 * count, seed=0)
-    keep, level = Mechanism(schema, tuple(network.get_weights())).choose(
-        rows, uniform[:, : LATENT + 2 * count]
-    )
+    core = Resampler(schema, tuple(network.get_weights()))
+    cells = schema.levels_and_ranks(frame, np.random.default_rng(0))
+    keep, level = core.choose(*cells, uniform[:, : core.noise_width])
     own, drawn = rows[:, : schema.levels], schema.vectors(level, 0)[:, : schema.levels]
     expected = np.where(np.repeat(keep, np.diff(schema.starts), axis=1), own, drawn)
     trained = trainable_sanitizer(schema, network)({"raw": rows, "noise": ndtri(uniform)})[

@@ -21,16 +21,28 @@ def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 
 
-def test_an_array_may_come_with_or_without_its_private_column_in_a_pipeline():
-    rng = np.random.default_rng(0)
-    rows = rng.normal(size=(90, 4))
-    rows[:, 1], label = rows[:, 1] > 0, rows[:, 3] > 0
-    pipeline = make_pipeline(
-        TableSanitizer(private=1, keep=3, lambda1=0, steps=1), LogisticRegression()
-    ).fit(rows, label)
-    assert pipeline.score(rows, label) > 0.9
-    with_secret, without = (
-        pipeline[0].transform(part, seed=0) for part in (rows, rows[:, [0, 2, 3]])
-    )
+@pytest.fixture(scope="module")
+def rows():
+    """Column 1 is the secret."""
+    rows = np.random.default_rng(0).normal(size=(90, 4))
+    rows[:, 1] = rows[:, 1] > 0
+    return rows
+
+
+@pytest.fixture(scope="module")
+def pipeline(rows):
+    sanitizer = TableSanitizer(private=1, lambda1=0, steps=60, random_state=0)
+    return make_pipeline(sanitizer, LogisticRegression()).fit(rows, rows[:, 3] > 0)
+
+
+@pytest.mark.slow
+def test_a_pipeline_predicts_from_a_sanitized_column(pipeline, rows):
+    assert pipeline.score(rows, rows[:, 3] > 0) > 0.85
+
+
+@pytest.mark.slow
+def test_an_array_may_come_with_or_without_its_private_column(pipeline, rows):
+    with_secret = pipeline[0].transform(rows, seed=0)
+    without = pipeline[0].transform(rows[:, [0, 2, 3]], seed=0)
     assert with_secret.shape == (90, 3)
     np.testing.assert_array_equal(with_secret, without)

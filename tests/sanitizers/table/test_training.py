@@ -13,11 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripWarning, TableSanitizer, audit, load
-from drip_tf.auditing.leak import Estimate
+from drip_tf.auditing import Estimate
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table import search
-from drip_tf.sanitizers.table.fitting import _split
-from drip_tf.sanitizers.table.sanitizer import METHODS
+from drip_tf.sanitizers.table.parts import split
+from drip_tf.sanitizers.table.sanitizer import METHODS, begin_fit
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.sweep import sweep
@@ -73,15 +73,23 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
     assert audit(test, release, private=["sex", "age"]).leak < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS[2:])
-def test_every_privacy_term_steers_the_sanitizer(people, barely_fitted, method):
-    frame = people(90)
-    idle, steered = (
-        barely_fitted(frame, method=method, lambda1=value)._mechanism.weights[0]
-        for value in (0, 100)
-    )
-    assert np.isfinite(steered).all()
-    assert np.abs(steered - idle).max() > 1e-4
+def test_every_privacy_term_steers_the_sanitizer(method):
+    """Left to itself the game keeps the proxy. With the term's sign flipped it would, too."""
+    rng = np.random.default_rng(0)
+    male = rng.random(90) < 0.5
+    frame = pd.DataFrame({"title": np.where(male, "Mr", "Ms"), "male": male})
+    sanitizer = TableSanitizer(private="male", method=method, steps=40, random_state=0)
+    fitting = begin_fit(sanitizer, frame)
+    many = pd.concat([frame] * 20, ignore_index=True)
+
+    def leak(lambda1, rounds):
+        release, _ = fitting.train(lambda1, rounds=rounds).release(many, seed=0)
+        return abs(2 * roc_auc_score(many["male"], release["title"] == "Mr") - 1)
+
+    assert leak(0, rounds=1) > 0.6
+    assert leak(100, rounds=2) < 0.4
 
 
 def test_a_copy_of_the_secret_is_named_and_keeping_it_fails_with_the_reason(people):
@@ -162,7 +170,7 @@ def test_the_search_gives_up_no_utility_for_a_leak_that_will_not_fall():
 
 def test_the_audits_rows_are_apart_from_those_of_training_and_of_the_search():
     secret = Secret.of(np.arange(10_000) % 10 == 0)
-    parts = _split([secret], np.random.default_rng(0))
+    parts = split([secret], np.random.default_rng(0))
     assert sorted(np.concatenate(parts)) == list(range(10_000))
     assert [len(part) for part in parts] == pytest.approx([7000, 1500, 1500], abs=5)
     assert [secret.values[part].mean() for part in parts] == pytest.approx([0.1] * 3, abs=0.003)

@@ -1,0 +1,60 @@
+"""Which rows train the sanitizer, which steer its search, and which are kept for its audit."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from drip_tf.errors import DripError
+from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
+
+FEWEST_FOR_AUDIT = 100  # rows with a secret
+SMALL_TABLE = 5000  # rows. Under this, one model is erratic, and too few are left to validate on.
+_HELD_OUT = 0.15  # of the rows, for the audit; on a large table as many again for the search
+_FEWEST_HELD_OUT = 25
+_MOST_HELD_OUT = 20_000
+_MOST_TRAINING = 200_000
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+class Parts(NamedTuple):
+    """Row numbers, in random order."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def split(secrets: Sequence[Secret], generator: np.random.Generator) -> Parts:
+    """The parts are stratified by the first secret."""
+    for secret in secrets:
+        _check_classes(secret)
+    rows = len(secrets[0])
+    labelled = min(int(secret.known.sum()) for secret in secrets)
+    test_share = 0.0
+    if labelled >= FEWEST_FOR_AUDIT:
+        test_share = max(min(_HELD_OUT, _MOST_HELD_OUT / rows), _FEWEST_HELD_OUT / labelled)
+    validation_share = test_share if labelled >= SMALL_TABLE else 0.0
+
+    # Steps of the golden ratio spread evenly over [0, 1), so any interval of them samples every
+    # class in proportion.
+    order = np.lexsort([generator.random(rows), secrets[0].values])
+    place = np.empty(rows)
+    place[order] = np.arange(rows) * _GOLDEN_RATIO % 1
+    part = np.digitize(place, [test_share, test_share + validation_share])
+    test = generator.permutation(np.flatnonzero(part == 0))
+    validation = generator.permutation(np.flatnonzero(part == 1))
+    train = generator.permutation(np.flatnonzero(part == 2))
+    return Parts(train[:_MOST_TRAINING], validation, test)
+
+
+def _check_classes(secret: Secret) -> None:
+    if secret.classes is None or secret.known.sum() < FEWEST_FOR_AUDIT:
+        return
+    second_largest = np.sort(secret.counts())[-2]
+    if second_largest < FEWEST_IN_CLASS:
+        raise DripError(
+            f'"{secret.name}" has no two classes of {FEWEST_IN_CLASS} rows or more, so there is '
+            "too little to learn from. If it is an identifier, leave it out with --drop and name "
+            "another private column."
+        )

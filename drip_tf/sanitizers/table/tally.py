@@ -1,0 +1,41 @@
+"""What a release could not take as it came."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from drip_tf.names import listing
+
+_FIT_AGAIN = "To release one as it is, fit again with --keep."
+
+
+@dataclass
+class Tally:
+    """Tallies of chunks add up, so that a file gets each notice once."""
+
+    invalid: Counter[str] = field(default_factory=Counter)
+    unknown: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.invalid + other.invalid,
+            _union(self.unknown, other.unknown),
+            _union(self.identifiers, other.identifiers),
+        )
+
+    def notices(self) -> list[str]:
+        texts = []
+        if self.invalid:
+            counts = listing(f"{count:,} in {name}" for name, count in self.invalid.items())
+            texts.append(f"replaced unseen, rare or out-of-range values with valid ones: {counts}.")
+        if self.unknown:
+            names = listing(self.unknown)
+            texts.append(f"left out columns that the model has never seen: {names}. {_FIT_AGAIN}")
+        if self.identifiers:
+            names = listing(self.identifiers)
+            texts.append(f"left out identifiers and free text: {names}. {_FIT_AGAIN}")
+        return texts
+
+
+def _union(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(first + second))
