@@ -2,6 +2,5 @@
 
 from drip_tf.auditing.closed.certificate import Certificate
 from drip_tf.auditing.closed.environment import ClosedEnvironment
-from drip_tf.auditing.closed.environment import _View as _View  # named by stored pickles
 
 __all__ = ["Certificate", "ClosedEnvironment"]

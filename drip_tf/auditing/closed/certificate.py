@@ -2,7 +2,9 @@
 
 import json
 import textwrap
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from statistics import median_high
 from typing import Any
 
 from drip_tf.auditing.leak import Estimate
@@ -10,13 +12,16 @@ from drip_tf.io.atomic import PathLike, write_text
 
 FORMAT_VERSION = 1
 NOT_COVERED = (
-    "Anyone who trains on sanitized records. The algorithms above learned from raw records alone, and one that is "
-    "retrained on a release often reads the secret again. drip_tf.audit measures that.",
+    "Anyone who trains on sanitized records. The algorithms above learned from raw records alone, "
+    "and one that is retrained on a release often reads the secret again. "
+    "drip_tf.audit measures that.",
     "Other algorithms or settings, other training data, and anything else known about a person.",
     "Any secret but the one named, and people unlike those of the test set.",
     "Several releases of one record, which together can leak more than one.",
-    "Whether the entity keeps to what it declared. This is a measurement, and not differential privacy.",
+    "Whether the entity keeps to what it declared. "
+    "This is a measurement, and not differential privacy.",
 )
+_TEXT_WIDTH = 110
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,16 @@ class AlgorithmScore:
     guess: float
     raw: Estimate
     sanitized: Estimate
-    leak: Estimate | None = (
-        None  # of its ranking of the release, which outlives a mere shift of its threshold
-    )
+    # The leak of how it ranks the release, which outlives a mere shift of its threshold.
+    leak: Estimate | None = None
 
 
 @dataclass(frozen=True)
 class PersonScore:
-    """The metrics on one person's rows. `utility` is None if there is no pair to verify, or no public label."""
+    """The metrics on one person's rows.
+
+    `utility` is None if there is no pair to verify, or no public label.
+    """
 
     person: str
     rows: int
@@ -46,7 +53,10 @@ class PersonScore:
 
 @dataclass(frozen=True)
 class Certificate:
-    """`utility` is eq. 8 or 11 and `privacy` is eq. 10 or 12, on the sanitized test set. Both are best at 1."""
+    """`utility` is eq. 8 or 11 and `privacy` is eq. 10 or 12, on the sanitized test set.
+
+    Both are best at 1.
+    """
 
     utility: Estimate
     privacy: Estimate
@@ -64,41 +74,32 @@ class Certificate:
 
     def summary(self) -> str:
         """The certificate as plain text."""
-        service = "verification AUC" if self.public is None else f'accuracy on "{self.public}"'
+        algorithms = [f"{name}: {text}" for name, text in self.algorithms.items()]
         lines = [
-            "Closed-environment certificate",
-            f"Sanitizer: {self.sanitizer}",
-            "Threat model: closed (the declared algorithms, trained on the declared raw data)",
-            "",
-            f"Utility {self.utility}, on raw data {self.raw_utility.value:.3f}: {service}",
-            f'Privacy {self.privacy}, on raw data {self.raw_privacy.value:.3f}: 1 is guessing "{self.private}"',
-            "Brackets hold 95% intervals.",
+            *self._heading(),
             "",
             *self._table(),
             *_section("Per person", self._per_person()),
-            *_section(
-                "Declared algorithms", [f"{name}: {text}" for name, text in self.algorithms.items()]
-            ),
+            *_section("Declared algorithms", algorithms),
             "",
-            "Data",
-            *(
-                f"- {name}: {self.rows[name]:,} rows, SHA-256 {value}"
-                for name, value in self.sha256.items()
-            ),
-            *_section("Notes", list(self.notes)),
-            *_section("This certificate does not cover", list(NOT_COVERED)),
+            *self._data(),
+            *_section("Notes", self.notes),
+            *_section("This certificate does not cover", NOT_COVERED),
         ]
-        # Names come from the data, and must not steer a terminal.
-        return "\n".join(
-            "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
-        )
+        return "\n".join(_printable(line) for line in lines)
 
     def __str__(self) -> str:
         return self.summary()
 
     def to_dict(self) -> dict[str, Any]:
-        stored = {"format_version": FORMAT_VERSION, "threat_model": "closed", **asdict(self)}
-        return json.loads(json.dumps({**stored, "not_covered": NOT_COVERED}, allow_nan=False))
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "threat_model": "closed",
+            **asdict(self),
+            "not_covered": NOT_COVERED,
+        }
+        # The round trip turns tuples into lists, and refuses a NaN.
+        return json.loads(json.dumps(stored, allow_nan=False))
 
     def to_json(self, path: PathLike | None = None) -> str:
         """The certificate as JSON. It is also written to `path`, if given."""
@@ -107,49 +108,72 @@ class Certificate:
             write_text(path, text)
         return text
 
+    def _heading(self) -> list[str]:
+        service = "verification AUC" if self.public is None else f'accuracy on "{self.public}"'
+        scale = f'1 is guessing "{self.private}"'
+        return [
+            "Closed-environment certificate",
+            f"Sanitizer: {self.sanitizer}",
+            "Threat model: closed (the declared algorithms, trained on the declared raw data)",
+            "",
+            f"Utility {self.utility}, on raw data {self.raw_utility.value:.3f}: {service}",
+            f"Privacy {self.privacy}, on raw data {self.raw_privacy.value:.3f}: {scale}",
+            "Brackets hold 95% intervals.",
+        ]
+
     def _table(self) -> list[str]:
         tasks = {
             "private": self.private,
             "public": str(self.public),
             "verification": "verification",
         }
-        rows = [["Algorithm", "Task", "Metric", "Guessing", "Raw", "Sanitized"]] + [
-            [
-                s.algorithm,
-                tasks[s.task],
-                s.metric,
-                f"{s.guess:.3f}",
-                f"{s.raw.value:.3f}",
-                str(s.sanitized),
-            ]
-            for s in self.scores
-        ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return [
-            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-            for row in rows
-        ]
+        rows = [["Algorithm", "Task", "Metric", "Guessing", "Raw", "Sanitized"]]
+        for score in self.scores:
+            figures = [f"{score.guess:.3f}", f"{score.raw.value:.3f}", str(score.sanitized)]
+            rows.append([score.algorithm, tasks[score.task], score.metric, *figures])
+        return _aligned(rows)
 
     def _per_person(self) -> list[str]:
+        utilities = [person.utility for person in self.people if person.utility is not None]
+        privacies = [person.privacy for person in self.people]
         lines = []
-        for metric in ("utility", "privacy"):
-            if values := sorted(
-                v for person in self.people if (v := getattr(person, metric)) is not None
-            ):
-                lines.append(
-                    f"{metric} of {len(values):,} people: least {values[0]:.3f}, median {values[len(values) // 2]:.3f}"
-                )
-        if single := sum(person.rows == 1 for person in self.people):
+        for metric, values in (("utility", utilities), ("privacy", privacies)):
+            if values:
+                spread = f"least {min(values):.3f}, median {median_high(values):.3f}"
+                lines.append(f"{metric} of {len(values):,} people: {spread}")
+        with_one_row = sum(person.rows == 1 for person in self.people)
+        if with_one_row:
             lines.append(
-                f"{single:,} people have one row, on which even a coin is wholly right or wholly wrong."
+                f"{with_one_row:,} people have one row, "
+                "on which even a coin is wholly right or wholly wrong."
             )
         return lines
 
+    def _data(self) -> list[str]:
+        lines = ["Data"]
+        for name, digest in self.sha256.items():
+            lines.append(f"- {name}: {self.rows[name]:,} rows, SHA-256 {digest}")
+        return lines
 
-def _section(title: str, items: list[str]) -> list[str]:
-    wrapped = [
-        line
-        for item in items
-        for line in textwrap.wrap(item, 110, initial_indent="- ", subsequent_indent="  ")
-    ]
-    return ["", title, *wrapped] if items else []
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return lines
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    if not items:
+        return []
+    lines = ["", title]
+    for item in items:
+        lines += textwrap.wrap(item, _TEXT_WIDTH, initial_indent="- ", subsequent_indent="  ")
+    return lines
+
+
+def _printable(line: str) -> str:
+    """Escapes control characters: names come from the data, and must not steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

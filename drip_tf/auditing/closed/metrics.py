@@ -1,4 +1,4 @@
-"""Accuracy and the privacy metric of a closed environment (eq. 7 to 10), with intervals over people."""
+"""A closed environment's accuracy and privacy (eq. 7 to 10), with intervals over people."""
 
 from collections.abc import Iterable
 
@@ -7,35 +7,41 @@ import numpy as np
 from drip_tf.auditing.leak import RESAMPLES, Estimate
 from drip_tf.records.people import resample_people
 
-_RESAMPLES_AT_ONCE = 50
+_RESAMPLES_AT_ONCE = 50  # each holds a weight for every person, so this bounds the memory
 
 
 def accuracy(
     right: np.ndarray, person: np.ndarray, *, classes: np.ndarray | None = None, seed: int
 ) -> Estimate:
-    """The share of `right` rows. With `classes`, the mean of the classes' shares, so that guessing scores 1/K."""
-    person = np.unique(person, return_inverse=True)[1]
-    column = (
-        np.zeros(len(right), dtype=int)
-        if classes is None
-        else np.unique(classes, return_inverse=True)[1]
-    )
-    hits, rows = np.zeros((2, person.max() + 1, column.max() + 1))
-    np.add.at(hits, (person, column), right)
-    np.add.at(rows, (person, column), 1)
+    """The share of `right` rows.
+
+    With `classes`, it is the mean of the classes' shares, so that guessing scores 1/K.
+    """
+    if classes is None:
+        classes = np.zeros(len(right), dtype=int)
+    people, person_index = np.unique(person, return_inverse=True)
+    labels, class_index = np.unique(classes, return_inverse=True)
+    hits = np.zeros((len(people), len(labels)))
+    rows = np.zeros_like(hits)
+    np.add.at(hits, (person_index, class_index), right)
+    np.add.at(rows, (person_index, class_index), 1)
 
     def scores(weights: np.ndarray) -> np.ndarray:
-        drawn = weights @ rows
-        return (weights @ hits / np.maximum(drawn, 1)).sum(axis=1) / (drawn > 0).sum(axis=1)
+        """One for each row of `weights`, which says how often each person counts."""
+        drawn_rows = weights @ rows
+        class_shares = weights @ hits / np.maximum(drawn_rows, 1)
+        classes_drawn = (drawn_rows > 0).sum(axis=1)
+        return class_shares.sum(axis=1) / classes_drawn
 
-    generator, value = np.random.default_rng(seed), float(scores(np.ones((1, len(rows))))[0])
-    draws = (
-        resample_people(len(rows), _RESAMPLES_AT_ONCE, generator)
-        for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE)
-    )
-    low, high = np.percentile(
-        np.concatenate([scores(weights) for weights in draws]), [2.5, 97.5]
-    ).tolist()
+    everyone_once = np.ones((1, len(people)))
+    value = float(scores(everyone_once)[0])
+
+    generator = np.random.default_rng(seed)
+    resampled = []
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        weights = resample_people(len(people), _RESAMPLES_AT_ONCE, generator)
+        resampled.append(scores(weights))
+    low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5]).tolist()
     return Estimate(value, min(low, value), max(high, value))
 
 
@@ -45,13 +51,18 @@ def privacy_of(accuracy: float, guess: float) -> float:
 
 
 def privacy(accuracies: Iterable[Estimate], guess: float) -> Estimate:
-    """Eq. 10: the least privacy that any algorithm leaves.
+    """Eq. 10: the least privacy that any algorithm leaves."""
+    each = [_privacy_left(estimate, guess) for estimate in accuracies]
+    return Estimate(
+        value=min(estimate.value for estimate in each),
+        low=min(estimate.low for estimate in each),
+        high=min(estimate.high for estimate in each),
+    )
 
-    The interval is carried over from each accuracy's. A bootstrap of the metric itself is biased at its peak.
-    """
-    each = []
-    for estimate in accuracies:
-        ends = [privacy_of(end, guess) for end in (estimate.low, estimate.high)]
-        best = 1.0 if estimate.low <= guess <= estimate.high else max(ends)
-        each.append((privacy_of(estimate.value, guess), min(ends), best))
-    return Estimate(*np.min(each, axis=0).tolist())
+
+def _privacy_left(accuracy: Estimate, guess: float) -> Estimate:
+    """The interval is carried over from the accuracy's: a bootstrap is biased at the peak."""
+    ends = [privacy_of(accuracy.low, guess), privacy_of(accuracy.high, guess)]
+    may_be_guessing = accuracy.low <= guess <= accuracy.high
+    high = 1.0 if may_be_guessing else max(ends)
+    return Estimate(privacy_of(accuracy.value, guess), min(ends), high)

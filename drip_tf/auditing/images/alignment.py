@@ -1,59 +1,81 @@
 """Whether a release lines up with its raw images."""
 
-import math
-
 import numpy as np
-from scipy.stats import binom
 
+from drip_tf.auditing.probes import USUAL_QUANTILE, resemble_their_own, too_many_matches
 from drip_tf.errors import DripError
 
-_PROBES, _DIRECTIONS, _THUMBNAIL = 500, 48, 16
+_PROBES = 500  # released images that are compared with every raw one
+_THUMBNAIL = 16  # pixels a side: coarse enough to survive a sanitizer's blur and grain
+_MOST_DIRECTIONS = 48
+_PROBES_PER_DIRECTION = 4  # with more directions, whitening would make all images look alike
+_DAMPING = 1e-3  # of the largest spread: keeps whitening from blowing up noise
+
+_COPY_COSINE = 0.999
+_ROUNDING = 1e-6  # of a cosine in float32
+_OWN_IMAGE_SHARE = 0.02  # a probe whose own raw image is among the closest 2% has not moved
+
 _UNRELATED = (
-    "The release looks unrelated to the raw images. If they are other images, or in another order, the low leak "
-    "means nothing: audit the raw images that the release was made from, with --map if it has random names."
+    "The release looks unrelated to the raw images. If they are other images, or in another "
+    "order, the low leak means nothing: audit the raw images that the release was made from, "
+    "with --map if it has random names."
 )
 
 
 def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
-    """Refuse another count or shape, or images in another order. Return a warning if they look unrelated."""
+    """Refuse another count, shape or order. Return a warning if the images look unrelated."""
     if raw.shape != release.shape:
         raise DripError(
             f"the raw images have the shape {raw.shape} and the release {release.shape}. "
             "An audit needs the images that the release was made from, one for one and at its size."
         )
     probes = np.random.default_rng(0).permutation(len(raw))[:_PROBES]
-    before, after = _thumbnails(raw), _thumbnails(release[probes])
-    # Whitened, since light and pose alone make any two photographs alike.
-    _, spread, directions = np.linalg.svd(before[probes], full_matrices=False)
-    kept = min(_DIRECTIONS, max(2, len(probes) // 4))
-    whitener = directions[:kept].T / (spread[:kept] + 1e-3 * spread[0] + 1e-9)
-    before, after = (_unit(rows @ whitener) for rows in (before, after))
+    thumbnails = _thumbnails(raw)
+    whitener = _whitener(thumbnails[probes])
+    gallery = _unit(thumbnails @ whitener)
+    released = _unit(_thumbnails(release[probes]) @ whitener)
 
-    own = np.arange(len(probes)), probes
-    usual = before[probes] @ before.T
-    usual[usual > 0.999] = -1  # the image itself, and its copies
-    found = after @ before.T
-    closer = np.mean(found > found[own][:, None] + 1e-6, axis=1)
-    moved = (found.max(axis=1) > np.quantile(usual.max(axis=1), 0.95) + 1e-6) & (
-        closer > max(0.02, 1 / len(raw))
-    )
-    if moved.sum() > binom.isf(1e-6, len(probes), 0.05):
+    cosines = released @ gallery.T
+    to_own = cosines[np.arange(len(probes)), probes]
+    share_closer = np.mean(cosines > to_own[:, None] + _ROUNDING, axis=1)
+    is_clear = cosines.max(axis=1) > _usual_best_cosine(gallery, probes) + _ROUNDING
+    far_from_own = share_closer > max(_OWN_IMAGE_SHARE, 1 / len(raw))
+    moved = is_clear & far_from_own
+    if too_many_matches(moved):
         raise DripError(
-            f"about {moved.mean():.0%} of the released images match a raw image in another place, and not their own, "
-            "so an audit would find a leak that is far too low. Put both in one order, or give the map with --map."
+            f"about {moved.mean():.0%} of the released images match a raw image in another place, "
+            "and not their own, so an audit would find a leak that is far too low. "
+            "Put both in one order, or give the map with --map."
         )
-    related = after.any() and closer.mean() < 0.5 - 3.5 / math.sqrt(12 * len(probes))
-    return [] if related else [_UNRELATED]
+    all_alike = not released.any()
+    return [_UNRELATED] if all_alike or not resemble_their_own(share_closer) else []
 
 
 def _thumbnails(images: np.ndarray) -> np.ndarray:
+    """(images, values): sums over blocks of pixels, less their mean over the images."""
     small = images
     for axis in (1, 2):
-        edges = np.unique(np.arange(_THUMBNAIL) * images.shape[axis] // _THUMBNAIL)
-        small = np.add.reduceat(small, edges, axis=axis, dtype=np.float32)
+        block_starts = np.unique(np.arange(_THUMBNAIL) * images.shape[axis] // _THUMBNAIL)
+        small = np.add.reduceat(small, block_starts, axis=axis, dtype=np.float32)
     small = small.reshape(len(images), -1)
     return small - small.mean(axis=0, dtype=np.float64)
 
 
+def _whitener(thumbnails: np.ndarray) -> np.ndarray:
+    """Evens out the main directions, since light and pose alone make any two photographs alike."""
+    _, spread, directions = np.linalg.svd(thumbnails, full_matrices=False)
+    kept = int(np.clip(len(thumbnails) // _PROBES_PER_DIRECTION, 2, _MOST_DIRECTIONS))
+    damped_spread = spread[:kept] + _DAMPING * spread[0] + 1e-9
+    return directions[:kept].T / damped_spread
+
+
+def _usual_best_cosine(gallery: np.ndarray, probes: np.ndarray) -> float:
+    """How close a raw image seldom gets to another, leaving out itself and its copies."""
+    cosines = gallery[probes] @ gallery.T
+    cosines[cosines > _COPY_COSINE] = -1
+    return np.quantile(cosines.max(axis=1), USUAL_QUANTILE)
+
+
 def _unit(rows: np.ndarray) -> np.ndarray:
-    return (rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)).astype(np.float32)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return (rows / (lengths + 1e-12)).astype(np.float32)

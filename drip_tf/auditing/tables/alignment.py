@@ -1,27 +1,30 @@
-"""Whether a release's rows are the raw rows, one for one. Rows that do not line up would look perfectly private."""
+"""Whether a release's rows are the raw rows, one for one.
+
+Rows that do not line up would look perfectly private, so an audit refuses them.
+"""
 
 from collections.abc import Hashable, Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
 from sklearn.linear_model import Ridge
 
+from drip_tf.auditing.tables.tracing import Column, singles_recur, trace_rows
 from drip_tf.auditing.tables.utility import comparable
 from drip_tf.errors import DripError
 from drip_tf.records.features import Features, pair_columns
 
-_PROBES = 400  # rows whose closest raw row is looked for
-_PAIRS = 10_000_000
-_COLUMNS = 24
 UNRELATED = (
-    "The release looks unrelated to the raw rows. If they are other records, or in another order, the low leak "
-    "means nothing: audit the raw rows that the release was made from, with --map if it was shuffled."
+    "The release looks unrelated to the raw rows. If they are other records, or in another order, "
+    "the low leak means nothing: audit the raw rows that the release was made from, "
+    "with --map if it was shuffled."
 )
 
-Column = tuple[
-    np.ndarray, np.ndarray, bool
-]  # raw values, released values, and whether they are amounts
+# The regression only has to show that there is a relation, which a corner of the table does.
+_REGRESSION_ROWS = 4000
+_REGRESSION_COLUMNS = 64
+_RIDGE_PENALTY = 10.0
+_STANDARD_ERRORS = 3.5  # unrelated rows get this far once in 4,000 audits
 
 
 def check_counts(raw: int, release: int) -> None:
@@ -37,141 +40,92 @@ def check_alignment(
 ) -> str | None:
     """Refuse a release in another order. Return a warning if it looks unrelated to the raw rows."""
     check_counts(len(raw), len(release))
-    ignore = set(ignore)
+    if _index_moved(raw.index, release.index):
+        raise _another_order()
+
     shared = pair_columns(raw.columns, release.columns)
-    columns = [
-        comparable(raw[name], release[twin]) for name, twin in shared.items() if name not in ignore
-    ]
-    columns = [column for column in columns if len(pd.unique(column[0])) > 1]
-    moved, related = _match(columns) if columns else (False, False)
-    enough = len(columns) > 1 or len(shared) == release.shape[1]
-    moved = moved or (not related and len(columns) > 1 and _singles_recur(columns))
-    if (
-        moved
-        or _index_moved(raw.index, release.index)
-        or (columns and enough and _permuted(columns))
-    ):
-        raise DripError(
-            "the release holds the raw rows in another order, so an audit would find a leak that is far too low. "
-            "Put both in the same order, or give the map of the shuffle with --map."
-        )
-    return None if related or _predictable(raw, release) else UNRELATED
+    columns = _varying_columns(raw, release, shared, set(ignore))
+    if columns:
+        # One column in another order shows nothing if there are others: it may have been shuffled
+        # to sanitize it.
+        speaks_for_rows = len(columns) > 1 or len(shared) == release.shape[1]
+        if speaks_for_rows and _permuted(columns):
+            raise _another_order()
+        trace = trace_rows(columns)
+        if trace.moved:
+            raise _another_order()
+        if trace.related:
+            return None
+        if len(columns) > 1 and singles_recur(columns):
+            raise _another_order()
+    return None if _predictable(raw, release) else UNRELATED
+
+
+def _another_order() -> DripError:
+    return DripError(
+        "the release holds the raw rows in another order, so an audit would find a leak that is "
+        "far too low. Put both in the same order, or give the map of the shuffle with --map."
+    )
+
+
+def _varying_columns(
+    raw: pd.DataFrame,
+    release: pd.DataFrame,
+    shared: dict[Hashable, Hashable],
+    ignore: set[Hashable],
+) -> list[Column]:
+    columns = []
+    for name, released_name in shared.items():
+        if name not in ignore:
+            columns.append(Column(*comparable(raw[name], release[released_name])))
+    return [column for column in columns if column.distinct_values() > 1]
 
 
 def _index_moved(raw: pd.Index, release: pd.Index) -> bool:
     # A plain count from 0 is what any tool gives a new frame, whatever the raw index was.
-    if (
-        release.equals(raw)
-        or release.equals(pd.RangeIndex(len(release)))
-        or not (raw.is_unique and release.is_unique)
-    ):
+    is_fresh = release.equals(pd.RangeIndex(len(release)))
+    if is_fresh or release.equals(raw):
         return False
-    return raw.nlevels == release.nlevels and bool(release.isin(raw).all())
+    if not (raw.is_unique and release.is_unique) or raw.nlevels != release.nlevels:
+        return False
+    return bool(release.isin(raw).all())
 
 
 def _permuted(columns: list[Column]) -> bool:
-    before, after = (
-        pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(side))), index=False).to_numpy()
-        for side in list(zip(*columns, strict=True))[:2]
-    )
-    return not np.array_equal(before, after) and np.array_equal(np.sort(before), np.sort(after))
+    """Whether the release holds exactly the raw rows, in another order."""
+    raw_hashes = _row_hashes([column.raw for column in columns])
+    released_hashes = _row_hashes([column.released for column in columns])
+    same_rows = np.array_equal(np.sort(raw_hashes), np.sort(released_hashes))
+    return same_rows and not np.array_equal(raw_hashes, released_hashes)
 
 
-def _match(columns: list[Column]) -> tuple[bool, bool]:
-    """Whether many released rows clearly come from another raw row, and whether rows resemble their own at all.
-
-    "Clearly" is measured on the raw rows: how far does a row's closest neighbour stand out from its next closest?
-    """
-    rows, generator = len(columns[0][0]), np.random.default_rng(0)
-    probes = generator.choice(
-        rows, min(rows, int(np.clip(_PAIRS // rows, 100, _PROBES))), replace=False
-    )
-    columns = sorted(columns, key=lambda column: -len(pd.unique(column[0])))[:_COLUMNS]
-    spans = [_spans(*column) for column in columns]
-    usual, gap, better = np.zeros((3, len(probes)))
-    for index, row in enumerate(probes):
-        to_raw, to_release = (_closeness(spans, row, side) for side in (0, 1))
-        to_raw[row] = -np.inf
-        usual[index], gap[index] = (
-            np.diff(np.partition(c, -2)[-2:])[0] for c in (to_raw, to_release)
-        )
-        better[index] = (
-            np.mean(to_release > to_release[row]) + np.mean(to_release == to_release[row]) / 2
-        )
-    elsewhere = np.sum((gap > max(np.quantile(usual, 0.95), 1.0)) & (better > max(0.01, 2 / rows)))
-    moved = elsewhere > binom.isf(1e-6, len(probes), 0.05)
-    return bool(moved), bool(better.mean() < 0.5 - 3.5 / np.sqrt(12 * len(probes)))
-
-
-def _singles_recur(columns: list[Column]) -> bool:
-    """Whether combinations of values that one raw row alone has are in the release far more often than by chance.
-
-    That shows where a release came from even if too much has changed to trace any one row. Other records would hit
-    them twice as often as the raw rows have pairs (Good, 1953). Columns that were each shuffled apart hit them too.
-    Which columns a sanitizer mostly keeps is unknown, so they are chosen greedily.
-    """
-    rows, generator = len(columns[0][0]), np.random.default_rng(0)
-    left = [
-        pd.factorize(
-            np.concatenate([before, after, generator.permutation(after)]), use_na_sentinel=False
-        )[0]
-        for before, after, _ in sorted(columns, key=lambda column: -len(pd.unique(column[0])))[
-            :_COLUMNS
-        ]
-    ]
-
-    def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return pd.factorize(first * (3 * rows) + second)[0]
-
-    def excess(key: np.ndarray) -> float:
-        """In standard errors, over half as much again as chance."""
-        counts = np.bincount(key[:rows], minlength=key.max() + 1)
-        hits, apart = (
-            np.count_nonzero(counts[np.unique(part)] == 1) for part in key[rows:].reshape(2, -1)
-        )
-        chance = max(2 * np.count_nonzero(counts == 2), apart)
-        return (hits - 1.5 * chance) / np.sqrt(hits + 4 * chance + 10)
-
-    key = np.zeros(3 * rows, dtype=np.int64)
-    while left:
-        scores = [excess(joined(key, codes)) for codes in left]
-        if max(scores) > 5:
-            return True
-        key = joined(key, left.pop(int(np.argmax(scores))))
-    return False
-
-
-def _spans(before: np.ndarray, after: np.ndarray, ordered: bool) -> tuple[np.ndarray, bool]:
-    """For raw and released values, (2, 2, rows): the shares of raw rows that lie under each, and not over it."""
-    known = np.sort(before)
-    spans = [
-        [np.searchsorted(known, values, side) for side in ("left", "right")]
-        for values in (before, after)
-    ]
-    return (np.array(spans) / len(known)).astype(np.float32), ordered
-
-
-def _closeness(spans: list[tuple[np.ndarray, bool]], row: int, side: int) -> np.ndarray:
-    """For each raw row, how surprising it would be to lie as close to this row by chance, summed over columns."""
-    total = np.zeros(spans[0][0].shape[-1], dtype=np.float32)
-    for span, ordered in spans:
-        (starts, ends), (start, end) = span[0], span[side, :, row]
-        if ordered:
-            total -= np.log(np.maximum(ends, end) - np.minimum(starts, start))
-        elif end > start:
-            total -= (starts == start) * np.log(end - start)
-    return total
+def _row_hashes(columns: list[np.ndarray]) -> np.ndarray:
+    table = pd.DataFrame(dict(enumerate(columns)))
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 def _predictable(raw: pd.DataFrame, release: pd.DataFrame) -> bool:
-    """For a release with columns of its own, such as a projection: does half of the rows predict the other half?"""
-    rows = np.random.default_rng(0).permutation(len(raw))[:4000]
-    x, y = (
-        Features(frame).transform(frame) for frame in (raw.iloc[rows, :64], release.iloc[rows, :64])
-    )
-    x, y, half = x - x.mean(axis=0), y - y.mean(axis=0), len(rows) // 2
-    guess = (
-        Ridge(alpha=10.0).fit(x[:half], y[:half]).predict(x[half:]).reshape(len(rows) - half, -1)
-    )
-    products = ((guess - guess.mean(axis=0)) * (y[half:] - y[half:].mean(axis=0))).sum(axis=1)
-    return bool(products.mean() > 3.5 * products.std() / np.sqrt(len(products)) + 1e-9)
+    """Whether a regression of released on raw rows, fitted on half of them, predicts the others.
+
+    This recognises a release with columns of its own, such as a projection.
+    """
+    rows = np.random.default_rng(0).permutation(len(raw))[:_REGRESSION_ROWS]
+    inputs = _centred_features(raw.iloc[rows, :_REGRESSION_COLUMNS])
+    outputs = _centred_features(release.iloc[rows, :_REGRESSION_COLUMNS])
+    half = len(rows) // 2
+    regression = Ridge(alpha=_RIDGE_PENALTY).fit(inputs[:half], outputs[:half])
+    actual = outputs[half:]
+    predicted = regression.predict(inputs[half:]).reshape(actual.shape)
+
+    agreement = (_centred(predicted) * _centred(actual)).sum(axis=1)
+    threshold = _STANDARD_ERRORS * agreement.std() / np.sqrt(len(agreement))
+    # A constant release agrees by rounding errors alone.
+    return bool(agreement.mean() > threshold + 1e-9)
+
+
+def _centred_features(frame: pd.DataFrame) -> np.ndarray:
+    return _centred(Features(frame).transform(frame))
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.mean(axis=0)

@@ -146,7 +146,12 @@ def to_step(numbers: np.ndarray, step: float, direction: int = 0) -> np.ndarray:
         return numbers
     # 0.3 / 0.1 is not quite 3, and must not be rounded down to 2.
     steps = np.round(numbers / step, 6)
-    steps = {1: np.ceil, -1: np.floor, 0: np.round}[direction](steps)
+    if direction > 0:
+        steps = np.ceil(steps)
+    elif direction < 0:
+        steps = np.floor(steps)
+    else:
+        steps = np.round(steps)
     # Dividing by 10 gives the float that is spelled 0.3, and multiplying by 0.1 does not.
     multiples = steps * step if step >= 1 else steps / round(1 / step)
     return multiples + 0.0  # adding 0 turns −0 into 0

@@ -29,12 +29,13 @@ class OneHot(Rule):
     exactly: bool
 
     def broken(self, rows: Rows) -> np.ndarray:
-        count = 0
-        complete = True
+        count: np.ndarray | int = 0
+        complete: np.ndarray | bool = True
         for name, off, on in zip(self.names, self.off, self.on, strict=True):
             count = count + (rows[name] == on)
             complete = complete & ((rows[name] == on) | (rows[name] == off))
-        return (count > 1) | ((count == 0) & complete & self.exactly)
+        lacks_one = (count == 0) & complete & self.exactly
+        return np.asarray((count > 1) | lacks_one)
 
     def repair(self, rows: Rows, attempt: Attempt) -> Rows:
         """One of the set flags stays, or one is set, drawn by how often each is."""

@@ -130,9 +130,9 @@ def _text_field(cells: pd.Series, people: np.ndarray | None) -> Field | None:
     if not _worth_listing(cells.name, np.bincount(categories), common):
         return None
     commonest_spelling: dict[int, Hashable] = {}
-    for code in np.argsort(-np.bincount(codes[filled]), kind="stable"):
-        commonest_spelling.setdefault(merged[code], spellings[code])
-    listed = sorted(np.flatnonzero(common), key=lambda category: keys[category])
+    for code in np.argsort(-np.bincount(codes[filled]), kind="stable").tolist():
+        commonest_spelling.setdefault(int(merged[code]), spellings[code])
+    listed = sorted(np.flatnonzero(common).tolist(), key=lambda category: keys[category])
     labels = tuple(_plain(commonest_spelling[category]) for category in listed)
     places = tuple(float(place) for place in range(len(labels)))
     return Field(_plain_name(cells.name), "text", places, labels, closed=True)

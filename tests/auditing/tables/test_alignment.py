@@ -10,55 +10,59 @@ def table(rows, seed):
     generator = np.random.default_rng(seed)
     level = generator.normal(size=rows)
     numbers = {f"number {i}": (level + generator.normal(size=rows)).round(i) for i in range(4)}
-    return pd.DataFrame(
-        {**numbers, **{f"kind {i}": generator.choice(list("abcdef"), rows) for i in range(4)}}
-    )
+    kinds = {f"kind {i}": generator.choice(list("abcdef"), rows) for i in range(4)}
+    return pd.DataFrame(numbers | kinds)
 
 
 def sanitized(frame, share, seed=1):
-    return frame.mask(
-        np.random.default_rng(seed).random(frame.shape) < share, table(len(frame), seed)
-    )
+    """With about `share` of the cells taken from other records."""
+    replaced = np.random.default_rng(seed).random(frame.shape) < share
+    return frame.mask(replaced, table(len(frame), seed))
 
 
 def shuffled(frame):
     return frame.sample(frac=1, random_state=0).reset_index(drop=True)
 
 
+def reordered(frame, rows):
+    return frame.iloc[rows].reset_index(drop=True)
+
+
+def in_capitals(frame):
+    return frame.rename(columns=str.upper).map(str.upper)
+
+
+def with_shuffled(frame, names):
+    return frame.assign(**shuffled(frame)[names])
+
+
+def in_ranges(column):
+    return pd.cut(column, 3).astype(str)
+
+
 RAW = table(1000, seed=0)
 NUMBERS = RAW.select_dtypes("number")
+NOISY_NUMBERS = NUMBERS + np.random.default_rng(0).normal(0, 0.1, NUMBERS.shape)
+HALVES = [sanitized(RAW, 0.1)[:500], shuffled(RAW[500:])]
 MISALIGNED = {
     "shuffled": shuffled(RAW),
     "reversed": RAW[::-1].reset_index(drop=True),
-    "two rows swapped": RAW.iloc[[1, 0, *range(2, 1000)]].reset_index(drop=True),
-    "fewer columns, respelled": shuffled(RAW)
-    .filter(like="kind")
-    .rename(columns=str.upper)
-    .map(str.upper),
+    "two rows swapped": reordered(RAW, [1, 0, *range(2, 1000)]),
+    "fewer columns, respelled": in_capitals(shuffled(RAW).filter(like="kind")),
     "sanitized and shuffled": shuffled(sanitized(RAW, 0.3)),
     "sanitized and sorted": sanitized(RAW, 0.2).sort_values("number 3", ignore_index=True),
-    "sanitized and off by one": sanitized(RAW, 0.2)
-    .iloc[np.roll(np.arange(1000), 1)]
-    .reset_index(drop=True),
-    "sanitized, and half shuffled": pd.concat(
-        [sanitized(RAW, 0.1)[:500], shuffled(RAW[500:])], ignore_index=True
-    ),
-    "noisy and shuffled": shuffled(
-        RAW.assign(**NUMBERS + np.random.default_rng(0).normal(0, 0.1, NUMBERS.shape))
-    ),
+    "sanitized and off by one": reordered(sanitized(RAW, 0.2), [999, *range(999)]),
+    "sanitized, and half shuffled": pd.concat(HALVES, ignore_index=True),
+    "noisy and shuffled": shuffled(RAW.assign(**NOISY_NUMBERS)),
     "scrambled, with a telling index": sanitized(RAW, 0.9).sample(frac=1, random_state=0),
 }
 ALIGNED = {
     "unchanged": RAW,
     "lightly sanitized": sanitized(RAW, 0.2),
     "heavily sanitized": sanitized(RAW, 0.8),
-    "half of the columns shuffled": RAW.assign(
-        **shuffled(RAW)[["number 0", "number 1", "kind 0", "kind 1"]]
-    ),
-    "the finest column shuffled": RAW.assign(**shuffled(RAW)[["number 3"]]),
-    "generalised to text": RAW.assign(
-        **{name: pd.cut(column, 3).astype(str) for name, column in NUMBERS.items()}
-    ),
+    "half the columns shuffled": with_shuffled(RAW, ["number 0", "number 1", "kind 0", "kind 1"]),
+    "the finest column shuffled": with_shuffled(RAW, ["number 3"]),
+    "generalised to text": RAW.assign(**NUMBERS.apply(in_ranges)),
     "projected": pd.DataFrame(NUMBERS.to_numpy() @ np.ones((4, 2))),
     "rescaled": NUMBERS * 1000 + 10**6,
 }
@@ -84,14 +88,16 @@ def coarse(rows, seed):
     """So few values that no one row can be traced by its closeness to another."""
     generator = np.random.default_rng(seed)
     level = generator.normal(size=(rows, 1))
-    return pd.DataFrame((level + generator.normal(size=(rows, 9))).round().astype(int)).add_prefix(
-        "column "
-    )
+    values = level + generator.normal(size=(rows, 9))
+    return pd.DataFrame(values.round().astype(int)).add_prefix("column ")
 
 
 def test_a_shuffled_release_whose_rows_cannot_be_traced_one_by_one_is_refused():
-    raw, other = coarse(5000, 0), coarse(5000, 1)
-    release = raw.mask(np.random.default_rng(2).random(raw.shape) < [1, 1, *[0.2] * 7], other)
+    raw = coarse(5000, seed=0)
+    other = coarse(5000, seed=1)
+    replaced = np.random.default_rng(2).random(raw.shape) < 0.2
+    replaced[:, :2] = True
+    release = raw.mask(replaced, other)
     assert check_alignment(raw, release) is None
     assert check_alignment(raw, other) == UNRELATED
     with pytest.raises(DripError, match="another order"):
@@ -100,10 +106,8 @@ def test_a_shuffled_release_whose_rows_cannot_be_traced_one_by_one_is_refused():
 
 def test_columns_that_were_each_shuffled_apart_get_a_warning_and_no_refusal():
     generator = np.random.default_rng(0)
-    assert (
-        check_alignment(RAW, RAW.apply(lambda column: generator.permutation(column.to_numpy())))
-        == UNRELATED
-    )
+    release = RAW.apply(lambda column: generator.permutation(column.to_numpy()))
+    assert check_alignment(RAW, release) == UNRELATED
 
 
 def test_a_shuffled_projection_gets_a_warning():

@@ -34,13 +34,11 @@ def test_sharpness_follows_contrast_and_falls_with_blur():
 
 
 def test_frechet_distance_equals_the_textbook_formula():
-    rng = np.random.default_rng(0)
-    first, second = (
-        rng.normal(size=(200, 5)),
-        rng.normal(size=(300, 5)) @ rng.normal(size=(5, 5)) + 1,
-    )
-    a, b = np.cov(first.T), np.cov(second.T)
-    expected = np.sum((first.mean(0) - second.mean(0)) ** 2) + np.trace(
-        a + b - 2 * linalg.sqrtm(a @ b).real
-    )
+    generator = np.random.default_rng(0)
+    first = generator.normal(size=(200, 5))
+    second = generator.normal(size=(300, 5)) @ generator.normal(size=(5, 5)) + 1
+    a = np.cov(first.T)
+    b = np.cov(second.T)
+    mean_shift = np.sum((first.mean(axis=0) - second.mean(axis=0)) ** 2)
+    expected = mean_shift + np.trace(a + b - 2 * linalg.sqrtm(a @ b).real)
     assert frechet_distance(first, second) == pytest.approx(expected)

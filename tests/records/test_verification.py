@@ -10,10 +10,12 @@ from drip_tf.records.verification import Pairs
 
 
 def people(count, seed):
-    generator, person = np.random.default_rng(seed), np.repeat(np.arange(count), 3)
-    return generator.normal(size=(count, 8))[person] + 0.8 * generator.normal(
-        size=(len(person), 8)
-    ), person
+    """Three noisy vectors of each person, and whose each is."""
+    generator = np.random.default_rng(seed)
+    person = np.repeat(np.arange(count), 3)
+    centres = generator.normal(size=(count, 8))
+    noise = 0.8 * generator.normal(size=(len(person), 8))
+    return centres[person] + noise, person
 
 
 def test_scores_equal_scikit_learns_over_all_pairs():
@@ -21,7 +23,8 @@ def test_scores_equal_scikit_learns_over_all_pairs():
     probes = gallery + 0.3 * np.random.default_rng(1).normal(size=gallery.shape)
     probes[:7] = 0  # ties
     upper = np.triu_indices(len(person), 1)
-    same, cosine = (person[:, None] == person)[upper], cosine_similarity(probes, gallery)[upper]
+    same = (person[:, None] == person)[upper]
+    cosine = cosine_similarity(probes, gallery)[upper]
     false_accepts, true_accepts, _ = roc_curve(same, cosine, drop_intermediate=False)
     pairs = Pairs.of(probes, person, gallery=gallery)
     assert pairs.auc == pytest.approx(roc_auc_score(same, cosine), abs=1e-6)
@@ -31,24 +34,25 @@ def test_scores_equal_scikit_learns_over_all_pairs():
 
 def test_a_constant_release_verifies_nobody():
     pairs = Pairs.of(np.ones((30, 1)), np.arange(30) // 3)
-    assert (pairs.auc, pairs.true_accepts()) == (0.5, 0.0)
+    assert pairs.auc == 0.5
+    assert pairs.true_accepts() == 0
 
 
 def test_the_interval_is_as_wide_as_the_auc_varies_between_samples():
-    estimates = [
-        Pairs.of(*people(40, seed)).auc_interval(np.random.default_rng(0)) for seed in range(60)
-    ]
+    samples = [Pairs.of(*people(40, seed)) for seed in range(60)]
+    estimates = [pairs.auc_interval(np.random.default_rng(0)) for pairs in samples]
     width = np.mean([estimate.high - estimate.low for estimate in estimates])
-    assert width == pytest.approx(
-        2 * 1.96 * np.std([estimate.value for estimate in estimates]), rel=0.3
-    )
+    spread = np.std([estimate.value for estimate in estimates])
+    assert width == pytest.approx(2 * 1.96 * spread, rel=0.3)
 
 
 def test_a_person_whose_vectors_disagree_stands_out():
     vectors, person = people(30, 0)
-    vectors[:3] = [[1] + [0] * 7, [-1, 1] + [0] * 6, [-1, -1] + [0] * 6]
+    vectors[:3] = 0
+    vectors[:3, :2] = [[1, 0], [-1, 1], [-1, -1]]
     own = Pairs.of(vectors, person).auc_by_person()
-    assert own[0] < 0.3 and min(own, key=own.get) == 0
+    assert own[0] < 0.3
+    assert min(own, key=own.get) == 0
 
 
 def test_verification_needs_a_genuine_pair():
@@ -57,14 +61,16 @@ def test_verification_needs_a_genuine_pair():
 
 
 def test_splits_and_samples_keep_people_whole():
-    generator, person = np.random.default_rng(0), np.arange(900) // 3
+    generator = np.random.default_rng(0)
+    person = np.arange(900) // 3
     classes = (person % 10 == 0).astype(int)
     held = split_people(classes, person, 0.3, generator)
-    assert not set(person[held]) & set(person[~held])
-    assert [held[classes == label].mean() for label in (0, 1)] == pytest.approx(
-        [0.3, 0.3], abs=0.02
-    )
-    assert set(np.bincount(person[sample_people(person, 300, generator)])) == {0, 3}
+    assert set(person[held]).isdisjoint(person[~held])
+    for label in (0, 1):
+        assert held[classes == label].mean() == pytest.approx(0.3, abs=0.02)
+
+    sampled = person[sample_people(person, 300, generator)]
+    assert set(np.bincount(sampled)) == {0, 3}
 
 
 def test_rows_without_an_identity_are_not_one_person():
