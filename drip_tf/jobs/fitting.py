@@ -8,12 +8,12 @@ from typing import Any
 
 from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import check_output
+from drip_tf.io.atomic import check_output, private_folder
 from drip_tf.jobs.job import Job
 from drip_tf.jobs.kinds import job_for_data, job_for_model
 from drip_tf.jobs.settings import FitSettings
 from drip_tf.sanitizers.base import Sanitizer
-from drip_tf.sanitizers.settings import OWNER_ONLY, check_one_dial
+from drip_tf.sanitizers.settings import check_one_dial
 
 _SMALLEST_CHECKPOINT = 1024  # bytes; a folder with less holds no weights
 _LONGEST_NAME = 200  # leaves room for the ending within a file system's 255 characters
@@ -66,9 +66,9 @@ def _checkpoint_beside(output: Path) -> Iterator[Path]:
     folder = target.with_name(f".{target.name[:_LONGEST_NAME]}.checkpoint")
     if folder.is_dir():
         notice(f"Resuming the interrupted run in {folder}. Remove that folder to start anew.")
-        folder.chmod(OWNER_ONLY)  # version 0.1.0 left it open
+        folder.chmod(0o700)  # version 0.1.0 left it open
     try:
-        folder.mkdir(mode=OWNER_ONLY, exist_ok=True)
+        private_folder(folder)
         yield folder
     except BaseException as error:
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())

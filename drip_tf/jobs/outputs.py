@@ -5,7 +5,7 @@ from pathlib import Path
 
 from drip_tf.auditing import printable
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import check_output
+from drip_tf.io.atomic import check_output, real_path
 from drip_tf.jobs.settings import ApplySettings
 
 _WIDEST_COLUMN = 40  # a longer cell pushes its own line out, and not every line
@@ -20,7 +20,7 @@ def check_release_and_map(output: Path, inputs: list[Path], settings: ApplySetti
         return
     if not settings.shuffle:
         raise DripError("--map records the order that --shuffle makes. Give both, or neither.")
-    if settings.map_file.resolve() == output.resolve():
+    if real_path(settings.map_file) == real_path(output):
         raise DripError(
             f"the release and its map cannot both be {output}. Choose another path for one."
         )

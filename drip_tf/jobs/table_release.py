@@ -70,7 +70,7 @@ def write_release(
     with ExitStack() as outputs:
         # Both files are complete before either takes its place.
         if settings.map_file is not None and places is not None:
-            partial_map = outputs.enter_context(atomic_file(settings.map_file))
+            partial_map = outputs.enter_context(atomic_file(settings.map_file, private=True))
             write_map(partial_map, places)
         writer = outputs.enter_context(
             table_writer(output, stream.dialect, verbatim=kept, exact=settings.exact)

@@ -49,7 +49,7 @@ def apply(
             places = draw_order(len(release), seed=settings.seed)
             release = release[np.argsort(places)]
             if settings.map_file is not None:
-                partial_map = outputs.enter_context(atomic_file(settings.map_file))
+                partial_map = outputs.enter_context(atomic_file(settings.map_file, private=True))
                 write_map(partial_map, places)
         write_vectors(output, release)
     if others := label_names(data):

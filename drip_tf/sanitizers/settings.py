@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from drip_tf.errors import DripError
-from drip_tf.io.atomic import write_text
+from drip_tf.io.atomic import private_folder, write_text
 
-OWNER_ONLY = 0o700  # for a checkpoint folder: an adversary in it can read the secret from a record
 _SEEDS = 2**31 - 1  # Keras and scikit-learn take seeds below this
 
 
@@ -42,8 +41,8 @@ def training_seed(random_state: object, checkpoints: Path | None) -> int:
         raise DripError(f"the seed must be a whole number, 0 or more, not {random_state!r}.")
     if checkpoints is None:
         return entropy.randbelow(_SEEDS)
-    checkpoints.mkdir(mode=OWNER_ONLY, parents=True, exist_ok=True)
+    private_folder(checkpoints)
     note = checkpoints / "seed"
     if not (note.exists() and note.read_bytes().isdigit()):
-        write_text(note, str(entropy.randbelow(_SEEDS)))
+        write_text(note, str(entropy.randbelow(_SEEDS)), private=True)
     return int(note.read_text())

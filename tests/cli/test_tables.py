@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -148,6 +149,7 @@ def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up
     people.sort_values("sex").to_csv("in.csv", index=False)
     drip("apply", model, "in.csv", "-o", "plain.csv", "--seed", 1)
     drip("apply", model, "in.csv", "-o", "mixed.csv", "--seed", 1, "--shuffle", "--map", "map.csv")
+    assert sys.platform == "win32" or Path("map.csv").stat().st_mode & 0o777 == 0o600
     origins = pd.read_csv("map.csv")["raw_row"] - 1
     assert cells("mixed.csv").equals(cells("plain.csv").iloc[origins].reset_index(drop=True))
 
