@@ -1,4 +1,4 @@
-"""Time and memory of `drip fit` at Adult's size, at ten times its rows, and at ten times its columns.
+"""Time and memory of `drip fit`: at Adult's size, ten times its rows and ten times its columns.
 
 The rows are generated. λ1 is fixed, so that every size plays the same number of rounds.
 """
@@ -7,25 +7,33 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from apply_speed import DRIP, generated, measure
+from census import generated
+from processes import DRIP, measure
+from report import print_heading, print_row
 
 ROWS = 32_561
+OPTIONS = ["--private", "sex", "--public", "income", "--lambda1", 20, "--seed", 0]
 
 
 def widen(source: Path, target: Path, times: int) -> Path:
     """Put several records' inputs side by side, with the first one's secret and label."""
-    header, *lines = (line.rsplit(",", 2) for line in source.read_text().splitlines())
-    names = [f"{name}_{copy}" for copy in range(times) for name in header[0].split(",")]
+    header, *lines = source.read_text().splitlines()
+    *input_names, private, public = header.split(",")
+    names = []
+    for copy in range(times):
+        names += [f"{name}_{copy}" for name in input_names]
+    records = [line.rsplit(",", 2) for line in lines]
     with target.open("w") as file:
-        print(*names, *header[1:], sep=",", file=file)
-        for index, line in enumerate(lines):
-            print(*(lines[index - copy][0] for copy in range(times)), *line[1:], sep=",", file=file)
+        print(*names, private, public, sep=",", file=file)
+        for index, (_, secret, label) in enumerate(records):
+            inputs = [records[index - copy][0] for copy in range(times)]
+            print(*inputs, secret, label, sep=",", file=file)
     return target
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print("| Table | Time | Processor time | Peak memory |\n|---|---|---|---|")
+    print_heading("Table", "Time", "Processor time", "Peak memory")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         base = generated(folder / "base.csv", ROWS)
@@ -35,12 +43,13 @@ def main() -> None:
             f"{ROWS:,} rows, 130 inputs": widen(base, folder / "wide.csv", 10),
         }
         for label, path in tables.items():
-            options = ["--private", "sex", "--public", "income", "--lambda1", 20, "--seed", 0]
-            cost = measure(*DRIP, "fit", path, *options, "-o", folder / "model.drip")
-            figures = (
-                f"{cost.seconds:.0f} s | {cost.processor_seconds:.0f} s | {cost.megabytes:,.0f} MB"
+            cost = measure(*DRIP, "fit", path, *OPTIONS, "-o", folder / "model.drip")
+            print_row(
+                label,
+                f"{cost.seconds:.0f} s",
+                f"{cost.processor_seconds:.0f} s",
+                f"{cost.megabytes:,.0f} MB",
             )
-            print(f"| {label} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
-"""Kernel maximal correlation with its gradient: against eq. 17 solved literally, and at large batches."""
+"""Kernel maximal correlation and its gradient: against a literal eq. 17, and at large batches."""
 
 import argparse
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from report import print_heading, print_row, verdict
 from scipy import linalg
 from scipy.spatial.distance import cdist
 
@@ -14,35 +14,47 @@ from drip_tf.backend import tf
 from drip_tf.objectives import KernelMaxCorrelation
 
 RANK = 128
+Rows = tuple[np.ndarray, np.ndarray]
+Estimator = Callable[[np.ndarray, np.ndarray], float]
 
 
-def batch(rows: int, *, discrete: bool) -> tuple[np.ndarray, np.ndarray]:
+def batch(rows: int, *, discrete: bool) -> Rows:
     """19 columns, like German credit, and a secret that depends on two of them."""
     generator = np.random.default_rng(0)
     x = generator.uniform(size=(rows, 19)).astype("float32")
     s = x[:, :1] + x[:, 1:2] + generator.normal(0, 0.3, (rows, 1))
-    return x, (s > 1 if discrete else s).astype("float32")
+    if discrete:
+        s = s > 1
+    return x, s.astype("float32")
+
+
+def centred_kernel(values: np.ndarray) -> np.ndarray:
+    centring = np.eye(len(values)) - 1 / len(values)
+    kernel = np.exp(-cdist(values, values, "sqeuclidean") / 2)
+    return centring @ kernel @ centring
 
 
 def literal(x: np.ndarray, s: np.ndarray, eta: float = 0.01) -> float:
-    """The largest eigenvalue of the 2M × 2M problem, with σ = 1. It has no gradient, which is in its favour."""
+    """The largest eigenvalue of the 2M × 2M problem, with σ = 1.
+
+    It computes no gradient, which is in its favour.
+    """
     rows = len(x)
-    h, zero = np.eye(rows) - 1 / rows, np.zeros((rows, rows))
-    k_x, k_s = (h @ np.exp(-cdist(v, v, "sqeuclidean") / 2) @ h for v in (x, s))
-    right = linalg.block_diag(
-        *(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s))
-    )
-    product, top = k_x @ k_s, [2 * rows - 1] * 2
-    return float(
-        linalg.eigh(np.block([[zero, product], [product.T, zero]]), right, subset_by_index=top)[0][
-            0
-        ]
-    )
+    k_x = centred_kernel(x)
+    k_s = centred_kernel(s)
+    product = k_x @ k_s
+    zero = np.zeros((rows, rows))
+    left = np.block([[zero, product], [product.T, zero]])
+    squares = [np.linalg.matrix_power(kernel + eta * np.eye(rows), 2) for kernel in (k_x, k_s)]
+    right = linalg.block_diag(*squares)
+    last = 2 * rows - 1
+    values, _ = linalg.eigh(left, right, subset_by_index=[last, last])
+    return float(values[0])
 
 
-def with_gradient(layer: KernelMaxCorrelation) -> Callable[[np.ndarray, np.ndarray], float]:
+def with_gradient(layer: KernelMaxCorrelation) -> Estimator:
     @tf.function
-    def step(x: Any, s: Any) -> Any:
+    def step(x: tf.Tensor, s: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.GradientTape() as tape:
             tape.watch(x)
             rho = layer({"sanitized": x, "private": s})
@@ -51,16 +63,48 @@ def with_gradient(layer: KernelMaxCorrelation) -> Callable[[np.ndarray, np.ndarr
     return lambda x, s: float(step(x, s)[0])
 
 
-def timed(
-    function: Callable[..., float], data: tuple[np.ndarray, np.ndarray], repeats: int
-) -> tuple[float, float]:
-    """The result, and the median milliseconds after one run to warm up."""
-    result, times = function(*data), []
+def milliseconds(estimator: Estimator, data: Rows, repeats: int) -> float:
+    """The median, after one run to warm up."""
+    estimator(*data)
+    times = []
     for _ in range(repeats):
         began = time.perf_counter()
-        function(*data)
+        estimator(*data)
         times.append(1000 * (time.perf_counter() - began))
-    return result, statistics.median(times)
+    return statistics.median(times)
+
+
+def against_literal(repeats: int) -> None:
+    data = batch(512, discrete=True)
+    printed = with_gradient(KernelMaxCorrelation(eta_per_row=False, sigma=1.0))
+    ours = milliseconds(printed, data, repeats)
+    theirs = milliseconds(literal, data, repeats)
+    error = abs(printed(*data) - literal(*data))
+    print_row(
+        "M = 512, two classes, against literal eq. 17",
+        f"{ours:.1f} ms",
+        f"{theirs:.1f} ms",
+        f"{theirs / ours:.1f}× faster",
+        f"{error:.0e}",
+        verdict("≥ 10×, 1e-4", theirs / ours >= 10 and error <= 1e-4),
+    )
+
+
+def at_large_batches(name: str, repeats: int, *, discrete: bool) -> None:
+    low_rank = with_gradient(KernelMaxCorrelation(rank=RANK))
+    small = milliseconds(low_rank, batch(1024, discrete=discrete), repeats)
+    large = milliseconds(low_rank, batch(8192, discrete=discrete), repeats)
+    x, s = batch(2048, discrete=discrete)
+    exact = float(KernelMaxCorrelation()({"sanitized": x, "private": s}))
+    error = abs(low_rank(x, s) - exact)
+    print_row(
+        f"M = 8,192, {name}, rank {RANK}, against M = 1,024",
+        f"{large:.1f} ms",
+        f"{small:.1f} ms",
+        f"{large / small:.1f}× the time",
+        f"{error:.4f} at M = 2,048",
+        verdict("≤ 12×, 0.02", large / small <= 12 and error <= 0.02),
+    )
 
 
 def main() -> None:
@@ -69,33 +113,10 @@ def main() -> None:
         "--repeats", type=int, default=15, metavar="N", help="timed runs of each side (15)"
     )
     repeats = parser.parse_args().repeats
-    print(
-        "| Benchmark | DRIP | Baseline | Ratio | Difference in ρ | Target |\n|---|---|---|---|---|---|"
-    )
-
-    data, printed = (
-        batch(512, discrete=True),
-        with_gradient(KernelMaxCorrelation(eta_per_row=False, sigma=1.0)),
-    )
-    (rho, ours), (expected, theirs) = timed(printed, data, repeats), timed(literal, data, repeats)
-    met = "met" if theirs / ours >= 10 and abs(rho - expected) <= 1e-4 else "missed"
-    figures = (
-        f"{ours:.1f} ms | {theirs:.1f} ms | {theirs / ours:.1f}× faster | {abs(rho - expected):.0e}"
-    )
-    print(f"| M = 512, two classes, against literal eq. 17 | {figures} | ≥ 10×, 1e-4: {met} |")
-
-    low_rank = with_gradient(KernelMaxCorrelation(rank=RANK))
-    for name, discrete in (("two classes", True), ("a number", False)):
-        small, large = (
-            timed(low_rank, batch(rows, discrete=discrete), repeats)[1] for rows in (1024, 8192)
-        )
-        x, s = batch(2048, discrete=discrete)
-        error = abs(low_rank(x, s) - float(KernelMaxCorrelation()({"sanitized": x, "private": s})))
-        met = "met" if large / small <= 12 and error <= 0.02 else "missed"
-        figures = f"{large:.1f} ms | {small:.1f} ms | {large / small:.1f}× the time | {error:.4f} at M = 2,048"
-        print(
-            f"| M = 8,192, {name}, rank {RANK}, against M = 1,024 | {figures} | ≤ 12×, 0.02: {met} |"
-        )
+    print_heading("Benchmark", "DRIP", "Baseline", "Ratio", "Difference in ρ", "Target")
+    against_literal(repeats)
+    at_large_batches("two classes", repeats, discrete=True)
+    at_large_batches("a number", repeats, discrete=False)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
-"""Steps per second of the table game: as TableSanitizer trains it, against a plain `fit` without XLA."""
+"""Steps per second of the table game, as TableSanitizer trains it and in a `fit` without XLA."""
 
 import argparse
 import statistics
 import tempfile
-import time
 from pathlib import Path
+from timeit import timeit
 
 import pandas as pd
-from apply_speed import generate
+from census import generate
+from report import print_heading, print_row, verdict
 
 from drip_tf import TableSanitizer
 from drip_tf.sanitizers.table.game import recipe
@@ -15,7 +16,42 @@ from drip_tf.sanitizers.table.sanitizer import begin_fit
 from drip_tf.training.loops import batches
 from drip_tf.training.run import train
 
-TARGET, STEPS = 3.0, 1600
+TARGET = 3.0
+STEPS = 1600
+ROWS = 25_000
+
+
+def census_rows() -> pd.DataFrame:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.csv"
+        generate(path, ROWS)
+        return pd.read_csv(path, na_values="?")
+
+
+def steps_per_second(repeats: int) -> tuple[float, float]:
+    """DRIP's median rate and the plain loop's. They take turns."""
+    sanitizer = TableSanitizer(private="sex", public="income", random_state=0)
+    fitting = begin_fit(sanitizer, census_rows())
+    data = fitting.player.round_data()
+    plain_game = recipe.build_game(fitting.population, "variational")[0]
+    plain_game.compile("adam", jit_compile=False)
+    dataset = batches(data, recipe.BATCH, seed=0)
+
+    def ours() -> None:
+        train(fitting.player.game, data, steps=STEPS, batch_size=recipe.BATCH, log_every=STEPS // 4)
+
+    def plain() -> None:
+        plain_game.fit(dataset, steps_per_epoch=STEPS, shuffle=False, verbose=0)
+
+    # The first round traces and compiles.
+    ours()
+    plain()
+    our_rates = []
+    plain_rates = []
+    for _ in range(repeats):
+        our_rates.append(STEPS / timeit(ours, "gc.enable()", number=1))
+        plain_rates.append(STEPS / timeit(plain, "gc.enable()", number=1))
+    return statistics.median(our_rates), statistics.median(plain_rates)
 
 
 def main() -> None:
@@ -23,35 +59,14 @@ def main() -> None:
     parser.add_argument(
         "--repeats", type=int, default=5, metavar="N", help="timed rounds of each side (5)"
     )
-    repeats = parser.parse_args().repeats
-    with tempfile.TemporaryDirectory() as folder:
-        generate(Path(folder) / "rows.csv", 25_000)
-        frame = pd.read_csv(Path(folder) / "rows.csv", na_values="?")
-    fitting = begin_fit(TableSanitizer(private="sex", public="income", random_state=0), frame)
-    data, size = fitting.player.round_data(), recipe.BATCH
-    plain = recipe.build_game(fitting.population, "variational")[0]
-    plain.compile("adam", jit_compile=False)
-    dataset = batches(data, size, seed=0)
-    sides = (
-        lambda: train(
-            fitting.player.game, data, steps=STEPS, batch_size=size, log_every=STEPS // 4
-        ),
-        lambda: plain.fit(dataset, steps_per_epoch=STEPS, shuffle=False, verbose=0),
-    )
-
-    rates: list[list[float]] = [[], []]
-    for _ in range(repeats + 1):
-        for side, own in zip(sides, rates, strict=True):
-            began = time.perf_counter()
-            side()
-            own.append(STEPS / (time.perf_counter() - began))
-    ours, theirs = (
-        statistics.median(own[1:]) for own in rates
-    )  # the first round traces and compiles
-    print("| Benchmark | DRIP | Plain `fit` | Ratio | Target |\n|---|---|---|---|---|")
-    figures = f"{ours:.0f} steps/s | {theirs:.0f} steps/s | {ours / theirs:.2f}×"
-    print(
-        f"| Table game, batch {size} | {figures} | ≥ {TARGET:g}×: {'met' if ours >= TARGET * theirs else 'missed'} |"
+    ours, plain = steps_per_second(parser.parse_args().repeats)
+    print_heading("Benchmark", "DRIP", "Plain `fit`", "Ratio", "Target")
+    print_row(
+        f"Table game, batch {recipe.BATCH}",
+        f"{ours:.0f} steps/s",
+        f"{plain:.0f} steps/s",
+        f"{ours / plain:.2f}×",
+        verdict(f"≥ {TARGET:g}×", ours >= TARGET * plain),
     )
 
 

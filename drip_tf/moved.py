@@ -10,6 +10,10 @@ MOVED = {
     "drip_tf.auditing.closed_algorithms": "drip_tf.auditing.closed.algorithms",
     "drip_tf.auditing.closed_certificate": "drip_tf.auditing.closed.certificate",
     "drip_tf.auditing.closed_records": "drip_tf.auditing.closed.records",
+    "drip_tf.baselines": "drip_tf.methods",
+    "drip_tf.baselines.compressive": "drip_tf.methods.dpca",  # it holds DCA too
+    "drip_tf.baselines.images": "drip_tf.methods.image_game",
+    "drip_tf.baselines.table_vfae": "drip_tf.methods.vfae",
     "drip_tf.networks.convolution": "drip_tf.networks.tuned.convolution",
     "drip_tf.networks.fused": "drip_tf.networks.tuned.fused",
 }
@@ -19,7 +23,8 @@ class _Forwarder(MetaPathFinder, Loader):
     """Imports a former name as a module that holds the contents of the present one."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name in MOVED else None
+        # A former name may be the parent of others, as only a package can be.
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
         present = importlib.import_module(MOVED[module.__name__])

@@ -8,25 +8,41 @@ import json
 import os
 import sys
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 
 Column = dict[str, Any]
+Record = dict[str, Any]
+
+
+class Encoded(NamedTuple):
+    """A cell as the model reads it. `number` is its value, if that may be released as it is."""
+
+    level: int
+    rank: float = 0.0
+    number: float | None = None
 
 
 def secret_uniform(count: int) -> np.ndarray:
-    """Strictly inside (0, 1), from the operating system: whoever can predict the noise can undo much of it."""
-    return (((np.frombuffer(os.urandom(4 * count), np.uint32) >> 9) + 0.5) / 2**23).astype(
-        np.float32
-    )
+    """Strictly inside (0, 1), from the operating system.
+
+    Whoever can predict the noise can undo much of it.
+    """
+    words = np.frombuffer(os.urandom(4 * count), np.uint32)
+    top_23_bits = words >> 9
+    return ((top_23_bits + 0.5) / 2**23).astype(np.float32)
 
 
-def key(value: Any) -> str:
-    value = int(value) if isinstance(value, float) and value.is_integer() else value
-    return " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
+def key(value: object) -> str:
+    """What categories are matched by: spacing, case and a trailing ".0" do not count."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    words = unicodedata.normalize("NFC", str(value)).split()
+    return " ".join(words).casefold()
 
 
 def rounded(column: Column, number: float) -> float:
@@ -37,86 +53,100 @@ def draw_level(column: Column, uniform: float) -> int:
     return int(np.searchsorted(np.cumsum(column["shares"][:-1]), uniform))
 
 
-def encode(column: Column, cell: Any, uniform: float) -> tuple[int, float, float | None]:
-    """The cell's level and rank, and its number if that may be released as it is."""
-    shares, absent = column["shares"], cell is None or cell != cell
-    if absent and column["missing"]:
-        return len(shares) - 1, 0.0, None
-    if absent:
-        level = draw_level(column, uniform)
-        return (
-            level,
-            2 * sum(shares[:level]) + shares[level] - 1 if "edges" in column else 0.0,
-            None,
-        )
+def encode(column: Column, cell: Any, uniform: float) -> Encoded:
+    if cell is None or cell != cell:  # NaN differs from itself
+        return encode_absent(column, uniform)
+    if "edges" in column:
+        return encode_number(column, cell)
+    known = [key(category) for category in column["categories"]]
+    if key(cell) in known:
+        return Encoded(known.index(key(cell)))
+    return Encoded(draw_level(column, uniform))
+
+
+def encode_absent(column: Column, uniform: float) -> Encoded:
+    """The last level if training had gaps in this column, and otherwise a random one."""
+    shares = column["shares"]
+    if column["missing"]:
+        return Encoded(len(shares) - 1)
+    level = draw_level(column, uniform)
     if "edges" not in column:
-        known = [key(category) for category in column["categories"]]
-        return (
-            known.index(key(cell)) if key(cell) in known else draw_level(column, uniform),
-            0.0,
-            None,
-        )
+        return Encoded(level)
+    middle_rank = 2 * sum(shares[:level]) + shares[level] - 1
+    return Encoded(level, middle_rank)
+
+
+def encode_number(column: Column, cell: Any) -> Encoded:
     if column["kind"] == "date":
         cell = np.datetime64(cell, "us").astype(np.int64) / column["unit"]
-    number, edges = rounded(column, float(cell)), column["edges"]
+    number = rounded(column, float(cell))
+    edges = column["edges"]
     level = int(np.searchsorted(edges[1:-1], number, side="right"))
+    rank = float(np.interp(number, *column["rank_curve"]))
     releasable = edges[0] <= number <= edges[-1] and not column["blurred"]
-    return level, float(np.interp(number, *column["rank_curve"])), number if releasable else None
+    return Encoded(level, rank, number if releasable else None)
 
 
-def decode(column: Column, level: int, uniform: float, number: float | None = None) -> Any:
+def draw_number(column: Column, level: int, uniform: float) -> float:
+    knots = column["knots"][level]
+    if column["smooth"][level]:
+        place = float(uniform) * (len(knots) - 1)
+    else:
+        place = int(float(uniform) * len(knots))
+    return rounded(column, float(np.interp(place, range(len(knots)), knots)))
+
+
+def decode(column: Column, level: int, uniform: float, number: float | None = None) -> object:
     if column["missing"] and level == len(column["shares"]) - 1:
         return None
     if "edges" not in column:
         return column["categories"][level]
     if number is None:
-        knots = column["knots"][level]
-        place = (
-            float(uniform) * (len(knots) - 1)
-            if column["smooth"][level]
-            else int(float(uniform) * len(knots))
-        )
-        number = rounded(column, float(np.interp(place, range(len(knots)), knots)))
+        number = draw_number(column, level, uniform)
     if column["kind"] == "date":
-        return str(
-            np.datetime_as_string(np.datetime64(int(number * column["unit"]), "us"), unit="auto")
-        )
+        moment = np.datetime64(int(number * column["unit"]), "us")
+        return str(np.datetime_as_string(moment, unit="auto"))
     return int(number) if column["kind"] == "whole" else number
 
 
-def sanitize(
-    record: dict[str, Any], session: Any, encoding: dict[str, Any], uniform: Any = secret_uniform
-) -> Any:
-    inputs, filled = encoding["inputs"], encoding["filled"]
-    noise = uniform(session.get_inputs()[1].shape[1])
-    cells = [
-        encode(c, record[c["name"]], u) for c, u in zip(inputs, uniform(len(inputs)), strict=True)
-    ]
-    one_hot = [
-        np.arange(len(column["shares"])) == level
-        for column, (level, _, _) in zip(inputs, cells, strict=True)
-    ]
-    raw = np.concatenate([*one_hot, [rank for _, rank, _ in cells]]).astype(np.float32)
+def model_input(columns: list[Column], cells: list[Encoded]) -> np.ndarray:
+    """Each cell's level, one-hot, and then each cell's rank."""
+    one_hot = []
+    for column, cell in zip(columns, cells, strict=True):
+        one_hot.append(np.arange(len(column["shares"])) == cell.level)
+    ranks = [cell.rank for cell in cells]
+    return np.concatenate([*one_hot, ranks]).astype(np.float32)
 
-    choices = (
-        session.run(["sanitized"], {"raw": raw[None], "noise": noise[None]})[0][0]
-        .round()
-        .astype(int)
-    )
+
+def sanitize(
+    record: Record,
+    session: onnxruntime.InferenceSession,
+    encoding: dict[str, Any],
+    uniform: Callable[[int], np.ndarray] = secret_uniform,
+) -> Record:
+    columns = encoding["inputs"]
+    noise = uniform(session.get_inputs()[1].shape[1])
+    cells = []
+    for column, draw in zip(columns, uniform(len(columns)), strict=True):
+        cells.append(encode(column, record[column["name"]], draw))
+
+    raw = model_input(columns, cells)
+    [output] = session.run(["sanitized"], {"raw": raw[None], "noise": noise[None]})
+    choices = output[0].round().astype(int)
 
     release = {}
-    for column, (level, _, number), choice, u in zip(
-        inputs, cells, choices, uniform(len(inputs)), strict=True
-    ):
-        release[column["name"]] = (
-            decode(column, level, u, number) if choice < 0 else decode(column, choice, u)
-        )
-    for column in filled:
-        release[column["name"]] = decode(column, draw_level(column, uniform(1)[0]), uniform(1)[0])
-    return {
-        name: record[name] if name in encoding["kept"] else release[name]
-        for name in encoding["released"]
-    }
+    draws = uniform(len(columns))
+    for column, cell, choice, draw in zip(columns, cells, choices, draws, strict=True):
+        if choice < 0:  # the model keeps this cell
+            release[column["name"]] = decode(column, cell.level, draw, cell.number)
+        else:
+            release[column["name"]] = decode(column, choice, draw)
+    for column in encoding["filled"]:
+        level = draw_level(column, uniform(1)[0])
+        release[column["name"]] = decode(column, level, uniform(1)[0])
+    for name in encoding["kept"]:
+        release[name] = record[name]
+    return {name: release[name] for name in encoding["released"]}
 
 
 if __name__ == "__main__":

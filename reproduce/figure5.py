@@ -2,8 +2,9 @@
 
 import argparse
 
-import results
-from diagrams import draw_model
+from common import script
+from common.diagrams import draw_model
+from common.results import Results, save_figure
 from matplotlib.figure import Figure
 
 from drip_tf.networks.table1 import fcn_sanitizer
@@ -13,11 +14,11 @@ def main(args: argparse.Namespace) -> None:
     model = fcn_sanitizer()
     figure = Figure(figsize=(15, 2.9), layout="constrained")
     draw_model(figure.subplots(), model, "Sanitizer: decoder(encoder(raw) + transformed noise)")
-    results.save_figure(figure, args, "figure5")
-    scores = results.Results("none")
+    save_figure(figure, args, "figure5")
+    scores = Results("none")
     scores.add("sanitizer", {"parameters": model.count_params()})
     scores.write(args, "figure5", f"The sanitizer has {model.count_params():,} parameters.")
 
 
 if __name__ == "__main__":
-    results.run(main, results.Parser(__doc__))
+    script.run(main, script.Parser(__doc__))

@@ -2,8 +2,9 @@
 
 import argparse
 
-import results
-from diagrams import draw_model
+from common import script
+from common.diagrams import dimensions, draw_model
+from common.results import Results, markdown_table, save_figure
 from matplotlib.figure import Figure
 
 from drip_tf.networks.table1 import normal_discriminator, patch_discriminator
@@ -15,16 +16,15 @@ def main(args: argparse.Namespace) -> None:
         "(b) Normal discriminator": normal_discriminator(),
     }
     figure = Figure(figsize=(10, 3.2), layout="constrained")
-    scores, rows = results.Results("none"), [["Network", "Output", "Parameters"]]
+    scores = Results("none")
+    rows = [["Network", "Output", "Parameters"]]
     for axes, (title, model) in zip(figure.subplots(2), models.items(), strict=True):
         draw_model(axes, model, title)
         scores.add(model.name, {"parameters": model.count_params()})
-        rows.append(
-            [title, " × ".join(map(str, model.output_shape[1:])), f"{model.count_params():,}"]
-        )
-    results.save_figure(figure, args, "figure6")
-    scores.write(args, "figure6", results.markdown_table(rows))
+        rows.append([title, dimensions(model.output_shape[1:]), f"{model.count_params():,}"])
+    save_figure(figure, args, "figure6")
+    scores.write(args, "figure6", markdown_table(rows))
 
 
 if __name__ == "__main__":
-    results.run(main, results.Parser(__doc__))
+    script.run(main, script.Parser(__doc__))

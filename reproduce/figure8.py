@@ -1,11 +1,14 @@
-"""Fig. 8: the networks of the German credit experiment, drawn from the models that Table III trains."""
+"""Fig. 8: the networks of the German credit experiment, drawn from the models of Table III."""
 
 import argparse
 
-import results
-from credit_methods import figure8_networks
-from diagrams import draw_model
+from common import script
+from common.diagrams import draw_model
+from common.results import Results, markdown_table, save_figure
+from credit.folds import COLUMNS
 from matplotlib.figure import Figure
+
+from drip_tf.methods.drip_max import figure8_networks
 
 TITLES = {
     "sanitizer": "(a) Sanitizer",
@@ -17,17 +20,21 @@ TITLES = {
 
 
 def main(args: argparse.Namespace) -> None:
-    networks = figure8_networks()
+    networks = figure8_networks(COLUMNS)
+    networks["credit"] = networks["classifier"]
+    networks["age"] = networks["regressor"]
     figure = Figure(figsize=(8, 8), layout="constrained")
-    for axes, name in zip(figure.subplots(5, height_ratios=[1.8, 1, 1, 1, 1]), TITLES, strict=True):
-        draw_model(axes, networks[name], TITLES[name])
-    results.save_figure(figure, args, "figure8")
-    scores = results.Results("german-credit")
-    for name, network in networks.items():
-        scores.add(name, {"parameters": network.count_params()})
-    rows = [[title, f"{networks[name].count_params():,}"] for name, title in TITLES.items()]
-    scores.write(args, "figure8", results.markdown_table([["Network", "Parameters"], *rows]))
+    panels = figure.subplots(len(TITLES), height_ratios=[1.8, 1, 1, 1, 1])
+    scores = Results("german-credit")
+    rows = [["Network", "Parameters"]]
+    for axes, (name, title) in zip(panels, TITLES.items(), strict=True):
+        draw_model(axes, networks[name], title)
+        parameters = networks[name].count_params()
+        scores.add(name, {"parameters": parameters})
+        rows.append([title, f"{parameters:,}"])
+    save_figure(figure, args, "figure8")
+    scores.write(args, "figure8", markdown_table(rows))
 
 
 if __name__ == "__main__":
-    results.run(main, results.Parser(__doc__))
+    script.run(main, script.Parser(__doc__))

@@ -2,8 +2,9 @@
 
 import argparse
 
-import results
-from diagrams import _sources
+from common import script
+from common.diagrams import dimensions, layer_sources
+from common.results import Results, markdown_table
 
 from drip_tf.backend import keras
 from drip_tf.networks.table1 import (
@@ -27,15 +28,13 @@ _NAMES = {
     "Add": "Add",
     "Dense": "Dense",
 }
+_HEADING = ["Layer", "Output", "Kernel size", "Stride", "Filters"]
 
 
-def layer_rows(model: keras.Model) -> list[list[str]]:
-    """The paper's rows: one branch after the other, without normalisation and activations."""
-    ordered: list[keras.Layer] = []
-    sources = {
-        entry["name"]: list(_sources(entry["inbound_nodes"]))
-        for entry in model.get_config()["layers"]
-    }
+def layers_by_branch(model: keras.Model) -> list[keras.Layer]:
+    """The paper's order: each branch in full, before the layer that joins it to another."""
+    sources = layer_sources(model)
+    ordered = []
 
     def visit(name: str) -> None:
         for source in sources[name]:
@@ -43,33 +42,33 @@ def layer_rows(model: keras.Model) -> list[list[str]]:
         ordered.append(model.get_layer(name))
 
     visit(model.layers[-1].name)
+    return ordered
+
+
+def layer_rows(model: keras.Model) -> list[list[str]]:
+    """The paper's rows, which leave out normalisation and activations."""
     rows = []
-    for layer in ordered:
-        if (kind := type(layer).__name__) in _NAMES:
-            kernel = ["", "", ""]
-            if kind.startswith("Conv"):
-                kernel = [_times(layer.kernel_size), str(layer.strides[0]), str(layer.filters)]
-            rows.append([_NAMES[kind], _times(layer.output.shape[1:]), *kernel])
+    for layer in layers_by_branch(model):
+        kind = type(layer).__name__
+        if kind not in _NAMES:
+            continue
+        kernel = ["", "", ""]
+        if kind.startswith("Conv"):
+            kernel = [dimensions(layer.kernel_size), str(layer.strides[0]), str(layer.filters)]
+        rows.append([_NAMES[kind], dimensions(layer.output.shape[1:]), *kernel])
     return rows
 
 
-def _times(sizes: tuple[int, ...]) -> str:
-    return " × ".join(map(str, sizes))
-
-
 def main(args: argparse.Namespace) -> None:
-    scores, parts = results.Results("none"), ["# Table I"]
+    scores = Results("none")
+    parts = ["# Table I"]
     for name, (title, build) in NETWORKS.items():
         model = build()
         scores.add(name, {"parameters": model.count_params()})
         parts.append(f"{title}: {model.count_params():,} parameters")
-        parts.append(
-            results.markdown_table(
-                [["Layer", "Output", "Kernel size", "Stride", "Filters"], *layer_rows(model)]
-            )
-        )
+        parts.append(markdown_table([_HEADING, *layer_rows(model)]))
     scores.write(args, "table1", "\n\n".join(parts))
 
 
 if __name__ == "__main__":
-    results.run(main, results.Parser(__doc__))
+    script.run(main, script.Parser(__doc__))

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 from drip_tf.backend import keras, tf
-from drip_tf.methods import images
+from drip_tf.methods.drip_var import drip_var
+from drip_tf.methods.gap import gap
+from drip_tf.methods.image_game import Setup
+from drip_tf.methods.irl import irl
+from drip_tf.methods.vfae import image_vfae
 from drip_tf.networks.autoencoders import conditional_vae
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training.run import train
@@ -13,22 +17,24 @@ SMALL = {"shape": (8, 8, 1), "width": 0.125, "learning_rate": 3e-3, "features": 
 def halves(count=256):
     """The top half shows the secret, and the bottom half a free shade."""
     rng = np.random.default_rng(0)
-    secret, shade = rng.integers(2, size=count), rng.uniform(30, 225, count)
+    secret = rng.integers(2, size=count)
+    shade = rng.uniform(30, 225, count)
     pixels = np.stack([90 + 80 * secret, shade], axis=1).repeat(32, axis=1).reshape(count, 8, 8, 1)
     return pixels.astype(np.uint8), secret, shade
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("build", "options"),
     [
-        (images.gap, {"lambda1": 0.05}),
-        (images.irl, {"lambda1": 1, "deviation": 0.2}),
-        (images.vfae, {"lambda1": 300, "deviation": 0.2}),
+        (gap, {"lambda1": 0.05}),
+        (irl, {"lambda1": 1, "deviation": 0.2}),
+        (image_vfae, {"lambda1": 300, "deviation": 0.2}),
     ],
 )
 def test_each_baseline_keeps_the_free_shade_and_narrows_the_gap_between_the_classes(build, options):
     pixels, secret, shade = halves()
-    method = build(images.Setup(**SMALL, **options))
+    method = build(Setup(**SMALL, **options))
     train(method.game, {"raw": pixels, "private": np.eye(2)[secret]}, steps=400, batch_size=32)
     top, bottom = release(method.release, pixels, seed=0).reshape(-1, 2, 32).mean(axis=2).T
     assert np.corrcoef(bottom, shade)[0, 1] > 0.6
@@ -63,14 +69,10 @@ def test_drip_scores_equation_3_with_the_printed_weights_for_any_terms(options, 
     legacy = keras.Sequential(
         [keras.Input((8, 8, 1)), keras.layers.Flatten(), keras.layers.Dense(2)]
     )
-    game = images.drip(images.Setup(**SMALL, **options), legacy=legacy).game
-    found = game.test_step(
-        {"raw": pixels / np.float32(255), "private": np.eye(2, dtype="f")[secret], "public": secret}
-    )
-    objective = (
-        found["posterior"]
-        + found["legacy_agreement"]
-        - 0.25 * found[terms[0]]
-        - 0.5 * found[terms[1]]
-    )
+    game = drip_var(Setup(**SMALL, **options), legacy=legacy).game
+    one_hot = np.eye(2, dtype="float32")[secret]
+    found = game.test_step({"raw": pixels / np.float32(255), "private": one_hot, "public": secret})
+    utility = found["posterior"] + found["legacy_agreement"]
+    privacy, regularizer = (found[name] for name in terms)
+    objective = utility - 0.25 * privacy - 0.5 * regularizer
     assert float(found["loss"]) == pytest.approx(-float(objective), rel=1e-5)

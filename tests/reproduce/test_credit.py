@@ -40,9 +40,10 @@ def test_a_wrong_argument_exits_2_with_one_line(tmp_path, arguments):
 
 def test_folds_test_each_row_once_and_a_release_of_the_secret_scores_as_one(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
-    from credit_scoring import LABELS, folds, score
+    from credit.folds import CASES, LABELS, folds
+    from credit.scoring import score
 
-    five = list(folds(2, 5))
+    five = list(folds(CASES[2], 5))
     assert sorted(np.concatenate([fold.test for fold in five])) == list(range(1000))
     assert not any(set(fold.train) & set(fold.test) for fold in five)
     scores = score(five[0], lambda rows, seed: np.tile(LABELS["credit"].values[rows, None], 19))

@@ -56,7 +56,7 @@ def test_a_wrong_data_path_exits_2_and_never_falls_back_to_stand_ins(tmp_path):
 
 def test_a_stage_is_computed_again_only_for_other_settings_or_a_damaged_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
-    from face_stages import Stages
+    from faces.stages import Stages
 
     calls = iter(range(9))
 

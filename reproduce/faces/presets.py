@@ -1,17 +1,19 @@
 """The rows of Table II, and what each preset spends on them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from drip_tf.sanitizers.image.presets import PRESETS, Preset
 
 METHODS = ("raw", "drip-var", "drip-var-public", "gap", "irl", "vfae", "drip-tuned")
-# DRIP-Var with each regulariser, for half as many steps. The claims are about looks, so nobody attacks these.
+# DRIP-Var with each regulariser, for half as many steps. The paper's claims for them are about
+# looks, so nobody attacks these rows.
 ABLATION: dict[str, Any] = {
     f"regulariser-{name}": name for name in ("patch", "normal", "euclidean", "none")
 }
 
-# The paper gives no settings for its baselines. Each is trained once per entry, and validation faces choose.
+# The paper gives no settings for its baselines. Each is trained once per entry, and validation
+# faces choose.
 CANDIDATES: dict[str, list[dict[str, Any]]] = {
     "gap": [{"lambda1": 0.05}, {"lambda1": 0.01}, {"lambda1": 0.25}],
     "irl": [
@@ -27,13 +29,18 @@ CANDIDATES: dict[str, list[dict[str, Any]]] = {
 }
 
 
+class Schedule(NamedTuple):
+    steps: int
+    batch_size: int
+
+
 @dataclass(frozen=True)
 class Budget:
-    """`drip` and `baseline` are (steps, batch size). A baseline's three candidates cost about one DRIP-Var."""
+    """A baseline's three candidates together cost about as much as one DRIP-Var."""
 
     width: float
-    drip: tuple[int, int]
-    baseline: tuple[int, int]
+    drip: Schedule
+    baseline: Schedule
     tuned: Preset
     learning_rate: float = 1e-3
     feature_stages: int = 1
@@ -44,27 +51,41 @@ class Budget:
     most_faces: int | None = None
 
 
-_LIGHT: dict[str, Any] = {"draws": 1, "candidates": 1, "resnet": False}
 BUDGETS = {
-    "cpu": Budget(0.25, (1000, 16), (1000, 32), PRESETS["cpu"]),
+    "cpu": Budget(
+        width=0.25,
+        drip=Schedule(1000, 16),
+        baseline=Schedule(1000, 32),
+        tuned=PRESETS["cpu"],
+    ),
     "paper": Budget(
-        1.0,
-        (30_000, 32),
-        (30_000, 64),
-        PRESETS["paper"],
+        width=1.0,
+        drip=Schedule(30_000, 32),
+        baseline=Schedule(30_000, 64),
+        tuned=PRESETS["paper"],
         learning_rate=1e-4,
         feature_stages=2,
         draws=8,
     ),
     # Drawn faces are quickly learned, and prove nothing however long one trains.
-    "standin": Budget(0.25, (300, 16), (500, 32), Preset(0.5, 200, 2000, 600, 16), **_LIGHT),
+    "standin": Budget(
+        width=0.25,
+        drip=Schedule(300, 16),
+        baseline=Schedule(500, 32),
+        tuned=Preset(0.5, 200, 2000, 600, 16),
+        draws=1,
+        candidates=1,
+        resnet=False,
+    ),
     "quick": Budget(
-        0.0625,
-        (4, 8),
-        (4, 8),
-        Preset(0.125, 20, 100, 4, 8),
+        width=0.0625,
+        drip=Schedule(4, 8),
+        baseline=Schedule(4, 8),
+        tuned=Preset(0.125, 20, 100, 4, 8),
+        draws=1,
+        candidates=1,
+        resnet=False,
         most_rounds=1,
         most_faces=200,
-        **_LIGHT,
     ),
 }

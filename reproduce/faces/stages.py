@@ -5,7 +5,7 @@ import json
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from drip_tf.io.model_file import read_model, write_model
 
 Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
+Compute = Callable[[Path], tuple[Facts, Arrays]]
 VERSION = 1  # raise it when a stage's code changes what the stage computes
 
 
@@ -27,25 +28,24 @@ class Stage:
     arrays: Arrays
 
 
-@dataclass
 class Stages:
-    """`seconds` holds the time that each stage used so far took when it was computed."""
+    """`seconds` holds, for each stage used so far, the time that computing it took."""
 
-    folder: Path
-
-    def __post_init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.seconds: dict[str, float] = {}
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise DripError(
-                f"cannot create {self.folder}: {error.strerror}. Choose another --cache."
+                f"cannot create {folder}: {error.strerror}. Choose another --cache."
             ) from error
 
-    def run(
-        self, label: str, settings: Any, compute: Callable[[Path], tuple[Facts, Arrays]]
-    ) -> Stage:
-        """`compute` gets a folder for its checkpoints, which outlives a kill and is removed once the stage is kept."""
+    def run(self, label: str, settings: object, compute: Compute) -> Stage:
+        """Read the stage, or compute and keep it.
+
+        `compute` gets a folder for its checkpoints, which outlives a kill.
+        """
         described = json.dumps([VERSION, settings], sort_keys=True, default=vars)
         key = hashlib.sha256(described.encode()).hexdigest()[:20]
         path = self.folder / f"{key}.stage"
@@ -53,10 +53,20 @@ class Stages:
             facts, arrays = read_model(path)
         except DripError:
             print(label, file=sys.stderr, flush=True)
+            checkpoints = self.folder / key
             began = time.monotonic()
-            facts, arrays = compute(self.folder / key)
+            facts, arrays = compute(checkpoints)
             facts = {**facts, "label": label, "seconds": round(time.monotonic() - began, 1)}
             write_model(path, facts, arrays)
-            shutil.rmtree(self.folder / key, ignore_errors=True)
+            shutil.rmtree(checkpoints, ignore_errors=True)
         self.seconds[key] = facts["seconds"]
         return Stage(key, facts, arrays)
+
+
+def arrays_of(weights: Sequence[np.ndarray]) -> Arrays:
+    """A model's weights, as a stage stores them."""
+    return {str(index): array for index, array in enumerate(weights)}
+
+
+def weights_of(arrays: Arrays) -> list[np.ndarray]:
+    return [arrays[str(index)] for index in range(len(arrays))]

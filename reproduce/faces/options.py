@@ -3,23 +3,22 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import results
-from face_presets import BUDGETS, METHODS
-from face_stages import Stages
+from common.script import Parser
 
 from drip_tf.auditing.images.audit import FEATURES
 from drip_tf.datasets.faces import Faces, split_faces
 from drip_tf.datasets.standin_faces import standin_faces
 from drip_tf.datasets.utkface import HOW_TO_GET, find_utkface, load_utkface
 from drip_tf.errors import DripError
+from faces.presets import ABLATION, BUDGETS, METHODS
+from faces.stages import Stages
 
 if TYPE_CHECKING:
-    from face_experiment import Experiment
+    from faces.experiment import Experiment
 
 STAND_IN = (
     "STAND-IN DATA: these are drawn faces with planted attributes, and say nothing about real ones."
@@ -27,8 +26,8 @@ STAND_IN = (
 _STAND_IN_FACES = 1600
 
 
-def parser(description: str | None) -> results.Parser:
-    parser = results.Parser(description)
+def parser(description: str | None) -> Parser:
+    parser = Parser(description)
     data = parser.add_mutually_exclusive_group()
     data.add_argument(
         "--data", metavar="PATH", help="UTKFace, as a folder or an archive ($DRIP_DATA/utkface)"
@@ -68,65 +67,62 @@ def parser(description: str | None) -> results.Parser:
         metavar="DIR",
         help="finished stages (.cache/faces)",
     )
+    add("--ablation", action="store_true", help="also DRIP-Var with each regulariser")
     return parser
 
 
-@dataclass
 class Study:
     """What the options ask for, checked before any training."""
 
-    args: argparse.Namespace
-
-    def __post_init__(self) -> None:
-        args = self.args
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
         path = None if args.standin else find_utkface(args.data)
         self.real = path is not None
+        self.dataset = "utkface" if self.real else "stand-in faces"
+        self.warning = "" if self.real else STAND_IN
         self.rows = [row for row in METHODS if row in (args.methods or METHODS)]
+        self.ablation_rows = list(ABLATION) if args.ablation else []
         self.stages = Stages(args.cache)
         self.features = args.features or ("identity" if args.quick else "imagenet")
-        self.preset = self._checked_preset()
-        most = BUDGETS[self.preset].most_faces
-        if path is None:
-            self.faces, self.provenance = (
-                standin_faces(most or _STAND_IN_FACES),
-                f"{STAND_IN} {HOW_TO_GET}",
-            )
-        else:
-            self.faces, census = load_utkface(path)
-            self.provenance = f"UTKFace: {census}"
-            self.faces = _sample(self.faces, most) if most else self.faces
+        self._check_options()
+        self.preset = self._preset()
+        self.budget = BUDGETS[self.preset]
+        self.faces, self.provenance = _load(path, self.budget.most_faces)
         print(self.provenance, file=sys.stderr)
 
     def experiments(self) -> Iterator["Experiment"]:
-        from face_experiment import Experiment
+        from faces.experiment import Experiment
 
         for seed in range(self.args.seeds):
-            split = split_faces(self.faces, seed=seed)
             yield Experiment(
-                split,
-                self.stages,
-                self.preset,
-                self.features,
-                self.args.privacy,
-                self.args.lambda1,
-                seed,
+                split=split_faces(self.faces, seed=seed),
+                stages=self.stages,
+                budget=self.budget,
+                features=self.features,
+                privacy=self.args.privacy,
+                lambda1=self.args.lambda1,
+                seed=seed,
             )
 
     def stem(self, name: str) -> str:
         """A run that differs from the standard one never takes its files' names."""
         args = self.args
-        changes = {
-            self.preset: self.preset == "paper" or (self.preset == "cpu" and not self.real),
-            args.privacy: args.privacy != "variational",
-            f"lambda{args.lambda1 or 0:g}": args.lambda1 is not None,
-            "identity": self.features == "identity" and not args.quick,
-            "partial": len(self.rows) < len(METHODS),
-            "standin": not self.real,
-        }
-        return "_".join([name, *(word for word, changed in changes.items() if changed)])
+        words = [name]
+        if self.preset == "paper" or (self.preset == "cpu" and not self.real):
+            words.append(self.preset)
+        if args.privacy != "variational":
+            words.append(args.privacy)
+        if args.lambda1 is not None:
+            words.append(f"lambda{args.lambda1:g}")
+        if self.features == "identity" and not args.quick:
+            words.append("identity")
+        if len(self.rows) < len(METHODS):
+            words.append("partial")
+        if not self.real:
+            words.append("standin")
+        return "_".join(words)
 
-    def _checked_preset(self) -> str:
-        from drip_tf.backend import tf
+    def _check_options(self) -> None:
         from drip_tf.networks.resnet import imagenet_weights
         from drip_tf.objectives.choice import PRIVACY_TERMS
 
@@ -138,19 +134,35 @@ class Study:
         if args.lambda1 is not None and not 0 <= args.lambda1 < np.inf:
             raise DripError(f"--lambda1 must be 0 or more, not {args.lambda1}.")
         if self.features == "imagenet":
-            imagenet_weights()
-        usual = (
-            "standin"
-            if not self.real
-            else "paper"
-            if tf.config.list_physical_devices("GPU")
-            else "cpu"
-        )
-        return "quick" if args.quick else args.preset or usual
+            imagenet_weights()  # so that a failed download costs no training
+
+    def _preset(self) -> str:
+        if self.args.quick:
+            return "quick"
+        if self.args.preset:
+            return self.args.preset
+        if not self.real:
+            return "standin"
+        return "paper" if has_gpu() else "cpu"
 
 
-def _sample(faces: Faces, count: int) -> Faces:
+def has_gpu() -> bool:
+    from drip_tf.backend import tf
+
+    return bool(tf.config.list_physical_devices("GPU"))
+
+
+def _load(path: Path | None, most: int | None) -> tuple[Faces, str]:
+    """The faces, and a sentence on where they come from."""
+    if path is None:
+        return standin_faces(most or _STAND_IN_FACES), f"{STAND_IN} {HOW_TO_GET}"
+    faces, census = load_utkface(path)
+    if most:
+        faces = faces.take(first_of_each_kind(faces, most // 4))
+    return faces, f"UTKFace: {census}"
+
+
+def first_of_each_kind(faces: Faces, count: int) -> np.ndarray:
+    """The positions of the first `count` faces in each of the four age × gender cells."""
     cells = 2 * faces.elder + faces.gender
-    return faces.take(
-        np.concatenate([np.flatnonzero(cells == cell)[: count // 4] for cell in range(4)])
-    )
+    return np.concatenate([np.flatnonzero(cells == cell)[:count] for cell in range(4)])

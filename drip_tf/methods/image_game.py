@@ -1,0 +1,118 @@
+"""What the image methods of Table II share: their settings, and the making of a game from terms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypedDict
+
+from drip_tf.backend import keras, keras_defaults
+from drip_tf.game import Game
+from drip_tf.networks.autoencoders import conditional_vae
+from drip_tf.networks.blocks import Shape
+from drip_tf.networks.precision import training_policy
+from drip_tf.networks.table1 import FACE, cnn_adversary
+from drip_tf.networks.tuned.fused import FusedAdam
+from drip_tf.objectives import Distortion, Term
+from drip_tf.objectives.choice import privacy_term
+from drip_tf.objectives.images import Agreement, PriorKL
+
+Regularizer = Literal["patch", "normal", "euclidean", "none"]
+_PLAYERS = ("sanitizer", "posterior", "adversary", "discriminator")
+_MOMENTUM = 0.5  # Adam's β1, as printed
+
+
+class NetworkOptions(TypedDict):
+    width: float
+    dtype: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The defaults are the printed settings of section VI-A1.
+
+    The training data has "raw" and a one-hot "private".
+    """
+
+    shape: Shape = FACE
+    classes: int = 2
+    width: float = 1.0
+    learning_rate: float = 1e-4
+    lambda1: float = 0.25
+    lambda2: float = 0.5
+    privacy: str = "variational"
+    regularizer: Regularizer = "patch"
+    features: str = "imagenet"
+    feature_stages: int = 2
+    deviation: float = 0.3  # of a pixel under the Gaussian p(x | z, s) of IRL and VFAE
+    seed: int = 0
+
+    def network_options(self, player: str) -> NetworkOptions:
+        """No two players start from the same seed, within a run or between runs."""
+        seed = len(_PLAYERS) * self.seed + _PLAYERS.index(player)
+        return {"width": self.width, "dtype": training_policy(), "seed": seed}
+
+
+@dataclass(frozen=True)
+class Method:
+    """A compiled game, and the model f(raw, noise) that it trains."""
+
+    game: Game
+    release: keras.Model
+
+
+def adversary_term(setup: Setup, name: str) -> Term:
+    """The privacy term `name`, with Table I(c) as its network if it has one."""
+
+    def adversary(outputs: int) -> keras.Model:
+        options = setup.network_options("adversary")
+        return cnn_adversary(setup.shape, outputs=outputs, activation=None, **options)
+
+    return privacy_term(name, adversary, width=setup.classes, discrete=True, seed=setup.seed)
+
+
+@keras_defaults()
+def compiled_game(
+    setup: Setup,
+    sanitizer: keras.Model,
+    *,
+    utility: Sequence[Term],
+    privacy: Term,
+    regularizers: Sequence[Term] = (),
+) -> Game:
+    game = Game(
+        sanitizer,
+        utility=utility,
+        privacy=privacy,
+        regularizers=regularizers,
+        lambda1=setup.lambda1,
+        lambda2=setup.lambda2,
+        seed=setup.seed,
+    )
+    game.compile(FusedAdam(setup.learning_rate, beta_1=_MOMENTUM), jit_compile=False)
+    return game
+
+
+def autoencoder(setup: Setup, privacy: Term, *, reconstruction_weight: float) -> Method:
+    """The conditional VAE of IRL and VFAE, which differ in their penalty on its code.
+
+    As in section VI-A2, a second decoder makes the release from the code alone.
+    """
+    options = setup.network_options("sanitizer")
+    trained, release = conditional_vae(setup.shape, setup.classes, **options)
+    # This turns a mean squared error into a Gaussian log-likelihood of the whole image.
+    likelihood = math.prod(setup.shape) / (2 * setup.deviation**2)
+    reconstruction = Agreement(
+        on="reconstruction",
+        label="raw",
+        weight=reconstruction_weight * likelihood,
+        name="reconstruction",
+    )
+    game = compiled_game(
+        replace(setup, lambda2=1),  # the prior's divergence is part of the evidence lower bound
+        trained,
+        utility=[reconstruction, Distortion(weight=likelihood)],
+        privacy=privacy,
+        regularizers=[PriorKL()],
+    )
+    return Method(game, release)

@@ -1,0 +1,1 @@
+"""The closed-environment experiment, for closed_tables.py."""

@@ -1,0 +1,62 @@
+"""Privacy and utility as the rank falls, for the paper's projection and for the transport."""
+
+import numpy as np
+from common.results import Scores
+
+from closed.data import Sets
+from closed.scoring import retrained_scores, verification_scores
+from drip_tf import ClosedEnvironment
+from drip_tf.datasets.embeddings import Embeddings
+from drip_tf.sanitizers.vector.projection import Projection, fit_projection
+from drip_tf.sanitizers.vector.training_set import TrainingSet
+from drip_tf.sanitizers.vector.transport import Moments, Transport
+
+_MOST_REMOVED_PER_POINT = 8
+_LOWEST_RANK = 4
+
+RankCurves = dict[str, list[Scores]]
+
+
+def rank_curves(environment: ClosedEnvironment, sets: Sets, *, points: int) -> RankCurves:
+    train = sets.train
+    generator = np.random.default_rng(0)
+    data = TrainingSet.of(train["embedding"], train["gender"], train["identity"], generator)
+    projections = _projections(data, points)
+    transports = _transports(data, points)
+    return {
+        "projection": [_point(each, environment, sets.unseen) for each in projections],
+        "drip-tuned": [_point(each, environment, sets.unseen) for each in transports],
+    }
+
+
+def _projections(data: TrainingSet, points: int) -> list[Projection]:
+    lowest_rank = max(data.vectors.shape[1] - _MOST_REMOVED_PER_POINT * points, 1)
+    removed = fit_projection(data, rank=lowest_rank, seed=0).removed
+    counts = [0, *_log_spaced(1, len(removed), points)]
+    return [Projection(removed[:count]) for count in counts]
+
+
+def _transports(data: TrainingSet, points: int) -> list[Transport]:
+    moments = Moments.of(data)
+    ranks = _log_spaced(min(_LOWEST_RANK, moments.most_rank), moments.most_rank, points)
+    return [moments.transport(rank) for rank in reversed(ranks)]
+
+
+def _log_spaced(first: int, last: int, count: int) -> list[int]:
+    """Up to `count` different whole numbers."""
+    return sorted({round(value) for value in np.geomspace(first, last, count)})
+
+
+def _point(
+    sanitizer: Projection | Transport, environment: ClosedEnvironment, unseen: Embeddings
+) -> Scores:
+    certificate = environment.certify(sanitizer.apply, unseen)
+    release = sanitizer.apply(unseen["embedding"])
+    scores = {
+        **retrained_scores(release, unseen, seed=0, every_attacker=False),
+        **verification_scores(release, unseen),
+        "rank": sanitizer.rank,
+        "utility": certificate.utility.value,
+        "privacy": certificate.privacy.value,
+    }
+    return {metric: round(value, 5) for metric, value in scores.items()}

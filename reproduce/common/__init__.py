@@ -1,0 +1,1 @@
+"""What every script shares: its options, and the way its results are written."""

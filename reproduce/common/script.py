@@ -1,0 +1,62 @@
+"""The options that every script has, and the way it starts and fails."""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from drip_tf.errors import DripError
+from drip_tf.io.atomic import check_output
+
+FIGURES = Path(__file__).resolve().parents[2] / "figures"
+
+
+class Parser(argparse.ArgumentParser):
+    """Has --out, --quick and --seeds, and reports a wrong argument in one line."""
+
+    def __init__(self, description: str | None, *, seeds: int = 1) -> None:
+        super().__init__(
+            description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        self.add_argument(
+            "--out", type=Path, default=FIGURES, metavar="DIR", help="folder to write to (figures/)"
+        )
+        self.add_argument(
+            "--quick", action="store_true", help="a smoke run, written to *_quick files"
+        )
+        self.add_argument(
+            "--seeds", type=_count, default=seeds, metavar="N", help=f"runs to average ({seeds})"
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See --help.\n")
+
+
+def run(main: Callable[[argparse.Namespace], None], parser: Parser) -> None:
+    """Parse, check the output folder before any work, and turn bad input into exit status 2."""
+    args = parser.parse_args()
+    warnings.formatwarning = lambda message, *_, **__: f"notice: {message}\n"
+    try:
+        _prepare_folder(args.out)
+        main(args)
+    except DripError as error:
+        parser.exit(2, f"error: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "interrupted\n")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
+    return int(text)
+
+
+def _prepare_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DripError(
+            f"cannot create the folder {folder}: {error.strerror}. Choose another --out."
+        ) from error
+    check_output(folder / "results.json")

@@ -1,0 +1,106 @@
+"""How a release of a fold is scored: by attackers, by a retrained model and by the legacy one."""
+
+import numpy as np
+from common.results import Scores
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.preprocessing import StandardScaler
+
+from credit.folds import Fold, Release, forest, service_model
+from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.leak import measure
+from drip_tf.records.learners import Trained
+from drip_tf.records.secrets import Secret
+
+DRAWS = 3
+
+
+class Draws:
+    """Several releases of a fold's rows, one under the other. A method without noise gets one."""
+
+    def __init__(self, fold: Fold, release: Release) -> None:
+        first_seed = 100 * fold.seed
+        train = [release(fold.train, first_seed + draw) for draw in range(DRAWS)]
+        test = [release(fold.test, first_seed + DRAWS + draw) for draw in range(DRAWS)]
+        self.count = 1 if np.array_equal(train[0], train[1]) else DRAWS
+        self.train = np.vstack(train[: self.count])
+        self.test = np.vstack(test[: self.count])
+        self.train_rows = np.tile(fold.train, self.count)
+        self.test_rows = np.tile(fold.test, self.count)
+
+    def retrained_guess(self, label: Secret) -> np.ndarray:
+        """The test rows' labels, by the service's kind of model trained on the release."""
+        model = Trained(service_model(label, self.count), self.train, label[self.train_rows])
+        return model.predict(self.test)
+
+
+def score(fold: Fold, release: Release) -> Scores:
+    draws = Draws(fold, release)
+    public = fold.public[draws.test_rows]
+    return {
+        **_attack(fold, draws),
+        **_metrics(public, draws.retrained_guess(fold.public)),
+        **_legacy_metrics(public, fold.legacy.predict(draws.test)),
+    }
+
+
+def score_guessing(fold: Fold) -> Scores:
+    """Always answer with the training rows' median age and their share of good credit."""
+    private_guess = _constant_guess(fold.private, fold)
+    public_guess = _constant_guess(fold.public, fold)
+    return {
+        "leak": measure(fold.private[fold.test], private_guess).value,
+        **_metrics(fold.private[fold.test], private_guess),
+        **_metrics(fold.public[fold.test], public_guess),
+        **_legacy_metrics(fold.public[fold.test], public_guess),
+    }
+
+
+def _attack(fold: Fold, draws: Draws) -> Scores:
+    scaler = StandardScaler().fit(draws.train)
+    known = scaler.transform(draws.train)
+    unseen = scaler.transform(draws.test)
+    attackers = [*default_attackers(fold.private.kind).values(), forest(fold.private, draws.count)]
+    guesses = [draws.retrained_guess(fold.private)]
+    for attacker in attackers:
+        guesses.append(Trained(attacker, known, fold.private[draws.train_rows]).predict(unseen))
+    truth = fold.private[draws.test_rows]
+    leaks = [measure(truth, guess, groups=draws.test_rows).value for guess in guesses]
+    return {"leak": max(leaks), **_best([_metrics(truth, guess) for guess in guesses])}
+
+
+def _constant_guess(label: Secret, fold: Fold) -> np.ndarray:
+    known = label[fold.train]
+    if label.classes is None:
+        return np.full(len(fold.test), np.median(known.values))
+    return np.tile(known.counts() / len(known), (len(fold.test), 1))
+
+
+def _metrics(label: Secret, prediction: np.ndarray) -> Scores:
+    if label.classes is None:
+        correlation = np.corrcoef(label.values, prediction)[0, 1] if np.ptp(prediction) else 0.0
+        return {
+            "age_mae": np.abs(prediction - label.values).mean(),
+            "age_max_corr": max(correlation, 0.0),
+        }
+    good = prediction[:, 1]
+    return {
+        "credit_auc": roc_auc_score(label.values, good),
+        "credit_loss": log_loss(label.values, good.clip(0, 1)),
+        "credit_accuracy": np.mean(prediction.argmax(axis=1) == label.values),
+    }
+
+
+def _legacy_metrics(label: Secret, prediction: np.ndarray) -> Scores:
+    scores = _metrics(label, prediction)
+    scores.pop("age_max_corr", None)
+    return {f"legacy_{name}": value for name, value in scores.items()}
+
+
+def _best(attackers: list[Scores]) -> Scores:
+    """For each metric, the score of the attacker that does best on it."""
+    best = {}
+    for metric in attackers[0]:
+        values = [scores[metric] for scores in attackers]
+        lower_is_better = metric.endswith(("mae", "loss"))
+        best[metric] = min(values) if lower_is_better else max(values)
+    return best
