@@ -75,7 +75,8 @@ def decode_cell(field: Field, number: float, like: object) -> object:
         return int(written) if whole and written.is_integer() else written
     moment = _moments(np.array([number]), getattr(like, "tzinfo", None))[0]
     if isinstance(like, str):
-        return moment.isoformat().removesuffix("T00:00:00")
+        separator = like[len("YYYY-MM-DD") :][:1]
+        return moment.isoformat(separator) if separator else moment.date().isoformat()
     if isinstance(like, pd.Timestamp):
         return moment
     return moment.date() if type(like) is datetime.date else moment.to_pydatetime()

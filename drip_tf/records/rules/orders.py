@@ -8,11 +8,20 @@ import numpy as np
 from drip_tf.records.rules.evidence import LEAST_EXPECTED, column_pairs
 from drip_tf.records.rules.fields import Field, Rows
 from drip_tf.records.rules.rule import Attempt, Rule
-from drip_tf.records.rules.survey import Column
+from drip_tf.records.rules.survey import Column, least_expected
 
 _SCREEN_ROWS = 300  # on which nearly every pair of columns is rejected cheaply
 _MARGINS = 8  # typical differences that are stored, for repairs to choose from
 _EDGE_ROWS = 20  # that show how the differences end near zero
+
+# Dates that keep an order nearly always do so for a reason, as a birth precedes a hiring, even
+# where their ranges hardly overlap.
+_LEAST_EXPECTED_OF_DATES = 3
+
+# For a uniform density the first and the next rows are spread alike, give or take a third. In a
+# tail the first are spread several times as widely.
+_WALL_SPREAD = 1.5
+_WALL_TIES = 0.02  # of the rows. Shares that are both often 0 tie now and then without any wall.
 
 # An order that merely happened to hold is broken by about one new row in as many as it was learned
 # from. Such orders are kept only while all together cost under this share of new rows.
@@ -97,7 +106,8 @@ def _differences(low: Column, high: Column) -> np.ndarray | None:
     if len(lows) < 2 * LEAST_EXPECTED or (lows > highs).any() or lows.max() <= highs.min():
         return None
     expected_breaks = np.searchsorted(np.sort(highs), np.sort(lows)).mean()
-    return np.sort(highs - lows) if expected_breaks >= LEAST_EXPECTED else None
+    needed = _LEAST_EXPECTED_OF_DATES if _is_date(low.field) else least_expected(low, high)
+    return np.sort(highs - lows) if expected_breaks >= needed else None
 
 
 def _ends_at_a_wall(differences: np.ndarray) -> bool:
@@ -110,9 +120,8 @@ def _ends_at_a_wall(differences: np.ndarray) -> bool:
     edge = differences[_EDGE_ROWS - 1]
     next_edge = differences[2 * _EDGE_ROWS - 1]
     if edge == 0:
-        # Shares that are both often 0 tie without any wall, so the ties must be many.
-        return bool(np.mean(differences == 0) >= 0.02)
-    stops_short = edge - smallest <= 1.5 * (next_edge - edge)
+        return bool(np.mean(differences == 0) >= _WALL_TIES)
+    stops_short = edge - smallest <= _WALL_SPREAD * (next_edge - edge)
     far_from_zero = smallest >= 2 * (edge - smallest)
     return bool(stops_short or far_from_zero)
 

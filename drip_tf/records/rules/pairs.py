@@ -10,9 +10,12 @@ import numpy as np
 from drip_tf.records.rules.evidence import LEAST_EXPECTED, column_pairs
 from drip_tf.records.rules.fields import Field, Rows
 from drip_tf.records.rules.rule import Attempt, Rule
-from drip_tf.records.rules.survey import Column
+from drip_tf.records.rules.survey import Column, least_expected
 
 _BARRED = 10_000  # a cost above any count of broken rules
+_LEAST_COVERED = (
+    0.95  # of the rows, for a column to count as determined: rare values are not stored
+)
 
 
 class Move(NamedTuple):
@@ -103,6 +106,12 @@ class Follows(Pair):
                 forbidden[level, target] = False
         return forbidden
 
+    @property
+    def determines_last(self) -> bool:
+        shares = zip(self.fields[0].shares, self.targets, strict=True)
+        covered = sum(share for share, target in shares if target is not None)
+        return covered >= _LEAST_COVERED
+
     def describe(self) -> str:
         source, target = self.names
         return f"{target} follows from {source}."
@@ -167,7 +176,7 @@ def learn_pairs(
             follows = _follows(first, second, seen) or _follows(second, first, seen.T)
             if follows:
                 yield follows
-        forbidden = _never_meet(seen, pools[i], pools[j])
+        forbidden = _never_meet(seen, pools[i], pools[j], least_expected(first, second))
         if follows:
             covered = follows.forbidden if follows.names[0] == first.name else follows.forbidden.T
             forbidden &= ~covered & np.outer(first.counts, second.counts).astype(bool)
@@ -207,10 +216,12 @@ def _pools(column: Column) -> np.ndarray:
     return stacked[stacked @ column.counts >= LEAST_EXPECTED]
 
 
-def _never_meet(seen: np.ndarray, first_pools: np.ndarray, second_pools: np.ndarray) -> np.ndarray:
+def _never_meet(
+    seen: np.ndarray, first_pools: np.ndarray, second_pools: np.ndarray, often: float
+) -> np.ndarray:
     first_sizes = first_pools @ seen.sum(axis=1)
     second_sizes = second_pools @ seen.sum(axis=0)
-    expected_often = np.outer(first_sizes, second_sizes) >= LEAST_EXPECTED * seen.sum()
+    expected_often = np.outer(first_sizes, second_sizes) >= often * seen.sum()
     never = expected_often & (first_pools @ seen @ second_pools.T == 0)
     if not never.any():
         return np.zeros(seen.shape, dtype=bool)
@@ -229,7 +240,8 @@ def _follows(source: Column, target: Column, seen: np.ndarray) -> Follows | None
         return None
     # A value's first row sets its target. Each further row could have contradicted it.
     chance_to_differ = 1 - target.counts[targets] / len(target.cells)
-    if (counts - 1) @ chance_to_differ < LEAST_EXPECTED or len(set(targets)) < 2:
+    expected_breaks = (counts - source.repeats) @ chance_to_differ
+    if expected_breaks < least_expected(source, target) or len(set(targets)) < 2:
         return None
-    unlisted = (None,) * (source.field.levels - listed)
-    return Follows((source.field, target.field), (*targets.tolist(), *unlisted))
+    ranges = (None,) * (source.field.gap_level - listed)
+    return Follows((source.field, target.field), (*targets.tolist(), *ranges, None))

@@ -31,6 +31,11 @@ class Rule(ABC):
     def names(self) -> tuple[Hashable, ...]:
         return tuple(field.name for field in self.fields)
 
+    @property
+    def determines_last(self) -> bool:
+        """Whether the last column's cell follows from the others' in about every row."""
+        return False
+
     @abstractmethod
     def broken(self, rows: Rows) -> np.ndarray:
         """Which rows break the rule. It uses operators alone, so plain floats do for one row."""

@@ -130,7 +130,7 @@ class Rules:
         """The columns that others determine, each with those others. None depends on itself."""
         derived: dict[Hashable, tuple[Hashable, ...]] = {}
         for rule in self.rules:
-            if isinstance(rule, Follows | Sum):
+            if rule.determines_last:
                 sources = rule.names[:-1]
                 target = rule.names[-1]
                 if target not in derived and not _depends_on(sources, target, derived):

@@ -13,6 +13,7 @@ DAY = 86_400  # seconds
 
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float", "decimal")
 _DATE_TYPES = ("datetime64", "datetime", "date")
+_ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?"
 
 # Eight digits that spell a day outside these years are taken for a sentinel or another number.
 _FIRST_YEAR = 1800
@@ -38,7 +39,16 @@ def kind_of(cells: pd.Series) -> str:
     inferred = types.infer_dtype(cells, skipna=True)
     if inferred in _NUMBER_TYPES:
         return "number"
-    return "date" if inferred in _DATE_TYPES else "text"
+    if inferred in _DATE_TYPES or (inferred == "string" and _spell_iso_dates(cells.dropna())):
+        return "date"
+    return "text"
+
+
+def _spell_iso_dates(texts: pd.Series) -> bool:
+    """As `pandas.read_csv` leaves them. The first cell settles it for nearly every other column."""
+    if texts.empty or not re.fullmatch(_ISO_DATE, texts.iloc[0]):
+        return False
+    return bool(texts.str.fullmatch(_ISO_DATE).all() and np.isfinite(as_seconds(texts)).all())
 
 
 def as_floats(cells: pd.Series) -> np.ndarray:

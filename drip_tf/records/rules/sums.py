@@ -19,6 +19,10 @@ _MOST_GAP_PATTERNS = 20  # each needs a search of its own, among the rows that h
 # Coarser columns would fit by being merely similar.
 _ROUNDING_SHARE = 0.05
 
+_CLEAR_WEIGHT = 5  # standard errors, which rounding noise does not reach
+_EXACT_FIT = 1e-6  # of a column's spread: what is left is the rounding of float32
+_LARGEST_EXACT = 2.0**53  # beyond it a float drops units, so no sum can be checked
+
 _TIME_UNITS = np.array([60, 3600, DAY, 7 * DAY])
 _USUAL_WEIGHTS = np.concatenate([[1], _TIME_UNITS, 1 / _TIME_UNITS, 1 / np.array([3, 6, 7, 12])])
 
@@ -37,6 +41,11 @@ class Sum(Rule):
             broken = broken & field.is_quantity(rows[field.name])
         return broken
 
+    @property
+    def determines_last(self) -> bool:
+        has_gaps = any(field.shares[-1] or field.sentinels for field in self.fields)
+        return not has_gaps
+
     def _excess(self, rows: Rows) -> np.ndarray:
         excess = self.constant - rows[self.fields[-1].name]
         for field, weight in zip(self.fields[:-1], self.weights, strict=False):
@@ -49,14 +58,16 @@ class Sum(Rule):
         terms = zip(self.fields, self.weights, strict=True)
         free = [(field, weight) for field, weight in terms if field.name not in attempt.fixed]
         spared = np.where(attempt.stuck, attempt.choice * len(free), 0).astype(int)
-        for within_range in (True, False):
+        for within_range in (True, False):  # fixed cells may leave no way but out of range
             for turn, (field, weight) in enumerate(reversed(free)):
                 current = cells[field.name]
                 wanted = current - self._excess(cells) / weight
+                moves = self.broken(cells) & (turn >= spared)
                 if within_range:
                     lowest = np.minimum(field.floor, current)
                     wanted = wanted.clip(lowest, np.maximum(field.ceiling, current))
-                moves = self.broken(cells) & (turn >= spared)
+                else:
+                    moves &= ~attempt.stuck
                 cells[field.name] = np.where(moves, to_step(wanted, field.step), current)
         return {field.name: cells[field.name] for field, _ in free}
 
@@ -101,7 +112,9 @@ def learn_sums(columns: Sequence[Column]) -> list[Sum]:
 
 
 def _is_measure(column: Column) -> bool:
-    return column.field.kind != "text" and column.field.floor <= column.field.ceiling
+    if column.field.kind == "text":
+        return False
+    return bool(np.nanmax(np.abs(column.quantities)) < _LARGEST_EXACT)
 
 
 def _complete_blocks(columns: Sequence[Column]) -> Iterator[tuple[list[Column], np.ndarray]]:
@@ -132,8 +145,8 @@ def _dependent_sets(columns: Sequence[Column], rows: np.ndarray) -> Iterator[lis
         values = column.quantities[rows]
         if np.ptp(values) == 0:
             continue
-        values = values / np.abs(values).max()  # squares of huge numbers overflow
-        values = (values - values.mean()) / np.linalg.norm(values - values.mean())
+        values = values - values.mean()
+        values /= np.linalg.norm(values)
         size = len(basis)
         projection = directions[:size] @ values
         rest = values - projection @ directions[:size]
@@ -143,10 +156,10 @@ def _dependent_sets(columns: Sequence[Column], rows: np.ndarray) -> Iterator[lis
             # Rounding noise gives every column a small weight, which shrinks with more rows.
             errors = np.linalg.norm(np.linalg.inv(loadings[:size, :size]), axis=1)
             noise = errors * max(unexplained, 1e-12) / np.sqrt(len(rows) - size)
-            needed = np.flatnonzero(np.abs(weights) > 5 * noise)
+            needed = np.flatnonzero(np.abs(weights) > _CLEAR_WEIGHT * noise)
             yield [*(basis[index] for index in needed), column]
         # A column that is nearly explained may still be a part of a later sum.
-        if unexplained > 1e-6 and size < capacity:
+        if unexplained > _EXACT_FIT and size < capacity:
             directions[size] = rest / unexplained
             loadings[: size + 1, size] = [*projection, unexplained]
             basis.append(column)

@@ -21,6 +21,7 @@ from drip_tf.records.rules.fields import NOT_A_DAY, Field, key_of, to_step
 # only if each has about enough rows to show a rule: otherwise they are measurements or identifiers.
 _FEW_VALUES = 50
 _SPIKE_SHARE = 0.05  # of the rows: a value this common is listed even among measurements
+_CLOSED_SHARE = 0.9  # of the rows: if the listed numbers cover this, repairs write no others
 
 # With several rows for each person, an identifier repeats as a category does.
 _IDENTIFIER_NAME = re.compile(
@@ -74,6 +75,19 @@ class Column:
         """The cells, with NaN for sentinels too."""
         return np.where(self.field.is_quantity(self.cells), self.cells, np.nan)
 
+    @cached_property
+    def repeats(self) -> float:
+        """Rows for each person if the column never varies within a person, or else 1.
+
+        Such rows are copies of one observation, and no further evidence for a rule.
+        """
+        if self.people is None:
+            return 1.0
+        codes, distinct = pd.factorize(self.cells, use_na_sentinel=False)
+        observations = count_people(codes, self.people, len(distinct)).sum()
+        people = self.people.max() + 1
+        return float(len(codes) / people) if observations == people else 1.0
+
     def cut(self, cuts: Sequence[float]) -> Self:
         """The same column, with its unlisted values divided into ranges at `cuts`."""
         field = dataclasses.replace(self.field, cuts=tuple(sorted(set(cuts))))
@@ -89,6 +103,11 @@ class Column:
         rounded_shares = tuple(float(f"{share:.2g}") for share in shares)
         field = dataclasses.replace(field, typical=tuple(typical), shares=rounded_shares)
         return dataclasses.replace(self, field=field)
+
+
+def least_expected(first: Column, second: Column) -> float:
+    """How many rows must be expected to break a rule between these columns by chance."""
+    return LEAST_EXPECTED * min(first.repeats, second.repeats)
 
 
 def count_people(codes: np.ndarray, people: np.ndarray | None, size: int) -> np.ndarray:
@@ -170,22 +189,23 @@ def _quantity_field(cells: pd.Series, kind: str, people: np.ndarray | None) -> F
     owners = None if people is None else people[filled]
     common = count_people(codes, owners, len(distinct)) >= RAREST_VALUE
     is_sentinel = np.isin(distinct, sentinels) & common
-    closed = _worth_listing(name, counts, common)
+    lists_all = _worth_listing(name, counts, common)
     whole_numbers = kind == "number" and not (distinct % 1).any()
-    if not closed and whole_numbers and _IDENTIFIER_NAME.search(str(name)):
+    if not lists_all and whole_numbers and _IDENTIFIER_NAME.search(str(name)):
         return None
 
     spike = common & (counts >= max(_SPIKE_SHARE * len(floats), LEAST_EXPECTED))
-    listed = common if closed else spike | is_sentinel
+    listed = common if lists_all else spike | is_sentinel
     quantities = np.repeat(distinct[~is_sentinel], counts[~is_sentinel])
     if len(quantities) < RAREST_VALUE:
         return None
+    mostly_listed = lists_all and counts[common].sum() >= _CLOSED_SHARE * counts.sum()
     step = _step(distinct[~is_sentinel], _NUMBER_STEPS if kind == "number" else _DATE_STEPS)
     return Field(
         name,
         kind,
         values=tuple(distinct[listed].tolist()),
-        closed=bool(closed and counts[common].sum() >= 0.9 * counts.sum()),
+        closed=bool(mostly_listed or (whole_numbers and single.is_code(cells))),
         sentinels=tuple(distinct[is_sentinel].tolist()),
         step=step,
         floor=_inner_bound(quantities, distinct[common], step, inwards=1),

@@ -178,3 +178,28 @@ def test_the_pairs_compared_are_bounded_in_a_wide_table():
     wide = list(column_pairs(5000, 2000))
     assert len(wide) <= 20_000
     assert (4998, 4999) in wide
+
+
+def test_repeated_rows_of_a_person_are_no_further_evidence(generator):
+    people = pd.DataFrame(generator.choice(list("abcde"), (60, 8))).add_prefix("answer ")
+    visits = people.loc[people.index.repeat(12)]
+    assert len(Rules.learn(visits)) > 0
+    assert len(Rules.learn(visits, people=visits.index.to_numpy())) == 0
+
+
+def test_dates_written_as_text_keep_their_order_and_notation(generator, scrambled):
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(generator.integers(0, 15_000, 400), "D")
+    hired = born + pd.to_timedelta(generator.integers(9000 * 24, 15_000 * 24, 400), "h")
+    rows = pd.DataFrame({"born": born.astype(str), "hired": hired.astype(str)})
+    release = scrambled(rows)
+    assert (release["born"] > release["hired"]).any()
+    mended = Rules.learn(rows).mend(release)
+    assert (mended["born"] <= mended["hired"]).all()
+    assert mended.map(len).equals(rows.map(len))
+
+
+def test_a_total_with_gaps_of_its_own_is_not_called_derived(generator):
+    a, b = generator.integers(0, 1000, (2, 500))
+    rules = Rules.learn(pd.DataFrame({"a": a, "b": b, "total": np.where(a % 7, a + b, np.nan)}))
+    assert "total is a + b." in rules.describe()
+    assert rules.derived == {}
