@@ -107,7 +107,8 @@ def test_an_image_model_gives_the_release(faces, tmp_path, format):
 
 
 @pytest.mark.parametrize("method", ["drip", "projection"])
-def test_a_vector_model_gives_the_release(vectors, tmp_path, method):
+def test_a_vector_model_gives_the_release(vectors, tmp_path, method, monkeypatch):
+    monkeypatch.delattr(tf.lite, "Interpreter", raising=False)  # deprecated in favour of LiteRT's
     sanitizer = VectorSanitizer(method=method, rank=4, random_state=0).fit(vectors, private=SECRET)
     for format in FORMATS:
         export(sanitizer, tmp_path / format, format=format)

@@ -1,6 +1,7 @@
 """How large the networks of the image recipe are, and how long each stage trains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 DEFAULT_LAMBDA1 = 16.0
 
@@ -12,6 +13,19 @@ class Preset:
     mixer_steps: int
     renderer_steps: int
     batch_size: int  # of the renderer
+
+    def scaled_to(self, renderer_steps: int) -> Self:
+        """The same networks, with every stage longer or shorter in proportion."""
+
+        def scaled(steps: int) -> int:
+            return max(1, steps * renderer_steps // self.renderer_steps)
+
+        return replace(
+            self,
+            reader_steps=scaled(self.reader_steps),
+            mixer_steps=scaled(self.mixer_steps),
+            renderer_steps=renderer_steps,
+        )
 
 
 PRESETS = {

@@ -1,12 +1,10 @@
 """`ImageSanitizer`: the image recipe with scikit-learn's manners."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,42 +16,43 @@ from drip_tf.auditing import (
     audit_images,
     check_features,
     check_limit,
-    column_leaks,
 )
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.records.images import LARGEST_SIDE, as_pixels, targets, white_level
-from drip_tf.records.secrets import Secret
+from drip_tf.records.images import LARGEST_SIDE, as_pixels, targets
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
+from drip_tf.sanitizers.image import reasons
 from drip_tf.sanitizers.image.labels import (
-    FEWEST_FOR_AUDIT,
     FEWEST_FOR_SEARCH,
     MOST_CLASSES,
+    LabelledImages,
+    Split,
     classes_of,
-    labelled,
     split,
 )
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, PRESETS, Preset
-from drip_tf.sanitizers.image.release import release
+from drip_tf.sanitizers.image.release import release, shaped_like
 from drip_tf.sanitizers.image.search import Attempt, search
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 
 _MOST_ATTACKED = 7_000  # images that the audit's attackers learn from
-_DRAWS = 3
+_DRAWS = 3  # releases of each of them
 _BASIS = ("mean", "images", "deviations")
 
 
 class ImageSanitizer(Sanitizer):
-    """Redraw images so that a public class can still be read from them and the private attributes cannot.
+    """Redraw images so that a public class can still be read from them, but no private attribute.
 
     It suits images that are alike in layout, such as aligned faces.
 
     Parameters
     ----------
-    preset : "cpu", "paper" (twice the width and far more steps, for a GPU) or "quick" (a smoke run).
-    method : the privacy term: "auto" (variational), "maxcorr", "maxcorr2", "ace", "kernel" or "hsic".
-    max_leak, lambda1 : the leak to aim for (0.1), or else the privacy term's weight, which also sets the noise.
-    features : "imagenet" to use a downloaded ResNet-18 for the perceptual loss and as an attacker, or "identity".
+    preset : "cpu", "paper" (twice the width and far more steps, for a GPU) or "quick" (to try out).
+    method : the privacy term: "auto" (variational), "maxcorr", "maxcorr2", "ace", "kernel", "hsic".
+    max_leak : the leak for which λ1 is searched. With neither this nor `lambda1`, it is 0.1.
+    lambda1 : the privacy term's weight, which also sets the noise, to do without the search.
+    features : "imagenet" uses a downloaded ResNet-18 for the perceptual loss and as an attacker.
+        "identity" does without.
     steps : of the last and longest stage. The others scale with it.
     checkpoint : a folder from which an interrupted `fit` resumes.
 
@@ -95,117 +94,62 @@ class ImageSanitizer(Sanitizer):
     def fit(self, X: Any, y: Any = None, *, private: Any = None, public: Any = None) -> Self:
         """`X` is (N, H, W) or (N, H, W, 1 or 3): 8-bit, 16-bit, or floats in [0, 1].
 
-        `private` (or `y`) has one label per image, or is a DataFrame or dict of several. `public` is one label.
+        `private` (or `y`) has one label per image, or is a DataFrame or dict of several. `public`
+        is one label.
         """
-        from drip_tf.sanitizers.image.recipe import Recipe
-
         preset = self._checked_preset()
-        images, secrets, task = labelled(as_pixels(X), y if private is None else private, public)
+        data = LabelledImages.of(as_pixels(X), y if private is None else private, public)
+        self._warn_if_slow(preset, data)
         checkpoint = None if self.checkpoint is None else Path(self.checkpoint)
         seed = training_seed(self.random_state, checkpoint)
-        searching = self.lambda1 is None and len(images) >= FEWEST_FOR_SEARCH
-        train, validation, test = split(secrets[0], searching, seed)
+        searching = self.lambda1 is None and len(data) >= FEWEST_FOR_SEARCH
+        rows = split(data.secrets[0], searching, seed)
 
-        method = "variational" if self.method == "auto" else self.method
-        hidden, shown = (
-            [targets(secret[train]) for secret in secrets],
-            None if task is None else classes_of(task[train]),
-        )
-        recipe = Recipe(
-            images[train],
-            hidden,
-            shown,
-            preset,
-            method,
-            self.features,
-            checkpoint,
-            self.verbose,
-            seed,
-        )
-        recipe.start()
-        if searching:
-            pairs = [(secret[train], secret[validation]) for secret in secrets]
-            lambda1, mixer, attempts = search(
-                recipe, images[validation], pairs, self.max_leak or DEFAULT_LIMIT
-            )
-        else:
-            lambda1, attempts = DEFAULT_LAMBDA1 if self.lambda1 is None else float(self.lambda1), []
-            mixer = recipe.fit_mixer(lambda1)
-        weights = recipe.finish(mixer)
+        self._train(data[rows.train], data[rows.validation], preset, checkpoint, seed)
+        self.private_ = [secret.name for secret in data.secrets]
+        self.public_ = None if data.task is None else data.task.name
 
-        self._arrays = {f"basis/{name}": getattr(recipe.basis, name) for name in _BASIS}
-        self._arrays |= {f"network/{index}": weight for index, weight in enumerate(weights)}
-        self._network: dict[str, Any] = {"classes": recipe.classes, "width": preset.width}
-        self.lambda1_, self.search_, self.shape_ = lambda1, attempts, recipe.basis.shape
-        self.private_, self.public_ = (
-            [secret.name for secret in secrets],
-            None if task is None else task.name,
-        )
-        self._build()
-
-        self.audit_ = None
-        if len(test):
-            rows = np.concatenate([test, np.concatenate([validation, train])[:_MOST_ATTACKED]])
-            draws = np.stack(
-                [
-                    self.transform(images[rows], seed=seed, offset=i * len(rows))
-                    for i in range(_DRAWS)
-                ]
-            )
-            self.audit_ = audit_held_out_images(
-                images[rows],
-                draws,
-                np.arange(len(rows)) < len(test),
-                secrets=[secret[rows] for secret in secrets],
-                tasks=[] if task is None else [task[rows]],
-                features=self.features,
-                max_leak=self.max_leak,
-                verbose=self.verbose,
-                seed=seed,
-            )
-        self.reasons_ = list(self._why_not_shown(secrets, task))
-        for reason in self.reasons_ if self.lambda1 is None else ():
-            notice(reason)
+        report = self._audit_held_out(data, rows, seed) if len(rows.test) else None
+        self.reasons_ = list(reasons.why_not_shown(report, data, self._limit))
+        self.audit_ = report
+        if self.lambda1 is None:
+            for reason in self.reasons_:
+                notice(reason)
         return self
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> np.ndarray:
         """The release, in the shape and number type of `X` and with 256 levels. It needs no labels.
 
-        Noise is fresh unless `seed` is given. Then `offset` is the position of the first image in the whole set.
+        Noise is fresh unless `seed` is given. Then `offset` is the position of the first image in
+        the whole set.
         """
         check_is_fitted(self)
         images = as_pixels(X)
         if images.shape[1:] != self.shape_:
             raise DripError(
-                f"this sanitizer was fitted on images of the shape {self.shape_}, and these have {images.shape[1:]}. "
-                "Resize or convert them; `drip apply` does that for a folder."
+                f"this sanitizer was fitted on images of the shape {self.shape_}, and these have "
+                f"{images.shape[1:]}. Resize or convert them; `drip apply` does that for a folder."
             )
         seed = noise.fresh_seed() if seed is None else seed
-        released = release(
-            self._model,
-            images,
-            seed=seed,
-            offset=offset,
-            label="Sanitizing" if self.verbose else None,
-        )
-        like = np.asarray(X)
-        if like.dtype != np.uint8:
-            released = released.astype(like.dtype if like.dtype.kind == "f" else np.int32)
-            released = (
-                released / 255
-                if like.dtype.kind == "f"
-                else released * (white_level(like.dtype) // 255)
-            )
-        return released.astype(like.dtype, copy=False).reshape(like.shape)
+        label = "Sanitizing" if self.verbose else None
+        released = release(self._model, images, seed=seed, offset=offset, label=label)
+        return shaped_like(released, np.asarray(X))
 
     def audit(self, X: Any, *, private: Any, public: Any = None) -> AuditReport:
         """Release `X` with fresh noise and attack it. Give images that `fit` did not see."""
-        options: dict[str, Any] = {
-            "features": self.features,
-            "max_leak": self.max_leak,
-            "verbose": self.verbose,
-        }
-        return audit_images(X, self.transform(X), private=private, public=public, **options)
+        return audit_images(
+            X,
+            self.transform(X),
+            private=private,
+            public=public,
+            features=self.features,
+            max_leak=self.max_leak,
+            verbose=self.verbose,
+        )
+
+    @property
+    def _limit(self) -> float:
+        return self.max_leak or DEFAULT_LIMIT
 
     def _checked_preset(self) -> Preset:
         from drip_tf.objectives.choice import PRIVACY_TERMS
@@ -214,49 +158,81 @@ class ImageSanitizer(Sanitizer):
         check_features(self.features)
         check_one_dial(self.max_leak, self.lambda1)
         check_lambda1(self.lambda1, usual=DEFAULT_LAMBDA1)
-        if self.method not in ("auto", *PRIVACY_TERMS):
+        methods = ("auto", *PRIVACY_TERMS)
+        if self.method not in methods:
             raise DripError(
-                f'unknown method "{self.method}" for images. Choose from auto, {", ".join(PRIVACY_TERMS)}.'
+                f'unknown method "{self.method}" for images. Choose from {", ".join(methods)}.'
             )
         if self.preset not in PRESETS:
             raise DripError(f'unknown preset "{self.preset}". Choose from {", ".join(PRESETS)}.')
-        preset = PRESETS[self.preset]
-        if self.steps is None:
-            return preset
         check_steps(self.steps)
-        stages = {name: steps for name, steps in asdict(preset).items() if name.endswith("_steps")}
-        return replace(
-            preset,
-            **{
-                name: max(1, n * int(self.steps) // preset.renderer_steps)
-                for name, n in stages.items()
-            },
-        )
+        preset = PRESETS[self.preset]
+        return preset if self.steps is None else preset.scaled_to(int(self.steps))
 
-    def _why_not_shown(self, secrets: list[Secret], task: Secret | None) -> Iterator[str]:
-        report, limit = self.audit_, self.max_leak or DEFAULT_LIMIT
-        if report is None:
-            yield f"too few images: with under {FEWEST_FOR_AUDIT}, none were held out to measure the leak."
-            return
-        if report.verdict() == "pass":
-            return
-        found = "the leak on held-out images is {:.2f} ({:.2f} to {:.2f})".format(
-            report.leak, *report.leak_interval
+    def _warn_if_slow(self, preset: Preset, data: LabelledImages) -> None:
+        if self.preset == "paper":
+            _, height, width, _ = data.images.shape
+            reasons.warn_without_gpu(preset, height, width)
+
+    def _train(
+        self,
+        train: LabelledImages,
+        validation: LabelledImages,
+        preset: Preset,
+        checkpoint: Path | None,
+        seed: int,
+    ) -> None:
+        """Play the recipe's games. With validation images, λ1 is searched on them."""
+        from drip_tf.sanitizers.image.recipe import Recipe
+
+        recipe = Recipe(
+            images=train.images,
+            private=[targets(secret) for secret in train.secrets],
+            public=None if train.task is None else classes_of(train.task),
+            preset=preset,
+            method="variational" if self.method == "auto" else self.method,
+            features=self.features,
+            checkpoint=checkpoint,
+            verbose=self.verbose,
+            seed=seed,
         )
-        if report.verdict() == "inconclusive":
-            needed = 5 * (report.rows_needed() or 0)
-            yield f"too few images to prove a leak under {limit:g}: {found}. About {needed:,} would settle it."
+        recipe.start()
+        if len(validation):
+            lambda1, mixer, attempts = search(recipe, train.secrets, validation, self._limit)
         else:
-            yield f"{found}, which is over the limit of {limit:g}. Fit on more images, or with a larger --lambda1."
-        if task is None:
-            return
-        for secret in secrets:
-            tie = column_leaks(pd.DataFrame({"public": classes_of(task)}), secret)["public"]
-            if tie > limit + 2.5 / len(secret) ** 0.5:
-                yield (
-                    f'the public label "{task.name}" is tied to "{secret.name}" (leak {tie:.2f} by itself), and a '
-                    "release shows it. Fit without it, or raise --max-leak."
-                )
+            lambda1 = DEFAULT_LAMBDA1 if self.lambda1 is None else float(self.lambda1)
+            mixer = recipe.fit_mixer(lambda1)
+            attempts = []
+        weights = recipe.finish(mixer)
+
+        self._arrays = {f"basis/{name}": getattr(recipe.basis, name) for name in _BASIS}
+        self._arrays |= {f"network/{index}": weight for index, weight in enumerate(weights)}
+        self._network: dict[str, Any] = {"classes": recipe.classes, "width": preset.width}
+        self.shape_ = recipe.basis.shape
+        self.lambda1_ = lambda1
+        self.search_: list[Attempt] = attempts
+        self._build()
+
+    def _audit_held_out(self, data: LabelledImages, rows: Split, seed: int) -> AuditReport:
+        """Attackers learn from releases of the other images, and are scored on the test images."""
+        taught = np.concatenate([rows.validation, rows.train])[:_MOST_ATTACKED]
+        audited = data[np.concatenate([rows.test, taught])]
+        is_test = np.arange(len(audited)) < len(rows.test)
+        releases = [
+            self.transform(audited.images, seed=seed, offset=draw * len(audited))
+            for draw in range(_DRAWS)
+        ]
+        return audit_held_out_images(
+            audited.images,
+            np.stack(releases),
+            is_test,
+            secrets=audited.secrets,
+            tasks=[] if audited.task is None else [audited.task],
+            features=self.features,
+            max_leak=self.max_leak,
+            verbose=self.verbose,
+            seed=seed,
+        )
 
     def _build(self) -> None:
         from drip_tf.networks.image_recipe import Basis
@@ -264,17 +240,21 @@ class ImageSanitizer(Sanitizer):
 
         basis = Basis(*(self._arrays[f"basis/{name}"] for name in _BASIS))
         self._model = release_model(basis, **self._network, lambda1=self.lambda1_)
-        self._model.set_weights(
-            [self._arrays[f"network/{i}"] for i in range(len(self._arrays) - len(_BASIS))]
-        )
+        count = len(self._arrays) - len(_BASIS)
+        self._model.set_weights([self._arrays[f"network/{index}"] for index in range(count)])
 
     def _graph(self) -> Graph:
-        shape = "(images, {}, {}, {})".format(*self.shape_)
+        height, width, channels = self.shape_
+        pixels = f"float32 (images, {height}, {width}, {channels})"
+        colour = "grey" if channels == 1 else "RGB"
+        draws = f"float32 (images, {self._model.input['noise'].shape[1]})"
         encoding = {
             "kind": "image",
-            "raw": f"float32 {shape}: {'grey' if self.shape_[2] == 1 else 'RGB'} pixels divided by 255",
-            "noise": f"float32 (images, {self._model.input['noise'].shape[1]}): standard normal, fresh for every image",
-            "sanitized": f"float32 {shape}: multiply by 255 and round to 8 bits, which is what was audited",
+            "raw": f"{pixels}: {colour} pixels divided by 255",
+            "noise": f"{draws}: standard normal, fresh for every image",
+            "sanitized": (
+                f"{pixels}: multiply by 255 and round to 8 bits, which is what was audited"
+            ),
         }
         return Graph(self._model, encoding)
 
@@ -287,39 +267,38 @@ class ImageSanitizer(Sanitizer):
             "schema": {"shape": self.shape_, "private": self.private_, "public": self.public_},
             "network": self._network,
             "lambda1": self.lambda1_,
-            "search": list(map(asdict, self.search_)),
+            "search": [asdict(attempt) for attempt in self.search_],
             "reasons": self.reasons_,
         }
         return State(manifest, self._arrays)
 
     def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
-        schema = manifest["schema"]
-        self._arrays, self._network = arrays, manifest["network"]
-        self.shape_, self.private_, self.public_ = (
-            arrays["basis/mean"].shape,
-            schema["private"],
-            schema["public"],
-        )
-        self.lambda1_, self.reasons_ = manifest["lambda1"], manifest["reasons"]
+        self._arrays = arrays
+        self._network = manifest["network"]
+        self.shape_ = arrays["basis/mean"].shape
+        self.private_ = manifest["schema"]["private"]
+        self.public_ = manifest["schema"]["public"]
+        self.lambda1_ = manifest["lambda1"]
+        self.reasons_ = manifest["reasons"]
         self.search_ = [Attempt(**entry) for entry in manifest["search"]]
         # These size the networks, so a damaged file could ask for any amount of memory.
-        sizes = (
-            self._network["width"],
-            self._network["classes"] / MOST_CLASSES,
-            max(self.shape_) / LARGEST_SIDE,
+        possible = (
+            0 < self._network["width"] <= 1
+            and 0 < self._network["classes"] <= MOST_CLASSES
+            and 0 < max(self.shape_) <= LARGEST_SIDE
         )
-        if not all(0 < size <= 1 for size in sizes) or not all(
-            np.isfinite(array).all() for array in arrays.values()
-        ):
+        finite = all(np.isfinite(array).all() for array in arrays.values())
+        if not (possible and finite):
             raise ValueError("impossible network")
         self._build()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_arrays" in state:
+        if "_arrays" in state:  # a pickle of version 0.1.0, which has the weights but no network
             self._build()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
         return tags

@@ -1,20 +1,26 @@
-"""Find the λ1 that meets a leak limit. Attacking the code is quick, and no release leaks more than its code."""
+"""Find the λ1 that meets a leak limit.
+
+The search attacks the mixer's code. That is quick, and no release leaks more than its code.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from drip_tf import noise
 from drip_tf.auditing import Estimate, held_out_leak, strongest
 from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.image.labels import LabelledImages
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
 
 if TYPE_CHECKING:
+    from drip_tf.backend import keras
     from drip_tf.sanitizers.image.recipe import Recipe
 
-_FACTOR, _MOST_MOVES = 4, 2
+_FACTOR = 4  # from one λ1 to the next, which doubles the noise
+_MOST_MOVES = 2  # each trains a mixer
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,9 @@ class Attempt:
 
 
 def choose(leak_at: Callable[[float], Estimate], limit: float) -> float:
-    """From the default, go down while the limit surely holds, or up while it fails by more than luck explains."""
-    lambda1, found = DEFAULT_LAMBDA1, leak_at(DEFAULT_LAMBDA1)
+    """From the default, go down while the limit surely holds, or up while it clearly fails."""
+    lambda1 = DEFAULT_LAMBDA1
+    found = leak_at(lambda1)
     if found.high <= limit:
         for _ in range(_MOST_MOVES):
             if leak_at(lambda1 / _FACTOR).high > limit:
@@ -35,39 +42,46 @@ def choose(leak_at: Callable[[float], Estimate], limit: float) -> float:
             lambda1 /= _FACTOR
         return lambda1
     for _ in range(_MOST_MOVES):
-        if found.value <= limit or found.low <= limit / 2:
+        luck_explains_it = found.low <= limit / 2
+        if found.value <= limit or luck_explains_it:
             break
         stronger = leak_at(lambda1 * _FACTOR)
-        if (
-            stronger.value >= found.low
-        ):  # the public class, say, leaks what is left: more noise would only blur
+        if stronger.value >= found.low:
+            # What is left leaks by another way, such as the public class. Noise would only blur.
             break
-        lambda1, found = lambda1 * _FACTOR, stronger
+        lambda1 *= _FACTOR
+        found = stronger
     return lambda1
 
 
 def search(
-    recipe: "Recipe", validation: np.ndarray, secrets: Sequence[tuple[Secret, Secret]], limit: float
-) -> tuple[float, Any, list[Attempt]]:
-    """Return the λ1, its mixer, and the attempts. `secrets` pairs the training and the validation labels."""
-    inputs = recipe.mixer_inputs(recipe.images), recipe.mixer_inputs(validation)
-    mixers, attempts = {}, []
+    recipe: "Recipe", secrets: Sequence[Secret], validation: LabelledImages, limit: float
+) -> tuple[float, "keras.Model", list[Attempt]]:
+    """Return the λ1, its mixer, and the attempts. `secrets` are those of the recipe's images."""
+    known_inputs = recipe.mixer_inputs(recipe.images)
+    unseen_inputs = recipe.mixer_inputs(validation.images)
+    mixers = {}
+    attempts = []
 
     def leak_at(lambda1: float) -> Estimate:
-        mixer = mixers[lambda1] = recipe.fit_mixer(lambda1)
-        codes, offset = [], 0
-        for part in inputs:
-            draws = noise.normal(
-                len(part["raw"]), mixer.input["noise"].shape[1], seed=recipe.seed, offset=offset
-            )
-            codes.append(mixer({**part, "noise": draws})["code"].numpy())
-            offset += len(draws)
+        mixer = recipe.fit_mixer(lambda1)
+        known = _codes(mixer, known_inputs, seed=recipe.seed, offset=0)
+        unseen = _codes(mixer, unseen_inputs, seed=recipe.seed, offset=len(known))
         leak = strongest(
-            held_out_leak(codes[0], known, codes[1], unseen, seed=recipe.seed)
-            for known, unseen in secrets
+            held_out_leak(known, taught, unseen, hidden, seed=recipe.seed)
+            for taught, hidden in zip(secrets, validation.secrets, strict=True)
         )
+        mixers[lambda1] = mixer
         attempts.append(Attempt(lambda1, leak.value))
         return leak
 
     lambda1 = choose(leak_at, limit)
     return lambda1, mixers[lambda1], attempts
+
+
+def _codes(
+    mixer: "keras.Model", inputs: dict[str, np.ndarray], *, seed: int, offset: int
+) -> np.ndarray:
+    width = mixer.input["noise"].shape[1]
+    draws = noise.normal(len(inputs["raw"]), width, seed=seed, offset=offset)
+    return mixer({**inputs, "noise": draws})["code"].numpy()

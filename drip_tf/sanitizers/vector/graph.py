@@ -1,14 +1,15 @@
 """A vector sanitizer as a Keras model f(x, noise), for export."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from drip_tf.backend import keras
+from drip_tf.backend import keras, keras_defaults
 
 
-def affine(rows: Any, kernel: np.ndarray, bias: np.ndarray | None = None) -> Any:
+def affine(
+    rows: keras.KerasTensor, kernel: np.ndarray, bias: np.ndarray | None = None
+) -> keras.KerasTensor:
     layer = keras.layers.Dense(
         kernel.shape[1], use_bias=bias is not None, trainable=False, dtype="float32"
     )
@@ -17,10 +18,11 @@ def affine(rows: Any, kernel: np.ndarray, bias: np.ndarray | None = None) -> Any
     return output
 
 
-def model_of(function: Callable[[Any], Any], width: int) -> keras.Model:
-    """These methods use no noise. The input is there, with no effect, so that every export is called alike."""
-    inputs = {"raw": keras.Input((width,), name="raw"), "noise": keras.Input((1,), name="noise")}
-    silent = affine(inputs["noise"], np.zeros((1, width)))
-    return keras.Model(
-        inputs, keras.layers.Add(name="sanitized")([function(inputs["raw"]), silent])
-    )
+@keras_defaults()
+def model_of(function: Callable[[keras.KerasTensor], keras.KerasTensor], width: int) -> keras.Model:
+    """The noise has no effect. It is an input so that every export is called alike."""
+    raw = keras.Input((width,), name="raw")
+    noise = keras.Input((1,), name="noise")
+    silent = affine(noise, np.zeros((1, width)))
+    sanitized = keras.layers.Add(name="sanitized")([function(raw), silent])
+    return keras.Model({"raw": raw, "noise": noise}, sanitized)

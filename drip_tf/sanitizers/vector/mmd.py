@@ -1,4 +1,4 @@
-"""Method "mmd": f(x) = x + Dθ(x), with θ climbing towards a class drawn at random (eq. 16 to 19)."""
+"""Method "mmd": f(x) = x + Dθ(x), where θ climbs towards a class drawn at random (eq. 16–19)."""
 
 from dataclasses import dataclass, replace
 
@@ -11,28 +11,24 @@ from sklearn.metrics.pairwise import euclidean_distances
 from drip_tf.errors import notice
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
-MOST_ATOMS = 5000
-PAPER_ITERATIONS, ITERATIONS = 10_000, 30
-DEPTHS = (
-    0.5,
-    0.7,
-    1.0,
-    1.4,
-    2.0,
-)  # how far into its new class a vector goes; a typical member lies at 1
-PERSUADED = (
-    0.97  # the share of held-out vectors whose drawn class a classifier of raw vectors must name
-)
+MOST_ATOMS = 5000  # each step takes time in proportion
+PAPER_ITERATIONS = 10_000
+ITERATIONS = 30  # of the braked ascent, which so reaches three spreads
+# How far into its new class a vector goes. A typical member lies at 1.
+DEPTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
+# The share of held-out vectors whose drawn class a classifier of raw vectors must name.
+PERSUADED = 0.97
 _PROBES = 512
 
 
 @dataclass(frozen=True)
 class Ascent:
-    """D is the training vectors less their mean, as the paper's are after PCA. Lengths are in units of `spread`.
+    """D is the training vectors less their mean, as the paper's are after PCA.
 
-    With a `step_size`, this is the paper's plain gradient ascent on eq. 17. With 0, it climbs the logarithm of the
-    ratio of eq. 19's two terms, which cannot underflow, and stops at `margin`. With more than two classes, the
-    second term is that of the strongest other class.
+    Lengths are in units of `spread`. With a `step_size`, this is the paper's plain gradient ascent
+    on eq. 17. With 0, it climbs the logarithm of the ratio of eq. 19's two terms, which cannot
+    underflow, and stops at `margin`. With more than two classes, the second term is that of the
+    strongest other class.
     """
 
     atoms: np.ndarray  # (m, d) float32
@@ -48,8 +44,15 @@ class Ascent:
 
     def fits(self, width: int) -> bool:
         """Whether the weights have the shapes for vectors of this width."""
-        shapes = (self.atoms.shape, self.mean.shape) == ((len(self.atom_classes), width), (width,))
-        return shapes and min(self.spread, self.sigma, self.iterations) > 0
+        return (
+            self.atoms.shape == (len(self.atom_classes), width)
+            and self.mean.shape == (width,)
+            and min(self.spread, self.sigma, self.iterations) > 0
+        )
+
+    def scaled(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors in the units of the atoms."""
+        return (vectors - self.mean) / self.spread
 
     def targets(self, draws: np.ndarray) -> np.ndarray:
         """s′ for uniform draws in (0, 1)."""
@@ -58,8 +61,18 @@ class Ascent:
     def apply(self, vectors: np.ndarray, draws: np.ndarray) -> np.ndarray:
         from drip_tf.sanitizers.vector.mmd_ascent import climb
 
-        moves = climb(self, (vectors - self.mean) / self.spread, self.targets(draws))
-        return vectors + self.spread * moves * vectors.any(axis=1, keepdims=True)
+        labels = np.unique(self.atom_classes)
+        moves = climb(
+            self.scaled(vectors),
+            self.targets(draws),
+            [self.atoms[self.atom_classes == label] for label in labels],
+            sigma=self.sigma,
+            margin=self.margin,
+            step_size=self.step_size,
+            iterations=self.iterations,
+        )
+        nonzero = vectors.any(axis=1, keepdims=True)
+        return vectors + np.where(nonzero, self.spread * moves, 0)
 
 
 def fit_ascent(
@@ -72,21 +85,18 @@ def fit_ascent(
 ) -> Ascent:
     """σ defaults to the spread: the vectors' root-mean-square distance from their mean."""
     generator = np.random.default_rng(seed)
-    ascent = _ascent(
-        data,
-        sigma,
-        iterations or (ITERATIONS if step_size is None else PAPER_ITERATIONS),
-        generator,
-    )
+    if iterations is None:
+        iterations = ITERATIONS if step_size is None else PAPER_ITERATIONS
+    ascent = _ascent(data, sigma, iterations, generator)
     if step_size is None:
-        return replace(
-            ascent, margin=ascent.margin * _depth(data, sigma, ascent.iterations, generator)
-        )
+        depth = _depth(data, sigma, iterations, generator)
+        return replace(ascent, margin=ascent.margin * depth)
     logs = _log_densities(ascent.atoms, ascent.atom_classes, ascent.sigma)
     if np.median(logs.max(axis=1)) < np.log(np.finfo(np.float32).tiny):
         notice(
-            f"With σ = {sigma:g} the kernel underflows on these vectors, and the paper's ascent will release them "
-            f"unchanged. Leave out sigma, for σ = {ascent.spread:.3g}, or step_size, for an ascent in logarithms."
+            f"With σ = {sigma:g} the kernel underflows on these vectors, and the paper's ascent "
+            f"will release them unchanged. Leave out sigma, for σ = {ascent.spread:.3g}, or "
+            "step_size, for an ascent in logarithms."
         )
     return replace(ascent, step_size=step_size)
 
@@ -94,21 +104,22 @@ def fit_ascent(
 def _depth(
     data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
 ) -> float:
-    """Each step further costs verification, so go no deeper than it takes to persuade a linear model and a forest."""
+    """The least depth that persuades a linear model and a forest. More would cost verification."""
     parts = data.split(0.25, generator)
     if parts is None:
         return 1.0
-    trial = _ascent(parts[0], sigma, iterations, generator)
+    seen, held = parts
+    trial = _ascent(seen, sigma, iterations, generator)
     judges = LogisticRegression(C=10, max_iter=1000), RandomForestClassifier(50, random_state=0)
     for judge in judges:
         judge.fit(trial.atoms, trial.atom_classes)
-    probes = parts[1].vectors[np.resize(generator.permutation(len(parts[1])), _PROBES)]
+    rows = np.resize(generator.permutation(len(held)), _PROBES)  # repeated if they are too few
+    probes = held.vectors[rows]
     draws = generator.random(_PROBES)
     for depth in DEPTHS[:-1]:
-        moved = (
-            replace(trial, margin=trial.margin * depth).apply(probes, draws) - trial.mean
-        ) / trial.spread
-        if all(judge.score(moved, trial.targets(draws)) >= PERSUADED for judge in judges):
+        moved = replace(trial, margin=trial.margin * depth).apply(probes, draws)
+        persuaded = [judge.score(trial.scaled(moved), trial.targets(draws)) for judge in judges]
+        if min(persuaded) >= PERSUADED:
             return depth
     return DEPTHS[-1]
 
@@ -117,27 +128,41 @@ def _ascent(
     data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
 ) -> Ascent:
     """The braked ascent, to the depth of a typical member of a class."""
-    # Shuffled, so that the stored dictionary does not keep a person's rows side by side.
-    order, count = generator.permutation(len(data)), len(data.secret.counts())
-    most = len(data) if len(data) <= MOST_ATOMS else MOST_ATOMS // count
-    data = data[
-        np.concatenate([order[data.classes[order] == label][:most] for label in range(count)])
-    ]
+    data = _dictionary(data, generator)
     mean = data.vectors.mean(axis=0)
     spread = float(np.sqrt(data.vectors.var(axis=0).sum())) or 1.0
-    atoms, width = (
-        ((data.vectors - mean) / spread).astype(np.float32),
-        1.0 if sigma is None else sigma / spread,
-    )
-    second, first = np.sort(_log_densities(atoms, data.classes, width), axis=1)[:, -2:].T
+    atoms = ((data.vectors - mean) / spread).astype(np.float32)
+    width = 1.0 if sigma is None else sigma / spread
+    logs = np.sort(_log_densities(atoms, data.classes, width), axis=1)
+    lead_of_likeliest = logs[:, -1] - logs[:, -2]
     return Ascent(
-        atoms, data.classes, mean, spread, width, float(np.median(first - second)), 0.0, iterations
+        atoms=atoms,
+        atom_classes=data.classes,
+        mean=mean,
+        spread=spread,
+        sigma=width,
+        margin=float(np.median(lead_of_likeliest)),
+        step_size=0.0,
+        iterations=iterations,
     )
+
+
+def _dictionary(data: TrainingSet, generator: np.random.Generator) -> TrainingSet:
+    """At most MOST_ATOMS rows, shuffled so that no person's are stored side by side."""
+    order = generator.permutation(len(data))
+    count = len(data.secret.counts())
+    most = len(data) if len(data) <= MOST_ATOMS else MOST_ATOMS // count
+    by_class = [order[data.classes[order] == label] for label in range(count)]
+    return data[np.concatenate([rows[:most] for rows in by_class])]
 
 
 def _log_densities(atoms: np.ndarray, classes: np.ndarray, sigma: float) -> np.ndarray:
-    """(m, classes): the logarithm of each term of eq. 19 at each atom, without the atom's own share."""
+    """(m, classes): the logarithm of each term of eq. 19 at each atom, without its own share."""
     logs = euclidean_distances(atoms, squared=True) / np.float32(-2 * sigma**2)
     np.fill_diagonal(logs, -np.inf)
-    members = [classes == label for label in range(classes.max() + 1)]
-    return np.column_stack([logsumexp(logs[:, m], axis=1) - np.log(m.sum() - m) for m in members])
+    columns = []
+    for label in range(classes.max() + 1):
+        members = classes == label
+        others = members.sum() - members  # one fewer for an atom of this class
+        columns.append(logsumexp(logs[:, members], axis=1) - np.log(others))
+    return np.column_stack(columns)

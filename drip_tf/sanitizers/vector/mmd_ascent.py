@@ -1,35 +1,41 @@
 """The ascent of eq. 18, for a block of vectors at once, compiled."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from drip_tf.backend import tf
 
-if TYPE_CHECKING:
-    from drip_tf.sanitizers.vector.mmd import Ascent
-
-BLOCK = 128  # every block is padded to this, so that there is one compilation and a row's sums are always the same
+# Every block is padded to this, so that there is one compilation and a row's sums never vary.
+BLOCK = 128
 STRIDE = 0.1  # the longest step, in spreads
 
 
-def climb(ascent: "Ascent", starts: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Dθ for each row of `starts`."""
-    atoms = [
-        tf.constant(ascent.atoms[ascent.atom_classes == label])
-        for label in np.unique(ascent.atom_classes)
-    ]
-    numbers = [
-        tf.constant(float(value), "float32")
-        for value in (ascent.sigma, ascent.margin, ascent.step_size)
-    ]
-    iterations, moves = tf.constant(int(ascent.iterations)), np.empty(starts.shape)
+def climb(
+    starts: np.ndarray,
+    targets: np.ndarray,
+    atoms_by_class: Sequence[np.ndarray],
+    *,
+    sigma: float,
+    margin: float,
+    step_size: float,
+    iterations: int,
+) -> np.ndarray:
+    """Dθ for each row of `starts`, towards its class in `targets`. `mmd.Ascent` has the terms."""
+    # As tensors, so that other values need no new compilation.
+    constants = {
+        "atoms": [tf.constant(atoms) for atoms in atoms_by_class],
+        "sigma": tf.constant(float(sigma), "float32"),
+        "margin": tf.constant(float(margin), "float32"),
+        "step_size": tf.constant(float(step_size), "float32"),
+        "iterations": tf.constant(int(iterations)),
+    }
+    moves = np.empty(starts.shape)
     for first in range(0, len(starts), BLOCK):
         rows = np.minimum(np.arange(first, first + BLOCK), len(starts) - 1)
-        block = tf.constant(starts[rows], "float32"), tf.constant(targets[rows])
-        moves[rows] = _climb(
-            *block, atoms, *numbers, iterations, braked=not ascent.step_size
-        ).numpy()
+        start = tf.constant(starts[rows], "float32")
+        target = tf.constant(targets[rows])
+        moves[rows] = _climb(start, target, **constants, braked=not step_size).numpy()
     return moves
 
 
@@ -44,7 +50,8 @@ def _climb(
     iterations: tf.Tensor,
     braked: bool,
 ) -> tf.Tensor:
-    dictionary, own = tf.concat(atoms, axis=0), tf.one_hot(target, len(atoms))
+    dictionary = tf.concat(atoms, axis=0)
+    own = tf.one_hot(target, len(atoms))
 
     def along_dictionary(gradient: tf.Tensor) -> tf.Tensor:
         """A step of θ by Dᵀ∇ moves x by D Dᵀ∇, so θ itself need not be kept."""
@@ -52,40 +59,39 @@ def _climb(
 
     def step(move: tf.Tensor) -> tf.Tensor:
         point = start + move
-        logs, pulls = (
-            tf.stack(parts, axis=1)
-            for parts in zip(*(_term(point, a, sigma) for a in atoms), strict=True)
-        )
+        terms = [_term(point, members, sigma) for members in atoms]
+        logs = tf.stack([log for log, _ in terms], axis=1)  # (rows, classes)
+        pulls = tf.stack([pull for _, pull in terms], axis=1)  # (rows, classes, d)
         rival = tf.argmax(tf.where(own > 0, -np.inf, logs), axis=1)
         signs = own - tf.one_hot(rival, len(atoms))
         if not braked:
-            return step_size * along_dictionary(
-                tf.einsum("nc,ncd->nd", signs * tf.exp(logs), pulls)
-            )
+            gradient = tf.einsum("nc,ncd->nd", signs * tf.exp(logs), pulls)
+            return step_size * along_dictionary(gradient)
         gradient = tf.einsum("nc,ncd->nd", signs, pulls)
-        direction = tf.math.l2_normalize(
-            along_dictionary(tf.math.l2_normalize(gradient, axis=1)), axis=1
-        )
-        # Newton's step to the margin. It shrinks to nothing there, so the result hardly depends on rounding.
+        direction = along_dictionary(tf.math.l2_normalize(gradient, axis=1))
+        direction = tf.math.l2_normalize(direction, axis=1)
+        # Newton's step to the margin. It shrinks to nothing there, so rounding hardly matters.
         left = margin - tf.reduce_sum(signs * logs, axis=1)
-        length = tf.math.divide_no_nan(left, tf.reduce_sum(gradient * direction, axis=1))
-        return direction * tf.clip_by_value(length, 0, STRIDE)[:, None]
+        slope = tf.reduce_sum(gradient * direction, axis=1)
+        length = tf.clip_by_value(tf.math.divide_no_nan(left, slope), 0, STRIDE)
+        return direction * length[:, None]
 
-    state = (0, tf.zeros_like(start))
-    return tf.while_loop(
-        lambda done, _: done < iterations, lambda done, move: (done + 1, move + step(move)), state
-    )[1]
+    _, move = tf.while_loop(
+        cond=lambda done, move: done < iterations,
+        body=lambda done, move: (done + 1, move + step(move)),
+        loop_vars=(0, tf.zeros_like(start)),
+    )
+    return move
 
 
 def _term(points: tf.Tensor, atoms: tf.Tensor, sigma: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The logarithm of the mean kernel between each point and one class's atoms, and that logarithm's gradient."""
-    logits = (
-        tf.matmul(points, atoms, transpose_b=True) - tf.reduce_sum(atoms**2, axis=1) / 2
-    ) / sigma**2
+    """The logarithm of the mean kernel between each point and a class's atoms, and its gradient."""
+    # −‖x − a‖² / 2 is x·a − ‖a‖² / 2 − ‖x‖² / 2, and the last part is the same for every atom.
+    products = tf.matmul(points, atoms, transpose_b=True)
+    logits = (products - tf.reduce_sum(atoms**2, axis=1) / 2) / sigma**2
+    shared = tf.reduce_sum(points**2, axis=1) / (2 * sigma**2)
     top = tf.reduce_max(logits, axis=1, keepdims=True)
     weights = tf.exp(logits - top)
     log_mean = top[:, 0] + tf.math.log(tf.reduce_mean(weights, axis=1))
     centre = weights @ atoms / tf.reduce_sum(weights, axis=1, keepdims=True)
-    return log_mean - tf.reduce_sum(points**2, axis=1) / (2 * sigma**2), (
-        centre - points
-    ) / sigma**2
+    return log_mean - shared, (centre - points) / sigma**2

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import orth
@@ -13,13 +13,18 @@ from sklearn.metrics import recall_score
 
 from drip_tf.auditing import paper_algorithm
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import PathLike
+from drip_tf.io.atomic import PathLike, private_folder
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.progress import progress
 from drip_tf.records.splits import split_people
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
+if TYPE_CHECKING:
+    from drip_tf.backend import keras
+
 STOP_ABOVE_GUESSING = 0.1  # of the way from guessing to certainty: the paper's 55% for two classes
+_VALIDATION_SHARE = 0.25
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -37,11 +42,14 @@ class Projection:
     def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
         return vectors - vectors @ self.removed.T @ self.removed
 
-    def graph(self, raw: Any) -> Any:
+    def graph(self, raw: "keras.KerasTensor") -> "keras.KerasTensor":
         """`apply` on a Keras tensor."""
         from drip_tf.sanitizers.vector.graph import affine
 
-        return raw - affine(affine(raw, self.removed.T), self.removed) if len(self.removed) else raw
+        if not len(self.removed):
+            return raw
+        coordinates = affine(raw, self.removed.T)
+        return raw - affine(coordinates, self.removed)
 
 
 def fit_projection(
@@ -54,18 +62,19 @@ def fit_projection(
 ) -> Projection:
     """Go on until an SVM gets at most 55% right, or, with `rank`, until P has that rank.
 
-    The paper reads that accuracy off its test set. Here a first pass finds the rank, with a quarter of the training
-    people in that role, and a second pass goes down to it on all of them. `checkpoint` is a folder, in which every
-    round is kept.
+    The paper reads that accuracy off its test set. Here a first pass finds the rank, with a quarter
+    of the training people in that role, and a second pass goes down to it on all of them.
+    `checkpoint` is a folder, in which every round is kept.
     """
     if rank is None:
         generator = np.random.default_rng(seed)
-        held = split_people(data.classes, np.arange(len(data)), 0.25, generator)
-        train, validation = data.split(0.25, generator) or (data[~held], data[held])
-        # On few people the first SVM can fail by luck, and the release must not then be the raw vectors.
-        rank = min(
-            _peel(train, validation, 1, seed, checkpoint, label).rank, data.vectors.shape[1] - 1
-        )
+        # Rows are split as if each were a person, where the people are too few to split.
+        held = split_people(data.classes, np.arange(len(data)), _VALIDATION_SHARE, generator)
+        by_row = data[~held], data[held]
+        train, validation = data.split(_VALIDATION_SHARE, generator) or by_row
+        found = _peel(train, validation, 1, seed, checkpoint, label)
+        # On few people the first SVM can fail by luck. The release must not be raw even then.
+        rank = min(found.rank, data.vectors.shape[1] - 1)
     return _peel(data, None, rank, seed, checkpoint, label)
 
 
@@ -79,27 +88,28 @@ def _peel(
 ) -> Projection:
     """The appendix's four steps, down to `rank` or until the SVM fails on `validation`."""
     # The paper's grid for C suits vectors of about unit length.
-    scale = 10.0 ** np.round(np.log10(np.median(np.linalg.norm(train.vectors, axis=1))))
-    guess, width = 1 / len(train.secret.counts()), train.vectors.shape[1]
+    length = np.median(np.linalg.norm(train.vectors, axis=1))
+    scale = 10.0 ** np.round(np.log10(length))
+    guess = 1 / len(train.secret.counts())
+    harmless = guess + STOP_ABOVE_GUESSING * (1 - guess)
+    width = train.vectors.shape[1]
     path = None if checkpoint is None else _checkpoint_file(checkpoint, train, rank, seed)
     projection = _resume(path) or Projection(np.empty((0, width)))
     with progress(label, max(width - rank, 1), done=len(projection.removed)) as advance:
-        while (room := projection.rank - rank) > 0:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
-                svm = paper_algorithm("svm", seed=seed).fit(
-                    projection.apply(train.vectors) / scale, train.classes
-                )
+        while projection.rank > rank:
+            svm = paper_algorithm("svm", seed=seed)
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                svm.fit(projection.apply(train.vectors) / scale, train.classes)
             if validation is not None:
                 named = svm.predict(projection.apply(validation.vectors) / scale)
-                if recall_score(
-                    validation.classes, named, average="macro"
-                ) <= guess + STOP_ABOVE_GUESSING * (1 - guess):
+                if recall_score(validation.classes, named, average="macro") <= harmless:
                     break
-            weights = svm.best_estimator_.coef_
             # The weights lie in P's range up to rounding, which must not build up over the rounds.
-            found = orth(projection.apply(projection.apply(weights)).T, rcond=1e-6).T[:room]
-            if not len(found) or np.abs(found @ projection.removed.T).max(initial=0) > 1e-6:
+            weights = projection.apply(projection.apply(svm.best_estimator_.coef_))
+            directions = orth(weights.T, rcond=_ROUNDING).T
+            found = directions[: projection.rank - rank]
+            overlap = np.abs(found @ projection.removed.T).max(initial=0)
+            if not len(found) or overlap > _ROUNDING:
                 break  # the training vectors span no further direction
             projection = Projection(np.vstack([projection.removed, found]))
             if path is not None:
@@ -113,13 +123,7 @@ def _checkpoint_file(folder: PathLike, data: TrainingSet, rank: int, seed: int) 
     digest = hashlib.sha256(repr((rank, seed, data.vectors.shape)).encode())
     for array in (data.vectors, data.classes, data.person):
         digest.update(np.ascontiguousarray(array).data)
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise DripError(
-            f"cannot keep checkpoints in {folder}: {error.strerror}. Choose another folder."
-        ) from error
-    return Path(folder, f"projection-{digest.hexdigest()[:16]}.checkpoint")
+    return private_folder(folder) / f"projection-{digest.hexdigest()[:16]}.checkpoint"
 
 
 def _resume(path: Path | None) -> Projection | None:

@@ -1,10 +1,10 @@
-"""How many directions the transport keeps: the fewest that still verify, or the most that meet a leak limit."""
+"""How many directions the transport keeps: the fewest that verify, or the most under a limit."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from drip_tf.auditing import quick_vector_leak
+from drip_tf.auditing import Estimate, quick_vector_leak
 from drip_tf.progress import progress
 from drip_tf.records.people import sample_people
 from drip_tf.records.verification import Pairs
@@ -14,106 +14,135 @@ from drip_tf.sanitizers.vector.transport import Moments
 KEPT_ACCEPTS = 0.8  # of the raw vectors' true accepts at 0.1% false accepts
 LOST_AUC = 0.01
 KEPT_VARIANCE = 2 / 3  # where there are too few pairs to measure verification
-_FEWEST_PAIRS, _MOST_ROWS, _SPLITS = 25, 2000, 3
+_FEWEST_PAIRS = 25  # of one person's vectors, to measure verification by
+_MOST_ROWS = 2000  # in a trial, since verification scores every pair
+_SPLITS = 3  # true accepts at 0.1% vary much from one split to the next
+_FEWEST_PEOPLE = 5  # of each class in an audit: one for each fold
+_FEWEST_VECTORS = 40  # in an audit
+_RUNG = 1.06
+_MOST_ROOM = 0.75  # of the limit. A wider interval would hardly fit under it at any rank.
 
-Search = list[dict[str, Any]]
+Scores = dict[str, float]
+Search = list[Scores]
 """Each rank tried, with what was measured there."""
+
+
+class _Trial(NamedTuple):
+    """What one half of the people teaches, and the other half to try it on."""
+
+    moments: Moments
+    held: TrainingSet
+
+    def release(self, rank: int) -> np.ndarray:
+        return self.moments.transport(rank).apply(self.held.vectors)
+
+    def leak(self, rank: int) -> Estimate:
+        return quick_vector_leak(self.release(rank), self.held.secret, self.held.person)
 
 
 def ladder(most: int) -> list[int]:
     """Ranks from 2 up, about 6% apart. A code of rank 1 is a single bit."""
-    return sorted({min(round(2 * 1.06**step), most) for step in range(100)})
+    ranks = {round(2 * _RUNG**step) for step in range(100)}
+    return sorted({min(rank, most) for rank in ranks})
 
 
 def rank_by_variance(moments: Moments) -> int:
     held = np.cumsum(moments.variances) / moments.variances.sum()
-    return min(max(int(np.searchsorted(held, KEPT_VARIANCE)) + 1, 2), moments.most_rank)
+    rank = int(np.searchsorted(held, KEPT_VARIANCE)) + 1
+    return min(max(rank, 2), moments.most_rank)
 
 
 def rank_that_verifies(data: TrainingSet, generator: np.random.Generator) -> tuple[int, Search]:
     """The lowest rank that keeps verification, on people whom the transport was not fitted to."""
-    trials = [
-        trial for _ in range(_SPLITS) for trial in _trials(data, generator) if _has_pairs(trial[1])
-    ]
+    trials = []
+    for _ in range(_SPLITS):
+        trials += [trial for trial in _trials(data, generator) if _has_pairs(trial.held)]
     if not trials:
         return rank_by_variance(Moments.of(data)), []
 
-    def scores(releases: list[np.ndarray]) -> dict[str, float]:
-        found = [
-            Pairs.of(release, held.person)
-            for release, (_, held) in zip(releases, trials, strict=True)
-        ]
-        auc, accepts = np.mean(
-            [(pairs.auc, pairs.true_accepts()) for pairs in found], axis=0
-        ).tolist()
-        return {"auc": auc, "true_accepts": accepts}
-
-    def keeps(point: dict[str, Any], goal: dict[str, float]) -> bool:
-        return (
-            point["true_accepts"] >= KEPT_ACCEPTS * goal["true_accepts"]
-            and point["auc"] >= goal["auc"] - LOST_AUC
-        )
-
-    raw, search = scores([held.vectors for _, held in trials]), []
-    for rank in ladder(min(moments.most_rank for moments, _ in trials)):
-        search.append(
-            {"rank": rank, **scores([m.transport(rank).apply(held.vectors) for m, held in trials])}
-        )
-        if keeps(search[-1], raw):
+    raw = _verification([Pairs.of(trial.held.vectors, trial.held.person) for trial in trials])
+    search: Search = []
+    for rank in _ranks(trials):
+        pairs = [Pairs.of(trial.release(rank), trial.held.person) for trial in trials]
+        scores = _verification(pairs)
+        search.append({"rank": rank, **scores})
+        if _comes_close(scores, raw):
             return rank, search
-    # No rank does it, as when the secret itself was what told people apart. Come close to the best there is.
+
+    # No rank does it, as when the secret was what told people apart. Come close to the best.
     best = {metric: max(point[metric] for point in search) for metric in raw}
-    close = [point for point in search if keeps(point, best)]
-    return int((close[0] if close else max(search, key=lambda point: point["auc"]))["rank"]), search
+    close = [point for point in search if _comes_close(point, best)]
+    chosen = close[0] if close else max(search, key=lambda point: point["auc"])
+    return int(chosen["rank"]), search
+
+
+def _verification(found: list[Pairs]) -> Scores:
+    each = [(pairs.auc, pairs.true_accepts()) for pairs in found]
+    auc, accepts = np.mean(each, axis=0).tolist()
+    return {"auc": auc, "true_accepts": accepts}
+
+
+def _comes_close(scores: Scores, goal: Scores) -> bool:
+    accepts_enough = scores["true_accepts"] >= KEPT_ACCEPTS * goal["true_accepts"]
+    return accepts_enough and scores["auc"] >= goal["auc"] - LOST_AUC
 
 
 def rank_under_limit(
     data: TrainingSet, max_leak: float, generator: np.random.Generator, *, label: str | None
 ) -> tuple[int, Search]:
-    """The highest rank that leaks under the limit, by bisection. Each half of the people attacks the other's fit."""
+    """The highest rank that leaks under the limit, by bisection."""
     trials = _trials(data, generator)
-    if not trials or not all(can_audit(held) for _, held in trials):
+    if not trials or not all(can_audit(trial.held) for trial in trials):
         return rank_that_verifies(data, generator)
-    ranks, search = ladder(min(moments.most_rank for moments, _ in trials)), []
-    low, high = 0, len(ranks) - 1
+    ranks = _ranks(trials)
+    search: Search = []
+    low = 0
+    high = len(ranks) - 1
     with progress(label, len(ranks).bit_length()) as advance:
         while low < high:
             middle = (low + high + 1) // 2
-            leaks = [
-                quick_vector_leak(
-                    moments.transport(ranks[middle]).apply(held.vectors), held.secret, held.person
-                )
-                for moments, held in trials
-            ]
-            leak, reach = np.mean([(e.value, e.high - e.value) for e in leaks], axis=0).tolist()
+            estimates = [trial.leak(ranks[middle]) for trial in trials]
+            leak = float(np.mean([estimate.value for estimate in estimates]))
+            reach = float(np.mean([estimate.high - estimate.value for estimate in estimates]))
             search.append({"rank": ranks[middle], "leak": leak})
-            # The audit has twice these rows. Leave room for its interval, unless no rank could get that under.
-            room = reach / np.sqrt(2)
-            fits = leak + (room if room < 0.75 * max_leak else 0) <= max_leak
-            low, high = (middle, high) if fits else (low, middle - 1)
+            if leak + _room_for_interval(reach, max_leak) <= max_leak:
+                low = middle
+            else:
+                high = middle - 1
             advance(1)
     return ranks[low], search
 
 
+def _room_for_interval(reach: float, max_leak: float) -> float:
+    """How far the audit's interval will reach over its estimate, unless that is past all help."""
+    room = reach / np.sqrt(2)  # the audit has twice a trial's rows
+    return room if room < _MOST_ROOM * max_leak else 0
+
+
 def can_audit(data: TrainingSet) -> bool:
     """Whether every class has people enough to be in each fold."""
-    people = [
-        len(np.unique(data.person[data.classes == label]))
-        for label in range(len(data.secret.counts()))
-    ]
-    return min(people) >= 5 and len(data) >= 40
+    labels = range(len(data.secret.counts()))
+    people = [len(np.unique(data.person[data.classes == label])) for label in labels]
+    return min(people) >= _FEWEST_PEOPLE and len(data) >= _FEWEST_VECTORS
 
 
-def _trials(data: TrainingSet, generator: np.random.Generator) -> list[tuple[Moments, TrainingSet]]:
-    """What each half of the people teaches, with the other half to try it on."""
+def _trials(data: TrainingSet, generator: np.random.Generator) -> list[_Trial]:
+    """Each half of the people in each role, or none if they are too few to halve."""
     halves = data.split(0.5, generator)
-    orders = () if halves is None else (halves, halves[::-1])
-    return [
-        (Moments.of(seen), held[sample_people(held.person, _MOST_ROWS, generator)])
-        for seen, held in orders
-    ]
+    if halves is None:
+        return []
+    trials = []
+    for seen, held in (halves, halves[::-1]):
+        sample = sample_people(held.person, _MOST_ROWS, generator)
+        trials.append(_Trial(Moments.of(seen), held[sample]))
+    return trials
+
+
+def _ranks(trials: list[_Trial]) -> list[int]:
+    return ladder(min(trial.moments.most_rank for trial in trials))
 
 
 def _has_pairs(data: TrainingSet) -> bool:
     sizes = np.bincount(data.person)
-    return bool((sizes * (sizes - 1) // 2).sum() >= _FEWEST_PAIRS and (sizes > 0).sum() > 1)
+    true_pairs = (sizes * (sizes - 1) // 2).sum()
+    return bool(true_pairs >= _FEWEST_PAIRS and np.count_nonzero(sizes) > 1)

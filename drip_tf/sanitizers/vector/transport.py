@@ -1,11 +1,12 @@
-"""Method "drip": carry every class of the secret onto one and the same distribution, a sphere of few dimensions.
+"""Method "drip": carry every class of the secret onto the same sphere of few dimensions.
 
-An attacker who retrains finds any difference between the classes that is left. Most of what is left is the error
-of estimating their covariances, which grows with the square of the dimensions kept. So the rank is the dial.
+An attacker who retrains finds any difference between the classes that is left. Most of that is the
+error of estimating their covariances, which grows with the square of the dimensions kept. So the
+rank is the dial.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy.linalg import orth
@@ -17,9 +18,14 @@ from drip_tf.errors import DripError
 from drip_tf.records.vectors import unit
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
+if TYPE_CHECKING:
+    from drip_tf.backend import keras
+
 MOST_DIRECTIONS = 512
 _FLOOR = 1e-4  # a direction with less of the top variance than this holds rounding noise
+_NO_VARIANCE = 1e-14
 _TINY = 1e-18
+_OFF_CENTRE = 0.05  # the squared length from which the unit vectors' mean counts as a direction
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,14 @@ class Transport:
     def fits(self, width: int) -> bool:
         """Whether the weights have the shapes for vectors of this width."""
         classes, rank = self.shifts.shape
-        shapes = [
-            (width, classes),
-            (classes,),
-            (classes, width, rank),
-            (classes, rank),
-            (rank, width),
-            (width,),
-        ]
-        return [array.shape for array in vars(self).values()] == shapes
+        shapes = {
+            "class_weights": (width, classes),
+            "class_bias": (classes,),
+            "maps": (classes, width, rank),
+            "back": (rank, width),
+            "offset": (width,),
+        }
+        return all(getattr(self, name).shape == shape for name, shape in shapes.items())
 
     def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
         directions = unit(vectors)
@@ -56,15 +61,17 @@ class Transport:
         code = belief @ self.shifts
         for share, matrix in zip(belief.T, self.maps, strict=True):
             code += share[:, None] * (directions @ matrix)
-        # A zero vector stands for "nothing found". Sent to one point, all of them would verify as one person.
-        return (self.offset + unit(code) @ self.back) * vectors.any(axis=1, keepdims=True)
+        release = self.offset + unit(code) @ self.back
+        # A zero vector means "nothing found". Sent to one point, all would verify as one person.
+        release[~vectors.any(axis=1)] = 0
+        return release
 
-    def graph(self, raw: Any) -> Any:
+    def graph(self, raw: "keras.KerasTensor") -> "keras.KerasTensor":
         """`apply` on a Keras tensor."""
         from drip_tf.backend import keras
         from drip_tf.sanitizers.vector.graph import affine
 
-        def length(rows: Any) -> Any:
+        def length(rows: keras.KerasTensor) -> keras.KerasTensor:
             return keras.ops.sqrt(keras.ops.sum(rows * rows, axis=1, keepdims=True))
 
         size = length(raw)
@@ -73,10 +80,11 @@ class Transport:
         belief = keras.ops.softmax(affine(directions, self.class_weights, self.class_bias))
         codes = affine(directions, np.hstack(list(self.maps)), self.shifts.ravel())
         codes = keras.layers.Reshape(self.shifts.shape)(codes)
-        code = keras.ops.sum(codes * keras.layers.Reshape((len(self.maps), 1))(belief), axis=1)
-        return affine(code / keras.ops.maximum(length(code), _TINY), self.back, self.offset) * (
-            size / floored
-        )
+        shares = keras.layers.Reshape((len(self.maps), 1))(belief)
+        code = keras.ops.sum(codes * shares, axis=1)
+        unit_code = code / keras.ops.maximum(length(code), _TINY)
+        nonzero = size / floored  # 1, or 0 for a zero vector
+        return affine(unit_code, self.back, self.offset) * nonzero
 
 
 @dataclass(frozen=True)
@@ -87,41 +95,46 @@ class Moments:
     class_bias: np.ndarray
     centre: np.ndarray  # of the unit vectors
     length: float  # of a typical raw vector
-    basis: (
-        np.ndarray
-    )  # (d, directions): principal within the classes, and at right angles to their means
+    # (d, directions): principal within the classes, and at right angles to their means
+    basis: np.ndarray
     variances: np.ndarray  # along the basis, all classes pooled
     covariances: np.ndarray  # (classes, directions, directions)
     people: np.ndarray  # how many independent ones each class is worth
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
-        directions, classes = unit(data.vectors), data.classes
+        directions = unit(data.vectors)
+        classes = data.classes
         members = [classes == label for label in range(classes.max() + 1)]
+
         # A person's second vector tells less than another person's first.
-        weights = np.bincount(data.person)[data.person] ** -0.5
-        people = np.array(
-            [
-                weights[m].sum() ** 2 / (np.bincount(data.person[m], weights[m]) ** 2).sum()
-                for m in members
-            ]
-        )
-        weights = weights / np.bincount(classes, weights)[classes]
+        vectors_of_person = np.bincount(data.person)
+        weights = vectors_of_person[data.person] ** -0.5
+        people = np.array([_worth(weights[rows], data.person[rows]) for rows in members])
         shares = people / people.sum()
-        means = np.array([weights[m] @ directions[m] for m in members])
+        # From here on, each class's weights add up to 1.
+        weights = weights / np.bincount(classes, weights)[classes]
+
+        means = np.array([weights[rows] @ directions[rows] for rows in members])
         centre = shares @ means
-        # At right angles to the centre, a code adds nothing to its cosines with all of a raw gallery alike.
-        removed = orth(
-            np.vstack([means[1:] - means[0], *[centre] * bool(centre @ centre > 0.05)]).T
-        )
+        removed = _directions_to_remove(means, centre)
         residuals = directions - means[classes]
         residuals -= residuals @ removed @ removed.T
-        basis, variances = _principal(residuals * np.sqrt(weights * shares[classes])[:, None])
+
+        pooled_weights = weights * shares[classes]
+        basis, variances = _principal(residuals * np.sqrt(pooled_weights)[:, None])
         codes = residuals @ basis
-        covariances = np.array([(codes[m].T * weights[m]) @ codes[m] for m in members])
-        length = float(np.median(np.linalg.norm(data.vectors, axis=1)))
+        covariances = [(codes[rows].T * weights[rows]) @ codes[rows] for rows in members]
+        class_weights, class_bias = _posterior(directions, classes)
         return cls(
-            *_posterior(directions, classes), centre, length, basis, variances, covariances, people
+            class_weights=class_weights,
+            class_bias=class_bias,
+            centre=centre,
+            length=float(np.median(np.linalg.norm(data.vectors, axis=1))),
+            basis=basis,
+            variances=variances,
+            covariances=np.array(covariances),
+            people=people,
         )
 
     @property
@@ -129,61 +142,87 @@ class Moments:
         return len(self.variances)
 
     def transport(self, rank: int) -> Transport:
-        """Whiten each class in its own top directions, and turn the result to lie nearest to the raw vectors."""
-        rank, maps = min(rank, self.most_rank), []
-        reach = 4 * rank + 32  # a class's top directions are not far down the pooled ones
-        basis, pooled = self.basis[:, :reach], np.diag(self.variances[:reach])
-        for covariance, shrinkage in zip(
-            self.covariances[:, :reach, :reach], self._shrinkage(rank), strict=True
-        ):
-            values, vectors = np.linalg.eigh((1 - shrinkage) * covariance + shrinkage * pooled)
-            values, vectors = values[-rank:], vectors[:, -rank:]
-            # Any rotation of a white code is white. Procrustes's is the one that optimal transport would choose.
-            left, _, right = np.linalg.svd(
-                (vectors[:rank] * np.sqrt(values)).T * np.sqrt(self.variances[:rank])
-            )
-            maps.append(basis @ (vectors / np.sqrt(values)) @ left @ right)
-        stacked, radius = np.array(maps), np.sqrt(max(1 - self.centre @ self.centre, _TINY))
-        back, offset = self.length * radius * self.basis[:, :rank].T, self.length * self.centre
+        """Whiten each class in its own top directions, turned to lie nearest the raw vectors."""
+        rank = min(rank, self.most_rank)
+        shrinkages = self._shrinkage(rank)
+        pairs = zip(self.covariances, shrinkages, strict=True)
+        maps = np.array([self._whitening(own, shrinkage, rank) for own, shrinkage in pairs])
+        # With this radius about the centre, a release is as long as a typical raw vector.
+        radius = np.sqrt(max(1 - self.centre @ self.centre, _TINY))
         return Transport(
-            self.class_weights, self.class_bias, stacked, -self.centre @ stacked, back, offset
+            class_weights=self.class_weights,
+            class_bias=self.class_bias,
+            maps=maps,
+            shifts=-self.centre @ maps,
+            back=self.length * radius * self.basis[:, :rank].T,
+            offset=self.length * self.centre,
         )
 
-    def _shrinkage(self, rank: int) -> np.ndarray:
-        """The share of each class's departure from the pooled covariance that sampling alone explains.
+    def _whitening(self, covariance: np.ndarray, shrinkage: float, rank: int) -> np.ndarray:
+        """(d, rank): the map that gives one class's code the identity as its covariance."""
+        reach = 4 * rank + 32  # a class's top directions are not far down the pooled ones
+        own = covariance[:reach, :reach]
+        pooled = np.diag(self.variances[:reach])
+        values, vectors = np.linalg.eigh((1 - shrinkage) * own + shrinkage * pooled)
+        deviations = np.sqrt(values[-rank:])
+        top = vectors[:, -rank:]
+        # Any rotation of a white code is white. Optimal transport would choose Procrustes's.
+        with_raw = (top[:rank] * deviations).T * np.sqrt(self.variances[:rank])
+        left, _, right = np.linalg.svd(with_raw)
+        return self.basis[:, :reach] @ (top / deviations) @ left @ right
 
-        To correct that part would put a difference between the classes that was not there (Ledoit and Wolf).
+    def _shrinkage(self, rank: int) -> np.ndarray:
+        """The share of each class's departure from the pooled covariance that sampling explains.
+
+        To correct that part would put a difference between the classes that was not there (Ledoit
+        and Wolf).
         """
         scale = np.sqrt(self.variances[:rank])
-        seen = (
-            (self.covariances[:, :rank, :rank] / np.outer(scale, scale) - np.eye(rank)) ** 2
-        ).sum(axis=(1, 2))
+        relative = self.covariances[:, :rank, :rank] / np.outer(scale, scale)
+        seen = ((relative - np.eye(rank)) ** 2).sum(axis=(1, 2))
         chance = rank * (rank + 1) * (1 / self.people - 1 / self.people.sum())
         return np.minimum(chance / np.maximum(seen, _TINY), 1)
 
 
+def _worth(weights: np.ndarray, person: np.ndarray) -> float:
+    """How many equally weighted people these rows are worth (Kish's effective sample size)."""
+    weight_of_person = np.bincount(person, weights)
+    return weights.sum() ** 2 / (weight_of_person**2).sum()
+
+
+def _directions_to_remove(means: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """(d, count), orthonormal: the differences between the classes' means, and the centre."""
+    directions = means[1:] - means[0]
+    if centre @ centre > _OFF_CENTRE:
+        # A code along the centre would shift its cosines with all of a raw gallery alike.
+        directions = np.vstack([directions, centre])
+    return orth(directions.T)
+
+
 def _principal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The principal directions as columns, and the variance along each."""
     if min(rows.shape) <= 2 * MOST_DIRECTIONS:
         _, spread, directions = np.linalg.svd(rows, full_matrices=False)
     else:
         _, spread, directions = randomized_svd(rows, MOST_DIRECTIONS, n_iter=3, random_state=0)
-    kept = min(int((spread**2 > max(_FLOOR * spread[0] ** 2, 1e-14)).sum()), MOST_DIRECTIONS)
+    variances = spread**2
+    floor = max(_FLOOR * variances[0], _NO_VARIANCE)
+    kept = min(int(np.sum(variances > floor)), MOST_DIRECTIONS)
     if not kept:
         raise DripError(
-            "the vectors vary in no direction apart from the secret's, so a release would hold nothing. "
-            "Give vectors of more dimensions, or of more people."
+            "the vectors vary in no direction apart from the secret's, so a release would hold "
+            "nothing. Give vectors of more dimensions, or of more people."
         )
-    return directions[:kept].T, spread[:kept] ** 2
+    return directions[:kept].T, variances[:kept]
 
 
 def _posterior(directions: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`transform` has no labels, so it infers the class that it then hides."""
-    mean, scale = directions.mean(axis=0), np.sqrt(directions.var(axis=0).mean())
+    mean = directions.mean(axis=0)
+    scale = np.sqrt(directions.var(axis=0).mean())
     model = LogisticRegression(C=0.1, max_iter=1000).fit((directions - mean) / scale, classes)
     weights = model.coef_.T / scale
     bias = model.intercept_ - mean @ weights
-    return (
-        (np.hstack([0 * weights, weights]), np.append(0, bias))
-        if len(bias) == 1
-        else (weights, bias)
-    )
+    if len(bias) == 1:  # of two classes, scikit-learn gives the second one's logit alone
+        return np.hstack([np.zeros_like(weights), weights]), np.append(0, bias)
+    return weights, bias

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 
@@ -13,9 +14,10 @@ import drip_tf
 from drip_tf import DripError, DripWarning, ImageSanitizer
 from drip_tf.auditing.images.models import Labelled, PixelModel, skill
 from drip_tf.auditing.leak import Estimate
+from drip_tf.backend import tf
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.base import graph_of
-from drip_tf.sanitizers.image import labels
+from drip_tf.sanitizers.image import labels, recipe
 from drip_tf.sanitizers.image.search import choose
 from drip_tf.training import run as training
 
@@ -23,7 +25,7 @@ QUICK = {"preset": "quick", "features": "identity"}
 
 
 def tiles(count, seed=0):
-    """Colour images of 12 × 10: the top is tinted by the secret, the middle lit by the public class, the rest free."""
+    """Images of 12 × 10. The secret tints the top, and the public class lights the middle."""
     rng = np.random.default_rng(seed)
     secret, public = rng.integers(2, size=(2, count))
     images = rng.normal(110, 3, (count, 12, 10, 3))
@@ -170,6 +172,57 @@ def test_the_search_takes_the_gentlest_lambda_that_the_evidence_allows(leaks, ma
         choose(lambda at: Estimate(leaks[at], leaks[at] - margin, leaks[at] + margin), 0.1)
         == chosen
     )
+
+
+@pytest.mark.slow
+def test_fit_searches_lambda1_and_keeps_the_mixer_that_met_the_limit(monkeypatch):
+    # Here λ1 sets the noise alone: none up to the default, and above it enough to drown the code.
+    monkeypatch.setattr(recipe, "noise_level", lambda lambda1: 0.0 if lambda1 <= 16 else 100.0)
+    mixers = {}
+    rendered = []
+    fit_mixer = recipe.Recipe.fit_mixer
+
+    def noted(self, lambda1):
+        mixers[lambda1] = fit_mixer(self, lambda1)
+        return mixers[lambda1]
+
+    def untrained_renderer(self, mixer):
+        rendered.append(mixer)
+        options = {"classes": self.classes, "width": self.preset.width, "lambda1": 1}
+        return recipe.release_model(self.basis, **options).get_weights()
+
+    monkeypatch.setattr(recipe.Recipe, "fit_mixer", noted)
+    monkeypatch.setattr(recipe.Recipe, "finish", untrained_renderer)
+    monkeypatch.setattr(ImageSanitizer, "_audit_held_out", lambda *_: None)
+    images, secret, _ = tiles(1000)
+    sanitizer = ImageSanitizer(**QUICK, max_leak=0.4, steps=1, random_state=0)
+    with pytest.warns(DripWarning, match="none were held out"):
+        sanitizer.fit(images, private=secret)
+
+    default, raised = sanitizer.search_
+    assert (default.lambda1, raised.lambda1) == (16, 64)
+    assert default.leak > 0.8
+    assert raised.leak < 0.4
+    assert sanitizer.lambda1_ == 64
+    assert rendered == [mixers[64]]
+
+
+@pytest.mark.parametrize(
+    ("preset", "gpus", "warned"),
+    [("paper", [], True), ("paper", ["GPU:0"], False), ("cpu", [], False)],
+)
+def test_the_paper_preset_says_how_long_it_takes_without_a_gpu(
+    preset, gpus, warned, monkeypatch, recwarn
+):
+    def stop_before_training(self):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: gpus)
+    monkeypatch.setattr(recipe.Recipe, "start", stop_before_training)
+    with pytest.raises(KeyboardInterrupt):
+        ImageSanitizer(preset=preset).fit(np.zeros((40, 64, 64), np.uint8), np.arange(40) % 2)
+    notices = " ".join(str(warning.message) for warning in recwarn)
+    assert bool(re.search(r"no GPU.* roughly \d+ hours", notices)) == warned
 
 
 @pytest.mark.parametrize(

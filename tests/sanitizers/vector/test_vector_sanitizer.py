@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
@@ -128,6 +129,29 @@ def test_it_clones_and_sits_in_a_pipeline(faces):
     pipeline = make_pipeline(clone(sanitizer), Normalizer()).fit(train["embedding"], **labels)
     alone = sanitizer.fit(train["embedding"], private=train["gender"], audit=False).transform(raw)
     assert pipeline.transform(raw) == pytest.approx(Normalizer().fit_transform(alone))
+
+
+def test_y_alone_is_the_secret_and_a_notice_says_so(faces):
+    raw = faces[0]["embedding"]
+    gender = faces[0]["gender"]
+    sanitizer = VectorSanitizer(rank=8, random_state=0)
+    with pytest.warns(DripWarning, match="y is the secret"):
+        by_y = clone(sanitizer).fit(raw, gender, audit=False)
+    by_name = sanitizer.fit(raw, private=gender, audit=False)
+    np.testing.assert_array_equal(by_y.transform(raw), by_name.transform(raw))
+
+
+@pytest.mark.filterwarnings("error::drip_tf.DripWarning")
+def test_a_supervised_pipeline_keeps_its_label_and_hides_the_secret(faces):
+    raw = faces[0]["embedding"]
+    gender = faces[0]["gender"]
+    alone = VectorSanitizer(rank=8, random_state=0).fit(raw, private=gender, audit=False)
+    release = alone.transform(raw)
+    task = release[:, 0] > np.median(release[:, 0])
+    pipeline = make_pipeline(clone(alone), LogisticRegression(C=100))
+    pipeline.fit(raw, task, vectorsanitizer__private=gender, vectorsanitizer__audit=False)
+    np.testing.assert_array_equal(pipeline[0].transform(raw), release)
+    assert pipeline.score(raw, task) > 0.9
 
 
 def test_a_rare_class_is_left_out_of_the_model(faces):
