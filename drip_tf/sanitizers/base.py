@@ -55,7 +55,7 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 
     audit_: AuditReport | None
     reasons_: Sequence[str]
-    search_: Sequence[object]  # dataclasses or dicts of numbers
+    search_: Sequence[Any]  # dataclasses or dicts of numbers
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
         """The release of `X`. With `seed`, a record's noise depends on it and on its position."""
