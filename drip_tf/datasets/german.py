@@ -15,8 +15,17 @@ _COLUMNS = {
     "months": None,
     "history": ["no credits", "paid here", "paid so far", "delayed", "critical"],
     "purpose": [
-        *("new car", "used car", "furniture", "television", "appliances", "repairs"),
-        *("education", "vacation", "retraining", "business", "other"),
+        "new car",
+        "used car",
+        "furniture",
+        "television",
+        "appliances",
+        "repairs",
+        "education",
+        "vacation",
+        "retraining",
+        "business",
+        "other",
     ],
     "amount": None,
     "savings": ["under 100", "under 500", "under 1000", "1000 or more", "unknown"],
@@ -39,25 +48,25 @@ _COLUMNS = {
 
 
 def load_german_credit() -> pd.DataFrame:
-    """The 20 attributes, `age` among them, and `credit` (good or bad). Categories are in the order of their codes."""
+    """The 20 attributes and `credit` (good or bad), with categories in the order of their codes."""
     with resources.files(__package__).joinpath("german.data").open() as file:
         frame = pd.read_csv(file, sep=" ", names=list(_COLUMNS), dtype=str)
     for number, (name, categories) in enumerate(_COLUMNS.items(), start=1):
         codes = frame[name].str.removeprefix(f"A{number}").astype(int)
-        frame[name] = (
-            codes
-            if categories is None
-            else pd.Categorical.from_codes(codes - codes.min(), categories)
-        )
+        if categories is None:
+            frame[name] = codes
+        else:
+            frame[name] = pd.Categorical.from_codes(codes - codes.min(), categories)
     return frame
 
 
 def as_codes(frame: pd.DataFrame) -> np.ndarray:
     """One number per column, as in the paper: a category becomes the rank of its code."""
-    columns = [
-        frame[name]
-        if (categories := _COLUMNS[name]) is None
-        else pd.Index(categories).get_indexer(frame[name])
-        for name in frame.columns
-    ]
+    columns = []
+    for name in frame.columns:
+        categories = _COLUMNS[name]
+        if categories is None:
+            columns.append(frame[name])
+        else:
+            columns.append(pd.Index(categories).get_indexer(frame[name]))
     return np.column_stack(columns).astype("float32")

@@ -1,4 +1,7 @@
-"""UTKFace (Zhang, Song and Qi, CVPR 2017), as people download it. For non-commercial research, so not shipped."""
+"""UTKFace (Zhang, Song and Qi, CVPR 2017), as people download it.
+
+It is for non-commercial research only, so it is not shipped.
+"""
 
 import io
 import os
@@ -6,6 +9,7 @@ import re
 import tarfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -18,13 +22,16 @@ from drip_tf.io.atomic import PathLike
 from drip_tf.io.images import SUFFIXES, is_hidden, read_image
 
 HOW_TO_GET = (
-    'Download "Aligned&Cropped Faces" from https://susanqq.github.io/UTKFace/ (non-commercial research only), '
-    "and give the folder or archive as --data, or keep it as utkface/ under $DRIP_DATA."
+    'Download "Aligned&Cropped Faces" from https://susanqq.github.io/UTKFace/ '
+    "(non-commercial research only), and give the folder or archive as --data, "
+    "or keep it as utkface/ under $DRIP_DATA."
 )
-YOUNG, ELDER = range(0, 21), range(50, 71)
+YOUNG = range(0, 21)
+ELDER = range(50, 71)
 
-_LABELS = re.compile(r"(\d{1,3})_([01])_")
+_LABELS = re.compile(r"(?P<age>\d{1,3})_(?P<gender>[01])_")
 _WELL_FORMED = re.compile(r"\d{1,3}_[01]_[0-4]_\d{17}\.jpg(\.chip\.jpg)?")
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _MAX_FILE_BYTES = 32 * 2**20
 
 
@@ -41,10 +48,19 @@ class Census:
 
     def __str__(self) -> str:
         return (
-            f"{self.files:,} files, {self.malformed} with a malformed name. Left out: {self.unlabelled} without age "
-            f"and gender, {self.other_ages:,} of other ages, {self.unreadable} unreadable, "
+            f"{self.files:,} files, {self.malformed} with a malformed name. "
+            f"Left out: {self.unlabelled} without age and gender, "
+            f"{self.other_ages:,} of other ages, {self.unreadable} unreadable, "
             f"{self.duplicates:,} duplicates."
         )
+
+
+@dataclass(frozen=True)
+class _Face:
+    name: str
+    pixels: np.ndarray
+    gender: int
+    elder: bool
 
 
 def find_utkface(path: PathLike | None = None) -> Path | None:
@@ -54,56 +70,81 @@ def find_utkface(path: PathLike | None = None) -> Path | None:
             raise DripError(f"there is no folder or archive {path}. {HOW_TO_GET}")
         return Path(path)
     root = os.environ.get("DRIP_DATA")
-    return Path(root, "utkface") if root and Path(root, "utkface").exists() else None
+    if not root:
+        return None
+    default = Path(root, "utkface")
+    return default if default.exists() else None
 
 
 def load_utkface(path: PathLike) -> tuple[Faces, Census]:
-    """The distinct faces aged 0–20 or 50–70, grey at 64 × 64, from a folder, an archive or a folder of archives."""
-    files = malformed = unlabelled = other_ages = unreadable = 0
-    found = []
-    for name, read in _files(Path(path)):
-        files += 1
-        malformed += not _WELL_FORMED.fullmatch(name)
-        labels = _LABELS.match(name)
-        if labels is None:
-            unlabelled += 1
-        elif int(labels[1]) not in YOUNG and int(labels[1]) not in ELDER:
-            other_ages += 1
-        else:
-            try:
-                found.append(
-                    (
-                        name,
-                        read_image(io.BytesIO(read()), SHAPE),
-                        int(labels[2]),
-                        int(labels[1]) in ELDER,
-                    )
-                )
-            except DripError:
-                unreadable += 1
+    """The distinct faces aged 0–20 or 50–70, grey at 64 × 64.
+
+    `path` is a folder, an archive or a folder of archives.
+    """
+    found, counts = _read_faces(Path(path))
     if not found:
         raise DripError(
             f"{path} holds no readable face named like 9_1_0_20170109204626343.jpg. {HOW_TO_GET}"
         )
-    found.sort(key=lambda face: face[0])  # so that a folder and an archive give one split
-    _, pixels, gender, elder = zip(*found, strict=True)
-    faces = Faces(np.stack(pixels), np.array(gender, np.int32), np.array(elder, np.int32))
-    repeated = duplicates(faces.pixels)
-    return faces.take(~repeated), Census(
-        files, malformed, unlabelled, other_ages, unreadable, int(repeated.sum())
+    found.sort(key=lambda face: face.name)  # so that a folder and an archive give one split
+    faces = Faces(
+        pixels=np.stack([face.pixels for face in found]),
+        gender=np.array([face.gender for face in found], np.int32),
+        elder=np.array([face.elder for face in found], np.int32),
     )
+    repeated = duplicates(faces.pixels)
+    census = Census(
+        files=counts["files"],
+        malformed=counts["malformed"],
+        unlabelled=counts["unlabelled"],
+        other_ages=counts["other_ages"],
+        unreadable=counts["unreadable"],
+        duplicates=int(repeated.sum()),
+    )
+    return faces.take(~repeated), census
+
+
+def _read_faces(path: Path) -> tuple[list[_Face], Counter[str]]:
+    found = []
+    counts: Counter[str] = Counter()
+    for name, read in _files(path):
+        counts["files"] += 1
+        if not _WELL_FORMED.fullmatch(name):
+            counts["malformed"] += 1
+        labels = _LABELS.match(name)
+        if labels is None:
+            counts["unlabelled"] += 1
+            continue
+        age = int(labels["age"])
+        if age not in YOUNG and age not in ELDER:
+            counts["other_ages"] += 1
+            continue
+        try:
+            pixels = read_image(io.BytesIO(read()), SHAPE)
+        except DripError:
+            counts["unreadable"] += 1
+            continue
+        found.append(_Face(name, pixels, int(labels["gender"]), elder=age in ELDER))
+    return found, counts
 
 
 def _files(path: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """Each image's bare name, and a function that reads it. Archives are read in place, never unpacked."""
-    if path.is_dir():
-        inside = sorted(file for file in path.rglob("*") if file.is_file())
-        images = [file for file in inside if _is_image(file.relative_to(path).as_posix())]
-        yield from ((file.name, file.read_bytes) for file in images)
-        for archive in [] if images else inside:
-            if archive.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
-                yield from _files(archive)
+    """Each image's bare name, and a function that reads it. Archives are never unpacked."""
+    if not path.is_dir():
+        yield from _archived_files(path)
         return
+    inside = sorted(file for file in path.rglob("*") if file.is_file())
+    images = [file for file in inside if _is_image(file.relative_to(path).as_posix())]
+    for image in images:
+        yield image.name, image.read_bytes
+    # An archive beside images is the one that they were unpacked from.
+    if not images:
+        for file in inside:
+            if file.name.lower().endswith(_ARCHIVES):
+                yield from _archived_files(file)
+
+
+def _archived_files(path: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
     try:
         for name, content in _members(path):
             yield PurePosixPath(name).name, io.BytesIO(content).read
@@ -120,7 +161,9 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
         return
     with tarfile.open(path) as tarred:
         for member in tarred:
-            if member.isfile() and _is_image(member.name) and (file := tarred.extractfile(member)):
+            if not (member.isfile() and _is_image(member.name)):
+                continue
+            if file := tarred.extractfile(member):
                 yield member.name, file.read(_MAX_FILE_BYTES)
 
 

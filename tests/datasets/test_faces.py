@@ -38,11 +38,9 @@ def test_every_file_of_a_download_is_accounted_for(download):
     assert census == Census(
         files=6, malformed=2, unlabelled=1, other_ages=1, unreadable=1, duplicates=1
     )
-    assert (list(faces.gender), list(faces.elder), faces.pixels.shape) == (
-        [0, 1],
-        [1, 0],
-        (2, 64, 64, 1),
-    )
+    assert list(faces.gender) == [0, 1]
+    assert list(faces.elder) == [1, 0]
+    assert faces.pixels.shape == (2, 64, 64, 1)
 
 
 @pytest.mark.parametrize("kind", ["zip", "gztar"])
@@ -50,11 +48,8 @@ def test_an_archive_gives_the_folders_faces_and_a_cut_one_an_error(download, tmp
     (tmp_path / "kept").mkdir()
     archive = tmp_path / shutil.make_archive(tmp_path / "kept" / "faces", kind, download)
     expected = load_utkface(download)[0].fingerprint()
-    assert (
-        load_utkface(archive)[0].fingerprint()
-        == load_utkface(archive.parent)[0].fingerprint()
-        == expected
-    )
+    assert load_utkface(archive)[0].fingerprint() == expected
+    assert load_utkface(archive.parent)[0].fingerprint() == expected
     archive.write_bytes(archive.read_bytes()[:9000])
     with pytest.raises(DripError, match="not a whole tar or zip"):
         load_utkface(archive)
