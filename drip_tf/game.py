@@ -5,32 +5,39 @@ from typing import Any, Self
 
 import numpy as np
 
-from drip_tf import noise
-from drip_tf.backend import keras, tf
-from drip_tf.errors import DripError
+# Keras loads a saved game only if its layers are registered, which importing them does.
+import drip_tf.networks  # noqa: F401
+from drip_tf.backend import keras, keras_defaults, tf
+from drip_tf.errors import DripError, notice
+from drip_tf.noise import fresh_seed
 from drip_tf.objectives.base import Batch, Term, serializable
+from drip_tf.training.inputs import as_batch, feed, noise_shapes, release_noise, training_noise
 from drip_tf.training.nan_guard import NonFiniteSteps, StopOnNaN
+from drip_tf.training.replicas import replica_share
 
 Terms = Term | Sequence[Term]
-_ROLES = ("utility", "privacy", "regularizers")
+Scores = dict[str, tf.Tensor]
 
 
 @serializable
 class Game(keras.Model):
     """A sanitizer and the terms that judge it, trained by `compile` and `fit` like any Keras model.
 
-    `sanitizer` is a functional model f(x, ξ) with inputs `[x, noise]`, or with named inputs: those whose name
-    starts with "noise" are drawn from N(0, I) unless the data has them, and the others come from the data. It
-    returns X̃, or a dict that has X̃ under "sanitized". `fit` takes a dict of arrays ("raw", "private", "public", ...)
-    or a data set of such dicts; `fit(x, s)` is short for "raw" and "private".
+    `sanitizer` is a functional model f(x, ξ) with inputs `[x, noise]`, or with named inputs. Those
+    whose name starts with "noise" are drawn from N(0, I) unless the data has them, and the others
+    come from the data. It returns X̃, or a dict that has X̃ under "sanitized".
 
-    λ1 grows from 0 over `ramp_steps`. The privacy terms' networks take `adversary_steps` per step of the
-    sanitizer. `lambda1` and `lambda2` are variables, so they can be assigned without compiling again.
+    `fit` takes a dict of arrays ("raw", "private", "public", ...) or a data set of such dicts.
+    `fit(x, s)` is short for "raw" and "private".
 
-    With `players_first=False` the sanitizer is scored before the other players learn from the batch, not after.
-    That departs from Algorithm 1, and is better where an adversary can learn one batch by heart.
+    λ1 grows from 0 over `ramp_steps`. The privacy terms' networks take `adversary_steps` per step
+    of the sanitizer. `lambda1` and `lambda2` are variables, so assigning them needs no `compile`.
+
+    With `players_first=False` the sanitizer is scored before the other players learn from the
+    batch. That departs from Algorithm 1, and is better where an adversary can memorise one batch.
     """
 
+    @keras_defaults()
     def __init__(
         self,
         sanitizer: keras.Model,
@@ -46,218 +53,214 @@ class Game(keras.Model):
         seed: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**{"dtype": "float32", **kwargs})
+        super().__init__(**kwargs)
         if min(lambda1, lambda2, ramp_steps) < 0 or adversary_steps < 1:
             raise DripError(
                 "lambda1, lambda2 and ramp_steps must be 0 or more, and adversary_steps 1 or more."
             )
+        _warn_of_float16(sanitizer)
+        # Saved games find their weights by the names of these attributes.
         self.sanitizer = sanitizer
-        self.utility, self.privacy, self.regularizers = (
-            [terms] if isinstance(terms, Term) else list(terms)
-            for terms in (utility, privacy, regularizers)
-        )
-        names = ["loss", *(term.name for term in self.terms)]
-        if len(set(names)) < len(names):
-            raise DripError(
-                f"terms are logged by name, and two share one: {names[1:]}. Pass name= to one of them."
-            )
-        self.lambda1, self.lambda2 = (
-            self.add_weight(
-                shape=(), initializer=keras.initializers.Constant(value), trainable=False, name=name
-            )
-            for name, value in (("lambda1", lambda1), ("lambda2", lambda2))
-        )
-        self.ramp_steps, self.adversary_steps, self.players_first = (
-            ramp_steps,
-            adversary_steps,
-            players_first,
-        )
-        self.seed = noise.fresh_seed() % 2**31 if seed is None else int(seed)
-        self.trackers = {name: keras.metrics.Mean(name) for name in names}
-        self.non_finite = NonFiniteSteps(
-            ["the sanitizer's output", *(f'the term "{name}"' for name in names[1:])]
-        )
+        self.utility = _as_list(utility)
+        self.privacy = _as_list(privacy)
+        self.regularizers = _as_list(regularizers)
+        self.lambda1 = self._add_lambda("lambda1", lambda1)
+        self.lambda2 = self._add_lambda("lambda2", lambda2)
+        self.ramp_steps = ramp_steps
+        self.adversary_steps = adversary_steps
+        self.players_first = players_first
+        self.seed = fresh_seed() % 2**31 if seed is None else int(seed)
+        self.trackers = _trackers(self.terms)
+        self.non_finite = NonFiniteSteps([term.name for term in self.terms])
         self.built = True
 
     @property
     def terms(self) -> list[Term]:
         return [*self.utility, *self.privacy, *self.regularizers]
 
-    def compile(
-        self, optimizer: Any = "adam", *, player_optimizer: Any = None, **kwargs: Any
-    ) -> None:
-        """`optimizer` trains the sanitizer. Each other player gets its own copy of it, or of `player_optimizer`."""
-        super().compile(optimizer=optimizer, **{"auto_scale_loss": False, **kwargs})
-        template = keras.optimizers.serialize(
-            keras.optimizers.get(player_optimizer or self.optimizer)
-        )
-        players = {term.name: term.player_variables for term in self.terms if term.player_variables}
-        self.player_optimizers = {name: keras.optimizers.deserialize(template) for name in players}
-        # Keras restores only optimizers that are built.
-        if not self.optimizer.built:
-            self.optimizer.build(self.sanitizer.trainable_variables)
-        for name, variables in players.items():
-            self.player_optimizers[name].build(variables)
-        self._compile_config.config["player_optimizer"] = template
-        self._fused_steps: Any = None  # traced on first use, by `training.train`
-
-    def train_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def train_step(self, data: Any) -> Scores:
+        """Lines 3 to 6 of Algorithm 1."""
+        theta = self.sanitizer.trainable_variables
         with tf.GradientTape() as tape:
-            batch = self._sanitize(
-                data, training=True
-            )  # line 3: one forward pass serves every player
+            # Line 3: draw noise and sanitize. This one pass serves every player.
+            batch = self._sanitize(data, training=True)
             if self.players_first:
+                # Lines 4 and 5: estimate the terms and update φ, τ and D, with θ fixed.
                 with tape.stop_recording():
-                    self._train_players(batch)  # line 5: φ, τ and D, with θ fixed
-            values = self._score(batch, training=True)  # line 4
-            loss = tf.add_n([values["loss"], *self.sanitizer.losses]) / _replicas()
-        variables = self.sanitizer.trainable_variables
-        self.optimizer.apply(
-            tape.gradient(loss, variables), variables
-        )  # line 6: θ, with the others fixed
+                    self._train_players(batch)
+            # Line 6: update θ, with the others fixed.
+            scores = self._score(batch, training=True)
+            loss = replica_share([scores["loss"], *self.sanitizer.losses])
+        self.optimizer.apply(tape.gradient(loss, theta), theta)
         if not self.players_first:
             self._train_players(batch)
-        return self._log(batch, values)
+        return self._log(batch, scores)
 
-    def test_step(self, data: Any) -> dict[str, tf.Tensor]:
+    def _sanitize(self, data: Any, training: bool) -> Batch:
+        """The batch, with its noise ξ and with X̃ = f(X, ξ)."""
+        batch = as_batch(data)
+        if not all(name in batch for name in noise_shapes(self.sanitizer)):
+            rows = tf.shape(batch["raw"])[0]
+            step = self.optimizer.iterations
+            batch = training_noise(self.sanitizer, rows, seed=self.seed, step=step) | batch
+        return batch | self(batch, training=training)
+
+    def _train_players(self, batch: Batch) -> None:
+        """Eq. 5, 7 and 9: each term's own network raises that term."""
+        batch = {name: tf.stop_gradient(values) for name, values in batch.items()}
+        for term in self.terms:
+            if term.name not in self.player_optimizers:
+                continue
+            optimizer = self.player_optimizers[term.name]
+            variables = term.player_variables
+            steps = self.adversary_steps if term in self.privacy else 1
+            for _ in range(steps):
+                with tf.GradientTape() as tape:
+                    loss = replica_share([term.player_loss(batch), *term.losses])
+                optimizer.apply(tape.gradient(loss, variables), variables)
+
+    def _score(self, batch: Batch, training: bool) -> Scores:
+        """Each term's value, and under "loss" minus the objective of eq. 3."""
+        scores = {
+            term.name: tf.cast(term(batch, training=training), "float32") for term in self.terms
+        }
+        utility = _weighted_sum(self.utility, scores)
+        privacy = _weighted_sum(self.privacy, scores)
+        regularizer = _weighted_sum(self.regularizers, scores)
+        objective = utility - self._ramp() * self.lambda1 * privacy - self.lambda2 * regularizer
+        return {"loss": -objective, **scores}
+
+    def _ramp(self) -> tf.Tensor:
+        """The share of λ1 that applies at this step."""
+        step = tf.cast(self.optimizer.iterations + 1, "float32")
+        return tf.minimum(step / max(self.ramp_steps, 1), 1.0)
+
+    def _log(self, batch: Batch, scores: Scores) -> Scores:
+        self.non_finite.update_state(batch["sanitized"], scores)
+        for name, score in scores.items():
+            self.trackers[name].update_state(score)
+        return {name: self.trackers[name].result() for name in scores}
+
+    def test_step(self, data: Any) -> Scores:
         batch = self._sanitize(data, training=False)
         return self._log(batch, self._score(batch, training=False))
 
-    def _train_players(self, batch: Batch) -> None:
-        batch = {key: tf.stop_gradient(value) for key, value in batch.items()}
-        for term in (term for term in self.terms if term.name in self.player_optimizers):
-            for _ in range(self.adversary_steps if term in self.privacy else 1):
-                with tf.GradientTape() as tape:
-                    loss = tf.add_n([term.player_loss(batch), *term.losses]) / _replicas()
-                variables = term.player_variables
-                self.player_optimizers[term.name].apply(tape.gradient(loss, variables), variables)
-
-    def _score(self, batch: Batch, training: bool) -> dict[str, tf.Tensor]:
-        """Each term's value, and under "loss" minus the objective of eq. 3."""
-        values = {
-            term.name: tf.cast(term(batch, training=training), "float32") for term in self.terms
-        }
-        utility, privacy, regularizers = (
-            sum(term.weight * values[term.name] for term in getattr(self, role)) for role in _ROLES
-        )
-        ramp = tf.minimum(
-            tf.cast(self.optimizer.iterations + 1, "float32") / max(self.ramp_steps, 1), 1.0
-        )
-        return {
-            "loss": -(utility - ramp * self.lambda1 * privacy - self.lambda2 * regularizers),
-            **values,
-        }
-
-    def _sanitize(self, data: Any, training: bool) -> Batch:
-        x, y, _ = keras.utils.unpack_x_y_sample_weight(data)
-        batch = dict(x) if isinstance(x, dict) else {"raw": x}
-        if y is not None:
-            batch.update(y if isinstance(y, dict) else {"private": y})
-        if not all(name in batch for name in self._noise_shapes()):
-            batch = {**self._noise(tf.shape(batch["raw"])[0], self.optimizer.iterations), **batch}
-        return {**batch, **self(batch, training=training)}
-
-    def _noise(self, rows: Any, step: Any) -> Batch:
-        """Noise follows from the seed and the step, so a resumed game neither replays nor skips any."""
-        replica = tf.cast(tf.distribute.get_replica_context().replica_id_in_sync_group, "int64")
-        drawn = {}
-        for index, (name, shape) in enumerate(self._noise_shapes().items()):
-            # XLA reads only the lower 32 bits of a key, so that is where the streams must differ.
-            stream = (self.seed % 2**32 + 0x9E3779B1 * (index + 1024 * replica)) % 2**32
-            drawn[name] = tf.random.stateless_normal(
-                [rows, *shape], [stream, tf.cast(step, "int64")]
-            )
-        return drawn
-
-    def _noise_shapes(self) -> dict[str, tuple[int, ...]]:
-        inputs = self.sanitizer.input
-        named = (
-            inputs
-            if isinstance(inputs, dict)
-            else dict(zip(("raw", "noise"), self.sanitizer.inputs, strict=False))
-        )
-        return {
-            name: tuple(named[name].shape[1:]) for name in sorted(named) if name.startswith("noise")
-        }
-
     def call(self, batch: Batch, training: bool = False) -> Batch:
         """Run the sanitizer on a batch that already has its noise."""
-        inputs = self.sanitizer.input
-        names = list(inputs) if isinstance(inputs, dict) else ["raw", *self._noise_shapes()]
-        if missing := [name for name in names if name not in batch]:
-            raise DripError(
-                f"the sanitizer needs {missing}, and the data has only {list(batch)}. Add it to the dict."
-            )
-        fed = {name: batch[name] for name in names}
-        output = self.sanitizer(
-            fed if isinstance(inputs, dict) else list(fed.values()), training=training
-        )
+        output = self.sanitizer(feed(self.sanitizer, batch), training=training)
         return output if isinstance(output, dict) else {"sanitized": output}
 
+    @keras_defaults()
     def sanitize(
         self, raw: Any, *, seed: int | None = None, batch_size: int = 1024, **inputs: Any
     ) -> np.ndarray:
-        """X̃ for an array, with fresh noise unless `seed` is given. `inputs` are the sanitizer's other inputs."""
-        shapes, parts = self._noise_shapes(), []
-        edges = np.cumsum([0, *(int(np.prod(shape)) for shape in shapes.values())])
-        for start in range(0, len(raw), batch_size):
-            batch = {
-                name: np.asarray(rows[start : start + batch_size])
-                for name, rows in {"raw": raw, **inputs}.items()
-            }
-            draws = noise.normal(len(batch["raw"]), int(edges[-1]), seed=seed, offset=start)
-            for (name, shape), part in zip(
-                shapes.items(), np.split(draws, edges[1:], axis=1), strict=False
-            ):
-                batch[name] = part.reshape(-1, *shape)
-            parts.append(tf.cast(self(batch)["sanitized"], "float32").numpy())
-        return np.concatenate(parts)
+        """X̃ for an array, with fresh noise unless `seed` is given.
 
-    def _log(self, batch: Batch, values: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        output = tf.reduce_mean(tf.cast(batch["sanitized"], "float32"))
-        self.non_finite.update_state([output, *(values[term.name] for term in self.terms)])
-        for name, value in values.items():
-            self.trackers[name].update_state(value)
-        return {name: self.trackers[name].result() for name in values}
+        `inputs` are the sanitizer's other inputs.
+        """
+        data = {"raw": raw, **inputs}
+        releases = []
+        for start in range(0, len(raw), batch_size):
+            rows = slice(start, start + batch_size)
+            batch = {name: np.asarray(values[rows]) for name, values in data.items()}
+            batch |= release_noise(self.sanitizer, len(batch["raw"]), seed=seed, offset=start)
+            release = self(batch)["sanitized"]
+            releases.append(tf.cast(release, "float32").numpy())
+        return np.concatenate(releases)
+
+    @keras_defaults()
+    def compile(
+        self, optimizer: Any = "adam", *, player_optimizer: Any = None, **kwargs: Any
+    ) -> None:
+        """`optimizer` trains the sanitizer.
+
+        Each other player gets its own copy of it, or of `player_optimizer`.
+        """
+        kwargs.setdefault("auto_scale_loss", False)
+        super().compile(optimizer=optimizer, **kwargs)
+        template = keras.optimizers.get(player_optimizer or self.optimizer)
+        config = keras.optimizers.serialize(template)
+        players = [term for term in self.terms if term.player_variables]
+        self.player_optimizers = {
+            term.name: keras.optimizers.deserialize(config) for term in players
+        }
+        # Keras restores only optimizers that are built.
+        if not self.optimizer.built:
+            self.optimizer.build(self.sanitizer.trainable_variables)
+        for term in players:
+            self.player_optimizers[term.name].build(term.player_variables)
+        # The fused loop keeps its traced steps here, as Keras's does in `train_function`.
+        self.fused_train_function: Any = None
+
+    def fit(
+        self, *args: Any, callbacks: Sequence[keras.callbacks.Callback] | None = None, **kwargs: Any
+    ) -> keras.callbacks.History:
+        """Keras's `fit`, which here stops with the term's name if one turns NaN."""
+        callbacks = [StopOnNaN(self.non_finite), *(callbacks or ())]
+        return super().fit(*args, callbacks=callbacks, **kwargs)
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
         return list(self.trackers.values())
 
-    def fit(
-        self, *args: Any, callbacks: Sequence[keras.callbacks.Callback] | None = None, **kwargs: Any
-    ) -> Any:
-        """Keras's `fit`, which here stops with the term's name if one turns NaN."""
-        return super().fit(
-            *args, callbacks=[StopOnNaN(self.non_finite), *(callbacks or ())], **kwargs
-        )
-
     def get_config(self) -> dict[str, Any]:
-        parts = {
+        arguments = {
             "sanitizer": self.sanitizer,
-            **{role: list(getattr(self, role)) for role in _ROLES},
+            "utility": list(self.utility),
+            "privacy": list(self.privacy),
+            "regularizers": list(self.regularizers),
+            "lambda1": float(self.lambda1.numpy()),
+            "lambda2": float(self.lambda2.numpy()),
+            "ramp_steps": self.ramp_steps,
+            "adversary_steps": self.adversary_steps,
+            "players_first": self.players_first,
+            "seed": self.seed,
+            "name": self.name,
         }
-        numbers = {
-            name: getattr(self, name)
-            for name in ("name", "ramp_steps", "adversary_steps", "players_first", "seed")
-        }
-        weights = {"lambda1": float(self.lambda1.numpy()), "lambda2": float(self.lambda2.numpy())}
-        return {**keras.saving.serialize_keras_object(parts), **numbers, **weights}
+        return keras.saving.serialize_keras_object(arguments)
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
-        return cls(
-            **{
-                key: keras.saving.deserialize_keras_object(v, custom_objects)
-                for key, v in config.items()
-            }
-        )
+        return cls(**keras.saving.deserialize_keras_object(config, custom_objects))
+
+    def get_compile_config(self) -> dict[str, Any] | None:
+        config = super().get_compile_config()
+        if self.compiled and self.player_optimizers:
+            first = next(iter(self.player_optimizers.values()))
+            config["player_optimizer"] = keras.optimizers.serialize(first)
+        return config
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         # Keras's own would build the sanitizer's optimizer for the weights of every player.
         self.compile(**keras.saving.deserialize_keras_object(config))
 
+    def _add_lambda(self, name: str, value: float) -> keras.Variable:
+        initializer = keras.initializers.Constant(value)
+        return self.add_weight(shape=(), initializer=initializer, trainable=False, name=name)
 
-def _replicas() -> int:
-    """Optimizers add the replicas' gradients up, so each replica's loss is divided by their number."""
-    return tf.distribute.get_strategy().num_replicas_in_sync
+
+def _as_list(terms: Terms) -> list[Term]:
+    return [terms] if isinstance(terms, Term) else list(terms)
+
+
+def _weighted_sum(terms: Sequence[Term], scores: Scores) -> tf.Tensor:
+    return sum(term.weight * scores[term.name] for term in terms)
+
+
+def _trackers(terms: Sequence[Term]) -> dict[str, keras.metrics.Mean]:
+    names = [term.name for term in terms]
+    trackers = {name: keras.metrics.Mean(name) for name in ["loss", *names]}
+    if len(trackers) <= len(names):
+        raise DripError(
+            f"terms are logged by name, and two share one: {names}. Pass name= to one of them."
+        )
+    return trackers
+
+
+def _warn_of_float16(sanitizer: keras.Model) -> None:
+    if any(layer.compute_dtype == "float16" for layer in sanitizer.layers):
+        notice(
+            "the sanitizer computes in float16, where small gradients vanish, since a game does "
+            "not scale its loss. Build it after keras.config.set_dtype_policy('mixed_bfloat16') "
+            "or ('float32')."
+        )

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -18,13 +20,15 @@ from drip_tf.objectives import (
     VariationalPrivacy,
 )
 from drip_tf.records.secrets import Secret
+from drip_tf.training import checkpoints
 from drip_tf.training import run as training
 
 
 def planted(rows, seed=0):
     """Column 0 gives the secret away, column 1 is the public number and column 2 is neither."""
     rng = np.random.default_rng(seed)
-    secret, raw = rng.integers(2, size=rows), rng.normal(size=(rows, 3)).astype("float32")
+    secret = rng.integers(2, size=rows)
+    raw = rng.normal(size=(rows, 3)).astype("float32")
     raw[:, 0] = 0.5 * raw[:, 0] + 2 * secret - 1
     return {"raw": raw, "private": secret, "public": raw[:, 1:2].copy()}
 
@@ -35,7 +39,8 @@ def leak(features, labels):
 
 def linear_sanitizer(columns=3):
     """x·A + ξ·B, with inputs in a list."""
-    x, noise = keras.Input((columns,)), keras.Input((columns,))
+    x = keras.Input((columns,))
+    noise = keras.Input((columns,))
     mixed = keras.layers.Dense(columns, kernel_initializer="identity")(x)
     return keras.Model([x, noise], mixed + 0.3 * noise)
 
@@ -49,17 +54,16 @@ def small_game(**options):
         seed=0,
         **options,
     )
-    game.compile(keras.optimizers.Adam(0.01), player_optimizer=keras.optimizers.Adam(0.02))
+    game.compile(keras.optimizers.Adam(0.01), player_optimizer=keras.optimizers.Adam(0.02, 0.5))
     return game
 
 
-def same_state(first, second):
-    return all(
-        np.allclose(a, b, atol=1e-6)
-        for a, b in zip(*map(training.snapshot, (first, second)), strict=True)
-    )
+def assert_same_state(first, second, atol):
+    for ours, theirs in zip(first, second, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=atol)
 
 
+@pytest.mark.slow
 def test_a_planted_secret_is_readable_before_training_and_not_after():
     game = Game(
         linear_sanitizer(),
@@ -85,6 +89,7 @@ def test_a_planted_secret_is_readable_before_training_and_not_after():
     assert np.corrcoef(release[:, 1], test["raw"][:, 1])[0, 1] > 0.9
 
 
+@pytest.mark.slow
 def test_the_converse_keeps_one_variable_and_hides_the_rest():
     game = Game(
         linear_sanitizer(),
@@ -140,17 +145,17 @@ def test_each_players_step_changes_only_its_own_weights(mover):
     assert moved == {mover}
 
 
+@pytest.mark.slow
 def test_the_loss_is_eq_3_with_a_ramp_and_every_term_is_logged():
     game = small_game(lambda1=3.0, lambda2=0.5, ramp_steps=4, adversary_steps=3)
     data = planted(32)
     logs = game.fit(data, epochs=6, verbose=0, validation_data=(data,)).history
     ramp = np.minimum(np.arange(1, 7) / 4, 1)
-    utility, privacy, regularizer = (
-        np.array(logs[n]) for n in ("public_variable", "variational_privacy", "mmd")
-    )
-    assert logs["loss"] == pytest.approx(
-        -(utility - 3 * ramp * privacy - 0.5 * regularizer), abs=1e-5
-    )
+    utility = np.array(logs["public_variable"])
+    privacy = np.array(logs["variational_privacy"])
+    regularizer = np.array(logs["mmd"])
+    objective = utility - 3 * ramp * privacy - 0.5 * regularizer
+    assert logs["loss"] == pytest.approx(-objective, abs=1e-5)
     assert len(logs["val_mmd"]) == 6
     steps = {
         name: int(optimizer.iterations.numpy())
@@ -159,33 +164,40 @@ def test_the_loss_is_eq_3_with_a_ramp_and_every_term_is_logged():
     assert steps == {"public_variable": 6, "variational_privacy": 18}
 
 
+@pytest.mark.slow
 def test_a_saved_game_resumes_with_its_optimizers(tmp_path):
-    data, game = planted(64), small_game(adversary_steps=2, ramp_steps=10)
+    data = planted(64)
+    game = small_game(adversary_steps=2, ramp_steps=10)
     game.fit(data, epochs=2, shuffle=False, verbose=0)
     game.save(tmp_path / "game.keras")
     loaded = keras.saving.load_model(tmp_path / "game.keras")
     assert int(loaded.player_optimizers["variational_privacy"].iterations.numpy()) == 8
+    assert loaded.player_optimizers["variational_privacy"].beta_1 == 0.5
     for model in (game, loaded):
         model.fit(data, epochs=2, shuffle=False, verbose=0)
-    assert same_state(game, loaded)
+    assert_same_state(training.snapshot(game), training.snapshot(loaded), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopped(
     tmp_path, monkeypatch
 ):
-    data, options = planted(100), {"steps": 40, "batch_size": 32, "log_every": 5}
+    data = planted(100)
+    options = {"steps": 40, "batch_size": 32, "log_every": 5}
     game = small_game()
     start = training.snapshot(game)
-    expected, end = training.train(game, data, **options), training.snapshot(game)
-    written, write = [], training.write_model
+    expected = training.train(game, data, **options)
+    end = training.snapshot(game)
+    written = []
+    write = checkpoints.Checkpoint.write
 
     def write_then_stop(*args):
         written.append(write(*args))
         if len(written) == 3:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(training, "write_model", write_then_stop)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(checkpoints.Checkpoint, "write", write_then_stop)
     training.restore(game, start)
     with pytest.raises(KeyboardInterrupt):
         training.train(game, data, **options, checkpoint=tmp_path / "checkpoint")
@@ -193,13 +205,20 @@ def test_an_interrupted_run_resumes_from_its_checkpoint_as_if_it_had_never_stopp
     history = training.train(resumed, data, **options, checkpoint=tmp_path / "checkpoint")
     assert len(written) == 8
     assert history["loss"] == pytest.approx(expected["loss"], abs=1e-5)
-    assert all(
-        np.allclose(a, b, atol=1e-5) for a, b in zip(training.snapshot(resumed), end, strict=True)
-    )
+    assert_same_state(training.snapshot(resumed), end, atol=1e-5)
 
     training.restore(game, start)
     with pytest.warns(UserWarning, match="other data or settings"):
         training.train(game, planted(100, seed=1), **options, checkpoint=tmp_path / "checkpoint")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permission bits")
+def test_only_the_owner_can_read_a_checkpoint(tmp_path):
+    path = tmp_path / "work" / "game.checkpoint"
+    checkpoints.Checkpoint(path, "fingerprint").write([np.zeros(2)], {"loss": [1.0]})
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert path.parent.stat().st_mode & 0o777 == 0o700
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_a_nan_stops_the_run_and_names_the_term_that_went_first():
@@ -236,6 +255,5 @@ def test_each_noise_input_gets_noise_of_its_own(xla):
     )
     game.compile(jit_compile=xla)
     logs = game.test_on_batch({"raw": np.zeros((4000, 1), "float32")}, return_dict=True)
-    assert logs["distortion"] == pytest.approx(
-        -2, abs=0.2
-    )  # the variance of a difference of independent normals
+    # A difference of independent normals has variance 2.
+    assert logs["distortion"] == pytest.approx(-2, abs=0.2)

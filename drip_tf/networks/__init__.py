@@ -1,4 +1,8 @@
-"""Network builders. Each returns an ordinary functional Keras model."""
+"""Network builders. Each returns an ordinary functional Keras model.
+
+None depends on Keras's global settings: images have their channels last, and numbers are float32
+unless a builder's `dtype` says otherwise.
+"""
 
 from drip_tf.networks.curators import decentralized_sanitizer
 from drip_tf.networks.dense import dense_sanitizer, mlp

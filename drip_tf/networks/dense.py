@@ -1,22 +1,25 @@
-"""Dense networks, among them those of Fig. 8: 20 units, batch normalisation, LeakyReLU with α = 0.1."""
+"""Dense networks, among them those of Fig. 8: 20 units, batch normalisation and LeakyReLU."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from drip_tf.backend import keras
+from drip_tf.backend import keras, keras_defaults
 
 # The paper gives neither the depth nor the size of the noise.
 _FIGURE_8 = (20, 20)
+_LEAKY_SLOPE = 0.1  # α of Fig. 8
+_MOMENTUM = 0.9  # with Keras's 0.99, the moving statistics lag behind a short run
 
 
 def initializers(seed: int | None) -> Iterator[keras.initializers.Initializer]:
-    """One initializer per layer, from a seed of its own, so that nothing depends on a global one."""
+    """One initializer per layer, each with its own seed, so that none depends on a global one."""
     generator = np.random.default_rng(seed)
     while True:
         yield keras.initializers.GlorotUniform(seed=int(generator.integers(2**31 - 1)))
 
 
+@keras_defaults()
 def dense_stack(
     x: keras.KerasTensor,
     outputs: int,
@@ -30,13 +33,13 @@ def dense_stack(
     for units in hidden:
         x = keras.layers.Dense(units, kernel_initializer=next(initializer))(x)
         if batch_norm:
-            x = keras.layers.BatchNormalization(momentum=0.9)(x)
-        x = keras.layers.LeakyReLU(0.1)(x)
-    return keras.layers.Dense(outputs, activation=activation, kernel_initializer=next(initializer))(
-        x
-    )
+            x = keras.layers.BatchNormalization(momentum=_MOMENTUM)(x)
+        x = keras.layers.LeakyReLU(_LEAKY_SLOPE)(x)
+    last = keras.layers.Dense(outputs, activation=activation, kernel_initializer=next(initializer))
+    return last(x)
 
 
+@keras_defaults()
 def mlp(
     inputs: int,
     outputs: int,
@@ -46,16 +49,15 @@ def mlp(
     batch_norm: bool = False,
     seed: int | None = None,
 ) -> keras.Model:
-    """A plain dense network. With `batch_norm` it is Fig. 8 (b), (c) or (d), by its last `activation`."""
+    """A dense network. With `batch_norm` it is Fig. 8 (b), (c) or (d), by its `activation`."""
     x = keras.Input((inputs,))
-    return keras.Model(
-        x,
-        dense_stack(
-            x, outputs, hidden=hidden, activation=activation, batch_norm=batch_norm, seed=seed
-        ),
+    y = dense_stack(
+        x, outputs, hidden=hidden, activation=activation, batch_norm=batch_norm, seed=seed
     )
+    return keras.Model(x, y)
 
 
+@keras_defaults()
 def dense_sanitizer(
     columns: int,
     *,
@@ -64,13 +66,11 @@ def dense_sanitizer(
     activation: str | None = "sigmoid",
     seed: int | None = None,
 ) -> keras.Model:
-    """Fig. 8 (a): f(x, ξ) for rows scaled to [0, 1]. For rows of any range, pass `activation=None`."""
+    """Fig. 8 (a): f(x, ξ) for rows scaled to [0, 1]. For other rows, pass `activation=None`."""
     inputs = {
         "raw": keras.Input((columns,), name="raw"),
         "noise": keras.Input((noise,), name="noise"),
     }
-    x = keras.layers.Concatenate()(list(inputs.values()))
-    return keras.Model(
-        inputs,
-        dense_stack(x, columns, hidden=hidden, activation=activation, batch_norm=True, seed=seed),
-    )
+    x = keras.layers.Concatenate()([inputs["raw"], inputs["noise"]])
+    x = dense_stack(x, columns, hidden=hidden, activation=activation, batch_norm=True, seed=seed)
+    return keras.Model(inputs, x)

@@ -6,21 +6,38 @@
 The renderer sees nothing of an image but its code, so no release leaks more than its code does.
 """
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from drip_tf.backend import keras, tf
-from drip_tf.networks.blocks import Blocks, Shape
+from drip_tf.backend import keras, keras_defaults, tf
+from drip_tf.networks.blocks import Blocks, Shape, Tensor
 
-layers, ops = keras.layers, keras.ops
-_STYLE_NOISE = 16
+layers = keras.layers
+ops = keras.ops
+
+# The standard deviations of `Jitter`: about as much as aligned photographs differ by.
+_SHIFTS_PER_SIDE = 32
+_CONTRAST_JITTER = 0.1
+_BRIGHTNESS_JITTER = 0.03
+
+_LONGEST_CODE = 64  # in components; the renderer makes up the finer ones
+_MIXER_UNITS = 128
+_LINEAR_SHARE = 0.3  # slows the mixer's linear correction against its nonlinear one
+
+_STYLE_NOISE = 16  # the values that the renderer makes its detail from
+_COARSE_CELL = 8  # pixels to a side; the renderer doubles its maps three times
+_CLASS_GAIN = 4  # or the one-hot class would be lost among the code's many values
+_DETAIL_SHARE = 0.1  # so that an untrained renderer draws nearly the sketch
 
 
 @dataclass(frozen=True)
 class Basis:
-    """pixels ≈ `mean` + coefficients @ `images`, where the K coefficients have these `deviations`, of mean square 1."""
+    """pixels ≈ `mean` + coefficients @ `images`.
+
+    The K coefficients have these `deviations`, whose mean square is 1.
+    """
 
     mean: np.ndarray  # (H, W, C)
     images: np.ndarray  # (K, H·W·C), orthogonal
@@ -44,138 +61,166 @@ class Jitter(keras.layers.Layer):
         super().__init__(dtype="float32")
         self.mirror = mirror
 
-    def call(self, images: Any, noise: Any) -> Any:
-        for axis in (1, 2):
-            side = images.shape[axis]
-            shift = tf.cast(tf.round(noise[:, axis, None] * side / 32), "int32")
-            images = tf.gather(
-                images,
-                tf.clip_by_value(tf.range(side) + shift, 0, side - 1),
-                axis=axis,
-                batch_dims=1,
-            )
-        each = noise[:, :, None, None, None]
+    def call(self, images: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
+        flip, down, across, contrast, brightness = tf.unstack(noise, axis=1)
+        images = _shifted(images, down, axis=1)
+        images = _shifted(images, across, axis=2)
         if self.mirror:
-            images = tf.where(each[:, 0] > 0, tf.reverse(images, [2]), images)
-        return (images - 0.5) * (1 + 0.1 * each[:, 3]) + 0.5 + 0.03 * each[:, 4]
+            images = tf.where(_per_image(flip) > 0, tf.reverse(images, [2]), images)
+        gain = 1 + _CONTRAST_JITTER * _per_image(contrast)
+        return (images - 0.5) * gain + 0.5 + _BRIGHTNESS_JITTER * _per_image(brightness)
 
 
+def _per_image(values: tf.Tensor) -> tf.Tensor:
+    return values[:, None, None, None]
+
+
+def _shifted(images: tf.Tensor, amounts: tf.Tensor, *, axis: int) -> tf.Tensor:
+    """Move each image by whole pixels along an axis, repeating its edge."""
+    side = images.shape[axis]
+    shifts = tf.cast(tf.round(amounts[:, None] * side / _SHIFTS_PER_SIDE), "int32")
+    sources = tf.clip_by_value(tf.range(side) + shifts, 0, side - 1)
+    return tf.gather(images, sources, axis=axis, batch_dims=1)
+
+
+@keras_defaults()
 def reader(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
     """Images to the logits of the public class."""
     images = keras.Input(shape)
     x = blocks.conv(images, 64, 4, 2)
-    for filters, size, stride in ((64, 3, 1), (96, 4, 2), (160, 3, 2), (192, 3, 2)):
-        x = blocks.conv(x, filters, size, stride)
+    x = blocks.conv(x, 64, 3)
+    x = blocks.conv(x, 96, 4, 2)
+    x = blocks.conv(x, 160, 3, 2)
+    x = blocks.conv(x, 192, 3, 2)
     return keras.Model(images, blocks.last_dense(x, classes), name="reader")
 
 
+@keras_defaults()
 def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model:
-    """Coefficients ("raw") and the one-hot "public" class to a "code", and to the coefficients that it stands for.
+    """Coefficients ("raw") and the one-hot "public" class to a "code" and its coefficients.
 
-    It starts as the identity. Noise before the network leaves it no single image to learn by heart, and noise
-    after it drowns what a small warp of the code could hide from the adversary. `noise` scales both.
+    It starts as the identity. Noise before the network leaves it no single image to learn by heart,
+    and noise after it drowns what a small warp of the code could hide from the adversary. `noise`
+    scales both.
     """
-    blocks, deviations = Blocks(seed=seed), basis.deviations
-    count = len(deviations)
-    kept = min(count, 64)
-    inputs = {
-        "raw": keras.Input((count,), name="raw"),
-        "public": keras.Input((classes,), name="public"),
-        "noise": keras.Input((count + kept,), name="noise"),
-    }
+    blocks = Blocks(seed=seed)
+    count = len(basis.deviations)
+    kept = min(count, _LONGEST_CODE)
+    variances = basis.deviations[:kept] ** 2
+    raw = keras.Input((count,), name="raw")
+    public = keras.Input((classes,), name="public")
+    draws = keras.Input((count + kept,), name="noise")
 
-    def correction(x: Any, units: int) -> Any:
-        return layers.Dense(units, kernel_initializer="zeros")(x)
-
+    noisy = raw + noise * draws[:, :count]
     # Halfway to whitening: the first components dwarf the rest, and the last are mostly noise.
-    gain = 0.7 / np.sqrt(deviations + 0.5)
-    noisy = inputs["raw"] + noise * inputs["noise"][:, :count]
-    seen = ops.concatenate([noisy * gain, inputs["public"]], axis=1)
-    moved = (
-        noisy[:, :kept]
-        + 0.3 * correction(seen, kept)
-        + correction(blocks.dense(blocks.dense(seen, 128), 128), kept)
-    )
-    # Without a fixed power the mixer shouts over the noise, and swamps the adversary with large numbers.
+    gain = 0.7 / np.sqrt(basis.deviations + 0.5)
+    seen = ops.concatenate([noisy * gain, public], axis=1)
+    moved = noisy[:, :kept] + _LINEAR_SHARE * _correction(seen, kept)
+    hidden = blocks.dense(seen, _MIXER_UNITS)
+    hidden = blocks.dense(hidden, _MIXER_UNITS)
+    moved = moved + _correction(hidden, kept)
+
+    # Without a fixed power the mixer would shout over the noise, and swamp the adversary.
     moved = layers.BatchNormalization(momentum=0.9, center=False, scale=False)(moved)
-    moved = moved * np.sqrt(deviations[:kept] ** 2 + noise**2) + noise * inputs["noise"][:, count:]
-    code = ops.concatenate(
-        [moved * (1 / np.sqrt(deviations[:kept] ** 2 + 2 * noise**2 + 1e-6)), inputs["public"]],
-        axis=1,
-    )
-    restored = ops.matmul(moved, np.eye(kept, count, dtype="float32")) + correction(code, count)
+    moved = moved * np.sqrt(variances + noise**2) + noise * draws[:, count:]
+
+    to_unit_variance = 1 / np.sqrt(variances + 2 * noise**2 + 1e-6)
+    code = ops.concatenate([moved * to_unit_variance, public], axis=1)
+    padded = ops.matmul(moved, np.eye(kept, count, dtype="float32"))
+    restored = padded + _correction(code, count)
+    inputs = {"raw": raw, "public": public, "noise": draws}
     return keras.Model(inputs, {"code": code, "sanitized": restored}, name="mixer")
 
 
+def _correction(x: Tensor, units: int) -> Tensor:
+    """A linear map that starts at zero."""
+    return layers.Dense(units, kernel_initializer="zeros")(x)
+
+
+@keras_defaults()
 def renderer(basis: Basis, mixer: keras.Model, blocks: Blocks) -> keras.Model:
     """Images ("raw") and their one-hot "public" class, through the mixer, to a sharp image.
 
-    The code's linear reconstruction is a blurred sketch. The network adds detail, made up from the noise.
+    The code's linear reconstruction is a blurred sketch. The network adds detail, which it makes up
+    from the noise.
     """
-    height, width, channels = basis.shape
-    rows, columns = -(-height // 8), -(-width // 8)
-    classes, mixing = (mixer.input[name].shape[1] for name in ("public", "noise"))
-    inputs = {
-        "raw": keras.Input(basis.shape, name="raw"),
-        "public": keras.Input((classes,), name="public"),
-        "noise": keras.Input((mixing + _STYLE_NOISE,), name="noise"),
-    }
-    coefficients = ops.matmul(
-        ops.reshape(inputs["raw"] - basis.mean, (-1, basis.mean.size)), basis.projection
-    )
-    mixed = mixer(
-        {"raw": coefficients, "public": inputs["public"], "noise": inputs["noise"][:, :mixing]}
-    )
-    sketch = (
-        ops.reshape(ops.matmul(mixed["sanitized"], basis.images), (-1, *basis.shape)) + basis.mean
-    )
-    padded = layers.ZeroPadding2D(((0, 8 * rows - height), (0, 8 * columns - width)))(
-        4 * sketch - 2
-    )
+    mixer_noise = mixer.input["noise"].shape[1]
+    raw = keras.Input(basis.shape, name="raw")
+    public = keras.Input(mixer.input["public"].shape[1:], name="public")
+    noise = keras.Input((mixer_noise + _STYLE_NOISE,), name="noise")
 
-    def joined(*parts: Any) -> Any:
-        return layers.Concatenate(dtype=blocks.dtype)(parts)
+    pixels = ops.reshape(raw - basis.mean, (-1, basis.mean.size))
+    coefficients = ops.matmul(pixels, basis.projection)
+    mixed = mixer({"raw": coefficients, "public": public, "noise": noise[:, :mixer_noise]})
+    pixels = ops.matmul(mixed["sanitized"], basis.images)
+    sketch = ops.reshape(pixels, (-1, *basis.shape)) + basis.mean
 
-    def styled(x: Any) -> Any:
-        """The class reaches every scale: as one input among many, it would be drowned by the rest of the code."""
-        shift = layers.Dense(
-            x.shape[-1], kernel_initializer=blocks.initializer(), dtype=blocks.dtype
-        )(inputs["public"])
-        return layers.Add(dtype=blocks.dtype)(
-            [x, layers.Reshape((1, 1, -1), dtype=blocks.dtype)(shift)]
-        )
+    style = _joined(blocks, mixed["code"], _CLASS_GAIN * public, noise[:, mixer_noise:])
+    detail = _detail(blocks, sketch, style, public)
+    release = ops.clip(sketch + _DETAIL_SHARE * detail, 0, 1)
+    return keras.Model({"raw": raw, "public": public, "noise": noise}, release, name="renderer")
 
-    x = joined(mixed["code"], 4 * inputs["public"], inputs["noise"][:, mixing:])
-    x = blocks.dense(x, rows * columns * blocks.filters(128))
+
+def _detail(blocks: Blocks, sketch: Tensor, style: Tensor, public: Tensor) -> Tensor:
+    """What the sketch lacks, drawn from coarse to fine."""
+    height, width, channels = sketch.shape[1:]
+    rows = math.ceil(height / _COARSE_CELL)
+    columns = math.ceil(width / _COARSE_CELL)
+    margins = ((0, -height % _COARSE_CELL), (0, -width % _COARSE_CELL))
+    centred = 4 * sketch - 2
+    guide = layers.ZeroPadding2D(margins)(centred)
+
+    x = blocks.dense(style, rows * columns * blocks.filters(128))
     x = layers.Reshape((rows, columns, -1), dtype=blocks.dtype)(x)
-    x = styled(blocks.conv(joined(x, blocks.conv(padded, 128, 8, 8)), 192, 3))
-    x = styled(blocks.conv(blocks.conv(x, 128, 4, 2, up=True), 96, 3))
-    x = joined(blocks.conv(x, 64, 4, 2, up=True), layers.AveragePooling2D(2)(padded))
-    detail = blocks.last_conv(blocks.conv(x, 64, 3), channels, 4, 2, up=True)
-    return keras.Model(
-        inputs, ops.clip(sketch + 0.1 * detail[:, :height, :width], 0, 1), name="renderer"
-    )
+    x = _joined(blocks, x, blocks.conv(guide, 128, _COARSE_CELL, _COARSE_CELL))
+    x = blocks.conv(x, 192, 3)
+    x = _told_the_class(blocks, x, public)
+
+    x = blocks.conv(x, 128, 4, 2, up=True)
+    x = blocks.conv(x, 96, 3)
+    x = _told_the_class(blocks, x, public)
+
+    x = blocks.conv(x, 64, 4, 2, up=True)
+    x = _joined(blocks, x, layers.AveragePooling2D(2)(guide))
+    x = blocks.conv(x, 64, 3)
+    x = blocks.last_conv(x, channels, 4, 2, up=True)
+    return x[:, :height, :width]
 
 
+def _joined(blocks: Blocks, *parts: Tensor) -> Tensor:
+    return layers.Concatenate(dtype=blocks.dtype)(parts)
+
+
+def _told_the_class(blocks: Blocks, maps: Tensor, public: Tensor) -> Tensor:
+    """The class shifts the maps of each scale: as one input among many, it would be drowned."""
+    shift = blocks.linear(public, maps.shape[-1])
+    shift = layers.Reshape((1, 1, -1), dtype=blocks.dtype)(shift)
+    return layers.Add(dtype=blocks.dtype)([maps, shift])
+
+
+@keras_defaults()
 def critic(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
     """A patch discriminator without normalisation: a logit for each patch and public class."""
     images = keras.Input(shape)
+    # No layer normalises, so the pixels are spread out first, to [−4, 4].
     x = layers.Rescaling(8, -4)(images)
-    for filters, size, stride in ((64, 4, 2), (96, 4, 2), (128, 4, 2), (128, 3, 1)):
-        x = blocks.conv(x, filters, size, stride, norm=False)
+    x = blocks.conv(x, 64, 4, 2, norm=False)
+    x = blocks.conv(x, 96, 4, 2, norm=False)
+    x = blocks.conv(x, 128, 4, 2, norm=False)
+    x = blocks.conv(x, 128, 3, norm=False)
     return keras.Model(images, blocks.last_conv(x, classes, 3), name="critic")
 
 
+@keras_defaults()
 def assemble(renderer: keras.Model, reader: keras.Model | None) -> keras.Model:
     """f(raw, noise), which needs no label: the public class is the reader's guess."""
-    inputs = {
-        name: keras.Input(renderer.input[name].shape[1:], name=name) for name in ("raw", "noise")
-    }
+    raw = keras.Input(renderer.input["raw"].shape[1:], name="raw")
+    noise = keras.Input(renderer.input["noise"].shape[1:], name="noise")
     if reader is None:
-        public = ops.ones_like(inputs["noise"][:, :1])
+        public = ops.ones_like(noise[:, :1])
     else:
-        logits = reader(inputs["raw"])
-        public = ops.cast(
-            ops.greater_equal(logits, ops.max(logits, axis=1, keepdims=True)), "float32"
-        )
-    return keras.Model(inputs, renderer({**inputs, "public": public}), name="image_sanitizer")
+        logits = reader(raw)
+        highest = ops.max(logits, axis=1, keepdims=True)
+        public = ops.cast(ops.greater_equal(logits, highest), "float32")
+    release = renderer({"raw": raw, "noise": noise, "public": public})
+    return keras.Model({"raw": raw, "noise": noise}, release, name="image_sanitizer")

@@ -1,20 +1,28 @@
-"""ResNet-18 (He et al., 2016): the legacy model, the retrained attacker and the perceptual features γ."""
+"""ResNet-18 (He et al., 2016): the legacy model, the retrained attacker and the features γ."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from drip_tf.backend import keras, tf
+from drip_tf.backend import keras, keras_defaults
 from drip_tf.errors import DripError
+from drip_tf.networks.blocks import Shape, Tensor
 from drip_tf.networks.tuned.fused import BatchNormalization
+from drip_tf.networks.tuned.small_maps import SmallMapConv2D
 
 IMAGENET_REPOSITORY = "timm/resnet18.a1_in1k"
-_MEAN, _STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+IMAGENET_REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
+_IMAGENET_STD = np.array([0.229, 0.224, 0.225])
+_STAGE_FILTERS = (64, 128, 256, 512)
 _BATCH_NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
+layers = keras.layers
 
+
+@keras_defaults()
 def resnet18(
-    shape: tuple[int, int, int],
+    shape: Shape,
     classes: int,
     *,
     imagenet: bool = False,
@@ -23,31 +31,28 @@ def resnet18(
 ) -> keras.Model:
     """Images in [0, 1], grey or colour, to logits. Layers bear torchvision's names.
 
-    With `imagenet` the weights are those of `timm/resnet18.a1_in1k`, the head's too if `classes` is 1,000.
+    With `imagenet` the weights are those of `timm/resnet18.a1_in1k`. The head's are too, if
+    `classes` is 1,000.
     """
     seeds = keras.random.SeedGenerator(seed)
     images = keras.Input(shape)
-    maps = _trunk(images, stages=4, dtype=dtype, seeds=seeds)
-    pooled = keras.layers.GlobalAveragePooling2D(name="pool", dtype="float32")(maps)
-    head = keras.initializers.RandomNormal(stddev=0.01, seed=seeds)
-    logits = keras.layers.Dense(classes, kernel_initializer=head, name="fc", dtype="float32")(
-        pooled
-    )
-    model = keras.Model(images, logits, name="resnet18")
+    maps = _Trunk(dtype, seeds).maps(images, stages=len(_STAGE_FILTERS))
+    pooled = layers.GlobalAveragePooling2D(name="pool", dtype="float32")(maps)
+    near_zero = keras.initializers.RandomNormal(stddev=0.01, seed=seeds)
+    head = layers.Dense(classes, kernel_initializer=near_zero, name="fc", dtype="float32")
+    model = keras.Model(images, head(pooled), name="resnet18")
     if imagenet:
         _load_imagenet(model)
     return model
 
 
-def perceptual_features(
-    shape: tuple[int, int, int], *, stages: int = 2, dtype: str = "float32"
-) -> keras.Model:
-    """γ of section V-B: the frozen feature maps of ImageNet ResNet-18 after its first `stages` (0 to 4) stages."""
+@keras_defaults()
+def perceptual_features(shape: Shape, *, stages: int = 2, dtype: str = "float32") -> keras.Model:
+    """γ of section V-B: the frozen maps of ImageNet ResNet-18 after `stages` (0 to 4) stages."""
     images = keras.Input(shape)
-    maps = _trunk(images, stages=stages, dtype=dtype, seeds=keras.random.SeedGenerator(0))
-    model = keras.Model(
-        images, keras.layers.Identity(dtype="float32")(maps), name="perceptual_features"
-    )
+    maps = _Trunk(dtype, keras.random.SeedGenerator(0)).maps(images, stages=stages)
+    maps = layers.Identity(dtype="float32")(maps)
+    model = keras.Model(images, maps, name="perceptual_features")
     _load_imagenet(model)
     model.trainable = False
     return model
@@ -55,108 +60,84 @@ def perceptual_features(
 
 def imagenet_weights() -> dict[str, np.ndarray]:
     """The tensors by name: 47 MB, downloaded once and then read from Hugging Face's cache."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
     from safetensors.numpy import load_file
 
     try:
-        cached = try_to_load_from_cache(IMAGENET_REPOSITORY, "model.safetensors")
-        return load_file(
-            cached
-            if isinstance(cached, str)
-            else hf_hub_download(IMAGENET_REPOSITORY, "model.safetensors")
-        )
-    except (
-        Exception
-    ) as error:  # the client raises its HTTP library's errors, which change between its versions
+        path = hf_hub_download(IMAGENET_REPOSITORY, "model.safetensors", revision=IMAGENET_REVISION)
+        return load_file(path)
+    except Exception as error:
+        # The client raises its HTTP library's errors, which change between its versions.
         raise DripError(
-            f"cannot get ImageNet ResNet-18 ({IMAGENET_REPOSITORY}) from Hugging Face: {type(error).__name__}. "
-            'Check the connection, or do without it: features="identity" in Python, --features identity in scripts.'
+            f"cannot get ImageNet ResNet-18 ({IMAGENET_REPOSITORY}) from Hugging Face: "
+            f"{type(error).__name__}. Check the connection, or do without it: "
+            'features="identity" in Python, --features identity in scripts.'
         ) from error
 
 
-@keras.saving.register_keras_serializable(package="drip_tf")
-class _Conv2D(keras.layers.Conv2D):
-    """On maps of a few pixels, where oneDNN spends its time repacking the kernel, one matrix product is faster."""
+@dataclass(frozen=True)
+class _Trunk:
+    """Builds the convolutional layers, with one number format and one stream of initial weights."""
 
-    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        (height, width, channels), size, stride = (
-            inputs.shape[1:],
-            self.kernel_size[0],
-            self.strides[0],
-        )
-        if size != 3 or max(height, width) > 6:
-            return super().convolution_op(inputs, kernel)
-        if self.padding == "same":
-            inputs, height, width = (
-                tf.pad(inputs, [[0, 0], [1, 1], [1, 1], [0, 0]]),
-                height + 2,
-                width + 2,
-            )
-        rows, columns = range(0, height - 2, stride), range(0, width - 2, stride)
-        cells = tf.unstack(tf.reshape(inputs, (-1, height * width, channels)), axis=1)
-        patches = [
-            cells[(r + i) * width + c + j]
-            for r in rows
-            for c in columns
-            for i in range(3)
-            for j in range(3)
-        ]
-        product = tf.reshape(tf.stack(patches, axis=1), (-1, 9 * channels)) @ tf.reshape(
-            kernel, (9 * channels, -1)
-        )
-        return tf.reshape(product, (-1, len(rows), len(columns), self.filters))
+    dtype: str
+    seeds: keras.random.SeedGenerator
 
+    def maps(self, images: Tensor, *, stages: int) -> Tensor:
+        x = self._convolve(_as_imagenet(images), 64, 7, 2, name="conv1", norm="bn1")
+        x = layers.ReLU(dtype=self.dtype)(x)
+        x = layers.ZeroPadding2D(1, dtype=self.dtype)(x)
+        x = layers.MaxPooling2D(3, 2, dtype=self.dtype)(x)
+        for stage, filters in enumerate(_STAGE_FILTERS[:stages], start=1):
+            stride = 1 if stage == 1 else 2
+            x = self._residual(x, filters, stride, f"layer{stage}.0")
+            x = self._residual(x, filters, 1, f"layer{stage}.1")
+        return x
 
-def _trunk(images: Any, *, stages: int, dtype: str, seeds: Any) -> Any:
-    layers = keras.layers
+    def _residual(self, x: Tensor, filters: int, stride: int, block: str) -> Tensor:
+        y = self._convolve(x, filters, 3, stride, name=f"{block}.conv1", norm=f"{block}.bn1")
+        y = layers.ReLU(dtype=self.dtype)(y)
+        y = self._convolve(y, filters, 3, 1, name=f"{block}.conv2", norm=f"{block}.bn2")
+        if stride > 1:
+            skip = f"{block}.downsample"
+            x = self._convolve(x, filters, 1, stride, name=f"{skip}.0", norm=f"{skip}.1")
+        total = layers.Add(dtype=self.dtype)([x, y])
+        return layers.ReLU(dtype=self.dtype)(total)
 
-    def convolve(x: Any, filters: int, size: int, stride: int, name: str, norm: str) -> Any:
+    def _convolve(
+        self, x: Tensor, filters: int, size: int, stride: int, *, name: str, norm: str
+    ) -> Tensor:
         # With a stride, "same" pads on one side only, which would shift the pretrained features.
         if stride > 1 and size > 1:
-            x = layers.ZeroPadding2D(size // 2, dtype=dtype)(x)
-        padding, initializer = (
-            "same" if stride == 1 else "valid",
-            keras.initializers.HeNormal(seeds),
-        )
-        x = _Conv2D(
+            x = layers.ZeroPadding2D(size // 2, dtype=self.dtype)(x)
+        convolution = SmallMapConv2D(
             filters,
             size,
             stride,
-            padding,
+            padding="same" if stride == 1 else "valid",
             use_bias=False,
-            kernel_initializer=initializer,
+            kernel_initializer=keras.initializers.HeNormal(self.seeds),
             name=name,
-            dtype=dtype,
-        )(x)
-        return BatchNormalization(name=norm, dtype=dtype)(x)
+            dtype=self.dtype,
+        )
+        return BatchNormalization(name=norm, dtype=self.dtype)(convolution(x))
 
-    x = layers.Concatenate(dtype="float32")([images] * 3) if images.shape[-1] == 1 else images
-    x = layers.Rescaling(list(1 / _STD), list(-_MEAN / _STD), dtype="float32")(x)
-    x = layers.ReLU(dtype=dtype)(convolve(x, 64, 7, 2, "conv1", "bn1"))
-    x = layers.MaxPooling2D(3, 2, dtype=dtype)(layers.ZeroPadding2D(1, dtype=dtype)(x))
-    for stage in range(1, stages + 1):
-        for block in range(2):
-            name, filters, stride = (
-                f"layer{stage}.{block}",
-                32 << stage,
-                2 if stage > 1 and block == 0 else 1,
-            )
-            y = layers.ReLU(dtype=dtype)(
-                convolve(x, filters, 3, stride, f"{name}.conv1", f"{name}.bn1")
-            )
-            y = convolve(y, filters, 3, 1, f"{name}.conv2", f"{name}.bn2")
-            if stride > 1:
-                x = convolve(x, filters, 1, stride, f"{name}.downsample.0", f"{name}.downsample.1")
-            x = layers.ReLU(dtype=dtype)(layers.Add(dtype=dtype)([x, y]))
-    return x
+
+def _as_imagenet(images: Tensor) -> Tensor:
+    """Three standardised channels, as the pretrained weights expect."""
+    if images.shape[-1] == 1:
+        images = layers.Concatenate(dtype="float32")([images, images, images])
+    scale = 1 / _IMAGENET_STD
+    offset = -_IMAGENET_MEAN / _IMAGENET_STD
+    return layers.Rescaling(list(scale), list(offset), dtype="float32")(images)
 
 
 def _load_imagenet(model: keras.Model) -> None:
     tensors = imagenet_weights()
     for layer in model.layers:
-        if isinstance(layer, keras.layers.Conv2D):
+        if isinstance(layer, layers.Conv2D):
+            # PyTorch keeps a kernel as (out, in, height, width).
             layer.set_weights([tensors[f"{layer.name}.weight"].transpose(2, 3, 1, 0)])
-        elif isinstance(layer, keras.layers.BatchNormalization):
+        elif isinstance(layer, layers.BatchNormalization):
             layer.set_weights([tensors[f"{layer.name}.{part}"] for part in _BATCH_NORM_PARTS])
         elif layer.name == "fc" and layer.units == len(tensors["fc.bias"]):
             layer.set_weights([tensors["fc.weight"].T, tensors["fc.bias"]])

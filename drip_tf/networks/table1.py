@@ -1,62 +1,73 @@
 """The four networks of Table I, and the normal discriminator of Fig. 6(b).
 
-Images lie in [0, 1]. `width` scales the filters, and `dtype` is a Keras policy.
-Every convolution but a network's last is followed by batch normalisation and LeakyReLU with α = 0.2.
+Images lie in [0, 1]. `width` scales the filters, and `dtype` is a Keras policy. Every convolution
+but a network's last is followed by batch normalisation and LeakyReLU with α = 0.2.
 """
 
-from typing import Any
-
-from drip_tf.backend import keras
+from drip_tf.backend import keras, keras_defaults
 from drip_tf.errors import DripError
-from drip_tf.networks.blocks import Blocks, Shape
+from drip_tf.networks.blocks import Blocks, Shape, Tensor
 
 FACE = (64, 64, 1)
 
 
+@keras_defaults()
 def fcn_sanitizer(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value for each 4 × 4 pixels."""
-    if shape[0] % 4 or shape[1] % 4:
+    """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value per 4 × 4 pixels."""
+    rows, columns, channels = shape
+    if rows % 4 or columns % 4:
         raise DripError(
-            f"Table I's sanitizer needs sides that divide by 4, not {shape[1]} × {shape[0]}. Resize them."
+            f"Table I's sanitizer needs sides that divide by 4, not {columns} × {rows}. "
+            "Resize them."
         )
     blocks = Blocks(width, dtype, seed)
     raw = keras.Input(shape, name="raw")
-    noise = keras.Input((shape[0] // 4, shape[1] // 4, 1), name="noise")
+    noise = keras.Input((rows // 4, columns // 4, 1), name="noise")
 
+    # The encoder h_e
     x = blocks.conv(raw, 32, 6)
     x = blocks.conv(x, 64, 3, 2)
     x = blocks.conv(x, 128, 3, 2)
     x = _residual(blocks, x, "res_block_1")
-    x = keras.layers.Add(dtype=dtype)([x, blocks.conv(blocks.conv(noise, 64, 4), 128, 4)])
+
+    # The noise network h_σ
+    perturbation = blocks.conv(noise, 64, 4)
+    perturbation = blocks.conv(perturbation, 128, 4)
+    x = keras.layers.Add(dtype=dtype)([x, perturbation])
+
+    # The decoder h_d
     x = _residual(blocks, x, "res_block_2")
     x = _residual(blocks, x, "res_block_3")
     x = blocks.conv(x, 64, 3, 2, up=True)
-    x = blocks.last_conv(x, shape[2], 3, 2, up=True)
+    x = blocks.last_conv(x, channels, 3, 2, up=True)
     return keras.Model({"raw": raw, "noise": noise}, _sigmoid(x), name="sanitizer")
 
 
+@keras_defaults()
 def patch_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Table I(b) and Fig. 6(a): for each 8 × 8 pixels, the probability that the patch around them is raw."""
-    blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(
-        images, _sigmoid(blocks.last_conv(_trunk(blocks, images), 1, 4)), name="patch_discriminator"
-    )
+    """Table I(b) and Fig. 6(a): per 8 × 8 pixels, the probability that their patch is raw."""
+    blocks = Blocks(width, dtype, seed)
+    images = keras.Input(shape)
+    logits = blocks.last_conv(_trunk(blocks, images), 1, 4)
+    return keras.Model(images, _sigmoid(logits), name="patch_discriminator")
 
 
+@keras_defaults()
 def normal_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Fig. 6(b): the same layers with one probability for the whole image. The paper gives no table for it."""
-    blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
-    return keras.Model(
-        images, _sigmoid(blocks.last_dense(_trunk(blocks, images), 1)), name="normal_discriminator"
-    )
+    """Fig. 6(b): the same layers with one probability per image. The paper has no table for it."""
+    blocks = Blocks(width, dtype, seed)
+    images = keras.Input(shape)
+    logit = blocks.last_dense(_trunk(blocks, images), 1)
+    return keras.Model(images, _sigmoid(logit), name="normal_discriminator")
 
 
+@keras_defaults()
 def cnn_adversary(
     shape: Shape = FACE,
     *,
@@ -67,38 +78,42 @@ def cnn_adversary(
     seed: int = 0,
 ) -> keras.Model:
     """Table I(c): q(S | X̃), as each class's probability, or with `activation=None` its logit."""
-    blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
+    blocks = Blocks(width, dtype, seed)
+    images = keras.Input(shape)
     logits = blocks.last_dense(_trunk(blocks, images), outputs)
-    return keras.Model(
-        images, keras.layers.Activation(activation, dtype="float32")(logits), name="adversary"
-    )
+    belief = keras.layers.Activation(activation, dtype="float32")(logits)
+    return keras.Model(images, belief, name="adversary")
 
 
+@keras_defaults()
 def image_posterior(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
     """Table I(d): g of the posterior q(X | X̃), which tries to restore the raw image."""
-    blocks, images = Blocks(width, dtype, seed), keras.Input(shape)
+    blocks = Blocks(width, dtype, seed)
+    images = keras.Input(shape)
     x = blocks.conv(images, 32, 6)
     x = blocks.conv(x, 64, 3)
     x = blocks.conv(x, 32, 3)
-    return keras.Model(images, _sigmoid(blocks.last_conv(x, shape[2], 3)), name="posterior")
+    x = blocks.last_conv(x, shape[2], 3)
+    return keras.Model(images, _sigmoid(x), name="posterior")
 
 
-def _trunk(blocks: Blocks, x: Any) -> Any:
-    for filters, stride in ((32, 2), (64, 2), (128, 2), (32, 1)):
-        x = blocks.conv(x, filters, 4, stride)
-    return x
+def _trunk(blocks: Blocks, images: Tensor) -> Tensor:
+    x = blocks.conv(images, 32, 4, 2)
+    x = blocks.conv(x, 64, 4, 2)
+    x = blocks.conv(x, 128, 4, 2)
+    return blocks.conv(x, 32, 4)
 
 
-def _residual(blocks: Blocks, x: Any, name: str) -> Any:
+def _residual(blocks: Blocks, x: Tensor, name: str) -> Tensor:
     """A model of its own, so that it is one row of the table, as in the paper."""
-    inner = keras.Input(x.shape[1:], dtype=x.dtype)
-    total = keras.layers.Add(dtype=blocks.dtype)(
-        [inner, blocks.conv(blocks.conv(inner, 128, 4), 128, 4)]
-    )
-    return keras.Model(inner, total, name=name)(x)
+    maps = keras.Input(x.shape[1:], dtype=x.dtype)
+    change = blocks.conv(maps, 128, 4)
+    change = blocks.conv(change, 128, 4)
+    total = keras.layers.Add(dtype=blocks.dtype)([maps, change])
+    return keras.Model(maps, total, name=name)(x)
 
 
-def _sigmoid(x: Any) -> Any:
+def _sigmoid(x: Tensor) -> Tensor:
     return keras.layers.Activation("sigmoid", dtype="float32")(x)

@@ -15,15 +15,16 @@ serializable = keras.saving.register_keras_serializable(package="drip_tf")
 class Term(keras.layers.Layer):
     """One of L, P and R: `call(batch)` scores a batch with a scalar.
 
-    Eq. 5, 7 and 9 have one form: a term's own network *maximises* that score. So a term does not know its
-    role, and the game decides whether the sanitizer raises or lowers it. `weight` scales it in eq. 3.
+    Eq. 5, 7 and 9 have one form: a term's own network *maximises* that score. So a term does not
+    know its role, and the game decides whether the sanitizer raises or lowers it. `weight` scales
+    it in eq. 3.
 
     To be saved, a subclass keeps each constructor argument in an attribute of the same name.
     """
 
     def __init__(self, *, weight: float = 1.0, name: str | None = None, **kwargs: Any) -> None:
-        default = re.sub("(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
-        super().__init__(name=name or default, **{"dtype": "float32", **kwargs})
+        kwargs.setdefault("dtype", "float32")
+        super().__init__(name=name or _snake_case(type(self).__name__), **kwargs)
         self.weight = weight
         self.built = True
 
@@ -37,26 +38,36 @@ class Term(keras.layers.Layer):
         return -self(batch, training=True)
 
     def get_config(self) -> dict[str, Any]:
-        parameters = inspect.signature(type(self).__init__).parameters.values()
-        names = [p.name for p in parameters if p.name != "self" and p.kind is not p.VAR_KEYWORD]
-        options = {name: keras.saving.serialize_keras_object(getattr(self, name)) for name in names}
-        return {"name": self.name, "weight": self.weight, **options}
+        config = {"name": self.name, "weight": self.weight}
+        for name, parameter in inspect.signature(type(self).__init__).parameters.items():
+            if name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
+                config[name] = keras.saving.serialize_keras_object(getattr(self, name))
+        return config
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(
-            **{name: keras.saving.deserialize_keras_object(value) for name, value in config.items()}
-        )
+        return cls(**keras.saving.deserialize_keras_object(config))
 
 
-def as_rows(values: tf.Tensor, dtype: Any = "float32") -> tf.Tensor:
+def _snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def as_rows(values: tf.Tensor, dtype: str = "float32") -> tf.Tensor:
     """(M, ...) as (M, d)."""
     width = values.shape[1:].num_elements()
-    return tf.reshape(tf.cast(values, dtype), [tf.shape(values)[0], -1 if width is None else width])
+    if width is None:
+        width = -1
+    return tf.reshape(tf.cast(values, dtype), [tf.shape(values)[0], width])
+
+
+def row_count(values: tf.Tensor) -> tf.Tensor:
+    """M, in the type of `values`."""
+    return tf.cast(tf.shape(values)[0], values.dtype)
 
 
 def whole_batch(values: tf.Tensor) -> tf.Tensor:
-    """The rows of every replica: a statistic of the batch is not the mean of those of its shards."""
+    """The rows of every replica: a batch's statistic is not the mean of those of its shards."""
     replica = tf.distribute.get_replica_context()
     if replica is None or replica.num_replicas_in_sync == 1:
         return values

@@ -13,6 +13,7 @@ from drip_tf.objectives.neural_correlation import NeuralMaxCorrelation
 from drip_tf.objectives.prediction import VariationalPrivacy
 
 PRIVACY_TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
+_KERNEL_RANK = 128  # exact for batches up to this size, and linear in time for larger ones
 
 
 def privacy_term(
@@ -26,21 +27,24 @@ def privacy_term(
 ) -> Term:
     """Build one of `PRIVACY_TERMS`.
 
-    `network(k)` builds the adversary, with k linear outputs. The secret is (M, `width`): one-hot if `discrete`.
-    `options` (`on`, `label`, `weight`, `name`) go to the term.
+    `network(k)` builds the adversary, with k linear outputs. The secret is (M, `width`), and
+    one-hot if `discrete`. `options` (`on`, `label`, `weight`, `name`) go to the term.
     """
     if method == "variational":
-        return VariationalPrivacy(network(width), loss="logits" if discrete else "mse", **options)
-    if method in ("maxcorr", "maxcorr2"):
-        outputs = 1 if method == "maxcorr" else 2
-        g = mlp(width, outputs, hidden=(20, 20), seed=seed)
-        return NeuralMaxCorrelation(network(outputs), g, method=f"proposition{outputs}", **options)
+        loss = "logits" if discrete else "mse"
+        return VariationalPrivacy(network(width), loss=loss, **options)
+    if method == "maxcorr":
+        g = mlp(width, 1, seed=seed)
+        return NeuralMaxCorrelation(network(1), g, method="proposition1", **options)
+    if method == "maxcorr2":
+        g = mlp(width, 2, seed=seed)
+        return NeuralMaxCorrelation(network(2), g, method="proposition2", **options)
     if method == "ace":
         if not discrete:
             raise DripError('method "ace" needs a secret with classes. Use "maxcorr" for a number.')
         return NeuralMaxCorrelation(network(1), method="ace", **options)
     if method == "kernel":
-        return KernelMaxCorrelation(rank=128, **options)
+        return KernelMaxCorrelation(rank=_KERNEL_RANK, **options)
     if method == "hsic":
         return HSIC(normalize=True, **options)
     raise DripError(f'unknown method "{method}". Choose from {", ".join(PRIVACY_TERMS)}.')

@@ -9,10 +9,11 @@ from drip_tf.objectives.prediction import check_loss, prediction_loss
 
 @serializable
 class Posterior(Term):
-    """Eq. 5 with the posterior of section V-B: log q(x | x̃) = −‖γ(g(x̃)) − γ(x)‖², up to a constant.
+    """Eq. 5 with section V-B's posterior: log q(x | x̃) = −‖γ(g(x̃)) − γ(x)‖², up to a constant.
 
-    `network` is g. `gamma` is a frozen feature map, or None for the identity. The paper prints the exponent
-    without its minus sign. The square is averaged over features, so that λ1 does not depend on their number.
+    `network` is g. `gamma` is a frozen feature map, or None for the identity. The paper prints the
+    exponent without its minus sign. The square is averaged over features, so that λ1 does not
+    depend on their number.
 
     Among a game's *privacy* terms it hides all of X, which is the converse of Remark 2.
     """
@@ -26,16 +27,20 @@ class Posterior(Term):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.network, self.gamma, self.on = network, gamma, on
+        self.network = network
+        self.gamma = gamma
+        self.on = on
 
     @property
     def player_variables(self) -> list[Any]:
         return self.network.trainable_variables
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        guess, raw = self.network(batch[self.on], training=training), batch["raw"]
+        guess = self.network(batch[self.on], training=training)
+        raw = batch["raw"]
         if self.gamma is not None:
-            guess, raw = self.gamma(guess, training=False), self.gamma(raw, training=False)
+            guess = self.gamma(guess, training=False)
+            raw = self.gamma(raw, training=False)
         return -prediction_loss("mse", raw, guess)
 
 
@@ -43,7 +48,7 @@ class Posterior(Term):
 class LegacyAgreement(Term):
     """Minus the loss between a frozen `legacy` model's answers on sanitized and on raw data.
 
-    With `label`, the target is that entry of the batch instead: answers computed once, or the true label.
+    With `label`, the target is that entry of the batch: answers computed once, or the true label.
     """
 
     def __init__(
@@ -55,27 +60,34 @@ class LegacyAgreement(Term):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.legacy, self.loss, self.label = legacy, check_loss(loss), label
+        self.legacy = legacy
+        self.loss = check_loss(loss)
+        self.label = label
 
     @property
     def player_variables(self) -> list[Any]:
         return []
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        target = self._target(batch)
+        answers = self.legacy(batch["sanitized"], training=False)
+        return -prediction_loss(self.loss, target, answers)
+
+    def _target(self, batch: Batch) -> tf.Tensor:
         if self.label is not None:
-            target = batch[self.label]
-        else:
-            target = as_rows(self.legacy(batch["raw"], training=False))
-            if self.loss == "logits":
-                target = tf.sigmoid(target) if target.shape[1] == 1 else tf.nn.softmax(target)
-        return -prediction_loss(self.loss, target, self.legacy(batch["sanitized"], training=False))
+            return batch[self.label]
+        answers = as_rows(self.legacy(batch["raw"], training=False))
+        if self.loss != "logits":
+            return answers
+        # A target holds probabilities.
+        return tf.sigmoid(answers) if answers.shape[1] == 1 else tf.nn.softmax(answers)
 
 
 @serializable
 class Distortion(Term):
     """Minus the mean squared (or absolute) difference of X and X̃: the utility of GAP.
 
-    As a regulariser it is the Euclidean distance of section III-C. Give it a negative `weight` there.
+    A game lowers its regularisers, so give it a negative `weight` among those.
     """
 
     def __init__(self, *, loss: str = "mse", **kwargs: Any) -> None:

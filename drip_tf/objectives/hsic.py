@@ -3,16 +3,18 @@
 from typing import Any
 
 from drip_tf.backend import tf
-from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
+from drip_tf.objectives.base import Batch, Term, as_rows, row_count, serializable, whole_batch
 from drip_tf.objectives.kernels import bandwidth, doubly_centred, gram
+
+_TINY = 1e-6  # a constant batch has a kernel of norm 0
 
 
 @serializable
 class HSIC(Term):
     """Remark 4: tr(K H L H) / (M − 1)², with Gaussian kernels. Zero only under independence.
 
-    The batch's `on` is (M, ...) and its `label` is (M, k) or (M,). `sigma=None` takes each kernel's width from
-    the batch. `normalize` divides by the two kernels' own norms, which puts the value in [0, 1].
+    The batch's `on` is (M, ...) and its `label` is (M, k) or (M,). `sigma=None` takes each kernel's
+    width from the batch. `normalize` divides by the kernels' norms, which puts the value in [0, 1].
     """
 
     def __init__(
@@ -25,14 +27,20 @@ class HSIC(Term):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.sigma, self.normalize, self.on, self.label = sigma, normalize, on, label
+        self.sigma = sigma
+        self.normalize = normalize
+        self.on = on
+        self.label = label
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        x, s = (whole_batch(as_rows(batch[key])) for key in (self.on, self.label))
-        k_x, k_s = (
-            doubly_centred(gram(rows, rows, bandwidth(rows, self.sigma))) for rows in (x, s)
-        )
+        k_x = self._centred_kernel(batch[self.on])
+        k_s = self._centred_kernel(batch[self.label])
         trace = tf.reduce_sum(k_x * k_s)
         if self.normalize:
-            return trace * tf.math.rsqrt(tf.reduce_sum(k_x**2) * tf.reduce_sum(k_s**2) + 1e-6)
-        return trace / tf.maximum(tf.cast(tf.shape(x)[0], x.dtype) - 1, 1) ** 2
+            squared_norms = tf.reduce_sum(k_x**2) * tf.reduce_sum(k_s**2)
+            return trace * tf.math.rsqrt(squared_norms + _TINY)
+        return trace / tf.maximum(row_count(k_x) - 1, 1) ** 2
+
+    def _centred_kernel(self, values: tf.Tensor) -> tf.Tensor:
+        rows = whole_batch(as_rows(values))
+        return doubly_centred(gram(rows, rows, bandwidth(rows, self.sigma)))

@@ -7,14 +7,19 @@ from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_ba
 from drip_tf.objectives.kernels import bandwidth, gram
 from drip_tf.objectives.prediction import prediction_loss
 
+_LEAST_SQUARE = 1e-12  # a square root has no gradient at 0
+_LEAST_VARIANCE = 1e-6  # for a batch in which everyone has the same secret
+
 
 @serializable
 class Agreement(Term):
-    """Minus the loss of the batch's `on` as a prediction of its `label`. It has no network of its own."""
+    """Minus the loss of the batch's `on` as a prediction of its `label`. It has no network."""
 
     def __init__(self, *, on: str, label: str, loss: str = "mse", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.on, self.label, self.loss = on, label, loss
+        self.on = on
+        self.label = label
+        self.loss = loss
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         return -prediction_loss(self.loss, batch[self.label], batch[self.on])
@@ -22,60 +27,69 @@ class Agreement(Term):
 
 @serializable
 class Perceptual(Term):
-    """−‖γ(x̃) − γ(x)‖², averaged over the features of a frozen `gamma`: section V-B with g the identity."""
+    """−‖γ(x̃) − γ(x)‖², averaged over the features of a frozen `gamma`.
+
+    This is section V-B with g the identity.
+    """
 
     def __init__(self, gamma: keras.Model, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.gamma = gamma
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        return -prediction_loss(
-            "mse", *(self.gamma(batch[key], training=False) for key in ("raw", "sanitized"))
-        )
+        raw = self.gamma(batch["raw"], training=False)
+        sanitized = self.gamma(batch["sanitized"], training=False)
+        return -prediction_loss("mse", raw, sanitized)
 
 
 @serializable
 class PriorKL(Term):
-    """KL(q(z | x) ‖ N(0, I)) for the batch's "mean" and "log_variance", (M, d) each, averaged over rows."""
+    """The mean of KL(q(z | x) ‖ N(0, I)) for the batch's "mean" and "log_variance", (M, d) each."""
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        mean, log_variance = batch["mean"], batch["log_variance"]
-        return 0.5 * tf.reduce_mean(
-            tf.reduce_sum(mean**2 + tf.exp(log_variance) - log_variance - 1, axis=1)
-        )
+        mean = batch["mean"]
+        log_variance = batch["log_variance"]
+        per_coordinate = mean**2 + tf.exp(log_variance) - log_variance - 1
+        return 0.5 * tf.reduce_mean(tf.reduce_sum(per_coordinate, axis=1))
 
 
 @serializable
 class PairwiseKL(Term):
-    """The mean of KL(q(z | x) ‖ q(z | x′)) over all pairs of rows: the bound on I(Z; X) of Moyer et al. (2018)."""
+    """The mean of KL(q(z | x) ‖ q(z | x′)) over all pairs of rows.
+
+    This is the bound on I(Z; X) of Moyer et al. (2018).
+    """
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        mean, log_variance = whole_batch(batch["mean"]), whole_batch(batch["log_variance"])
+        mean = whole_batch(batch["mean"])
+        log_variance = whole_batch(batch["log_variance"])
         # Over all ordered pairs the log-determinants cancel, and the sum over x is one of moments.
-        spread = tf.reduce_mean(tf.exp(log_variance), axis=0) + tf.math.reduce_variance(
-            mean, axis=0
-        )
-        ratios = (spread + (mean - tf.reduce_mean(mean, axis=0)) ** 2) * tf.exp(-log_variance)
+        within_rows = tf.reduce_mean(tf.exp(log_variance), axis=0)
+        between_rows = tf.math.reduce_variance(mean, axis=0)
+        offsets = mean - tf.reduce_mean(mean, axis=0)
+        ratios = (within_rows + between_rows + offsets**2) * tf.exp(-log_variance)
         return 0.5 * tf.reduce_mean(tf.reduce_sum(ratios - 1, axis=1))
 
 
 @serializable
 class ClassMMD(Term):
-    """Squared MMD between the "code" of each class of the one-hot "private" and that of the rest (Louizos et al.).
+    """Squared MMD between the "code" of each class of the one-hot "private" and that of the rest.
 
-    It is averaged over classes, so for two it is the MMD between them.
+    It is averaged over classes, so for two it is the MMD between them (Louizos et al., 2016).
     """
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        code, inside = whole_batch(as_rows(batch["code"])), whole_batch(as_rows(batch["private"]))
-        shares = [
-            tf.math.divide_no_nan(rows, tf.reduce_sum(rows, axis=0))
-            for rows in (inside, 1 - inside)
-        ]
-        signed = shares[0] - shares[1]
-        return tf.reduce_mean(
-            tf.reduce_sum(signed * (gram(code, code, bandwidth(code, None)) @ signed), axis=0)
-        )
+        code = whole_batch(as_rows(batch["code"]))
+        inside = whole_batch(as_rows(batch["private"]))
+        contrast = _shares(inside) - _shares(1 - inside)
+        kernel = gram(code, code, bandwidth(code, None))
+        per_class = tf.reduce_sum(contrast * (kernel @ contrast), axis=0)
+        return tf.reduce_mean(per_class)
+
+
+def _shares(members: tf.Tensor) -> tf.Tensor:
+    """Each row's weight in the mean of each class."""
+    return tf.math.divide_no_nan(members, tf.reduce_sum(members, axis=0))
 
 
 @serializable
@@ -83,17 +97,17 @@ class Euclidean(Term):
     """E‖X − X̃‖, the heuristic regulariser of section III-C."""
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        squares = tf.reduce_sum(
-            tf.square(as_rows(batch["raw"]) - as_rows(batch["sanitized"])), axis=1
-        )
-        return tf.reduce_mean(tf.sqrt(squares + 1e-12))
+        difference = as_rows(batch["raw"]) - as_rows(batch["sanitized"])
+        squares = tf.reduce_sum(tf.square(difference), axis=1)
+        return tf.reduce_mean(tf.sqrt(squares + _LEAST_SQUARE))
 
 
 @serializable
 class MeanGap(Term):
-    """‖Cov(code, secret)‖² within each class of the one-hot "public", for a standardised secret, without bias.
+    """An unbiased ‖Cov(code, standardised secret)‖² within each class of the one-hot "public".
 
-    Near chance an adversary's gradient is mostly its own noise. This term still sees the gap between class means.
+    Near chance an adversary's gradient is mostly its own noise. This term still sees the gap
+    between the secret's class means.
     """
 
     def __init__(self, *, label: str, **kwargs: Any) -> None:
@@ -101,33 +115,37 @@ class MeanGap(Term):
         self.label = label
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        code, secret, public = (
-            whole_batch(as_rows(batch[key])) for key in ("code", self.label, "public")
-        )
+        code = whole_batch(as_rows(batch["code"]))
+        secret = whole_batch(as_rows(batch[self.label]))
+        public = whole_batch(as_rows(batch["public"]))
         counts = tf.reduce_sum(public, axis=0)
 
-        def within(values: tf.Tensor) -> tf.Tensor:
-            return values - public @ (
-                tf.matmul(public, values, transpose_a=True) / tf.maximum(counts, 1)[:, None]
-            )
+        def class_sums(values: tf.Tensor) -> tf.Tensor:
+            return tf.matmul(public, values, transpose_a=True)
 
-        code, secret = within(code), within(secret)
-        secret *= tf.math.rsqrt(tf.reduce_mean(tf.reduce_sum(secret**2, axis=1)) + 1e-6)
-        products = tf.reshape(code[:, :, None] * secret[:, None], (tf.shape(code)[0], -1))
-        sums, squares = (
-            tf.matmul(public, values, transpose_a=True) for values in (products, products**2)
-        )
-        return tf.reduce_sum(
-            tf.reduce_sum(sums**2 - squares, axis=1) / tf.maximum(counts - 1, 1)
-        ) / tf.reduce_sum(counts)
+        def centred_by_class(values: tf.Tensor) -> tf.Tensor:
+            means = class_sums(values) / tf.maximum(counts, 1)[:, None]
+            return values - public @ means
+
+        code = centred_by_class(code)
+        secret = centred_by_class(secret)
+        secret_variance = tf.reduce_mean(tf.reduce_sum(secret**2, axis=1))
+        secret *= tf.math.rsqrt(secret_variance + _LEAST_VARIANCE)
+
+        products = code[:, :, None] * secret[:, None]
+        products = tf.reshape(products, (tf.shape(code)[0], -1))
+        # The bias of a squared mean comes from pairing each row with itself.
+        over_pairs = class_sums(products) ** 2 - class_sums(products**2)
+        per_class = tf.reduce_sum(over_pairs, axis=1) / tf.maximum(counts - 1, 1)
+        return tf.reduce_sum(per_class) / tf.reduce_sum(counts)
 
 
 @serializable
 class ClassDiscriminator(Term):
-    """Eq. 20 within each class of the one-hot "public", so that an elder's release must look like an elder.
+    """Eq. 20 within each class of the one-hot "public": an elder's release must look like an elder.
 
-    `network` gives a logit for each patch and class, and has no batch statistics. The sanitizer's score is the
-    non-saturating −E log D(X̃).
+    `network` gives a logit for each patch and class, and has no batch statistics. The sanitizer's
+    score is the non-saturating −E log D(X̃).
     """
 
     def __init__(self, network: keras.Model, **kwargs: Any) -> None:
@@ -138,10 +156,12 @@ class ClassDiscriminator(Term):
         return tf.reduce_mean(tf.nn.softplus(-self._logits(batch, "sanitized")))
 
     def player_loss(self, batch: Batch) -> tf.Tensor:
-        return tf.reduce_mean(
-            tf.nn.softplus(-self._logits(batch, "raw"))
-            + tf.nn.softplus(self._logits(batch, "sanitized"))
-        )
+        on_raw = tf.nn.softplus(-self._logits(batch, "raw"))
+        on_sanitized = tf.nn.softplus(self._logits(batch, "sanitized"))
+        return tf.reduce_mean(on_raw + on_sanitized)
 
-    def _logits(self, batch: Batch, key: str) -> tf.Tensor:
-        return tf.reduce_sum(self.network(batch[key]) * batch["public"][:, None, None], axis=-1)
+    def _logits(self, batch: Batch, images: str) -> tf.Tensor:
+        """For each patch, the logit of the image's own class."""
+        logits = self.network(batch[images])
+        own_class = batch["public"][:, None, None]
+        return tf.reduce_sum(logits * own_class, axis=-1)

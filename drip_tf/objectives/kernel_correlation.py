@@ -5,24 +5,29 @@ from typing import Any
 
 from drip_tf.backend import tf
 from drip_tf.errors import DripError
-from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
+from drip_tf.objectives.base import Batch, Term, as_rows, row_count, serializable, whole_batch
 from drip_tf.objectives.kernels import bandwidth, centred, doubly_centred, gram
 
 Operator = Callable[[tf.Tensor], tf.Tensor]
+
+_LANDMARK_RIDGE = 1e-6  # equal landmarks would make their kernel singular
+_LEAST_EIGENVALUE = 1e-10  # as a share of the largest; smaller ones are rounding errors
+_TINY = 1e-24  # a constant batch has a denominator of 0
 
 
 @serializable
 class KernelMaxCorrelation(Term):
     """Eq. 16 to 19: ρ between the batch's `on`, (M, ...), and its `label`, (M, k) or (M,).
 
-    The largest ρ of eq. 17 is the largest singular value of R_X·R_S, where R = K̄(K̄ + ηI)⁻¹. R_S has one
-    dimension per distinct secret, so a discrete secret costs one Cholesky factorisation, not an eigenproblem
-    of size 2M. The gradient is that of the whole ratio of eq. 16 with a* and b* held fixed, which is exact.
-    Eq. 19 as printed has a wrong sign and leaves out the denominator.
+    The largest ρ of eq. 17 is the largest singular value of R_X·R_S, where R = K̄(K̄ + ηI)⁻¹. R_S has
+    one dimension per distinct secret, so a discrete secret costs one Cholesky factorisation, not an
+    eigenproblem of size 2M. The gradient is that of the whole ratio of eq. 16 with a* and b* held
+    fixed, which is exact. Eq. 19 as printed has a wrong sign and leaves out the denominator.
 
-    With the paper's constant η the estimate is near 1 even on shuffled labels, so by default η is multiplied
-    by M. The printed setting is `eta=0.01, eta_per_row=False, sigma=1`. `sigma=None` takes each kernel's width
-    from the batch. `rank` replaces both kernels by Nyström approximations, whose cost is linear in M.
+    With the paper's constant η the estimate is near 1 even on shuffled labels, so by default η is
+    multiplied by M. The printed setting is `eta=0.01, eta_per_row=False, sigma=1`. `sigma=None`
+    takes each kernel's width from the batch. `rank` replaces both kernels by Nyström
+    approximations, whose cost is linear in M.
     """
 
     def __init__(
@@ -39,78 +44,97 @@ class KernelMaxCorrelation(Term):
         super().__init__(**kwargs)
         if not eta > 0:
             raise DripError(f"eta must be above 0, not {eta}: without it every batch has ρ = 1.")
-        self.eta, self.eta_per_row, self.sigma, self.rank = eta, eta_per_row, sigma, rank
-        self.on, self.label = on, label
-        self.supports_jit = (
-            False  # the number of distinct secrets varies, and XLA wants fixed shapes
-        )
+        self.eta = eta
+        self.eta_per_row = eta_per_row
+        self.sigma = sigma
+        self.rank = rank
+        self.on = on
+        self.label = label
+        # The number of distinct secrets varies, and XLA wants fixed shapes.
+        self.supports_jit = False
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        x, s = (whole_batch(as_rows(batch[key], "float64")) for key in (self.on, self.label))
-        # A solver fails outright on NaN. Solve on zeros instead and return NaN, so that the game names this term.
+        x = whole_batch(as_rows(batch[self.on], "float64"))
+        s = whole_batch(as_rows(batch[self.label], "float64"))
+        # A solver fails outright on NaN. Solve on zeros and return NaN, for the game to report.
         finite = tf.reduce_all(tf.math.is_finite(x)) & tf.reduce_all(tf.math.is_finite(s))
-        x, s = (tf.where(finite, rows, tf.zeros_like(rows)) for rows in (x, s))
-        eta = self.eta * tf.cast(tf.shape(x)[0] if self.eta_per_row else 1, "float64")
-        times_kernel, solve = (self._exact if self.rank is None else self._nystrom)(x, eta)
+        x = tf.where(finite, x, tf.zeros_like(x))
+        s = tf.where(finite, s, tf.zeros_like(s))
+        rho = tf.cast(self._correlation(x, s), self.compute_dtype)
+        return tf.where(finite, rho, float("nan"))
 
+    def _correlation(self, x: tf.Tensor, s: tf.Tensor) -> tf.Tensor:
+        eta = tf.constant(self.eta, x.dtype)
+        if self.eta_per_row:
+            eta *= row_count(x)
+        operators = self._exact if self.rank is None else self._nystrom
+        times_kernel, solve = operators(x, eta)
+
+        # Eq. 17: a* and b* follow from the first right singular vector of R_X·R_S.
         r_s = self._secret_directions(tf.stop_gradient(s), eta)
-        product = r_s - eta * solve(r_s)
-        best = tf.linalg.eigh(tf.matmul(product, product, transpose_a=True))[1][:, -1:]
-        a = tf.stop_gradient(solve(product @ best))
-        k_s_b = tf.stop_gradient(
-            r_s @ best
-        )  # b* is scaled so that its half of the denominator is 1
+        r_x_r_s = r_s - eta * solve(r_s)
+        _, singular_vectors = tf.linalg.eigh(tf.matmul(r_x_r_s, r_x_r_s, transpose_a=True))
+        first = singular_vectors[:, -1:]
+        a = tf.stop_gradient(solve(r_x_r_s @ first))
+        k_s_b = tf.stop_gradient(r_s @ first)
 
+        # Eq. 16, where b* is scaled so that its half of the denominator is 1.
         k_x_a = times_kernel(a)
-        rho = tf.reduce_sum(k_x_a * k_s_b) * tf.math.rsqrt(
-            tf.reduce_sum(tf.square(k_x_a + eta * a)) + 1e-24
-        )
-        return tf.where(finite, tf.cast(rho, self.compute_dtype), float("nan"))
+        numerator = tf.reduce_sum(k_x_a * k_s_b)
+        squared_denominator = tf.reduce_sum(tf.square(k_x_a + eta * a))
+        return numerator * tf.math.rsqrt(squared_denominator + _TINY)
 
     def _exact(self, x: tf.Tensor, eta: tf.Tensor) -> tuple[Operator, Operator]:
         """v ↦ K̄v, which carries the gradient, and v ↦ (K̄ + ηI)⁻¹v, which does not."""
         kernel = gram(x, x, bandwidth(x, self.sigma))
-        factor = _ridge_cholesky(doubly_centred(tf.stop_gradient(kernel)), eta)
-        return lambda v: centred(kernel @ centred(v)), lambda v: tf.linalg.cholesky_solve(factor, v)
+        fixed_kernel = doubly_centred(tf.stop_gradient(kernel))
+        factor = tf.linalg.cholesky(_with_ridge(fixed_kernel, eta))
+
+        def times_kernel(v: tf.Tensor) -> tf.Tensor:
+            return centred(kernel @ centred(v))
+
+        def solve(v: tf.Tensor) -> tf.Tensor:
+            return tf.linalg.cholesky_solve(factor, v)
+
+        return times_kernel, solve
 
     def _nystrom(self, x: tf.Tensor, eta: tf.Tensor) -> tuple[Operator, Operator]:
         """The same for K ≈ C·W⁻¹·Cᵀ, with the batch's first rows as landmarks."""
-        landmarks, variance = x[: self.rank], bandwidth(x, self.sigma)
+        landmarks = x[: self.rank]
+        variance = bandwidth(x, self.sigma)
         c = centred(gram(x, landmarks, variance))
-        w = _with_ridge(gram(landmarks, landmarks, variance), 1e-6)
-        fixed = tf.stop_gradient(c)
-        factor = tf.linalg.cholesky(
-            tf.matmul(fixed, fixed, transpose_a=True) + eta * tf.stop_gradient(w)
-        )
-        return (
-            lambda v: c @ tf.linalg.solve(w, tf.matmul(c, v, transpose_a=True)),
-            lambda v: (
-                (
-                    v
-                    - fixed
-                    @ tf.linalg.cholesky_solve(factor, tf.matmul(fixed, v, transpose_a=True))
-                )
-                / eta
-            ),
-        )
+        w = _with_ridge(gram(landmarks, landmarks, variance), _LANDMARK_RIDGE)
+        fixed_c = tf.stop_gradient(c)
+        inner = tf.matmul(fixed_c, fixed_c, transpose_a=True) + eta * tf.stop_gradient(w)
+        factor = tf.linalg.cholesky(inner)
+
+        def times_kernel(v: tf.Tensor) -> tf.Tensor:
+            return c @ tf.linalg.solve(w, tf.matmul(c, v, transpose_a=True))
+
+        def solve(v: tf.Tensor) -> tf.Tensor:
+            """Woodbury's identity."""
+            weights = tf.linalg.cholesky_solve(factor, tf.matmul(fixed_c, v, transpose_a=True))
+            return (v - fixed_c @ weights) / eta
+
+        return times_kernel, solve
 
     def _secret_directions(self, s: tf.Tensor, eta: tf.Tensor) -> tf.Tensor:
-        """R_S without its right singular vectors: (M, r), for the r directions in which K_S is not zero."""
-        landmarks = tf.raw_ops.UniqueV2(x=s, axis=[0]).y[: self.rank]
-        variance = bandwidth(s, self.sigma)
-        values, vectors = tf.linalg.eigh(gram(landmarks, landmarks, variance))
-        count = tf.reduce_sum(tf.cast(values > 1e-10 * values[-1], "int32"))
-        features = centred(
-            gram(s, landmarks, variance) @ (vectors[:, -count:] * tf.math.rsqrt(values[-count:]))
-        )
+        """R_S without its right singular vectors: (M, r), where r is the rank of K_S."""
+        features = centred(self._secret_features(s))
         values, vectors = tf.linalg.eigh(tf.matmul(features, features, transpose_a=True))
         values = tf.maximum(values, 0)
         return features @ (vectors * tf.sqrt(values) / (values + eta))
 
+    def _secret_features(self, s: tf.Tensor) -> tf.Tensor:
+        """Φ with K_S = Φ·Φᵀ, from the distinct secrets."""
+        distinct = tf.raw_ops.UniqueV2(x=s, axis=[0]).y
+        landmarks = distinct[: self.rank]
+        variance = bandwidth(s, self.sigma)
+        values, vectors = tf.linalg.eigh(gram(landmarks, landmarks, variance))
+        rank = tf.reduce_sum(tf.cast(values > _LEAST_EIGENVALUE * values[-1], "int32"))
+        whitening = vectors[:, -rank:] * tf.math.rsqrt(values[-rank:])
+        return gram(s, landmarks, variance) @ whitening
+
 
 def _with_ridge(matrix: tf.Tensor, ridge: tf.Tensor | float) -> tf.Tensor:
     return tf.linalg.set_diag(matrix, tf.linalg.diag_part(matrix) + ridge)
-
-
-def _ridge_cholesky(matrix: tf.Tensor, ridge: tf.Tensor) -> tf.Tensor:
-    return tf.linalg.cholesky(_with_ridge(matrix, ridge))

@@ -3,24 +3,28 @@
 from typing import Any
 
 from drip_tf.backend import keras, tf
-from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
+from drip_tf.objectives.base import Batch, Term, as_rows, row_count, serializable, whole_batch
 from drip_tf.objectives.kernels import bandwidth, gram
 from drip_tf.objectives.prediction import TINY
 
+_LEAST_VARIANCE = 1e-6  # constant raw rows would give the kernel no width
+
 
 def _on_both(network: keras.Model, batch: Batch, training: bool) -> list[tf.Tensor]:
-    """One pass for raw and sanitized rows: batch normalisation would hide a shift between two passes."""
-    both = tf.concat([tf.cast(batch[key], "float32") for key in ("raw", "sanitized")], axis=0)
+    """Raw and sanitized rows in one pass: batch normalisation would hide a shift between two."""
+    raw = tf.cast(batch["raw"], "float32")
+    sanitized = tf.cast(batch["sanitized"], "float32")
+    both = tf.concat([raw, sanitized], axis=0)
     return tf.split(as_rows(network(both, training=training)), 2)
 
 
 @serializable
 class MMD(Term):
-    """Eq. 8: squared maximum mean discrepancy between raw and sanitized rows, with a Gaussian kernel.
+    """Eq. 8: squared maximum mean discrepancy of raw and sanitized rows, with a Gaussian kernel.
 
-    Eq. 8 is the biased V-statistic, though the paper calls it unbiased. `unbiased` leaves out each pair of a
-    row with itself, or with its own sanitized version. `features` is a learned map f, for the kernel K∘f.
-    `sigma=None` takes the kernel's width from the raw rows.
+    Eq. 8 is the biased V-statistic, though the paper calls it unbiased. `unbiased` leaves out each
+    pair of a row with itself, or with its own sanitized version. `features` is a learned map f, for
+    the kernel K∘f. `sigma=None` takes the kernel's width from the raw rows.
     """
 
     def __init__(
@@ -32,36 +36,43 @@ class MMD(Term):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.sigma, self.unbiased, self.features = sigma, unbiased, features
+        self.sigma = sigma
+        self.unbiased = unbiased
+        self.features = features
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         if self.features is None:
-            pair = [as_rows(batch["raw"]), as_rows(batch["sanitized"])]
+            raw = as_rows(batch["raw"])
+            sanitized = as_rows(batch["sanitized"])
         else:
-            pair = _on_both(self.features, batch, training)
-        x, y = map(whole_batch, pair)
-        variance = bandwidth(x, self.sigma) + 1e-6
+            raw, sanitized = _on_both(self.features, batch, training)
+        x = whole_batch(raw)
+        y = whole_batch(sanitized)
+        variance = bandwidth(x, self.sigma) + _LEAST_VARIANCE
         pairs = gram(x, x, variance) - 2 * gram(y, x, variance) + gram(y, y, variance)
         if not self.unbiased:
             return tf.reduce_mean(pairs)
-        rows = tf.cast(tf.shape(x)[0], x.dtype)
-        return (tf.reduce_sum(pairs) - tf.linalg.trace(pairs)) / tf.maximum(rows * (rows - 1), 1)
+        rows = row_count(x)
+        off_diagonal = tf.reduce_sum(pairs) - tf.linalg.trace(pairs)
+        return off_diagonal / tf.maximum(rows * (rows - 1), 1)
 
 
 @serializable
 class Discriminator(Term):
     """Eq. 9 and 20: E log D(X) + E log(1 − D(X̃)), where `network` gives probabilities.
 
-    One output makes it the normal discriminator, and a map of outputs the patch discriminator. Patches are
-    averaged, and the sum that eq. 20 prints inside its second logarithm is dropped. `non_saturating` keeps
-    the value but gives the sanitizer the gradient of −log D(X̃), which does not vanish when D is winning.
+    One output makes it the normal discriminator, and a map of outputs the patch discriminator.
+    Patches are averaged, and the sum that eq. 20 prints inside its second logarithm is dropped.
+    `non_saturating` keeps the value but gives the sanitizer the gradient of −log D(X̃), which does
+    not vanish when D is winning.
     """
 
     def __init__(
         self, network: keras.Model, *, non_saturating: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.network, self.non_saturating = network, non_saturating
+        self.network = network
+        self.non_saturating = non_saturating
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         real, fake = _on_both(self.network, batch, training)
@@ -72,8 +83,11 @@ class Discriminator(Term):
         return surrogate + tf.stop_gradient(value - surrogate)
 
     def player_loss(self, batch: Batch) -> tf.Tensor:
-        return -_log_likelihood(*_on_both(self.network, batch, training=True))
+        real, fake = _on_both(self.network, batch, training=True)
+        return -_log_likelihood(real, fake)
 
 
 def _log_likelihood(real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf.math.log(real + TINY) + tf.math.log(tf.maximum(1 - fake, TINY)))
+    of_raw = tf.math.log(real + TINY)
+    of_sanitized = tf.math.log(tf.maximum(1 - fake, TINY))
+    return tf.reduce_mean(of_raw + of_sanitized)

@@ -1,6 +1,6 @@
 """Stop a game whose loss turns NaN, and name the term that did it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,28 @@ from drip_tf.errors import DripError
 
 
 class NonFiniteSteps(keras.metrics.Metric):
-    """Counts, for each of some values, the steps at which it was not finite.
+    """Counts, for the sanitizer's output and for each term, the steps at which it was not finite.
 
-    One NaN reaches every term a step later, and callbacks may run only once in many steps. The value with the
-    highest count is the one that went first.
+    One NaN reaches every term a step later, and callbacks may run only once in many steps. The
+    value with the highest count is the one that went first.
     """
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, terms: Sequence[str]) -> None:
         super().__init__(name="non_finite")
-        self.labels = tuple(labels)
-        self.counts = self.add_variable(shape=(len(labels),), initializer="zeros", name="counts")
+        self.terms = tuple(terms)
+        self.counts = self.add_variable(shape=(1 + len(terms),), initializer="zeros", name="counts")
 
-    def update_state(self, values: Sequence[tf.Tensor]) -> None:
-        self.counts.assign_add(tf.cast(~tf.math.is_finite(tf.stack(values)), self.counts.dtype))
+    def update_state(self, sanitized: tf.Tensor, scores: Mapping[str, tf.Tensor]) -> None:
+        output = tf.reduce_mean(tf.cast(sanitized, "float32"))
+        values = tf.stack([output, *(scores[term] for term in self.terms)])
+        self.counts.assign_add(tf.cast(~tf.math.is_finite(values), self.counts.dtype))
 
     def result(self) -> tf.Tensor:
         return tf.convert_to_tensor(self.counts)
+
+    def culprit(self) -> str:
+        suspects = ["the sanitizer's output", *(f'the term "{term}"' for term in self.terms)]
+        return suspects[int(np.argmax(self.result()))]
 
 
 class StopOnNaN(keras.callbacks.Callback):
@@ -38,8 +44,7 @@ class StopOnNaN(keras.callbacks.Callback):
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if not np.isfinite(logs["loss"]):
-            culprit = self.steps.labels[int(np.argmax(self.steps.result()))]
             raise DripError(
-                f"training stopped: {culprit} turned NaN or infinite. "
+                f"training stopped: {self.steps.culprit()} turned NaN or infinite. "
                 "Check the data for such values, or lower the learning rate or λ1."
             )

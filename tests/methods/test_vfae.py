@@ -4,7 +4,8 @@ from scipy import integrate, stats
 
 from drip_tf import audit
 from drip_tf.backend import keras
-from drip_tf.methods.vfae import gaussian_kl, table_vfae
+from drip_tf.methods.vfae import table_vfae
+from drip_tf.objectives.vfae import gaussian_kl
 from drip_tf.training.run import train
 
 

@@ -39,14 +39,15 @@ def independent(rng, rows):
 
 def as_batch(x, s, dtype="float32"):
     return {
-        name: np.reshape(v, (len(v), -1)).astype(dtype)
-        for name, v in (("sanitized", x), ("private", s))
+        "sanitized": np.reshape(x, (len(x), -1)).astype(dtype),
+        "private": np.reshape(s, (len(s), -1)).astype(dtype),
     }
 
 
 @cache
 def neural_game(method):
-    outputs, x = 2 if method == "proposition2" else 1, keras.Input((1,))
+    outputs = 2 if method == "proposition2" else 1
+    x = keras.Input((1,))
     g = None if method == "ace" else mlp(1, outputs, seed=1)
     term = NeuralMaxCorrelation(mlp(1, outputs, seed=0), g, method=method)
     game = Game(keras.Model([x], keras.layers.Identity()(x)), privacy=term, seed=0)
@@ -57,11 +58,8 @@ def neural_game(method):
 
 def estimate(method, train, test):
     if method.startswith("kernel"):
-        return float(
-            KernelMaxCorrelation(eta=0.001, rank=100 if method == "kernel-low-rank" else None)(
-                train
-            )
-        )
+        rank = 100 if method == "kernel-low-rank" else None
+        return float(KernelMaxCorrelation(eta=0.001, rank=rank)(train))
     game, start = neural_game(method)
     training.restore(game, start)
     training.train(
@@ -70,6 +68,7 @@ def estimate(method, train, test):
     return np.sqrt(max(float(game.privacy[0](test)), 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [gaussians, discrete, square, independent])
 @pytest.mark.parametrize(
     "method", ["proposition1", "proposition2", "ace", "kernel", "kernel-low-rank"]
@@ -81,19 +80,19 @@ def test_estimator_recovers_the_known_maximal_correlation(method, case):
         x, s, expected = case(rng, 1500 if method == "kernel" else 4000)
         # ACE needs classes. Quarter steps lose less than 0.02 of these correlations.
         batches.append(as_batch(x, np.round(4 * s) if method == "ace" else s))
-    assert estimate(method, *batches) == pytest.approx(
-        expected, abs=0.13 if case is independent else 0.05
-    )
+    tolerance = 0.13 if case is independent else 0.05
+    assert estimate(method, *batches) == pytest.approx(expected, abs=tolerance)
 
 
 def literal_eq_17(x, s, eta, sigma):
     rows = len(x)
-    h, zero = np.eye(rows) - 1 / rows, np.zeros((rows, rows))
+    h = np.eye(rows) - 1 / rows
+    zero = np.zeros((rows, rows))
     k_x, k_s = (h @ np.exp(-cdist(v, v, "sqeuclidean") / (2 * sigma**2)) @ h for v in (x, s))
     left = np.block([[zero, k_x @ k_s], [k_s @ k_x, zero]])
-    right = linalg.block_diag(
-        *(np.linalg.matrix_power(k + eta * np.eye(rows), 2) for k in (k_x, k_s))
-    )
+    ridged_x = k_x + eta * np.eye(rows)
+    ridged_s = k_s + eta * np.eye(rows)
+    right = linalg.block_diag(ridged_x @ ridged_x, ridged_s @ ridged_s)
     return linalg.eigh(left, right, eigvals_only=True)[-1]
 
 
@@ -101,9 +100,9 @@ def dependent_batch(secret, rows=40):
     rng = np.random.default_rng(1)
     x = rng.normal(size=(rows, 3))
     s = x[:, 0] + rng.normal(size=rows)
-    return as_batch(
-        x, {"number": s, "classes": np.eye(3)[np.digitize(s, [-0.5, 0.5])]}[secret], "float64"
-    )
+    if secret == "classes":
+        s = np.eye(3)[np.digitize(s, [-0.5, 0.5])]
+    return as_batch(x, s, "float64")
 
 
 @pytest.mark.parametrize("secret", ["number", "classes"])
@@ -113,9 +112,8 @@ def test_kernel_layer_equals_a_literal_solution_of_eq_17(secret, per_row):
     layer = tf.function(
         KernelMaxCorrelation(eta=0.01, eta_per_row=per_row, sigma=1.0, dtype="float64")
     )
-    expected = literal_eq_17(
-        batch["sanitized"], batch["private"], 0.01 * (40 if per_row else 1), 1.0
-    )
+    eta = 0.01 * 40 if per_row else 0.01
+    expected = literal_eq_17(batch["sanitized"], batch["private"], eta, sigma=1.0)
     assert float(layer(batch)) == pytest.approx(expected, abs=1e-6)
 
 
@@ -124,10 +122,8 @@ def test_kernel_layer_equals_a_literal_solution_of_eq_17(secret, per_row):
     "options", [{}, {"eta_per_row": False, "sigma": 1.0}, {"rank": 10}], ids=str
 )
 def test_kernel_gradient_equals_finite_differences(secret, options):
-    batch, layer = (
-        dependent_batch(secret, rows=20),
-        KernelMaxCorrelation(**options, dtype="float64"),
-    )
+    batch = dependent_batch(secret, rows=20)
+    layer = KernelMaxCorrelation(**options, dtype="float64")
     rho = tf.function(lambda x: layer({**batch, "sanitized": x}))
     (analytic,), (numeric,) = tf.test.compute_gradient(
         rho, [tf.constant(batch["sanitized"])], delta=1e-5
@@ -140,8 +136,10 @@ def test_the_printed_setting_saturates_and_the_default_tells_real_labels_from_sh
     rng = np.random.default_rng(0)
     x = rng.uniform(size=(128, 19))
     labels = x[:, :2].sum(axis=1) > 1
-    real, shuffled = as_batch(x, labels), as_batch(x, rng.permutation(labels))
-    printed, default = KernelMaxCorrelation(eta_per_row=False, sigma=1.0), KernelMaxCorrelation()
+    real = as_batch(x, labels)
+    shuffled = as_batch(x, rng.permutation(labels))
+    printed = KernelMaxCorrelation(eta_per_row=False, sigma=1.0)
+    default = KernelMaxCorrelation()
     assert printed(shuffled) > 0.95
     assert default(real) > 1.5 * default(shuffled)
 
@@ -153,7 +151,8 @@ def test_hsic_is_its_trace_formula_and_sees_a_square():
     assert float(HSIC(sigma=1.0)(batch)) == pytest.approx(
         np.trace(k @ h @ l_ @ h) / 39**2, rel=1e-4
     )
-    rng, hsic = np.random.default_rng(0), HSIC(normalize=True)
+    rng = np.random.default_rng(0)
+    hsic = HSIC(normalize=True)
     assert hsic(as_batch(*square(rng, 500)[:2])) > 0.2
     assert hsic(as_batch(*independent(rng, 500)[:2])) < 0.02
 
@@ -161,7 +160,8 @@ def test_hsic_is_its_trace_formula_and_sees_a_square():
 @pytest.mark.parametrize("method", [*PRIVACY_TERMS, "printed kernel"])
 def test_degenerate_batches_give_finite_values_and_gradients(method):
     rng = np.random.default_rng(0)
-    x, s = rng.normal(size=(16, 3)), np.eye(2)[np.arange(16) % 2]
+    x = rng.normal(size=(16, 3))
+    s = np.eye(2)[np.arange(16) % 2]
     batches = [
         (x, s[[0] * 16]),
         (x[np.arange(16) % 2], s),

@@ -45,15 +45,10 @@ def test_variational_privacy_takes_hard_and_soft_labels():
     q = np.float32([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
     term = VariationalPrivacy(function(3, lambda x: x))
     hard = np.log([0.7, 0.6]).mean()
-    assert float(term({"sanitized": q, "private": np.array([0, 2])})) == pytest.approx(
-        hard, abs=1e-5
-    )
-    assert float(term({"sanitized": q, "private": np.eye(3)[[0, 2]]})) == pytest.approx(
-        hard, abs=1e-5
-    )
-    assert float(term({"sanitized": q, "private": q})) == pytest.approx(
-        -entropy(q, axis=1).mean(), abs=1e-5
-    )
+    soft = -entropy(q, axis=1).mean()
+    for labels, expected in [(np.array([0, 2]), hard), (np.eye(3)[[0, 2]], hard), (q, soft)]:
+        value = term({"sanitized": q, "private": labels})
+        assert float(value) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_trained_adversary_reaches_the_mutual_information_of_a_noisy_channel():
@@ -75,13 +70,15 @@ def test_a_public_number_is_scored_row_by_row(loss, expected):
 
 def test_the_posterior_is_minus_the_distance_between_features():
     batch = pair([[1, 2]], [[1, 0]])
-    double, first = function(2, lambda x: 2 * x), function(2, lambda x: 3 * x[:, :1])
+    double = function(2, lambda x: 2 * x)
+    first = function(2, lambda x: 3 * x[:, :1])
     assert Posterior(double)(batch) == -(1 + 4) / 2
     assert Posterior(double, gamma=first)(batch) == -9
 
 
 def test_legacy_agreement_is_highest_when_the_answers_are_unchanged():
-    term, logits = LegacyAgreement(function(2, lambda x: x), loss="logits"), np.log([[0.8, 0.2]])
+    term = LegacyAgreement(function(2, lambda x: x), loss="logits")
+    logits = np.log([[0.8, 0.2]])
     assert float(term(pair(logits, logits))) == pytest.approx(-entropy([0.8, 0.2]), abs=1e-5)
     assert float(term(pair(logits, [[0, 0]]))) == pytest.approx(-np.log(2), abs=1e-5)
 
@@ -94,16 +91,15 @@ def test_mmd_is_eq_8_and_only_the_unbiased_one_averages_zero():
     )
     assert float(MMD(sigma=1.0)(pair(x, y))) == pytest.approx(xx - 2 * xy + yy, abs=1e-5)
     batches = [pair(*rng.normal(size=(2, 20, 1))) for _ in range(300)]
-    biased, unbiased = (
-        np.mean(list(map(tf.function(MMD(sigma=1.0, unbiased=u)), batches))) for u in (False, True)
-    )
-    assert biased == pytest.approx(2 / 20 * (1 - 3**-0.5), abs=0.006)
-    assert unbiased == pytest.approx(0, abs=0.006)
+    for unbiased, expected in [(False, 2 / 20 * (1 - 3**-0.5)), (True, 0)]:
+        mmd = tf.function(MMD(sigma=1.0, unbiased=unbiased))
+        assert np.mean([mmd(batch) for batch in batches]) == pytest.approx(expected, abs=0.006)
 
 
 def test_a_learned_feature_map_finds_a_shift_that_noise_hides_from_the_plain_kernel():
     x, y = np.random.default_rng(0).normal(size=(2, 200, 10)) * [1, *[10] * 9]
-    batch, learned = pair(x, y + 2 * np.eye(10)[0]), MMD(features=mlp(10, 1, hidden=(), seed=0))
+    batch = pair(x, y + 2 * np.eye(10)[0])
+    learned = MMD(features=mlp(10, 1, hidden=(), seed=0))
     train_player(learned, batch, 200)
     assert MMD()(batch) < 0.01
     assert float(learned(batch)) == pytest.approx(2 / 3**0.5 * (1 - np.exp(-4 / 6)), abs=0.15)
@@ -113,10 +109,8 @@ def test_a_learned_feature_map_finds_a_shift_that_noise_hides_from_the_plain_ker
 @pytest.mark.parametrize("non_saturating", [False, True])
 def test_the_discriminator_is_the_mean_over_patches_of_eq_9(patches, non_saturating):
     real, fake = np.float32(np.random.default_rng(0).uniform(0.1, 0.9, size=(2, 5, patches)))
-    term, sanitized = (
-        Discriminator(function(patches, lambda x: x), non_saturating=non_saturating),
-        tf.constant(fake),
-    )
+    term = Discriminator(function(patches, lambda x: x), non_saturating=non_saturating)
+    sanitized = tf.constant(fake)
     with tf.GradientTape() as tape:
         tape.watch(sanitized)
         value = term({"raw": real, "sanitized": sanitized})
@@ -139,7 +133,8 @@ def test_the_discriminator_is_the_mean_over_patches_of_eq_9(patches, non_saturat
     ],
 )
 def test_a_term_rebuilt_from_its_config_scores_the_same(build):
-    rng, term = np.random.default_rng(0), build()
+    rng = np.random.default_rng(0)
+    term = build()
     batch = {**pair(*rng.normal(size=(2, 12, 2))), "private": np.float32(rng.normal(size=(12, 1)))}
     twin = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(term))
     twin.set_weights(term.get_weights())

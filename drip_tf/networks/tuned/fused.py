@@ -1,15 +1,18 @@
-"""Keras objects with the same arithmetic as their parents, done in one TensorFlow kernel rather than many."""
+"""Keras objects that do their parents' arithmetic in one TensorFlow kernel rather than many."""
 
 from typing import Any
 
 from drip_tf.backend import keras, tf
 
+# oneDNN's bfloat16 kernel is ten times as slow unless the channels come in groups of this many.
+_CHANNEL_GROUP = 16
+
 
 @keras.saving.register_keras_serializable(package="drip_tf")
 class BatchNormalization(keras.layers.BatchNormalization):
-    """Batch normalisation of (M, H, W, C) maps, four times as fast as Keras 3's in training on a CPU.
+    """Batch normalisation of (M, H, W, C) maps. It trains four times as fast as Keras 3's on a CPU.
 
-    Under a distribution strategy it takes the parent's path, with statistics gathered from all replicas.
+    Under a distribution strategy it takes the parent's path, with statistics from all replicas.
     """
 
     def __init__(
@@ -19,39 +22,48 @@ class BatchNormalization(keras.layers.BatchNormalization):
         epsilon: float = 1e-5,
         synchronized: bool = True,
         **options: Any,
-    ):
+    ) -> None:
         super().__init__(momentum=momentum, epsilon=epsilon, synchronized=synchronized, **options)
 
-    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+    def call(
+        self, inputs: tf.Tensor, training: bool | None = None, mask: tf.Tensor | None = None
+    ) -> tf.Tensor:
         if not (training and self.trainable):
-            scale = self.gamma * tf.math.rsqrt(self.moving_variance + self.epsilon)
-            shift = self.beta - self.moving_mean * scale
-            return inputs * tf.cast(scale, inputs.dtype) + tf.cast(shift, inputs.dtype)
+            return self._by_moving_statistics(inputs)
         if tf.distribute.has_strategy():
             return super().call(inputs, training=True)
-        # oneDNN's bfloat16 kernel works on 16 channels at a time, and is ten times as slow on any other number.
-        maps = tf.cast(inputs, "float32") if inputs.shape[-1] % 16 else inputs
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            maps,
+        return self._by_batch_statistics(inputs)
+
+    def _by_moving_statistics(self, inputs: tf.Tensor) -> tf.Tensor:
+        scale = self.gamma * tf.math.rsqrt(self.moving_variance + self.epsilon)
+        shift = self.beta - self.moving_mean * scale
+        return inputs * tf.cast(scale, inputs.dtype) + tf.cast(shift, inputs.dtype)
+
+    def _by_batch_statistics(self, inputs: tf.Tensor) -> tf.Tensor:
+        whole_groups = inputs.shape[-1] % _CHANNEL_GROUP == 0
+        outputs, mean, unbiased_variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs if whole_groups else tf.cast(inputs, "float32"),
             tf.convert_to_tensor(self.gamma),
             tf.convert_to_tensor(self.beta),
             epsilon=self.epsilon,
         )
-        # The kernel reports the unbiased variance, and the parent tracks the biased one.
+        # The parent tracks the biased variance.
         count = tf.cast(tf.reduce_prod(tf.shape(inputs)[:-1]), "float32")
-        for moving, value in (
-            (self.moving_mean, mean),
-            (self.moving_variance, variance * (1 - 1 / count)),
-        ):
-            moving.assign(moving * self.momentum + value * (1 - self.momentum))
+        self._track(self.moving_mean, mean)
+        self._track(self.moving_variance, unbiased_variance * (1 - 1 / count))
         return tf.cast(outputs, inputs.dtype)
+
+    def _track(self, moving: keras.Variable, value: tf.Tensor) -> None:
+        moving.assign(moving * self.momentum + value * (1 - self.momentum))
 
 
 @keras.saving.register_keras_serializable(package="drip_tf")
 class FusedAdam(keras.optimizers.Adam):
     """Adam in one pass over each weight, which counts with the 11 million of ResNet-18."""
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+    def update_step(
+        self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor
+    ) -> None:
         if self.amsgrad or tf.distribute.has_strategy() or isinstance(gradient, tf.IndexedSlices):
             super().update_step(gradient, variable, learning_rate)
             return

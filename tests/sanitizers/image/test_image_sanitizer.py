@@ -2,7 +2,6 @@ import json
 import pickle
 import re
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.base import graph_of
 from drip_tf.sanitizers.image import labels, recipe
 from drip_tf.sanitizers.image.search import choose
-from drip_tf.training import run as training
+from drip_tf.training import checkpoints
 
 QUICK = {"preset": "quick", "features": "identity"}
 
@@ -139,16 +138,16 @@ def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, 
         with pytest.warns(DripWarning, match="2 image.* lack a label|none were held out"):
             return sanitizer.fit(grey, amount).transform(grey, seed=0)
 
-    write, written = training.write_model, []
+    write, written = checkpoints.Checkpoint.write, []
 
-    def killed(path, *args):
-        write(path, *args)
-        written.append(Path(path).stem)
+    def killed(checkpoint, *args):
+        write(checkpoint, *args)
+        written.append(checkpoint.path.stem)
         if written.count("renderer") == 1:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(training, "write_model", killed)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(checkpoints.Checkpoint, "write", killed)
     with pytest.raises(KeyboardInterrupt):
         fit(checkpoint=tmp_path)
     before = len(written)

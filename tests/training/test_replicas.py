@@ -1,12 +1,14 @@
-"""Two logical devices must be set up before TensorFlow starts, so this file runs itself in a new process."""
+"""Logical devices must be set up before TensorFlow starts, so this file runs in a new process."""
 
 import json
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 
+@pytest.mark.slow
 def test_two_replicas_give_the_values_and_weights_of_one_device():
     done = subprocess.run([sys.executable, __file__], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -33,13 +35,14 @@ if __name__ == "__main__":
     def play(strategy):
         raw = np.random.default_rng(0).normal(size=(64, 3)).astype("float32")
         with strategy.scope():
-            x, noise = keras.Input((3,)), keras.Input((3,))
+            x = keras.Input((3,))
+            noise = keras.Input((3,))
             dense = keras.layers.Dense(3, kernel_initializer=keras.initializers.Identity(0.5))
             neural = objectives.NeuralMaxCorrelation(mlp(3, 1, seed=0), mlp(1, 1, seed=1))
+            # Replicas draw other noise than one device does.
+            sanitizer = keras.Model([x, noise], dense(x) + 0 * noise)
             game = Game(
-                keras.Model(
-                    [x, noise], dense(x) + 0 * noise
-                ),  # replicas draw other noise than one device does
+                sanitizer,
                 utility=objectives.Distortion(),
                 privacy=[objectives.KernelMaxCorrelation(), neural, objectives.HSIC()],
                 regularizers=objectives.MMD(),
@@ -55,11 +58,6 @@ if __name__ == "__main__":
             "kernel": dense.get_weights()[0].tolist(),
         }
 
-    print(
-        json.dumps(
-            [
-                play(tf.distribute.get_strategy()),
-                play(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])),
-            ]
-        )
-    )
+    single = play(tf.distribute.get_strategy())
+    mirrored = play(tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
+    print(json.dumps([single, mirrored]))

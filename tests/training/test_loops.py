@@ -25,15 +25,17 @@ def compiled(fused, **terms):
     return game
 
 
+@pytest.mark.slow
 def test_the_fused_loop_trains_as_keras_fit_does_also_in_a_second_run():
-    games = compiled(True), compiled(False)
+    fused = compiled(True)
+    plain = compiled(False)
     for steps in (20, 10):  # an epoch has 6 steps, so the second run starts inside one
-        fused, plain = (
-            training.train(game, DATA, steps=steps, batch_size=16, log_every=10) for game in games
-        )
-        assert fused == {name: pytest.approx(values, abs=1e-5) for name, values in plain.items()}
-    assert games[0].train_function is None, "Keras's own loop ran"
-    for ours, theirs in zip(*map(training.snapshot, games), strict=True):
+        options = {"steps": steps, "batch_size": 16, "log_every": 10}
+        history = training.train(fused, DATA, **options)
+        expected = training.train(plain, DATA, **options)
+        assert history == {name: pytest.approx(means, abs=1e-5) for name, means in expected.items()}
+    assert fused.train_function is None, "Keras's own loop ran"
+    for ours, theirs in zip(training.snapshot(fused), training.snapshot(plain), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
