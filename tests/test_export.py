@@ -125,10 +125,8 @@ def records_of(frame):
 def test_the_example_gives_the_librarys_release_from_the_same_noise(table, table_onnx, people):
     rows = people.assign(job=people.job.str.upper().mask(people.index == 1, "pilot"))
     rows.loc[2:12, "height"] = [300, *[np.nan] * 10]
-    sanitize, session = (
-        runpy.run_path(EXAMPLE)["sanitize"],
-        onnxruntime.InferenceSession(table_onnx),
-    )
+    sanitize = runpy.run_path(EXAMPLE)["sanitize"]
+    session = onnxruntime.InferenceSession(table_onnx)
     encoding = json.loads(Path(f"{table_onnx}.json").read_text())["encoding"]
     draws = noise.uniform(90, table._mechanism._noise_width, seed=1)
     for record, draw, expected in zip(

@@ -163,7 +163,8 @@ def train_with(checkpoint):
     from drip_tf.objectives import Distortion, VariationalPrivacy
     from drip_tf.training import run as training
 
-    sanitizer, adversary = dense_sanitizer(2, hidden=(3,), activation=None), mlp(2, 2, hidden=())
+    sanitizer = dense_sanitizer(2, hidden=(3,), activation=None)
+    adversary = mlp(2, 2, hidden=())
     for network in (sanitizer, adversary):
         network.set_weights(
             [(np.arange(w.size) % 5 + 1).reshape(w.shape) / 8 for w in network.get_weights()]

@@ -16,7 +16,8 @@ class Result(NamedTuple):
 
 
 def _drip(*arguments):
-    out, err = io.StringIO(), io.StringIO()
+    out = io.StringIO()
+    err = io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = run([str(argument) for argument in arguments])
     return Result(status, out.getvalue(), err.getvalue())
@@ -31,7 +32,8 @@ def drip():
 @pytest.fixture(scope="session")
 def people():
     """Invented rows, in which height and job tell of `sex`, and income decides `approved`."""
-    generator, rows = np.random.default_rng(0), 240
+    generator = np.random.default_rng(0)
+    rows = 240
     male = generator.random(rows) < 0.5
     income = generator.lognormal(10.5, 0.4, rows).round(2)
     return pd.DataFrame(

@@ -54,7 +54,8 @@ def joined(folder):
 
 
 def assert_same_rows(folder, release):
-    ours, single = joined(folder), read_table(release).frame
+    ours = joined(folder)
+    single = read_table(release).frame
     assert list(ours) == list(single)
     for name in ("job", "height", "income", "zip", "sex"):
         assert ours[name].tolist() == single[name].tolist()
@@ -101,10 +102,12 @@ def test_a_fault_on_a_worker_is_one_line_and_leaves_no_release(drip, model, peop
 def test_transform_takes_a_dask_frame(model, data, cluster):
     import dask.dataframe as dd
 
-    sanitizer, frame = load(model), read_table(data).frame
+    sanitizer = load(model)
+    frame = read_table(data).frame
     lazy = dd.from_pandas(frame, npartitions=5)
     with cluster.as_current():
-        seeded, unseeded = sanitizer.transform(lazy, seed=1, offset=7), sanitizer.transform(lazy)
+        seeded = sanitizer.transform(lazy, seed=1, offset=7)
+        unseeded = sanitizer.transform(lazy)
         expected = sanitizer.transform(frame, seed=1, offset=7)
         pd.testing.assert_frame_equal(seeded.compute(), expected, check_dtype=False)
         assert seeded.dtypes.equals(seeded.compute().dtypes)

@@ -35,7 +35,8 @@ def tiles(count, seed=0):
 
 
 def probe(images, label):
-    data, rows = Labelled(images[None], label), np.arange(len(label))
+    data = Labelled(images[None], label)
+    rows = np.arange(len(label))
     return skill(
         PixelModel(2).fit(data.take(rows[:300]), data.take(rows[300:400])).scores(images[400:]),
         label[400:],
@@ -128,17 +129,16 @@ def test_the_exported_graph_is_the_release(fitted):
 
 def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, monkeypatch):
     images, secret, _ = tiles(60)
-    grey, amount = (
-        images[..., 0],
-        np.where(np.arange(60) < 58, secret + images[:, 9, 0, 0] / 99, np.nan),
-    )
+    grey = images[..., 0]
+    amount = np.where(np.arange(60) < 58, secret + images[:, 9, 0, 0] / 99, np.nan)
 
     def fit(**options):
         sanitizer = ImageSanitizer(**QUICK, steps=3, method="hsic", random_state=0, **options)
         with pytest.warns(DripWarning, match="2 image.* lack a label|none were held out"):
             return sanitizer.fit(grey, amount).transform(grey, seed=0)
 
-    write, written = checkpoints.Checkpoint.write, []
+    write = checkpoints.Checkpoint.write
+    written = []
 
     def killed(checkpoint, *args):
         write(checkpoint, *args)

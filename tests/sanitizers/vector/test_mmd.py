@@ -10,7 +10,8 @@ from drip_tf.sanitizers.base import graph_of
 def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None):
     """Eq. 16 to 19 for one vector, in float64, with θ written out."""
     atoms = train["embedding"].astype(float)
-    dictionary, theta = (atoms - atoms.mean(axis=0)).T, np.zeros(len(atoms))
+    dictionary = (atoms - atoms.mean(axis=0)).T
+    theta = np.zeros(len(atoms))
     longest = 0.1 * np.sqrt(atoms.var(axis=0).sum())
 
     def term(label):
@@ -19,7 +20,8 @@ def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None)
         return kernel.mean(), dictionary.T @ (kernel @ gaps) / (len(gaps) * sigma**2)
 
     for _ in range(iterations):
-        (own, own_gradient), (other, other_gradient) = term(target), term(1 - target)
+        (own, own_gradient) = term(target)
+        (other, other_gradient) = term(1 - target)
         if step_size is not None:
             theta += step_size * (own_gradient - other_gradient)
         else:
@@ -31,12 +33,11 @@ def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None)
 
 @pytest.mark.parametrize("step_size", [0.05, None])
 def test_the_batched_ascent_equals_a_literal_one(faces, fit, step_size):
-    train, raw = faces[0], faces[1]["embedding"][:8].astype(float)
+    train = faces[0]
+    raw = faces[1]["embedding"][:8].astype(float)
     options = {"sigma": 0.9, "iterations": 12, "step_size": step_size}
-    sanitizer, targets = (
-        fit(train, method="mmd", **options),
-        noise.uniform(8, 1, seed=3)[:, 0] >= 0.5,
-    )
+    sanitizer = fit(train, method="mmd", **options)
+    targets = noise.uniform(8, 1, seed=3)[:, 0] >= 0.5
     margin = sanitizer._map.margin
     expected = [
         literal(x, int(t), train, margin=margin, **options)
@@ -66,7 +67,8 @@ def test_classifiers_of_raw_vectors_name_the_class_that_was_drawn(halves, fit, c
 
 
 def test_draws_are_fresh_unless_seeded(faces, fit):
-    sanitizer, raw = fit(faces[0], method="mmd"), faces[1]["embedding"][:100]
+    sanitizer = fit(faces[0], method="mmd")
+    raw = faces[1]["embedding"][:100]
     assert (sanitizer.transform(raw) != sanitizer.transform(raw)).any()
 
 

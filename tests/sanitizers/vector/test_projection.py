@@ -9,7 +9,8 @@ from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 
 def test_it_equals_the_appendix_done_literally(faces):
-    train, matrix = faces[0], np.eye(32)
+    train = faces[0]
+    matrix = np.eye(32)
     raw = train["embedding"].astype(float)
     for _ in range(3):
         weights = (
@@ -51,7 +52,8 @@ def test_tiny_vectors_do_not_end_it_early(faces, fit, retrained):
 
 
 def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, monkeypatch):
-    options, rounds = {"method": "projection", "rank": 26, "random_state": None}, []
+    options = {"method": "projection", "rank": 26, "random_state": None}
+    rounds = []
 
     def counted(*args, **kwargs):
         rounds.append(None)

@@ -28,7 +28,8 @@ def test_a_retrained_kernel_machine_fails_where_it_beats_the_projection(
 
 
 def test_gaussian_classes_of_different_shape_come_out_uniform_on_one_sphere(fit):
-    generator, classes = np.random.default_rng(0), np.arange(8000) % 2
+    generator = np.random.default_rng(0)
+    classes = np.arange(8000) % 2
     shapes = np.array([[3, 1, 1, 0.5], [0.5, 1, 3, 1]]) / 100
     raw = np.column_stack(
         [np.ones(8000), 0.4 * classes, generator.normal(size=(8000, 4)) * shapes[classes]]
@@ -41,9 +42,12 @@ def test_gaussian_classes_of_different_shape_come_out_uniform_on_one_sphere(fit)
 
 def test_the_default_rank_keeps_verification_against_either_gallery(halves, fit):
     train, test = halves(600, dimensions=96)
-    sanitizer, raw, person = fit(train), test["embedding"], test["identity"]
+    sanitizer = fit(train)
+    raw = test["embedding"]
+    person = test["identity"]
     release = sanitizer.transform(raw)
-    before, after = Pairs.of(raw, person), Pairs.of(release, person)
+    before = Pairs.of(raw, person)
+    after = Pairs.of(release, person)
     assert np.linalg.matrix_rank(release - release.mean(axis=0), tol=1e-3) == sanitizer.rank_ < 70
     assert after.true_accepts() > 0.75 * before.true_accepts() and after.auc > before.auc - 0.015
     assert Pairs.of(release, person, gallery=raw).auc > 0.98
@@ -51,7 +55,8 @@ def test_the_default_rank_keeps_verification_against_either_gallery(halves, fit)
 
 
 def test_only_a_vectors_direction_counts(faces, fit):
-    sanitizer, raw = fit(faces[0]), faces[1]["embedding"]
+    sanitizer = fit(faces[0])
+    raw = faces[1]["embedding"]
     assert sanitizer.transform(1000 * raw) == pytest.approx(sanitizer.transform(raw), abs=1e-4)
 
 
@@ -74,8 +79,10 @@ def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
 ):
     from drip_tf.sanitizers.vector import sanitizer, transport
 
-    learned, attacked = [], []
-    moments, attack = transport.Moments.of, sanitizer.attack_vectors
+    learned = []
+    attacked = []
+    moments = transport.Moments.of
+    attack = sanitizer.attack_vectors
     monkeypatch.setattr(
         transport.Moments, "of", lambda data: learned.append(set(data.person)) or moments(data)
     )

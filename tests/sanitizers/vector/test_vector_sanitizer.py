@@ -81,10 +81,8 @@ def test_nan_and_the_wrong_width_are_refused(sanitizer):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
-    generator, labels = (
-        np.random.default_rng(0),
-        pd.Series(["f", " M", "F", "m"] * 6, name="gender"),
-    )
+    generator = np.random.default_rng(0)
+    labels = pd.Series(["f", " M", "F", "m"] * 6, name="gender")
     raw = generator.normal(size=(24, 200)) + 2 * (np.arange(24) % 2)[:, None]
     raw[0] = 0
     with pytest.warns(DripWarning) as notices:
@@ -112,7 +110,8 @@ def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
 
 @pytest.mark.parametrize("method", ["drip", "projection"])
 def test_the_export_graph_equals_transform(faces, fit, method):
-    sanitizer, raw = fit(faces[0], method=method), faces[1]["embedding"][:20].copy()
+    sanitizer = fit(faces[0], method=method)
+    raw = faces[1]["embedding"][:20].copy()
     raw[0] = 0
     model, _ = graph_of(sanitizer)
     assert np.array(model({"raw": raw, "noise": np.ones((20, 1))})) == pytest.approx(
@@ -121,7 +120,8 @@ def test_the_export_graph_equals_transform(faces, fit, method):
 
 
 def test_it_clones_and_sits_in_a_pipeline(faces):
-    train, raw = faces[0], faces[1]["embedding"]
+    train = faces[0]
+    raw = faces[1]["embedding"]
     sanitizer = VectorSanitizer(rank=8, random_state=0)
     with pytest.raises(NotFittedError):
         sanitizer.transform(raw)
