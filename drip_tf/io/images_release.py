@@ -1,9 +1,9 @@
-"""A folder of sanitized images that holds nothing but their pixels, and the private map back to the raw names."""
+"""A folder of sanitized images that holds only their pixels, and the map back to the raw names."""
 
 import csv
 import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
@@ -12,25 +12,28 @@ import pandas as pd
 from PIL import Image
 
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import PathLike, atomic_file, atomic_folder, check_output
+from drip_tf.io.atomic import PathLike, atomic_file, atomic_folder, check_output, real_path
 from drip_tf.io.images import ImageFolder, read_folder
 from drip_tf.io.tables.reading import read_columns
 from drip_tf.names import listing
 
 _HEADER = ["raw", "released"]
+_NAME_BYTES = 12  # random ones; enough that no two names clash
 
 
 def check_release(
     folder: PathLike, *, map_file: PathLike | None = None, inputs: Sequence[PathLike] = ()
 ) -> Path:
-    """Refuse, before any work, outputs that cannot be written. Returns the map's path: by default `FOLDER.map.csv`."""
+    """Refuse outputs that cannot be written. Returns the map's path, by default FOLDER.map.csv."""
     folder = check_output(folder, inputs=inputs, folder=True)
-    path = Path(map_file) if map_file is not None else Path(f"{folder.resolve()}.map.csv")
-    if path.resolve().is_relative_to(folder.resolve()):
+    if map_file is None:
+        map_file = f"{real_path(folder)}.map.csv"
+    if real_path(map_file).is_relative_to(real_path(folder)):
         raise DripError(
-            f"the map {path} undoes the release, so it cannot lie inside {folder}. Put it elsewhere."
+            f"the map {map_file} undoes the release, so it cannot lie inside {folder}. "
+            "Put it elsewhere."
         )
-    return check_output(path, inputs=inputs)
+    return check_output(map_file, inputs=inputs)
 
 
 def write_release(
@@ -41,37 +44,34 @@ def write_release(
     map_file: PathLike | None = None,
     keep_names: bool = False,
 ) -> Path | None:
-    """Write uint8 images as bare PNG files, whole or not at all, and return the path of the map, if there is one.
+    """Write uint8 images as bare PNG files, whole or not at all. Returns the map's path, if any.
 
-    Names are random and files are made in the order of their new names, so that neither a name, a neighbour
-    nor a time stamp tells of the raw file. With `keep_names` only the suffix changes, and no map is needed.
+    Names are random and files are made in the order of their new names, so that neither a name, a
+    neighbour nor a time stamp tells of the raw file. With `keep_names` only the suffix changes,
+    and no map is needed.
     """
     if len(pixels) != len(names):
         raise DripError(
             f"there are {len(pixels)} images and {len(names)} names. Give one name for each image."
         )
-    map_path = None if keep_names and map_file is None else check_release(folder, map_file=map_file)
-    released = _kept_names(names) if keep_names else [f"{secrets.token_hex(12)}.png" for _ in names]
+    map_path = None
+    if map_file is not None or not keep_names:
+        map_path = check_release(folder, map_file=map_file)
     if keep_names:
+        released = _kept_names(names)
         notice(
-            "The release keeps the raw file names. A name, or its place in name order, can give the secret away."
+            "The release keeps the raw file names. "
+            "A name, or its place in name order, can give the secret away."
         )
+    else:
+        released = [f"{secrets.token_hex(_NAME_BYTES)}.png" for _ in names]
     with ExitStack() as outputs:
         if map_path is not None:
-            partial = outputs.enter_context(atomic_file(map_path))
-            with partial.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
-                # "./" leaves the path as it is, and keeps a spreadsheet from running a name such as "=1+1.png".
-                rows = [
-                    [name if name[0].isalnum() else f"./{name}" for name in pair]
-                    for pair in zip(names, released, strict=True)
-                ]
-                csv.writer(file).writerows([_HEADER, *rows])
+            partial_map = outputs.enter_context(atomic_file(map_path, private=True))
+            _write_map(partial_map, names, released)
         staging = outputs.enter_context(atomic_folder(folder))
         for row in sorted(range(len(names)), key=released.__getitem__):
-            path = staging / released[row]
-            path.parent.mkdir(parents=True, exist_ok=True)
-            image = pixels[row]
-            Image.fromarray(image[..., 0] if image.shape[-1] == 1 else image).save(path, "PNG")
+            _write_png(staging / released[row], pixels[row])
     return map_path
 
 
@@ -84,7 +84,7 @@ def read_pair(
     skip_unreadable: bool = False,
     verbose: bool = False,
 ) -> tuple[ImageFolder, ImageFolder]:
-    """Read raw images and their release, row for row and at the release's shape, paired by the map or by name."""
+    """Raw images and their release, at the release's shape, paired by the map or by name."""
     after = read_folder(release, skip_unreadable=skip_unreadable, verbose=verbose)
     _, height, width, channels = after.pixels.shape
     before = read_folder(
@@ -95,33 +95,36 @@ def read_pair(
         verbose=verbose,
     )
     if map_file is None:
-        present, by_stem = set(after.names), {_png(name): name for name in after.names}
-        pairs = {
-            name: name if name in present else by_stem.get(_png(name)) for name in before.names
-        }
+        pairs = _pairs_by_name(before.names, after.names)
+        fix = "If it has random names, give its map with --map."
     else:
-        pairs = dict(_read_map(Path(map_file)))
+        pairs = _read_map(Path(map_file))
+        fix = "Give the map of this very release."
     rows = {name: row for row, name in enumerate(after.names)}
     unpaired = [name for name in before.names if pairs.get(name) not in rows]
     if unpaired:
-        fix = (
-            "Give the map of this very release"
-            if map_file
-            else "If it has random names, give its map with --map"
-        )
         raise DripError(
-            f"{release} has no image for {len(unpaired):,} of {raw}: {listing(unpaired, most=3)}. {fix}."
+            f"{release} has no image for {len(unpaired):,} of {raw}: "
+            f"{listing(unpaired, most=3)}. {fix}"
         )
-    order = [rows[str(pairs[name])] for name in before.names]
+    order = [rows[pairs[name]] for name in before.names]
     if len(set(order)) < len(order):
         raise DripError(
             f"several images of {raw} pair with one of {release}. Give a map with one row for each."
         )
     if len(order) < len(rows):
         notice(
-            f"{len(rows) - len(order):,} image(s) of {release} have no labelled raw image, and were not audited."
+            f"{len(rows) - len(order):,} image(s) of {release} have no labelled raw image, "
+            "and were not audited."
         )
     return before, after.take(order)
+
+
+def _write_png(path: Path, image: np.ndarray) -> None:
+    if image.shape[-1] == 1:
+        image = image[..., 0]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(path, "PNG")
 
 
 def _png(name: str) -> str:
@@ -134,20 +137,37 @@ def _kept_names(names: Sequence[str]) -> list[str]:
         raise DripError(
             f"the name {outside[0]} leads out of the release folder. Give names relative to it."
         )
-    released = [_png(name) for name in names]
-    counts = Counter(name.casefold() for name in released)
-    clashes = [
-        name for name, new in zip(names, released, strict=True) if counts[new.casefold()] > 1
-    ]
+    counts = Counter(_png(name).casefold() for name in names)
+    clashes = [name for name in names if counts[_png(name).casefold()] > 1]
     if clashes:
         raise DripError(
-            f"{listing(clashes, most=4)} would get one name as PNG files. Rename one, or use random names."
+            f"{listing(clashes, most=4)} would get one name as PNG files. "
+            "Rename one, or use random names."
         )
-    return released
+    return list(map(_png, names))
 
 
-def _read_map(path: Path) -> list[tuple[str, str]]:
-    """A map as it was written is read to the letter, since names may differ in case alone, or not be UTF-8."""
+def _pairs_by_name(raw: Sequence[str], released: Sequence[str]) -> Mapping[str, str]:
+    """The file of the same name, or else the one whose name differs in its suffix alone."""
+    by_stem = {_png(name): name for name in released}
+    pairs = {name: by_stem[_png(name)] for name in raw if _png(name) in by_stem}
+    return pairs | {name: name for name in released}
+
+
+def _write_map(path: Path, names: Sequence[str], released: Sequence[str]) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        writer = csv.writer(file)
+        writer.writerow(_HEADER)
+        writer.writerows(zip(map(_defused, names), map(_defused, released), strict=True))
+
+
+def _defused(name: str) -> str:
+    """The same path, in a form that a spreadsheet does not run, as it would `=1+1.png`."""
+    return name if name[0].isalnum() else f"./{name}"
+
+
+def _read_map(path: Path) -> Mapping[str, str]:
+    """Read to the letter if it is as written, since names may differ in case, or not be UTF-8."""
     try:
         with path.open(newline="", encoding="utf-8-sig", errors="surrogateescape") as file:
             rows = list(filter(None, csv.reader(file)))
@@ -163,4 +183,4 @@ def _read_map(path: Path) -> list[tuple[str, str]]:
         raise DripError(
             f'{path} is not a map of image names, a CSV file with the columns "raw,released".'
         ) from error
-    return [(old.removeprefix("./"), new.removeprefix("./")) for old, new in rows]
+    return {old.removeprefix("./"): new.removeprefix("./") for old, new in rows}

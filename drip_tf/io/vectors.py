@@ -1,30 +1,26 @@
 """Vectors in `.npz` files: an `embedding` array, and other arrays that are named like columns."""
 
-import math
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from drip_tf.errors import DripError
-from drip_tf.io.atomic import PathLike, atomic_file
+from drip_tf.io.archives import DAMAGE, array_header, open_member, read_array
+from drip_tf.io.atomic import PathLike, as_path, atomic_file
 from drip_tf.names import find_column, fold, listing, match_column
 from drip_tf.records.vectors import check_vectors
 
 EMBEDDING = "embedding"
 MAX_ARRAY_BYTES = 4 * 2**30  # one array, unpacked
-_HEADER_READERS = {
-    (1, 0): np.lib.format.read_array_header_1_0,
-    (2, 0): np.lib.format.read_array_header_2_0,
-}
+_WIDENED_BYTES = 8  # what a label or a whole number takes once it is read
 
 
 def read_vectors(
     path: PathLike, *, labels: Iterable[str] = ()
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The vectors, and the arrays that `labels` names, under those names. No other array is unpacked."""
+    """The vectors, and the arrays that `labels` names. No other array is unpacked."""
     with _opened(path) as archive:
         names = _names(archive)
         stored = match_column(EMBEDDING, names)
@@ -36,9 +32,8 @@ def read_vectors(
         others = [name for name in names if name != stored]
         wanted = {name: str(find_column(name, others, str(path))) for name in labels}
         vectors = check_vectors(_array(archive, str(stored), path), str(path))
-        return vectors, {
-            name: _label(archive, found, path, len(vectors)) for name, found in wanted.items()
-        }
+        rows = len(vectors)
+        return vectors, {name: _label(archive, found, path, rows) for name, found in wanted.items()}
 
 
 def label_names(path: PathLike) -> list[str]:
@@ -48,7 +43,7 @@ def label_names(path: PathLike) -> list[str]:
 
 
 def write_vectors(path: PathLike, vectors: np.ndarray) -> None:
-    """Write a release, whole or not at all. It holds the vectors and nothing else, not even a date."""
+    """Write a release, whole or not at all. It holds only the vectors, and not even a date."""
     vectors = check_vectors(vectors, "the release")
     with (
         atomic_file(path) as partial,
@@ -61,15 +56,21 @@ def write_vectors(path: PathLike, vectors: np.ndarray) -> None:
 @contextmanager
 def _opened(path: PathLike) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
+        with as_path(path).open("rb") as file:
+            if file.peek().startswith(np.lib.format.MAGIC_PREFIX):
+                raise DripError(
+                    f"{path} is a NumPy .npy array, which has no place for labels. Convert it: "
+                    f'numpy.savez("vectors.npz", {EMBEDDING}=numpy.load(path), gender=labels).'
+                )
+            with zipfile.ZipFile(file) as archive:
+                yield archive
     except DripError:
         raise
     except OSError as error:
         raise DripError(
             f"cannot read {path}: {error.strerror or error}. Give the path of an .npz file."
         ) from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+    except DAMAGE as error:
         raise DripError(
             f"{path} is not an .npz file, or is cut short or damaged. "
             f"Copy it again, or write it with numpy.savez(path, {EMBEDDING}=vectors)."
@@ -81,40 +82,29 @@ def _names(archive: zipfile.ZipFile) -> list[str]:
 
 
 def _array(archive: zipfile.ZipFile, name: str, path: PathLike) -> np.ndarray:
-    """NumPy allocates whatever a header claims, so the header is judged first."""
-    member = archive.getinfo(f"{name}.npy")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("other methods unpack without a bound")
-    with archive.open(member) as file:
-        shape, _, dtype = _HEADER_READERS[np.lib.format.read_magic(file)](file)
-        if dtype.hasobject:
-            raise DripError(
-                f'"{name}" in {path} holds Python objects, and unpickling them could run code. '
-                "Save it as numbers or as text, with array.astype(str)."
-            )
-        # Labels and whole numbers are widened to eight bytes a value after reading.
-        if (
-            math.prod(shape) * (dtype.itemsize if dtype.kind == "f" else max(dtype.itemsize, 8))
-            > MAX_ARRAY_BYTES
-        ):
-            raise DripError(
-                f'"{name}" in {path} unpacks to more than {MAX_ARRAY_BYTES >> 30} GB. Split the file.'
-            )
-        if math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
-            raise ValueError("array is cut short")
-        file.seek(0)
-        array = np.lib.format.read_array(file, allow_pickle=False)
-    return array.astype(dtype.newbyteorder("="), copy=False)
+    member = f"{name}.npy"
+    with open_member(archive, member) as file:
+        values, dtype = array_header(file)
+    if dtype.hasobject:
+        raise DripError(
+            f'"{name}" in {path} holds Python objects, and unpickling them could run code. '
+            "Save it as numbers or as text, with array.astype(str)."
+        )
+    value_bytes = dtype.itemsize if dtype.kind == "f" else max(dtype.itemsize, _WIDENED_BYTES)
+    if values * value_bytes > MAX_ARRAY_BYTES:
+        raise DripError(
+            f'"{name}" in {path} unpacks to more than {MAX_ARRAY_BYTES >> 30} GB. Split the file.'
+        )
+    return read_array(archive, member).astype(dtype.newbyteorder("="), copy=False)
 
 
 def _label(archive: zipfile.ZipFile, name: str, path: PathLike, rows: int) -> np.ndarray:
     values = _array(archive, name, path)
     if values.shape not in ((rows,), (rows, 1)):
         raise DripError(
-            f'"{name}" in {path} has the shape {values.shape}. Give one value for each of {rows:,} vectors.'
+            f'"{name}" in {path} has the shape {values.shape}. '
+            f"Give one value for each of {rows:,} vectors."
         )
-    return (
-        np.char.decode(values.ravel(), "utf-8", "backslashreplace")
-        if values.dtype.kind == "S"
-        else values.ravel()
-    )
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8", "backslashreplace")
+    return values.ravel()

@@ -62,9 +62,8 @@ def test_mixed_sizes_are_cropped_about_the_centre_not_stretched(tmp_path):
 
 def test_unreadable_images_are_named_and_stop_the_run_unless_skipped(tmp_path):
     flat(tmp_path, good=9, whole=7)
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (8, 8), np.uint8)).save(
-        tmp_path / "half.png"
-    )
+    noise = np.random.default_rng(0).integers(0, 255, (8, 8), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "half.png")
     (tmp_path / "half.png").write_bytes((tmp_path / "half.png").read_bytes()[:70])
     with pytest.raises(DripError, match=r"half\.png \(cut short.*--skip-unreadable"):
         read_folder(tmp_path)
@@ -94,10 +93,11 @@ def test_a_folder_beyond_memory_is_refused(tmp_path, monkeypatch):
 
 
 def test_labels_follow_their_images_however_the_names_are_spelled(tmp_path):
-    (tmp_path / "sub").mkdir()
-    flat(tmp_path, a=1, b=2, c=3, unlabelled=9)
-    flat(tmp_path / "sub", d=4)
-    (tmp_path / "._a.png").write_text("resource fork")
+    photos = tmp_path / "photos"
+    (photos / "sub").mkdir(parents=True)
+    flat(photos, a=1, b=2, c=3, unlabelled=9)
+    flat(photos / "sub", d=4)
+    (photos / "._a.png").write_text("resource fork")
     labels = pd.DataFrame(
         {
             "shade": [4, 3, 0, 1, 2],
@@ -105,13 +105,32 @@ def test_labels_follow_their_images_however_the_names_are_spelled(tmp_path):
         }
     )
     with pytest.warns(DripWarning) as notices:
-        folder = read_folder(tmp_path, labels=labels)
+        folder = read_folder(photos, labels=labels)
     assert folder.labels.to_dict("list") == {"shade": [1, 2, 3, 4]}
     assert list(folder.pixels[:, 0, 0, 0]) == [1, 2, 3, 4]
-    assert ["gone" in str(notices[0].message), "unlabelled.png" in str(notices[1].message)] == [
-        True,
-        True,
-    ]
+    assert "gone" in str(notices[0].message)
+    assert "unlabelled.png" in str(notices[1].message)
+
+
+@pytest.mark.parametrize("folder", ["val", "val/images"])
+def test_the_labels_of_another_split_are_refused_and_those_of_all_splits_serve(tmp_path, folder):
+    (tmp_path / folder).mkdir(parents=True)
+    flat(tmp_path / folder, **{"1": 0, "2": 0})
+    own = [f"C:/data/{folder}/1.png", f"{folder}/2.png"]
+    others = [name.replace("val", "train") for name in own]
+    labels = pd.DataFrame({"file": others + own, "id": [1, 2, 3, 4]})
+    with pytest.raises(DripError, match=r'name images in "C:/data/train.*but the folder is'):
+        read_folder(tmp_path / folder, labels=labels[:2])
+    labels["id"] += 10
+    with pytest.warns(DripWarning, match="2 row"):
+        assert read_folder(tmp_path / folder, labels=labels).labels["id"].tolist() == [13, 14]
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_a_damaged_exif_block_is_named_with_its_image(tmp_path, suffix):
+    Image.fromarray(RAMP).save(tmp_path / f"a.{suffix}", exif=b"Exif\0\0not a TIFF header")
+    with pytest.raises(DripError, match=rf"a\.{suffix} \(damaged EXIF block"):
+        read_folder(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ def test_a_release_holds_pixels_alone_under_random_names_in_a_random_order(raw):
 def test_the_map_lies_apart_and_pairs_the_images_again(raw):
     path = release(raw)
     assert path == raw.parent / "out.map.csv"
+    assert path.stat().st_mode & 0o777 == 0o600
     assert "\n./=1+1.jpg," in path.read_text()
     before, after = read_pair(raw, raw.parent / "out", map_file=path)
     np.testing.assert_array_equal(after.pixels, before.pixels + 1)
@@ -62,13 +63,13 @@ def test_random_names_without_their_map_are_refused(raw):
 
 
 def test_a_map_that_a_spreadsheet_saved_again_pairs_the_same_images(raw):
-    written, again = raw.parent / "map.csv", raw.parent / "again.csv"
+    written = raw.parent / "map.csv"
+    again = raw.parent / "again.csv"
     release(raw, map_file=written)
     again.write_text(written.read_text().replace(",", ";"), "utf-16")
-    first, second = (
-        read_pair(raw, raw.parent / "out", map_file=path)[1].names for path in (written, again)
-    )
-    assert first == second
+    _, first = read_pair(raw, raw.parent / "out", map_file=written)
+    _, second = read_pair(raw, raw.parent / "out", map_file=again)
+    assert first.names == second.names
 
 
 def test_the_map_is_never_part_of_the_release(raw):
@@ -86,7 +87,8 @@ def test_kept_names_cannot_overwrite_anything(tmp_path, names, message):
 
 def test_a_full_disk_leaves_no_release_and_the_earlier_map(raw, monkeypatch):
     (raw.parent / "out.map.csv").write_text("earlier")
-    save, calls = Image.Image.save, iter(range(100))
+    save = Image.Image.save
+    calls = iter(range(100))
 
     def failing(*args):
         if next(calls) == 20:

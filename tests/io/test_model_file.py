@@ -13,9 +13,8 @@ from drip_tf.io.model_file import read_model, write_model
 
 def archive(path, manifest=None, **members):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr(
-            "manifest.json", json.dumps({"format_version": 1} if manifest is None else manifest)
-        )
+        manifest = {"format_version": 1} if manifest is None else manifest
+        file.writestr("manifest.json", json.dumps(manifest))
         for name, content in members.items():
             file.writestr(f"weights/{name}.npy", content)
     return path
@@ -25,10 +24,8 @@ def test_a_model_comes_back_as_written_and_any_truncation_is_refused(tmp_path):
     path = tmp_path / "model.drip"
     write_model(path, {"kind": "table"}, {"a/b": np.arange(6.0).reshape(2, 3)})
     manifest, arrays = read_model(path)
-    assert (manifest, arrays["a/b"].tolist()) == (
-        {"format_version": 1, "kind": "table"},
-        [[0, 1, 2], [3, 4, 5]],
-    )
+    assert manifest == {"format_version": 1, "kind": "table"}
+    assert arrays["a/b"].tolist() == [[0, 1, 2], [3, 4, 5]]
     whole = path.read_bytes()
     for size in range(0, len(whole), 7):
         path.write_bytes(whole[:size])
@@ -49,6 +46,14 @@ def test_a_model_comes_back_as_written_and_any_truncation_is_refused(tmp_path):
 def test_a_newer_or_foreign_file_gets_a_clear_error(tmp_path, manifest, message):
     with pytest.raises(DripError, match=message):
         load(archive(tmp_path / "model.drip", manifest))
+
+
+def test_no_path_and_a_loop_of_links_get_a_message(tmp_path):
+    with pytest.raises(DripError, match="not None"):
+        read_model(None)
+    (tmp_path / "loop.drip").symlink_to(tmp_path / "loop.drip")
+    with pytest.raises(DripError, match="symbolic links"):
+        load(tmp_path / "loop.drip")
 
 
 def test_loading_runs_no_code(tmp_path):

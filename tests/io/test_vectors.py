@@ -85,6 +85,12 @@ def test_a_header_is_judged_before_memory_is_taken(path, shape, message):
         read_vectors(path)
 
 
+def test_a_bare_array_is_refused_by_name_with_the_way_to_convert_it(tmp_path):
+    np.save(tmp_path / "vectors.npy", VECTORS)
+    with pytest.raises(DripError, match=r"NumPy \.npy array.*numpy\.savez"):
+        read_vectors(tmp_path / "vectors.npy")
+
+
 def test_damaged_foreign_and_missing_files_are_named(path):
     with pytest.raises(DripError, match="cannot read"):
         read_vectors(path)
