@@ -1,10 +1,15 @@
 """Matching of headers and categories as people type them."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Hashable, Iterable
 
 from drip_tf.errors import DripError
+
+# A number, a date, a telephone number or an e-mail address: a cell, and seldom a column's name.
+_VALUE = re.compile(r"[(+\-$€£]*\d[\d\s.,:/()+\-]*%?|\S+@\S+\.\w+")
+_YEARS = range(1900, 2101)
 
 
 def fold(text: object) -> str:
@@ -45,4 +50,28 @@ def find_column(name: Hashable, columns: Iterable[Hashable], source: str = "the 
     folded = {fold(column): column for column in columns}
     close = difflib.get_close_matches(fold(name), folded, n=1)
     hint = f' Did you mean "{folded[close[0]]}"?' if close else ""
-    raise DripError(f'no column "{name}" in {source}.{hint} Columns: {listing(columns)}')
+    raise DripError(f'no column "{name}" in {source}.{hint} Columns: {column_listing(columns)}')
+
+
+def column_listing(columns: Iterable[Hashable]) -> str:
+    """Column names for a message, unless they may be a record that was taken for the header."""
+    names = [str(column) for column in columns]
+    if _may_be_record(names):
+        return (
+            f"{len(names)} names that are not shown, as they look like a record. If the table has "
+            "no header, read it with --no-header, or in pandas with header=None"
+        )
+    return listing(names)
+
+
+def _may_be_record(names: list[str]) -> bool:
+    """Whether some names are values, other than years or the numbers of the columns."""
+    values = [name for name in names if _VALUE.fullmatch(name.strip())]
+    if not all(map(str.isdecimal, values)):
+        return True
+    numbers = list(map(int, values))
+    if all(number in _YEARS for number in numbers):
+        return False
+    if len(numbers) == len(names):
+        return numbers != sorted(set(numbers))
+    return len(numbers) < 2 or numbers != list(range(numbers[0], numbers[0] + len(numbers)))

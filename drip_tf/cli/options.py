@@ -34,7 +34,7 @@ def argument(metavar: str, text: str) -> Any:
     return Argument(metavar=metavar, help=text, show_default=False)
 
 
-_DATA = "A table (CSV, TSV, Parquet, xlsx), a folder of images, or an .npz of vectors."
+_DATA = "A table (CSV, TSV, JSON Lines, Parquet, xlsx), a folder of images, or an .npz of vectors."
 _FILL = "Release this column with valid values unrelated to the row."
 _METHOD = (
     "variational, maxcorr, maxcorr2, ace, kernel or hsic. For vectors: drip, projection or mmd."

@@ -24,7 +24,7 @@ class DateOrder(StrEnum):
 
 
 Separator = Annotated[
-    str | None, option("comma, semicolon, tab, bar, or the character.", "CHAR", FILES)
+    str | None, option("comma, semicolon, tab, bar, space, or the character.", "CHAR", FILES)
 ]
 Encoding = Annotated[str | None, option("Such as cp1251 or shift_jis.", "NAME", FILES)]
 Decimal = Annotated[str | None, option("The decimal mark: point or comma.", "MARK", FILES)]
@@ -32,6 +32,10 @@ Dates = Annotated[DateOrder | None, option("day-first or month-first.", "ORDER",
 Sheet = Annotated[str | None, option("The sheet of a workbook.", "NAME", FILES)]
 HeaderRow = Annotated[
     int | None, option("The row with the column names, from 1.", "N", FILES, min=1)
+]
+NoHeader = Annotated[
+    bool,
+    option("The first row is a record. Columns are 1, 2, ...", panel=FILES, flag="--no-header"),
 ]
 Missing = Annotated[list[str] | None, option("A cell that means no value.", "TEXT", FILES)]
 NotMissing = Annotated[
@@ -50,12 +54,15 @@ def _read_options(
     dates: Dates = None,
     sheet: Sheet = None,
     header_row: HeaderRow = None,
+    no_header: NoHeader = False,
     missing: Missing = None,
     not_missing: NotMissing = None,
     text: Text = None,
 ) -> "ReadOptions":
     from drip_tf.io.tables.options import ReadOptions
 
+    if no_header and header_row is not None:
+        raise BadParameter("leave out either it or --header-row.", param_hint="--no-header")
     return ReadOptions(
         separator=None if separator is None else _separator(separator),
         encoding=encoding,
@@ -63,6 +70,7 @@ def _read_options(
         day_first=None if dates is None else dates is DateOrder.DAY_FIRST,
         sheet=sheet,
         header_row=header_row,
+        no_header=no_header,
         missing=tuple(cell.strip() for cell in missing or ()),
         not_missing=tuple(cell.strip() for cell in not_missing or ()),
         text=tuple(text or ()),
@@ -73,7 +81,8 @@ def _separator(word: str) -> str:
     character = _SEPARATORS.get(word, word)
     if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
         raise BadParameter(
-            "give comma, semicolon, tab, bar, or one ASCII character.", param_hint="--separator"
+            "give comma, semicolon, tab, bar, space, or one ASCII character.",
+            param_hint="--separator",
         )
     return character
 

@@ -10,7 +10,7 @@ from drip_tf.cli.reading import reads_tables
 if TYPE_CHECKING:
     from drip_tf.io.tables.options import ReadOptions
 
-Table = Annotated[Path, argument("DATA", "A table (CSV, TSV, Parquet, xlsx).")]
+Table = Annotated[Path, argument("DATA", "A table (CSV, TSV, JSON Lines, Parquet, xlsx).")]
 Output = Annotated[Path, output_option("A new folder for the models and the plot.", "DIR")]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from drip_tf.io.tables.options import Expected, Hint
 
-_PART_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".csv.gz", ".tsv.gz", ".part")
+_PART_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".part")
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -19,7 +19,7 @@ def visible_files(folder: Path) -> list[Path]:
 
 def is_part(file: Path) -> bool:
     """Whether it is named like one file of a partitioned table."""
-    return file.name.lower().endswith(_PART_ENDINGS)
+    return file.name.lower().removesuffix(".gz").endswith(_PART_ENDINGS)
 
 
 def expecting(names: Iterable[str]) -> Expected:

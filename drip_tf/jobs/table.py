@@ -74,7 +74,9 @@ def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
     named = [*settings.targets, *settings.keep, *settings.fill]
     # What is dropped need not make sense, so it is not parsed.
     unparsed = dict.fromkeys(settings.drop, Hint("text"))
-    expected = Expected({**expecting(named).hints, **unparsed})
+    # What is kept is released as it is, so the attackers must see all of it.
+    intact = dict.fromkeys(settings.keep, Hint(intact=True))
+    expected = Expected({**expecting(named).hints, **intact, **unparsed})
     frame = read_table(data, options=settings.reading, expected=expected, sample=True).frame
     for name in (*named, *settings.drop, *settings.reading.text):
         find_column(name, frame.columns, str(data))

@@ -9,7 +9,7 @@ import pandas as pd
 from drip_tf.auditing import AuditReport, audit
 from drip_tf.errors import DripError
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import Expected, Hint, ReadOptions
+from drip_tf.io.tables.options import Expected, Hint
 from drip_tf.io.tables.reading import Table
 from drip_tf.io.tables.shuffling import read_map
 from drip_tf.jobs.inputs import expecting
@@ -21,7 +21,7 @@ OPTIONS = ("public", "groups", "reading")
 
 
 def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
-    expected = expecting(settings.columns)
+    expected = replace(expecting(settings.columns), others=Hint(intact=True))
     before = read_table(raw, options=settings.reading, expected=expected, sample=True)
     for name in settings.columns:
         find_column(name, before.frame.columns, str(raw))
@@ -33,7 +33,7 @@ def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditRepo
         places = read_map(settings.map_file, before.total)[before.positions]
         ranks = np.argsort(np.argsort(places))
 
-    after = _read_release(release, before, np.sort(places), settings.reading)
+    after = _read_release(release, before, np.sort(places), settings)
     if after.total != before.total:
         raise DripError(
             f"{raw} has {before.total:,} rows and {release} has {after.total:,}. "
@@ -57,16 +57,17 @@ def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditRepo
     )
 
 
-def _read_release(path: Path, raw: Table, positions: np.ndarray, reading: ReadOptions) -> Table:
+def _read_release(path: Path, raw: Table, positions: np.ndarray, settings: AuditSettings) -> Table:
     """Typed like the raw table only where that fits: a tool may give numbers for categories."""
-    hints = {
-        column.name: Hint(column.notation.kind, _categories(raw.frame[column.name]), binding=False)
-        for column in raw.dialect.columns
-        if column.name is not None
-    }
+    hints = {}
+    for column in raw.dialect.columns:
+        if column.name is not None:
+            categories = _categories(raw.frame[column.name])
+            hints[column.name] = Hint(column.notation.kind, categories, binding=False, intact=True)
+    expected = Expected(hints, others=Hint(intact=True), withheld=tuple(settings.columns))
     # The raw file's sheet and header row need not be the release's. The known names find those.
-    options = replace(reading, sheet=None, header_row=None)
-    return read_table(path, options=options, expected=Expected(hints), positions=positions)
+    options = replace(settings.reading, sheet=None, header_row=None)
+    return read_table(path, options=options, expected=expected, positions=positions)
 
 
 def _categories(cells: pd.Series) -> tuple[str, ...]:

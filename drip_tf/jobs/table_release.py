@@ -17,10 +17,12 @@ from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer
 from drip_tf.jobs.settings import ApplySettings
-from drip_tf.names import fold, listing, match_column
+from drip_tf.names import column_listing, fold, listing, match_column
 from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.mechanism import Tally
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer, release_rows
+
+_NEEDED = ("sanitized", "kept")  # the roles of the columns that a file must have
 
 
 class Written(NamedTuple):
@@ -38,7 +40,8 @@ def open_for(
 ) -> TableStream:
     """Read as the model's columns were typed in training, however few rows this file has."""
     hints = {str(name): _hint(column) for name, column in sanitizer.columns_.items()}
-    expected = Expected(hints, others=Hint("text"))
+    unneeded = (name for name, column in sanitizer.columns_.items() if column.role not in _NEEDED)
+    expected = Expected(hints, others=Hint("text"), withheld=tuple(map(str, unneeded)))
     return TableStream(path, options=reading, expected=expected, constants=constants, alone=alone)
 
 
@@ -107,13 +110,13 @@ def _check_columns(sanitizer: TableSanitizer, stream: TableStream) -> list[str]:
     kept = []
     for name, column in sanitizer.columns_.items():
         found = match_column(str(name), alike.get(fold(name), []))
-        if found is None and column.role in ("sanitized", "kept"):
+        if found is None and column.role in _NEEDED:
             absent.append(name)
         elif column.role == "kept":
             kept.append(str(found))
     if absent:
         raise DripError(
             f"{stream.path} lacks columns that the model was fitted on: {listing(absent)}. "
-            f"It has {listing(present)}. Add them, or fit again with --drop."
+            f"It has {column_listing(present)}. Add them, or fit again with --drop."
         )
     return kept

@@ -8,7 +8,8 @@ import typer
 from drip_tf.cli import app
 
 FILES = (
-    "--separator --encoding --decimal --dates --sheet --header-row --missing --not-missing --text"
+    "--separator --encoding --decimal --dates --sheet --header-row --no-header --missing"
+    " --not-missing --text"
 )
 FLAGS = {
     "fit": (

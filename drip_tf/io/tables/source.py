@@ -1,10 +1,8 @@
 """A table file of any format, as named columns of cells."""
 
-from collections import Counter
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,23 +10,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drip_tf.errors import DripError
-from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.dialect import Column, Dialect, ParquetStyle, SheetStyle, TextStyle, Typed
-from drip_tf.io.tables.formats.delimited import DelimitedFile
-from drip_tf.io.tables.formats.parquet import TEXT_TYPES, ParquetFile, stored_kind
+from drip_tf.io.atomic import PathLike, as_path
+from drip_tf.io.tables.dialect import (
+    Column,
+    Dialect,
+    JsonStyle,
+    ParquetStyle,
+    SheetStyle,
+    TextStyle,
+)
+from drip_tf.io.tables.formats.opening import open_table
 from drip_tf.io.tables.inference.columns import Inference
+from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
 from drip_tf.io.tables.inference.survey import Survey
 from drip_tf.io.tables.inference.titles import revealing
-from drip_tf.io.tables.notation.cells import BLANKS, clean, decoded, encoded, quoted, strings
+from drip_tf.io.tables.notation.cells import (
+    BLANKS,
+    Cells,
+    any_true,
+    cleaned,
+    decoded,
+    encoded,
+    quoted,
+)
+from drip_tf.io.tables.notation.stored import TEXT_TYPES, Nested, Typed, stored_kind
 from drip_tf.io.tables.notation.words import Words
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 from drip_tf.names import fold
-
-if TYPE_CHECKING:
-    from drip_tf.io.tables.formats.workbook import WorkbookFile
-
-Cells = list[pa.Array]
 
 
 class NoRowsError(DripError):
@@ -36,7 +45,7 @@ class NoRowsError(DripError):
 
 
 class Source:
-    """`constants` are further columns with one value each, as a partitioned data set has them in its folder names."""
+    """`constants` are further columns of one value each, such as a partition's folder names."""
 
     def __init__(
         self,
@@ -45,55 +54,89 @@ class Source:
         expected: Expected,
         constants: Mapping[str, str] | None = None,
     ) -> None:
-        self.path, self._options = Path(path), options
-        self._file = _open(self.path, options, list(expected.hints))
-        self._constants = {
-            name: text
-            for name, text in (constants or {}).items()
-            if name not in self._file.layout.header
-        }
-        self._headers = [*self._file.layout.header, *self._constants]
-        self._titled = clean(strings(self._headers)).to_pylist()
-        self.names = [name or f"Unnamed: {position}" for position, name in enumerate(self._titled)]
-        name, count = Counter(self.names).most_common(1)[0]
-        if count > 1:
-            raise DripError(
-                f'{path} has {count} columns named "{name}". Rename them. If that row is not the header, add a header '
-                "or give --header-row."
-            )
-        hints = {**expected.hints, **dict.fromkeys(options.text, Hint("text"))}
-        folded = {fold(name): hint for name, hint in hints.items()}
-        self._hints = [
-            hints.get(name) or folded.get(fold(name), expected.others) for name in self.names
-        ]
-        self._typed = self._stored_types()
+        self.path = as_path(path)
+        self._options = options
+        self._file = open_table(self.path, options, expected)
+        self._style = self._file.style
+        self._layout = self._file.layout
+        header = list(self._layout.header)
+        if not self._layout.headed:
+            header = numbered(len(header), expected, self.path)
+        constants = constants or {}
+        self._constants = {name: text for name, text in constants.items() if name not in header}
+        self._headers = [*header, *self._constants]
+        titles = cleaned(self._headers)
+        self.names = [name or f"Unnamed: {position}" for position, name in enumerate(titles)]
+        # These are spacers if they have no cells, as after a separator that ends each row.
+        self._untitled = {position for position, title in enumerate(titles) if not title}
+        if not self._layout.headed and header[-1] not in expected.hints:
+            self._untitled.add(len(header) - 1)
+        self._repeats = find_repeats(self.names)
+        self._hints = _hints_for(self.names, expected, options)
+        self._stored = self._stored_notations()
 
     def chunks(self) -> Iterator[Cells]:
-        """Without blank rows. In Parquet a row of nulls is a row."""
-        for cells in self._file.chunks():
-            for name, column in zip(self.names, cells, strict=False):
-                self._check_length(
-                    name, column.dictionary if pa.types.is_dictionary(column.type) else column
-                )
-            cells = (
-                list(map(decoded, cells))
-                if isinstance(self._file, ParquetFile)
-                else _without_blank_rows(cells)
-            )
-            if len(cells[0]):
-                yield cells + [pa.repeat(text, len(cells[0])) for text in self._constants.values()]
+        """Without blank rows. In Parquet and JSON Lines a row of nulls is a row."""
+        return check_repeats(self._chunks(), self.names, self.path)
 
     def survey(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> Dialect:
         """Work out the dialect from chunks, each with its rows' positions."""
-        style = self._file.style
-        stored = style.fractional if isinstance(style, SheetStyle) else frozenset()
-        surveys = {
-            position: Survey(
-                hint, replace(self._options, decimal=".") if position in stored else self._options
-            )
-            for position, hint in enumerate(self._hints)
-            if position not in self._typed
-        }
+        surveys = self._surveys(chunks)
+        separator = self._style.separator if isinstance(self._style, TextStyle) else ""
+        by_name = {self.names[position]: survey for position, survey in surveys.items()}
+        inference = Inference(by_name, self._options, self.path, separator)
+        columns = [self._column(at, surveys.get(at), inference) for at in range(len(self.names))]
+        texts = [survey for at, survey in surveys.items() if columns[at].notation.kind == "text"]
+        values = itertools.chain.from_iterable(survey.spellings for survey in texts)
+        return Dialect(
+            style=self._style,
+            columns=tuple(columns),
+            headed=self._layout.headed,
+            above=self._layout.above,
+            below=self._layout.below,
+            decimal=inference.decimal or ".",
+            marker=inference.marker,
+            notes=(*self._notes(), *inference.notes),
+            revealing=revealing(self._headings(), values),
+            questions=self._layout.questions,
+        )
+
+    def compact(self, cells: Cells) -> Cells:
+        """The same cells in less memory, and ready for both the survey and the frame."""
+        return cells if isinstance(self._style, ParquetStyle) else list(map(encoded, cells))
+
+    def frame(
+        self, cells: Cells, dialect: Dialect, *, start: int = 0, categorical: bool = False
+    ) -> pd.DataFrame:
+        """With `categorical`, columns whose categories a model knows have the type `category`."""
+        columns = {}
+        for column, array, hint in zip(dialect.columns, cells, self._hints, strict=True):
+            if column.name is not None:
+                known = hint.binding and bool(hint.categories)
+                columns[column.name] = column.read(array, categorical=categorical and known)
+        index = pd.RangeIndex(start, start + len(cells[0]))
+        return pd.DataFrame(columns, copy=False).set_axis(index)
+
+    def _chunks(self) -> Iterator[Cells]:
+        for cells in self._file.chunks():
+            for name, column in zip(self.names, cells, strict=False):
+                self._check_length(name, column)
+            if isinstance(self._style, ParquetStyle):
+                cells = list(map(decoded, cells))
+            elif not isinstance(self._style, JsonStyle):
+                cells = _without_blank_rows(cells)
+            rows = len(cells[0])
+            if rows:
+                yield cells + [pa.repeat(text, rows) for text in self._constants.values()]
+
+    def _surveys(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> dict[int, Survey]:
+        """Of each column that is read by way of text."""
+        pointed = self._stored_numbers()
+        surveys = {}
+        for position, hint in enumerate(self._hints):
+            if position not in self._stored and position not in self._repeats:
+                decimal = "." if position in pointed else self._options.decimal
+                surveys[position] = Survey(hint, replace(self._options, decimal=decimal))
         empty = True
         for cells, rows in chunks:
             empty = False
@@ -101,133 +144,103 @@ class Source:
                 survey.add(cells[position], rows)
         if empty:
             raise NoRowsError(
-                f"{self.path} has a header but no rows of data. Export the table again."
+                f"{self.path} has a header but no rows of data. Export the table again, or give "
+                "--no-header if its one line is a record."
             )
-        style, layout = self._file.style, self._file.layout
-        separator = style.separator if isinstance(style, TextStyle) else ""
-        inference = Inference(
-            {self.names[p]: survey for p, survey in surveys.items()},
-            self._options,
-            self.path,
-            separator,
-        )
-        columns = []
-        for position, (name, header) in enumerate(zip(self.names, self._headers, strict=True)):
-            if position in self._typed:
-                columns.append(
-                    Column(
-                        name=name,
-                        header=header,
-                        notation=self._typed[position],
-                        gaps=frozenset(self._options.missing),
-                    )
-                )
-            elif self._titled[position] or surveys[position].filled:
-                columns.append(inference.column(name, header))
-            else:
-                columns.append(Column(name=None, header="", notation=Words()))
-        around = [cell for row in (*layout.above, *layout.below) for cell in row]
-        words = (
-            cell
-            for p, survey in surveys.items()
-            if columns[p].notation.kind == "text"
-            for cell in survey.spellings
-        )
-        below = (quoted(" ".join(filter(None, row))) for row in layout.below)
-        units = (
-            f"The row {row} of {self.path} is read as part of the header, not as data."
-            for row in below
-        )
-        return Dialect(
-            style=style,
-            columns=tuple(columns),
-            above=layout.above,
-            below=layout.below,
-            decimal=inference.decimal or ".",
-            marker=inference.marker,
-            notes=(*units, *inference.notes),
-            revealing=revealing(
-                [*around, style.title] if isinstance(style, SheetStyle) else around, words
-            ),
-        )
+        return surveys
 
-    def compact(self, cells: Cells) -> Cells:
-        """The same cells in less memory, and ready for both the survey and the frame."""
-        return (
-            cells if isinstance(self._file, ParquetFile) else [encoded(column) for column in cells]
-        )
+    def _stored_numbers(self) -> frozenset[int]:
+        """The columns whose decimal mark is the format's own point."""
+        if isinstance(self._style, SheetStyle):
+            return self._style.fractional
+        return self._style.bare if isinstance(self._style, JsonStyle) else frozenset()
 
-    def frame(
-        self, cells: Cells, dialect: Dialect, *, start: int = 0, categorical: bool = False
-    ) -> pd.DataFrame:
-        """With `categorical`, the columns whose categories a model knows have the type `category`."""
-        columns = {
-            column.name: column.read(
-                array, categorical=categorical and hint.binding and bool(hint.categories)
-            )
-            for column, array, hint in zip(dialect.columns, cells, self._hints, strict=True)
-            if column.name is not None
-        }
-        return pd.DataFrame(columns, copy=False).set_axis(
-            pd.RangeIndex(start, start + len(cells[0]))
-        )
+    def _column(self, position: int, survey: Survey | None, inference: Inference) -> Column:
+        name = self.names[position]
+        header = self._headers[position]
+        if position in self._repeats:
+            original = self._repeats[position]
+            return Column(name=None, header=header, notation=Words(), repeats=original)
+        if survey is None:
+            gaps = frozenset(self._options.missing)
+            return Column(name=name, header=header, notation=self._stored[position], gaps=gaps)
+        if position in self._untitled and not survey.filled:
+            return Column(name=None, header="", notation=Words())
+        return replace(inference.column(name, header), levels=self._levels(position))
 
-    def _stored_types(self) -> dict[int, Typed]:
-        """Where a model expects another kind of value than Parquet stores, the values are read by way of text."""
-        style, typed = self._file.style, {}
-        for position, stored in enumerate(style.types if isinstance(style, ParquetStyle) else ()):
-            kind, hint = stored_kind(stored), self._hints[position]
-            if (
-                kind is None or stored == pa.uint64()
-            ):  # which may be too large for a number, like a long code
-                continue
-            if {kind, hint.kind} == {"whole", "number"}:
-                typed[position] = Typed("number")
-            elif hint.kind in (None, kind) or not hint.binding:
-                typed[position] = Typed(kind)
-        return typed
+    def _levels(self, position: int) -> tuple[str, ...]:
+        """A stored category that the model does not know is replaced, and must not be listed."""
+        if not isinstance(self._style, ParquetStyle):
+            return ()
+        stored = self._style.levels.get(position, ())
+        known = set(map(fold, self._hints[position].categories))
+        if self._hints[position].kind is None:
+            return stored
+        return tuple(level for level in stored if fold(level) in known)
+
+    def _stored_notations(self) -> dict[int, Typed | Nested]:
+        """Of each column that is read as it is stored, and not by way of text."""
+        notations: dict[int, Typed | Nested] = {}
+        if isinstance(self._style, JsonStyle):
+            notations = {at: Nested() for at in self._style.lists if self._hints[at].intact}
+        elif isinstance(self._style, ParquetStyle):
+            for position, stored in enumerate(self._style.types):
+                notation = _stored_notation(stored, self._hints[position])
+                # A number too large for an integer is a long code, and so text.
+                if notation is not None and position not in self._style.oversized:
+                    notations[position] = notation
+        return notations
+
+    def _headings(self) -> list[str]:
+        headings = list(itertools.chain(*self._layout.above, *self._layout.below))
+        if isinstance(self._style, SheetStyle):
+            headings.append(self._style.title)
+        return headings
+
+    def _notes(self) -> Iterator[str]:
+        if getattr(self._style, "encoding", None) == "cp1252" and not self._options.encoding:
+            yield f"{self.path} is read as Windows-1252. If it has another encoding: --encoding."
+        for row in self._layout.below:
+            text = quoted(" ".join(filter(None, row)))
+            yield f"The row {text} of {self.path} is read as part of the header, not as data."
 
     def _check_length(self, name: str, cells: pa.Array) -> None:
-        if cells.nbytes > MAX_CELL_LENGTH and cells.type in TEXT_TYPES:
-            lengths = pc.binary_length(cells)
-            if (pc.max(lengths).as_py() or 0) > MAX_CELL_LENGTH and pc.max(
-                pc.utf8_length(cells)
-            ).as_py() > MAX_CELL_LENGTH:
-                raise DripError(
-                    f'column "{name}" of {self.path} has a cell of more than {MAX_CELL_LENGTH:,} characters, which is '
-                    "the limit. Shorten it, or remove the column."
-                )
-
-
-def _open(
-    path: Path, options: ReadOptions, names: list[str]
-) -> "DelimitedFile | ParquetFile | WorkbookFile":
-    """By content, since names lie: many a `.xls` file is tab-separated text."""
-    if path.exists() and not path.is_file():
-        raise DripError(f"{path} is a folder or a pipe. Give a CSV, TSV, Parquet or xlsx file.")
-    try:
-        with path.open("rb") as file:
-            start = file.read(8)
-    except OSError as error:
-        raise DripError(f"cannot read {path}: {error.strerror}. Check the path.") from error
-    if start.startswith(b"PAR1") and not start.isalnum() and start[4:5] not in b",;|\t":
-        return ParquetFile(path)
-    if start.startswith(b"PK\x03\x04"):
-        from drip_tf.io.tables.formats.workbook import WorkbookFile
-
-        return WorkbookFile(path, options, names)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary
+        if cells.nbytes <= MAX_CELL_LENGTH or cells.type not in TEXT_TYPES:
+            return
+        # Bytes are counted at once, and characters only where the bytes are too many.
+        for length in (pc.binary_length, pc.utf8_length):
+            if not any_true(pc.greater(length(cells), MAX_CELL_LENGTH)):
+                return
         raise DripError(
-            f"{path} is an old xls workbook, or has a password. Save it as xlsx or CSV, without one."
+            f'column "{name}" of {self.path} has a cell of more than {MAX_CELL_LENGTH:,} '
+            "characters, which is the limit. Shorten it, or remove the column."
         )
-    return DelimitedFile(path, options, names)
+
+
+def _hints_for(names: list[str], expected: Expected, options: ReadOptions) -> list[Hint]:
+    hints = {**expected.hints, **dict.fromkeys(options.text, Hint("text"))}
+    folded = {fold(name): hint for name, hint in hints.items()}
+    return [hints.get(name) or folded.get(fold(name), expected.others) for name in names]
+
+
+def _stored_notation(stored: pa.DataType, hint: Hint) -> Typed | Nested | None:
+    """None for text, and where a model expects another kind of value than the file stores."""
+    if hint.intact and pa.types.is_nested(getattr(stored, "storage_type", stored)):
+        return Nested()
+    kind = stored_kind(stored)
+    if kind is None:
+        return None
+    if {kind, hint.kind} == {"whole", "number"}:
+        return Typed("number")
+    return Typed(kind) if hint.kind in (None, kind) or not hint.binding else None
 
 
 def _without_blank_rows(cells: Cells) -> Cells:
-    blank = None
+    blank = True
     for column in cells:
-        empty = pc.equal(pc.utf8_trim(column, BLANKS), "")
-        blank = empty if blank is None else pc.and_(blank, empty)
-        if not pc.any(blank).as_py():
+        blank = pc.and_(blank, pc.equal(pc.utf8_trim(column, BLANKS), ""))
+        if not any_true(blank):
             return cells
     return [column.filter(pc.invert(blank)) for column in cells]

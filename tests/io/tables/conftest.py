@@ -21,9 +21,8 @@ def read(save):
 
     def read(content, hints=None, **options):
         path = content if hasattr(content, "exists") else save(content)
-        frame = read_table(
-            path, options=ReadOptions(**options), expected=Expected(hints or {})
-        ).frame
+        expected = Expected(hints or {})
+        frame = read_table(path, options=ReadOptions(**options), expected=expected).frame
         return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
     return read
@@ -33,10 +32,11 @@ def read(save):
 def rewritten(save, tmp_path):
     """The bytes of a file that was read, changed and written in its own dialect."""
 
-    def rewritten(content, change=lambda frame: frame, *, exact=False, hints=None):
-        table = read_table(save(content), expected=Expected(hints or {}))
-        write_table(change(table.frame), tmp_path / "out.csv", table.dialect, exact=exact)
-        return (tmp_path / "out.csv").read_bytes()
+    def rewritten(content, change=lambda frame: frame, *, exact=False, hints=None, **options):
+        expected = Expected(hints or {})
+        table = read_table(save(content), options=ReadOptions(**options), expected=expected)
+        write_table(change(table.frame), tmp_path / "out", table.dialect, exact=exact)
+        return (tmp_path / "out").read_bytes()
 
     return rewritten
 

@@ -33,68 +33,67 @@ CELLS = {
     "datetime64[us]": st.dates(dt.date(1910, 1, 1), dt.date(2100, 1, 1)),
     "str": words,
 }
+NAMES = st.sampled_from(["col", "größe", "a b", "x,y"])
+MARKS = st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0")])
+NEGATIVES = st.sampled_from(["-{}", "({})", "{}-"])
+DAYS = st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+ENCODINGS = st.sampled_from(
+    [("utf-8", False), ("utf-8", True), ("utf-16-le", True), ("cp1252", False)]
+)
 
 
 @st.composite
 def frames(draw):
-    rows, columns = draw(st.integers(0, 6)), {}
-    for position, dtype in enumerate(
-        draw(st.lists(st.sampled_from(list(CELLS)), min_size=2, max_size=5))
-    ):
-        cells = [
-            draw(CELLS[dtype]),
-            *draw(st.lists(st.none() | CELLS[dtype], min_size=rows, max_size=rows)),
-        ]
+    rows = draw(st.integers(0, 6))
+    dtypes = draw(st.lists(st.sampled_from(list(CELLS)), min_size=2, max_size=5))
+    columns = {}
+    for letter, dtype in zip("abcde", dtypes, strict=False):
+        later = st.lists(st.none() | CELLS[dtype], min_size=rows, max_size=rows)
+        cells = [draw(CELLS[dtype]), *draw(later)]
         if dtype == "str":  # spellings of one category are merged on purpose
             first = {}
             cells = [cell and first.setdefault(fold(cell), cell) for cell in cells]
-        columns[f"{draw(st.sampled_from(['col', 'größe', 'a b', 'x,y']))} {'abcde'[position]}"] = (
-            pd.Series(cells, dtype=dtype)
-        )
+        columns[f"{draw(NAMES)} {letter}"] = pd.Series(cells, dtype=dtype)
     return pd.DataFrame(columns)
 
 
 @st.composite
-def dialects(draw, frame):
-    decimal, thousands = draw(
-        st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", "\u00a0")])
-    )
-    numbers = Numbers(
-        decimal=decimal, thousands=thousands, negative=draw(st.sampled_from(["-{}", "({})", "{}-"]))
-    )
-    day = draw(st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"]))
-    notations = {
-        "Int64": numbers,
-        "float64": numbers,
-        "boolean": Booleans("TRUE", "FALSE"),
-        "str": Words(),
-    }
-    dates, marker = (
-        Dates(day, padded=draw(st.booleans())),
-        draw(st.sampled_from(["", "?", "NA", "n/a"])),
-    )
-    encoding, bom = draw(
-        st.sampled_from([("utf-8", False), ("utf-8", True), ("utf-16-le", True), ("cp1252", False)])
-    )
+def styles(draw, width):
+    encoding, bom = draw(ENCODINGS)
     quoted = draw(st.booleans())
-    style = TextStyle(
+    return TextStyle(
         separator=draw(st.sampled_from(",;\t|")),
         encoding=encoding,
         bom=bom,
         line_end=draw(st.sampled_from(["\n", "\r\n", "\r"])),
-        quoted=frozenset(range(frame.shape[1] * quoted)),
+        quoted=frozenset(range(width) if quoted else ()),
         header_quoted=quoted,
     )
+
+
+@st.composite
+def dialects(draw, frame):
+    decimal, thousands = draw(MARKS)
+    numbers = Numbers(decimal=decimal, thousands=thousands, negative=draw(NEGATIVES))
+    dates = Dates(draw(DAYS), padded=draw(st.booleans()))
+    notations = {
+        "Int64": numbers,
+        "float64": numbers,
+        "boolean": Booleans("TRUE", "FALSE"),
+        "datetime64[us]": dates,
+        "str": Words(),
+    }
+    marker = draw(st.sampled_from(["", "?", "NA", "n/a"]))
     columns = tuple(
-        Column(name=name, header=name, notation=notations.get(str(dtype), dates), marker=marker)
+        Column(name=name, header=name, notation=notations[str(dtype)], marker=marker)
         for name, dtype in frame.dtypes.items()
     )
-    dialect = Dialect(
-        style=style, columns=columns, above=draw(st.sampled_from([(), (("Report",), ())]))
-    )
-    return dialect, ReadOptions(decimal=decimal, day_first=not day.startswith("%m"))
+    above = draw(st.sampled_from([(), (("Report",), ())]))
+    dialect = Dialect(style=draw(styles(frame.shape[1])), columns=columns, above=above)
+    return dialect, ReadOptions(decimal=decimal, day_first=not dates.day.startswith("%m"))
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=150)
 @given(data=st.data(), frame=frames(), name=st.sampled_from(["t.csv", "t.csv.gz"]))
 def test_text_files(data, frame, name, tmp_path):
@@ -102,18 +101,16 @@ def test_text_files(data, frame, name, tmp_path):
     write_table(frame, tmp_path / name, dialect)
     table = read_table(tmp_path / name, options=options)
     pd.testing.assert_frame_equal(table.frame, frame, check_exact=True)
-    assert (table.dialect.style.separator, table.dialect.style.line_end) == (
-        dialect.style.separator,
-        dialect.style.line_end,
-    )
+    assert table.dialect.style.separator == dialect.style.separator
+    assert table.dialect.style.line_end == dialect.style.line_end
     write_table(table.frame, tmp_path / name, table.dialect)
-    pd.testing.assert_frame_equal(
-        read_table(tmp_path / name, options=options).frame, frame, check_exact=True
-    )
+    again = read_table(tmp_path / name, options=options)
+    pd.testing.assert_frame_equal(again.frame, frame, check_exact=True)
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=40)
-@given(frame=frames(), name=st.sampled_from(["t.parquet", "t.xlsx"]))
-def test_workbooks_and_parquet(frame, name, tmp_path):
+@given(frame=frames(), name=st.sampled_from(["t.parquet", "t.xlsx", "t.jsonl"]))
+def test_other_formats(frame, name, tmp_path):
     write_table(frame, tmp_path / name)
     pd.testing.assert_frame_equal(read_table(tmp_path / name).frame, frame, check_exact=True)

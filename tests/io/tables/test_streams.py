@@ -21,9 +21,8 @@ def test_the_last_row_decides_the_types_of_the_first_chunk(
     assert len(chunks) > 10 and stream.rows == 601
     assert chunks[0].frame.iloc[0, :3].tolist() == [1234.0, "7", pd.Timestamp(2024, 1, 2)]
     assert len({tuple(chunk.frame.dtypes) for chunk in chunks}) == 1
-    pd.testing.assert_frame_equal(
-        pd.concat(chunk.frame for chunk in chunks), read_table(path).frame
-    )
+    joined = pd.concat(chunk.frame for chunk in chunks)
+    pd.testing.assert_frame_equal(joined, read_table(path).frame)
 
 
 def test_a_file_that_grows_between_the_passes_is_refused(save):
@@ -40,9 +39,8 @@ def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypat
         whole = read_table(path, sample=True)
         monkeypatch.setattr("drip_tf.io.tables.formats.delimited.BLOCK_BYTES", 4096)
         chunked = read_table(path, sample=True)
-    assert (
-        whole.frame["row"].tolist() == chunked.frame["row"].tolist() == sorted(set(whole.positions))
-    )
+    assert whole.frame["row"].tolist() == sorted(set(whole.positions))
+    assert chunked.frame.equals(whole.frame)
     assert kstest(whole.positions / 20_000, "uniform").pvalue > 0.01
     assert read_table(path, positions=whole.positions).frame.equals(whole.frame)
 
@@ -50,9 +48,7 @@ def test_a_sample_is_uniform_announced_and_independent_of_chunks(save, monkeypat
 def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_path, monkeypatch):
     monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 1000)
     places = shuffling.draw_order(1000, seed=1)
-    batches = (
-        pa.record_batch({"row": np.arange(start, start + 250)}) for start in range(0, 1000, 250)
-    )
+    batches = pa.table({"row": np.arange(1000)}).to_batches(250)
     shuffled = list(shuffling.reorder(batches, places, tmp_path))
     rows = np.concatenate([batch["row"] for batch in shuffled])
     assert len(shuffled) > 10 and not list(tmp_path.iterdir())
@@ -62,9 +58,8 @@ def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_pa
 
 
 def test_a_map_that_a_spreadsheet_saved_again_is_read(save):
-    assert shuffling.read_map(
-        save("Raw_row;Release_row;\r\n3;1;\r\n1;2;\r\n2;3;\r\n;;\r\n"), 3
-    ).tolist() == [1, 2, 0]
+    path = save("Raw_row;Release_row;\r\n3;1;\r\n1;2;\r\n2;3;\r\n;;\r\n")
+    assert shuffling.read_map(path, 3).tolist() == [1, 2, 0]
 
 
 @pytest.mark.parametrize(

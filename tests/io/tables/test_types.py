@@ -11,9 +11,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 
 def column(*cells, separator="\t"):
-    return f"id{separator}x\n" + "".join(
-        f"{row}{separator}{cell}\n" for row, cell in enumerate(cells)
-    )
+    rows = (f"{row}{separator}{cell}\n" for row, cell in enumerate(cells))
+    return f"id{separator}x\n" + "".join(rows)
 
 
 def test_columns_get_nullable_types(save):
@@ -38,6 +37,8 @@ NUMBERS = [
     (["41.0", "7.0"], [41, 7]),
     (["0.00000012", "25000000000.5"], [1.2e-7, 25000000000.5]),
     (["9007199254740993", "1"], [9007199254740993, 1]),
+    (["9,007,199,254,740,993", "1"], [9007199254740993, 1]),
+    (["9007199254740993.0", "1.0"], [9007199254740993, 1]),
 ]
 
 
@@ -108,11 +109,15 @@ def test_dates_are_read_and_written_in_their_notation(cells, read, rewritten):
 
 def test_times_may_come_and_go_and_zones_become_utc(read):
     cells = ["2024-01-31", "2024-01-31 08:30", "2024-01-31T08:30:15.25+02:00"]
-    assert [str(moment)[11:] for moment in read(column(*cells))["x"]] == [
-        "00:00:00",
-        "08:30:00",
-        "06:30:15.250000",
-    ]
+    times = [str(moment.time()) for moment in read(column(*cells))["x"]]
+    assert times == ["00:00:00", "08:30:00", "06:30:15.250000"]
+
+
+def test_an_attacker_gets_times_with_their_offsets(read):
+    cells = ["2024-01-31T08:30:15-05:00", "2024-01-31T08:30:15+05:30"]
+    assert read(column(*cells), {"x": Hint(intact=True)})["x"] == cells
+    assert read(column(*cells), {"x": Hint("date", binding=False, intact=True)})["x"] == cells
+    assert read(column("2024-01-31"), {"x": Hint(intact=True)})["x"] == [pd.Timestamp(2024, 1, 31)]
 
 
 def test_day_or_month_first_is_asked_unless_another_column_shows_it(read):
@@ -129,22 +134,14 @@ def test_an_impossible_date_is_refused_not_rolled_over(read):
 
 
 def test_every_usual_word_for_missing_is_missing_among_numbers(read):
-    assert (
-        read(column("1", "?", "NA", "n/a", "", "None", "-", "#DIV/0!", "NaN"))["x"]
-        == [1] + [None] * 8
-    )
+    text = column("1", "?", "NA", "n/a", "", "None", "-", "#DIV/0!", "NaN")
+    assert read(text)["x"] == [1] + [None] * 8
 
 
 def test_none_and_a_dash_are_categories_but_na_among_words_is_missing(read):
     with pytest.warns(DripWarning, match="--not-missing NA"):
-        assert read(column("nurse", "None", "-", "NA", "?", "n/a"))["x"] == [
-            "nurse",
-            "None",
-            "-",
-            None,
-            None,
-            None,
-        ]
+        values = read(column("nurse", "None", "-", "NA", "?", "n/a"))["x"]
+    assert values == ["nurse", "None", "-", None, None, None]
     assert read(column("nurse", "NA"), not_missing=("NA",))["x"] == ["nurse", "NA"]
 
 

@@ -1,4 +1,5 @@
 import datetime as dt
+import re
 import zipfile
 from decimal import Decimal
 
@@ -11,7 +12,7 @@ import pytest
 from drip_tf import DripError, DripWarning
 from drip_tf.io.tables import read_table, write_table
 from drip_tf.io.tables.formats import workbook
-from drip_tf.io.tables.options import Hint
+from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
@@ -90,15 +91,39 @@ def test_a_sheet_named_after_a_value_is_renamed(book, tmp_path):
 def test_text_is_never_a_formula_in_a_workbook(tmp_path, read):
     texts = ["=1+1", "#REF", "bell\x07", "_x0041_"]
     write_table(pd.DataFrame({"=head": texts}), tmp_path / "out.xlsx")
-    assert {
-        cell.data_type for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
-    } == {"s"}
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert {cell.data_type for cell in cells} == {"s"}
     assert read(tmp_path / "out.xlsx") == {"=head": texts}
 
 
 def test_a_formula_without_a_result_is_not_read_as_missing(book, read):
-    with pytest.raises(DripError, match="formulas without stored results"):
+    with pytest.raises(
+        DripError, match=r'formulas without stored results.*B2 of the sheet "Loans"'
+    ):
         read(book(Loans=[["a", "b"], [1, "=A2*2"]]))
+
+
+def with_results(path, results, *, computed):
+    """As a library writes a workbook with these results, or as a spreadsheet program saves it."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    sheet = "xl/worksheets/sheet1.xml"
+    for result in results:
+        parts[sheet] = re.sub("<v ?/>|<v></v>", f"<v>{result}</v>", parts[sheet], count=1)
+    if computed:
+        parts["xl/workbook.xml"] = parts["xl/workbook.xml"].replace('fullCalcOnLoad="1"', "")
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zero_that_stands_in_for_a_result_is_refused_but_a_computed_one_is_read(book, read):
+    rows = [["a", "b"], [0, "=A2*2"], [3, "=A3*2"]]
+    with pytest.raises(DripError, match="cell B2"):
+        read(with_results(book(Loans=rows), [0, 0], computed=False))
+    assert read(with_results(book(Loans=rows), [0, 6], computed=False))["b"] == [0, 6]
+    assert read(with_results(book(Loans=rows), [0, 0], computed=True))["b"] == [0, 0]
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, read, monkeypatch):
@@ -121,18 +146,23 @@ def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read
             "job": pa.array(["nurse", None]).dictionary_encode(),
             "home": pa.array(["own", "rent"], pa.large_string()),
             "member": [True, None],
+            "visits": pa.array([2**56 + 1, None], pa.uint64()),
+            "hash": pa.array([2**64 - 1, 1], pa.uint64()),
+            "cents": pa.array([Decimal(2**56 + 1), None], pa.decimal128(18, 0)),
+            "account": pa.array([Decimal(10**25 + 1), None], pa.decimal128(38, 0)),
+            "opens": pa.array([dt.time(8, 30), None], pa.time32("ms")),
+            "closes": [dt.time(17, 0, 1, 250), dt.time(0, 0)],
+            "waited": pa.array([dt.timedelta(days=1, seconds=5), None], pa.duration("us")),
+            "token": [b"\xff\x00", b"plain"],
+            "digest": pa.array([b"\x80a", None], pa.binary(2)),
         }
     )
-    stored = table.append_column(
-        "__index_level_0__", pa.array(["Ann", "Bo"])
-    ).replace_schema_metadata({"who": "Ann"})
-    pq.write_table(stored, tmp_path / "in.parquet")
+    indexed = table.append_column("__index_level_0__", pa.array(["Ann", "Bo"]))
+    pq.write_table(indexed.replace_schema_metadata({"who": "Ann"}), tmp_path / "in.parquet")
     values = read(tmp_path / "in.parquet")
-    assert (values["height"], values["pay"], values["age"]) == (
-        [168.7, 153.0],
-        [12.5, 0.1],
-        [41, None],
-    )
+    assert values["height"] == [168.7, 153.0]
+    assert values["pay"] == [12.5, 0.1]
+    assert values["age"] == [41, None]
     loaded = read_table(tmp_path / "in.parquet")
     write_table(loaded.frame, tmp_path / "out.parquet", loaded.dialect)
     assert pq.read_table(tmp_path / "out.parquet").equals(table, check_metadata=False)
@@ -141,9 +171,8 @@ def test_parquet_keeps_its_types_and_loses_its_index_and_metadata(tmp_path, read
 
 
 def test_an_overlong_parquet_cell_is_refused_before_it_is_repeated(tmp_path, read):
-    cells = pa.DictionaryArray.from_arrays(
-        [0] * 100_000, ["x" * (MAX_CELL_LENGTH + 1)]
-    )  # 100 GB if spelled out
+    overlong = "x" * (MAX_CELL_LENGTH + 1)
+    cells = pa.DictionaryArray.from_arrays([0] * 100_000, [overlong])  # 100 GB if spelled out
     pq.write_table(
         pa.table({"note": cells}),
         tmp_path / "in.parquet",
@@ -156,19 +185,47 @@ def test_an_overlong_parquet_cell_is_refused_before_it_is_repeated(tmp_path, rea
 
 
 def test_parquet_numbers_become_codes_where_the_model_has_codes(tmp_path, read):
-    pq.write_table(
-        pa.table(
-            {
-                "zip": [501, 90210],
-                "tags": [[1], None],
-                "hash": pa.array([2**64 - 1, 1], pa.uint64()),
-            }
-        ),
-        tmp_path / "in.parquet",
-    )
+    hashes = pa.array([2**64 - 1, 1], pa.uint64())
+    table = pa.table({"zip": [501, 90210], "tags": [[1], None], "hash": hashes})
+    pq.write_table(table, tmp_path / "in.parquet")
     values = read(tmp_path / "in.parquet", {"zip": Hint("text", ("00501", "90210"))})
     assert values == {
         "zip": ["00501", "90210"],
         "tags": ["[1]", None],
         "hash": [str(2**64 - 1), "1"],
     }
+
+
+def test_ordered_categories_keep_their_order_but_not_one_that_the_model_replaces(tmp_path):
+    grades = pd.Categorical(["high", "rare", "low"], ["low", "mid", "rare", "high"], ordered=True)
+    pd.DataFrame({"grade": grades}).to_parquet(tmp_path / "in.parquet")
+    expected = Expected({"grade": Hint("text", ("high", "low", "mid"))})
+    table = read_table(tmp_path / "in.parquet", expected=expected)
+    write_table(table.frame.replace("rare", "low"), tmp_path / "out.parquet", table.dialect)
+    written = pd.read_parquet(tmp_path / "out.parquet")["grade"]
+    assert written.tolist() == ["high", "low", "low"]
+    assert written.dtype == pd.CategoricalDtype(["low", "mid", "high"], ordered=True)
+    assert pq.read_schema(tmp_path / "out.parquet") == pq.read_schema(tmp_path / "in.parquet")
+
+
+@pytest.mark.parametrize("index", [pd.Index(["f", "m"]), pd.RangeIndex(10, 30, 10)])
+def test_a_named_index_is_a_column(index, tmp_path, read):
+    pd.DataFrame({"age": [41, 23]}, index.rename("key")).to_parquet(tmp_path / "in.parquet")
+    assert read(tmp_path / "in.parquet") == {"age": [41, 23], "key": list(index)}
+
+
+def test_an_attacker_gets_lists_as_lists_and_an_unnamed_index_too(tmp_path):
+    lists = [[0.5, 1.5], None]
+    pd.DataFrame({"embedding": lists}, ["f", "m"]).to_parquet(tmp_path / "in.parquet")
+    frame = read_table(tmp_path / "in.parquet", expected=Expected(others=Hint(intact=True))).frame
+    assert frame.to_dict("list") == {"embedding": lists, "__index_level_0__": ["f", "m"]}
+
+
+def test_a_sheet_without_a_header_is_written_without_one(book, read, tmp_path):
+    path = book(Loans=[[34, "clerk"], [38, "nurse"]])
+    with pytest.raises(DripError, match="--no-header"):
+        read(path)
+    table = read_table(path, options=ReadOptions(no_header=True))
+    write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert list(written.values) == [(34, "clerk"), (38, "nurse")]

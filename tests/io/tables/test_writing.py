@@ -13,22 +13,17 @@ pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 def test_new_values_take_the_files_notation_and_are_never_rounded(rewritten):
     def change(frame):
-        return frame.assign(
-            pay=[1234567.0, 0.125], age=pd.array([None, 41], "Int64"), day=frame["day"][::-1].values
-        )
+        ages = pd.array([None, 41], "Int64")
+        return frame.assign(pay=[1234567.0, 0.125], age=ages, day=frame["day"][::-1].values)
 
     text = "pay;age;day\r\n1.200,50;?;31.01.2024\r\n3,10;7;01.02.2023\r\n"
-    assert (
-        rewritten(text, change)
-        == b"pay;age;day\r\n1.234.567,00;?;01.02.2023\r\n0,125;41;31.01.2024\r\n"
-    )
+    written = rewritten(text, change)
+    assert written == b"pay;age;day\r\n1.234.567,00;?;01.02.2023\r\n0,125;41;31.01.2024\r\n"
 
 
 def test_a_column_without_gaps_gets_the_files_marker(rewritten):
-    assert (
-        rewritten("a,b\n?,x\n1,y\n", lambda frame: frame.assign(b=["x", None]))
-        == b"a,b\n?,x\n1,?\n"
-    )
+    written = rewritten("a,b\n?,x\n1,y\n", lambda frame: frame.assign(b=["x", None]))
+    assert written == b"a,b\n?,x\n1,?\n"
 
 
 def test_a_models_category_is_written_as_the_file_spells_it(rewritten):
@@ -54,10 +49,8 @@ def test_a_row_of_nothing_is_still_a_row(tmp_path):
 
 
 def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten, read):
-    risky, harmless = (
-        ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"],
-        ["+1", "-", "-5.5%", "+/-", "a=b", "="],
-    )
+    risky = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"]
+    harmless = ["+1", "-", "-5.5%", "+/-", "a=b", "="]
     text = "=head,n\n" + "".join(f"{cell},-1\n" for cell in risky + harmless)
     with pytest.warns(DripWarning, match="--exact"):
         written = rewritten(text)
@@ -73,17 +66,14 @@ def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten
 def test_a_title_that_tells_of_the_data_gives_way_to_a_stand_in(title, rewritten):
     text = f"{title}\n\nage,job,sex\n41,nurse,female\n"
     with pytest.warns(DripWarning, match="may tell of the raw data"):
-        assert (
-            rewritten(text, lambda frame: frame.drop(columns="sex")) == b"#\n\nage,job\n41,nurse\n"
-        )
+        written = rewritten(text, lambda frame: frame.drop(columns="sex"))
+    assert written == b"#\n\nage,job\n41,nurse\n"
 
 
 def test_units_follow_their_columns(rewritten):
     text = "age,weight,height\nyears,kg,cm\n41,70,180\n42,71,181\n"
-    assert (
-        rewritten(text, lambda frame: frame.drop(columns="weight"))
-        == b"age,height\nyears,cm\n41,180\n42,181\n"
-    )
+    written = rewritten(text, lambda frame: frame.drop(columns="weight"))
+    assert written == b"age,height\nyears,cm\n41,180\n42,181\n"
 
 
 def test_the_index_and_gzips_name_and_time_are_not_written(tmp_path):
@@ -99,11 +89,35 @@ def test_a_category_that_the_encoding_lacks_is_refused_and_nothing_is_left(rewri
     assert [path.name for path in tmp_path.iterdir()] == ["table.csv"]
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.xlsx"])
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.jsonl", "a.parquet", "a.xlsx"])
 def test_an_interrupted_write_leaves_the_earlier_file_alone(name, save, tmp_path):
-    table, output = read_table(save("a\n1\n")), save("earlier", name)
+    table = read_table(save("a\n1\n"))
+    output = save("earlier", name)
     with pytest.raises(KeyboardInterrupt), table_writer(output, table.dialect) as writer:
         writer.write(writer.encode(table.frame))
         raise KeyboardInterrupt
     assert output.read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
+def test_a_whole_number_past_a_floats_digits_keeps_them_all(name, save, read, tmp_path):
+    table = read_table(save(f"big,n\n{2**56 + 7},1\n,2\n{-(2**53) - 1},3\n"))
+    write_table(table.frame, tmp_path / name, table.dialect)
+    assert read(tmp_path / name)["big"] == [2**56 + 7, None, -(2**53) - 1]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.xlsx"])
+def test_a_time_zone_is_written_as_each_times_offset(name, read, tmp_path):
+    times = ["2024-01-31 08:30:00+01:00", "2024-07-01 00:00:00.250000+02:00"]
+    seen = pd.to_datetime(times, format="ISO8601", utc=True).tz_convert("Europe/Amsterdam")
+    write_table(pd.DataFrame({"seen": seen}), tmp_path / name)
+    assert read(tmp_path / name, text=("seen",)) == {"seen": times}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
+def test_a_time_that_had_an_offset_is_written_in_utc_and_says_so(name, save, read, tmp_path):
+    table = read_table(save("seen,n\n2024-01-31 08:30:00+05:30,1\n"))
+    write_table(table.frame, tmp_path / name, table.dialect)
+    [written] = read(tmp_path / name, text=("seen",))["seen"]
+    assert pd.Timestamp(written).isoformat() == "2024-01-31T03:00:00+00:00"

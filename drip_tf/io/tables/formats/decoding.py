@@ -1,87 +1,93 @@
-"""From a file's bytes to blocks of whole lines, in one pass: gzip, byte-order marks and encodings."""
+"""From a text file's bytes, gzipped or not, to blocks of whole lines."""
 
 import codecs
 import gzip
-import re
+import io
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import chardet
 
 from drip_tf.errors import DripError
 from drip_tf.limits import MAX_LINE_LENGTH
 
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-_WITH_BOM = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
-# Western text has an accent here and there. Other alphabets and two-byte encodings give runs of high bytes.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3,}|(?:[\x81-\x9f][\x40-\xff]){3,}")
-_HIGH_LINE = re.compile(rb"[^\r\n\x80-\xff]{0,40}[\x80-\xff][^\r\n]{0,200}")
+# What Windows and spreadsheets save. Given all that it knows to choose from, a detector takes a
+# short Western table with a few accents for Baltic or Turkish.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SAMPLE_BYTES = 2**20
+_GZIP = b"\x1f\x8b"
+_BOM = "\ufeff"
 
 
-class Decoder:
-    """While a file has shown nothing but ASCII its encoding stays open, and the first other byte decides it."""
+class TextFile:
+    """`encoding` and `bom` are such that a release can be written as this file was."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        self.bom = False
-        self.encoding = None if encoding is None else _canonical(encoding)
+        with self._opened() as file:
+            start = file.read(4)
+        self.encoding = _explicit(encoding or self._detect(), start)
+        self.bom = start.decode(self.encoding, errors="ignore").startswith(_BOM)
 
     def blocks(self, size: int) -> Iterator[str]:
-        """About `size` bytes at a time, each block ending with a line."""
-        rest = ""
-        for text in self._texts(size):
-            text = rest + text
-            # A carriage return at the very end may be half of a line end.
-            cut = max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
-            rest = text[cut:]
-            if len(rest) > MAX_LINE_LENGTH:
-                raise DripError(
-                    f"{self.path} has a line of more than {MAX_LINE_LENGTH:,} characters, which is the limit. "
-                    "Check that it is a table with a row on each line."
-                )
-            if cut:
-                yield text[:cut]
-        if rest:
-            yield rest + "\n"
-
-    def _texts(self, size: int) -> Iterator[str]:
-        decoder, line = None, 1
-        for index, data in enumerate(self._bytes(size)):
-            if index == 0:
-                data = self._begin(data)
-            if self.encoding is None and not data.isascii():
-                self.encoding = self._guess(data)
-            if decoder is None and self.encoding is not None:
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            try:
-                text = (
-                    data.decode("ascii")
-                    if decoder is None
-                    else decoder.decode(data, final=not data)
-                )
-            except UnicodeDecodeError as error:
-                line += data.count(b"\n", 0, error.start)
-                raise DripError(
-                    f"line {line:,} of {self.path} is not {self.encoding} text: the file mixes encodings, is cut "
-                    "short, or has another. Save it as UTF-8, or name its encoding with --encoding."
-                ) from error
-            line += text.count("\n")
-            yield text
-
-    def _bytes(self, size: int) -> Iterator[bytes]:
-        """Ends with an empty block."""
+        """About `size` characters at a time, each block ending with a line."""
         try:
-            with self.path.open("rb") as raw:
-                file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-                while data := file.read(size):
-                    # To the end of the line, so that the encoding is never judged on half a character.
-                    yield data + file.readline(4096)
-                yield b""
+            with self._opened() as file, io.TextIOWrapper(file, self.encoding, newline="") as text:
+                if self.bom:
+                    text.read(1)
+                while block := text.read(size):
+                    yield block + self._rest_of_line(text, block)
+        except UnicodeDecodeError as error:
+            raise DripError(
+                f"line {self._undecodable_line():,} of {self.path} is not {self.encoding} text: "
+                "the file mixes encodings, is cut short, or has another. Save it as UTF-8, or "
+                "name its encoding with --encoding."
+            ) from error
+
+    def _detect(self) -> str:
+        sample = self._sample()
+        found = chardet.detect(
+            sample, include_encodings=_ENCODINGS, no_match_encoding=None, max_bytes=len(sample)
+        )
+        if found["encoding"] is None:
+            raise DripError(
+                f"{self.path} is not a table, or is not UTF-8, UTF-16 or Windows-1252 text. DRIP "
+                "reads CSV, TSV, JSON Lines, Parquet and xlsx. Name another encoding with "
+                "--encoding."
+            )
+        return found["encoding"]
+
+    def _sample(self) -> bytes:
+        """The first block that is not all ASCII, since the only accent may be in the last row."""
+        with self._opened() as file:
+            first = block = file.read(_SAMPLE_BYTES)
+            while block and block.isascii():
+                block = file.read(_SAMPLE_BYTES)
+            return (block or first) + (file.read(4) or b"\n")
+
+    def _rest_of_line(self, text: io.TextIOWrapper, block: str) -> str:
+        if block.endswith("\n"):
+            return ""
+        rest = text.readline(MAX_LINE_LENGTH + 1)
+        if len(rest) > MAX_LINE_LENGTH:
+            raise DripError(
+                f"{self.path} has a line of more than {MAX_LINE_LENGTH:,} characters, which is "
+                "the limit. Check that it is a table with a row on each line."
+            )
+        return rest if (rest or block).endswith(("\n", "\r")) else rest + "\n"
+
+    def _undecodable_line(self) -> int:
+        with self._opened() as file, io.TextIOWrapper(file, self.encoding, "replace") as text:
+            damaged = (number for number, line in enumerate(text, 1) if "\ufffd" in line)
+            return next(damaged, 1)
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+        try:
+            with self.path.open("rb") as file:
+                yield gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise DripError(
                 f"{self.path} is a gzip file that is cut short or damaged. Copy it again."
@@ -89,42 +95,9 @@ class Decoder:
         except OSError as error:
             raise DripError(f"cannot read {self.path}: {error.strerror}.") from error
 
-    def _begin(self, data: bytes) -> bytes:
-        for bom, encoding in _BOMS.items():
-            if data.startswith(bom):
-                self.bom, self.encoding = True, encoding
-                return data.removeprefix(bom)
-        head = data[:4096]
-        if self.encoding is None:
-            even, odd = head[0::2].count(0), head[1::2].count(0)
-            if max(even, odd) > len(head) / 8 and min(even, odd) < max(even, odd) / 4:
-                self.encoding = "utf-16-le" if odd > even else "utf-16-be"
-            elif len(re.findall(rb"[\x01-\x08\x0e-\x19]", head)) > len(head) / 50:
-                raise DripError(
-                    f"{self.path} is not a table. DRIP reads CSV, TSV, Parquet and xlsx files."
-                )
-        return data
 
-    def _guess(self, data: bytes) -> str:
-        text = data.decode("utf-8", errors="replace")
-        broken = text.count("\ufffd") - data.count("\ufffd".encode())
-        if broken <= len(text) - len(text.encode("ascii", errors="ignore")) - broken:
-            return "utf-8"  # wholly or mostly; any other bytes are reported with their line
-        sample = b"\n".join(
-            _HIGH_LINE.findall(data[max(0, text.find("\ufffd") - 40) :][:200_000])[:200]
-        )
-        if sum(map(len, _NOT_WESTERN.findall(sample))) < sum(byte > 127 for byte in sample) / 3:
-            return "cp1252"
-        from charset_normalizer import from_bytes
-
-        best = from_bytes(sample).best()
-        raise DripError(
-            f"{self.path} is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding"
-            + (f" (it may be {best.encoding})." if best else ".")
-        )
-
-
-def _canonical(encoding: str) -> str:
+def _explicit(encoding: str, start: bytes) -> str:
+    """Python's name for the encoding, in the form that neither adds nor drops a byte-order mark."""
     try:
         "".encode(encoding)  # also refuses codecs that are not for text
         name = codecs.lookup(encoding).name
@@ -132,4 +105,7 @@ def _canonical(encoding: str) -> str:
         raise DripError(
             f'there is no encoding "{encoding}". Try utf-8, cp1252, cp1251, shift_jis or gbk.'
         ) from error
-    return _WITH_BOM.get(name, name)
+    if name in ("utf-16", "utf-32"):
+        big_endian = start.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+        return f"{name}-be" if big_endian else f"{name}-le"
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name

@@ -1,13 +1,12 @@
-"""Reading delimited text as a stream. Arrow parses the regular blocks, and Python's `csv` the others."""
+"""Reading delimited text as a stream. Arrow parses regular blocks, and Python's `csv` the rest."""
 
 import csv
 import io
 import itertools
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,178 +14,194 @@ import pyarrow.csv
 
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import TextStyle
-from drip_tf.io.tables.formats.decoding import Decoder
-from drip_tf.io.tables.inference.layout import HEAD_ROWS, check_width, filled, find_layout
-from drip_tf.io.tables.notation.cells import any_match, strings
+from drip_tf.io.tables.formats.decoding import TextFile
+from drip_tf.io.tables.formats.quoting import style_of
+from drip_tf.io.tables.inference.layout import Layout, check_width, find_layout
+from drip_tf.io.tables.inference.rows import HEAD_ROWS, Row, filled, usual_width
+from drip_tf.io.tables.inference.separators import (
+    Record,
+    find_separator,
+    first_records,
+    is_padded,
+    squeeze,
+)
+from drip_tf.io.tables.notation.cells import Cells, any_match, strings
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 
 BLOCK_BYTES = 4 * 2**20
+# Each column of a block costs a few calls, so a wide table is read in larger blocks.
+_COLUMNS_PER_BLOCK = 256
+_MOST_BLOCKS_JOINED = 8
 _HEAD_BYTES = 2**20
-_SEPARATORS = ",|;\t"  # on a tie the later wins: commas are common inside cells, tabs are not
+_MOST_HEAD_BLOCKS = 4
+_HEAD_LINES = 5 * HEAD_ROWS  # a row may take several
+_STYLE_ROWS = 30
 _FENCE = re.compile(r"\s*```\w*\s*")  # left around a table that was copied from Markdown
 
 
 class DelimitedFile:
-    def __init__(self, path: Path, options: ReadOptions, names: Collection[str]) -> None:
+    def __init__(self, text: TextFile, options: ReadOptions, names: Collection[str]) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-        self.path = path
-        self._decoder = Decoder(path, options.encoding)
+        self.path = text.path
+        self._text = text
         lines = self._head()
-        announced = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-        skipped = 1 if lines and (announced or _FENCE.fullmatch(lines[0])) else 0
+        announced = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
+        skipped = 1 if announced or _FENCE.fullmatch(lines[0]) else 0
         lines = lines[skipped:]
+        separator = options.separator or (announced and announced[1])
+        separator = separator or find_separator(lines, names)
+        self._padded = separator == " " and is_padded(lines)
+        if self._padded:
+            lines = list(map(squeeze, lines))
         try:
-            separator = options.separator or (announced[1] if announced else _find_separator(lines))
-            records = _records(lines, separator)
+            records = first_records(lines, separator)
         except csv.Error as error:
             raise self._malformed(error, skipped + 1) from error
-        rows = [row for row, _ in records]
-        at = options.header_row and options.header_row - skipped
-        layout = find_layout(rows, path, names=names, at=at)
-        ends = [0, *(end for _, end in records)]
-        header, *body = (
-            _fields("".join(lines[ends[row] : ends[row + 1]]), separator)
-            for row in [len(layout.above), *range(layout.start, len(rows))][:30]
-            if filled(rows[row])
-        )
-        # Rows may end with a separator that the header lacks, or the reverse.
-        self._named = filled(layout.header)[-1] + 1
-        widths = Counter(len(row) for row in rows[layout.start :] if filled(row))
-        usual = widths.most_common(1)[0][0] if widths else 0
-        self._width = max(self._named, usual)
-        self._labelled = max(self._named, min(len(layout.header), self._width))
-        check_width(self._width, path)
-        self._skip = skipped + ends[layout.start]
-        self.layout = replace(layout, header=(layout.header + ("",) * self._width)[: self._width])
-        last = lines[ends[layout.start] - 1]
-        self._style = TextStyle(
-            separator=separator,
-            line_end=last[len(last.rstrip("\r\n")) :],
-            spaced=_spaced(body),
-            header_spaced=_spaced([header]),
+        rows = [record.cells for record in records]
+        layout = find_layout(rows, self.path, options, names, skipped)
+        row_names = separator in " \t" and _has_row_names(layout, rows[layout.start :])
+        if row_names:
+            layout = replace(layout, header=("", *layout.header))
+        self.layout = self._measure(layout, rows[layout.start :])
+        self._lines_before = skipped + (records[layout.start - 1].end if layout.start else 0)
+        self.style = replace(
+            _style(lines, records, layout, separator),
+            encoding=text.encoding,
+            bom=text.bom,
             announced=bool(announced),
-            quoted=frozenset(
-                column for column in range(self._width) if _always_quoted(body, column)
-            ),
-            header_quoted=all(field.lstrip(" ").startswith('"') for field in header if field),
+            row_names=row_names,
         )
 
-    @property
-    def style(self) -> TextStyle:
-        """Final once the chunks have been read, since the encoding may show only late in the file."""
-        return replace(
-            self._style, encoding=self._decoder.encoding or "utf-8", bom=self._decoder.bom
-        )
-
-    def chunks(self) -> Iterator[list[pa.Array]]:
-        blocks = self._decoder.blocks(BLOCK_BYTES * min(1 + self._width // 256, 8))
+    def chunks(self) -> Iterator[Cells]:
+        joined = min(1 + self._width // _COLUMNS_PER_BLOCK, _MOST_BLOCKS_JOINED)
+        blocks = self._text.blocks(BLOCK_BYTES * joined)
+        if self._padded:
+            blocks = map(squeeze, blocks)
         line = 0
         for block in blocks:
-            while line < self._skip and block:
-                end = re.search(r"\r\n?|\n|\Z", block)
-                block, line = block[end.end() if end else None :], line + 1
+            while line < self._lines_before and block:
+                block = re.sub(r"\A[^\r\n]*(?:\r\n?|\n)?", "", block, count=1)
+                line += 1
             while block:
                 columns = self._parse_regular(block)
                 if columns is None:
                     columns, lines, block = self._parse_carefully(block, blocks, line)
                 else:
-                    lines, block = block.count("\n") or block.count("\r"), ""
+                    lines = block.count("\n") or block.count("\r")
+                    block = ""
                 line += lines
                 yield columns
 
     def _head(self) -> list[str]:
+        """The first lines. An empty file has one."""
         lines: list[str] = []
-        for block in itertools.islice(self._decoder.blocks(_HEAD_BYTES), 4):
-            lines += itertools.islice(io.StringIO(block, newline=""), 5 * HEAD_ROWS)
+        for block in itertools.islice(self._text.blocks(_HEAD_BYTES), _MOST_HEAD_BLOCKS):
+            lines += itertools.islice(_lines(block), _HEAD_LINES)
             if len(lines) >= HEAD_ROWS:
                 break
-        return lines
+        return lines or [""]
 
-    def _parse_regular(self, block: str) -> list[pa.Array] | None:
+    def _measure(self, layout: Layout, body: Sequence[Row]) -> Layout:
+        """Rows may end with a separator that the header lacks, or the reverse."""
+        if layout.headed:
+            self._needed = filled(layout.header)[-1] + 1  # cells that every row must have
+        else:
+            self._needed = len(layout.header)
+        self._width = max(self._needed, usual_width(body))
+        self._usable = min(len(layout.header), self._width)  # cells that a row may fill
+        check_width(self._width, self.path)
+        padding = ("",) * (self._width - self._usable)
+        return replace(layout, header=layout.header[: self._usable] + padding)
+
+    def _parse_regular(self, block: str) -> Cells | None:
         """None unless each line is one row of the usual width."""
         has_quotes = '"' in block
-        if (has_quotes and self._style.spaced) or "```" in block or block.startswith("\ufeff"):
+        if (has_quotes and self.style.spaced) or "```" in block or block.startswith("\ufeff"):
             return None
-        data, names = block.encode(), [str(position) for position in range(self._width)]
+        data = block.encode()
+        names = [str(position) for position in range(self._width)]
+        types = dict.fromkeys(names, pa.string())
+        size = len(data) + 1
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self._style.separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=size),
+                pyarrow.csv.ParseOptions(delimiter=self.style.separator, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         # Arrow lets a quote that is never closed swallow the rows after it.
-        if has_quotes and any(_has_line_end(column) for column in columns):
+        if has_quotes and any(map(_has_line_end, columns)):
             return None
-        if any(any_match(column, r"\S") for column in columns[self._labelled :]):
+        if any(any_match(column, r"\S") for column in columns[self._usable :]):
             return None
-        return (
-            [pc.ascii_ltrim(column, " ") for column in columns] if self._style.spaced else columns
-        )
+        if self.style.spaced:
+            return [pc.ascii_ltrim(column, " ") for column in columns]
+        return columns
 
     def _parse_carefully(
-        self, block: str, blocks: Iterator[str], before: int
-    ) -> tuple[list[pa.Array], int, str]:
-        """The last row may run on into the next block. Also returns the number of lines, and the rest of that block."""
-        waiting = deque(io.StringIO(block, newline=""))
+        self, block: str, blocks: Iterator[str], lines_before: int
+    ) -> tuple[Cells, int, str]:
+        """The cells, the count of lines read, and the rest of any block that a row ran into."""
+        waiting = deque(_lines(block))
+        total = len(waiting)
 
         def lines() -> Iterator[str]:
             while waiting:
                 yield waiting.popleft()
                 if not waiting:
-                    waiting.extend(io.StringIO(next(blocks, ""), newline=""))
+                    waiting.extend(_lines(next(blocks, "")))
 
         reader = csv.reader(
-            lines(),
-            delimiter=self._style.separator,
-            skipinitialspace=self._style.spaced,
-            strict=True,
+            lines(), delimiter=self.style.separator, skipinitialspace=self.style.spaced, strict=True
         )
-        rows, total = [], len(waiting)
+        rows = []
         while reader.line_num < total:
-            line = before + reader.line_num + 1
+            line = lines_before + reader.line_num + 1
             try:
                 row = next(reader)
             except csv.Error as error:
                 raise self._malformed(error, line) from error
-            if len(row) == self._width == self._labelled > 1:
+            if len(row) == self._width == self._usable > 1:
                 rows.append(row)
             elif filled(row) and not _FENCE.fullmatch("".join(row)):
                 rows.append(self._fitted(row, line))
-        columns = [strings(list(cells)) for cells in zip(*rows, strict=True)]
+        columns = [strings(cells) for cells in zip(*rows, strict=True)]
         return columns or [strings([])] * self._width, reader.line_num, "".join(waiting)
 
     def _fitted(self, row: list[str], line: int) -> list[str]:
-        if len(row) < self._named or filled(row)[-1] >= self._labelled:
-            cause = (
-                "it is cut short, or a note"
-                if len(row) < self._named
-                else "a cell with a separator lacks quotes"
-            )
-            raise DripError(
-                f"line {line:,} of {self.path} has {len(row)} cells, but the header has {self._named}. Perhaps "
-                f"{cause}: mend or remove the line. If the header is the wrong row, give --header-row or --separator."
-            )
-        return (row + [""] * self._width)[: self._width]
+        """The row at the table's width, if only blank cells make the difference."""
+        if len(row) < self._needed:
+            cause = "it is cut short, or a note"
+        elif filled(row)[-1] >= self._usable:
+            cause = "a cell with a separator lacks quotes"
+        else:
+            return (row + [""] * self._width)[: self._width]
+        others = "the header has" if self.layout.headed else "the others have"
+        raise DripError(
+            f"line {line:,} of {self.path} has {len(row)} cells, but {others} {self._needed}. "
+            f"Perhaps {cause}: mend or remove the line. If the header is the wrong row, give "
+            "--header-row or --separator."
+        )
 
     def _malformed(self, error: csv.Error, line: int) -> DripError:
         if "limit" in str(error):
             return DripError(
-                f"{self.path} has a cell of more than {MAX_CELL_LENGTH:,} characters, which is the limit, from line "
-                f"{line:,} on. Shorten it, or close the quote that it opens."
+                f"{self.path} has a cell of more than {MAX_CELL_LENGTH:,} characters, which is the "
+                f"limit, from line {line:,} on. Shorten it, or close the quote that it opens."
             )
         return DripError(
-            f"line {line:,} of {self.path} opens a quote that is not closed at the cell's end. Close it, and double "
-            "any quote inside the cell."
+            f"line {line:,} of {self.path} opens a quote that is not closed at the cell's end. "
+            "Close it, and double any quote inside the cell."
         )
+
+
+def _lines(block: str) -> Iterator[str]:
+    """With their ends. `str.splitlines` would also split at characters that end no row."""
+    return io.StringIO(block, newline="")
 
 
 def _has_line_end(column: pa.Array) -> bool:
@@ -194,51 +209,23 @@ def _has_line_end(column: pa.Array) -> bool:
     return b"\n" in data or b"\r" in data
 
 
-def _records(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
-    """The first rows, each with the number of lines up to its end."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS)]
+def _has_row_names(layout: Layout, body: Sequence[Row]) -> bool:
+    """Whether each row opens with its own name, over which the header has no cell, as R writes."""
+    body = [row for row in body if filled(row)]
+    one_more = all(len(row) == len(layout.header) + 1 for row in body)
+    if not layout.headed or not body or not one_more:
+        return False
+    distinct = len({row[0] for row in body}) == len(body)
+    return distinct and any(row[-1].strip() for row in body)
 
 
-def _find_separator(lines: Sequence[str]) -> str:
-    """The one that gives the longest run of rows of one width. Decimal commas lose, as the header has none."""
-
-    def score(separator: str) -> tuple[int, int, int]:
-        try:
-            widths = [len(row) for row, _ in _records(lines, separator) if filled(row)]
-        except csv.Error:
-            return 0, 0, 0
-        usual, count = max(Counter(widths).items(), key=lambda item: item[::-1], default=(1, 0))
-        if usual == 1:
-            return 0, 0, 0
-        near = (width > 1 and abs(width - usual) <= 1 for width in widths)
-        return max(len(list(run)) for fits, run in itertools.groupby(near) if fits), count, usual
-
-    scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(reversed(_SEPARATORS), key=scores.__getitem__)
-    return best if scores[best][0] else ","
-
-
-def _fields(record: str, separator: str) -> list[str]:
-    """The cells of a row with their quotes and spaces."""
-    mark = re.escape(separator)
-    return re.findall(
-        rf'(?:^|{mark})( *"[^"]*(?:""[^"]*)*"|[^{mark}]*)',
-        " " * record.startswith(separator) + record.rstrip("\r\n"),
-    )
-
-
-def _spaced(rows: Sequence[Sequence[str]]) -> bool:
-    fields = [field for row in rows for field in row[1:] if field]
-    return bool(fields) and all(field.startswith(" ") for field in fields)
-
-
-def _always_quoted(rows: Sequence[Sequence[str]], column: int) -> bool:
-    """Quotes around every value, even where none is needed. R leaves its `NA` bare among quoted cells."""
-    fields = [
-        text
-        for row in rows
-        if column < len(row) and (text := row[column].strip(" ")) not in ("", "NA")
-    ]
-    needless = any(not re.search(r'[,;|\t"\r\n]', field[1:-1]) for field in fields)
-    return needless and all(field.startswith('"') for field in fields)
+def _style(
+    lines: Sequence[str], records: Sequence[Record], layout: Layout, separator: str
+) -> TextStyle:
+    ends = [0, *(record.end for record in records)]
+    texts = ["".join(lines[start:end]) for start, end in itertools.pairwise(ends)]
+    header = texts[len(layout.above)] if layout.headed else ""
+    body = [at for at in range(layout.start, len(records)) if filled(records[at].cells)]
+    style = style_of(header, [texts[at] for at in body[:_STYLE_ROWS]], separator)
+    last_heading = texts[max(layout.start - 1, 0)]
+    return replace(style, line_end=last_heading.removeprefix(last_heading.rstrip("\r\n")))

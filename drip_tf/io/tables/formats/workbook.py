@@ -1,38 +1,53 @@
-"""Reading one sheet of an xlsx workbook. Its cells become text, so that one reader types every kind of file."""
+"""Reading one sheet of an xlsx workbook. Its cells become text, for one reader to type."""
 
 import datetime as dt
 import itertools
-import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, NamedTuple
 from xml.etree.ElementTree import ParseError
 
 import openpyxl
 import pyarrow as pa
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.dialect import SheetStyle
-from drip_tf.io.tables.inference.layout import (
-    HEAD_ROWS,
-    Layout,
-    check_width,
-    filled,
-    find_layout,
-    known_names,
-)
-from drip_tf.io.tables.notation.cells import strings
+from drip_tf.io.tables.formats.formulas import first_uncomputed
+from drip_tf.io.tables.inference.layout import Layout, check_width, find_layout
+from drip_tf.io.tables.inference.rows import HEAD_ROWS, filled, known_names
+from drip_tf.io.tables.notation.cells import Cells, strings
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_WORKBOOK_BYTES
 from drip_tf.names import fold, listing
 
 SHEET_ROWS = 1_048_576
 _CHUNK_ROWS = 20_000
-_UNCOMPUTED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>|/>)(?:<v ?/>|<v></v>)?</c>')
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    OSError,
+)
+
+
+class _Promise(NamedTuple):
+    """How likely a sheet is the one that is meant. Earlier fields count first."""
+
+    known_names: int
+    has_table: bool
+    has_cells: bool
+    visible: bool
 
 
 class WorkbookFile:
@@ -42,60 +57,47 @@ class WorkbookFile:
         self.path = path
         try:
             with path.open("rb") as file, warnings.catch_warnings():
-                warnings.filterwarnings(
-                    "ignore", module="openpyxl"
-                )  # about features that are not read anyway
-                self._check_archive(zipfile.ZipFile(file))
-                book = openpyxl.load_workbook(
-                    file, read_only=True, data_only=True, keep_links=False
-                )
-                sheet = self._choose(book.worksheets, options.sheet, names)
-                self._check_formulas(zipfile.ZipFile(file), sheet)
-                self._read(
-                    sheet, find_layout(_head(sheet), path, names=names, at=options.header_row)
-                )
+                # It warns of features that are not read anyway.
+                warnings.filterwarnings("ignore", module="openpyxl")
+                self._load(file, options, names)
         except DripError:
             raise
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            ParseError,
-            LookupError,
-            TypeError,
-            ValueError,
-            OSError,
-        ) as error:
+        except _DAMAGE as error:
             raise DripError(
                 f"{path} is not an xlsx workbook, or is damaged. Save it again as xlsx or CSV."
             ) from error
 
-    def chunks(self) -> Iterator[list[pa.Array]]:
+    def chunks(self) -> Iterator[Cells]:
         return iter(self._chunks)
+
+    def _load(self, file: IO[bytes], options: ReadOptions, names: Collection[str]) -> None:
+        archive = zipfile.ZipFile(file)
+        self._check_archive(archive)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        sheet = self._choose(book.worksheets, options.sheet, names)
+        address = first_uncomputed(archive, sheet._worksheet_path)
+        if address is not None:
+            raise DripError(
+                f"{self.path} has formulas without stored results, such as cell {address} of the "
+                f'sheet "{sheet.title}". Open it in a spreadsheet program, recalculate and save it.'
+            )
+        self._read(sheet, find_layout(_head(sheet), self.path, options, names))
 
     def _check_archive(self, archive: zipfile.ZipFile) -> None:
         if "[Content_Types].xml" not in archive.namelist():
             raise DripError(
-                f"{self.path} is an archive but not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
+                f"{self.path} is an archive but not an xlsx workbook. "
+                "Unpack it, or save it as xlsx or CSV."
             )
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise DripError(
-                f"{self.path} unpacks to more than {MAX_WORKBOOK_BYTES >> 20} MB, which is the limit for a workbook. "
-                "Save the sheet as CSV."
+                f"{self.path} unpacks to more than {MAX_WORKBOOK_BYTES >> 20} MB, which is the "
+                "limit for a workbook. Save the sheet as CSV."
             )
 
-    def _check_formulas(self, archive: zipfile.ZipFile, sheet: Any) -> None:
-        """A formula that no spreadsheet program has computed would be read as an empty cell."""
-        with archive.open(sheet._worksheet_path) as xml:
-            if any(
-                b"<f" in block and _UNCOMPUTED.search(block)
-                for block in iter(lambda: xml.read(2**22), b"")
-            ):
-                raise DripError(
-                    f"{self.path} has formulas without stored results. Open it in a spreadsheet program and save it."
-                )
-
-    def _choose(self, sheets: list[Any], wanted: str | None, names: Collection[str]) -> Any:
+    def _choose(
+        self, sheets: list[ReadOnlyWorksheet], wanted: str | None, names: Collection[str]
+    ) -> ReadOnlyWorksheet:
         titles = listing(sheet.title for sheet in sheets)
         if wanted is not None:
             for sheet in sheets:
@@ -104,69 +106,71 @@ class WorkbookFile:
             raise DripError(f'no sheet "{wanted}" in {self.path}. Sheets: {titles}')
         if len(sheets) == 1:
             return sheets[0]
-
-        def promise(sheet: Any) -> tuple[int, bool, bool, bool]:
-            rows = [row for row in _head(sheet) if filled(row)]
-            known = max((known_names(row, names) for row in rows), default=0)
-            return (
-                known,
-                sum(len(filled(row)) > 1 for row in rows) > 1,
-                bool(rows),
-                sheet.sheet_state == "visible",
-            )
-
-        scores = [promise(sheet) for sheet in sheets]
-        if scores.count(max(scores)) > 1 and max(scores)[2]:
+        promises = [_promise(sheet, names) for sheet in sheets]
+        best = max(promises)
+        if best.has_cells and promises.count(best) > 1:
             raise DripError(
                 f"{self.path} has several sheets that could be meant. Choose with --sheet: {titles}"
             )
-        sheet = sheets[scores.index(max(scores))]
+        sheet = sheets[promises.index(best)]
         notice(
-            f'Only the sheet "{sheet.title}" of {self.path} is read. --sheet chooses another: {titles}'
+            f'Only the sheet "{sheet.title}" of {self.path} is read. '
+            f"--sheet chooses another: {titles}"
         )
         return sheet
 
-    def _read(self, sheet: Any, layout: Layout) -> None:
+    def _read(self, sheet: ReadOnlyWorksheet, layout: Layout) -> None:
         formats: dict[int, str] = {}
-        fractional, chunks = set(), []
-        rows = itertools.islice(_rows(sheet), layout.start, None)
+        fractional: set[int] = set()
+        chunks = []
+        rows = filter(None, itertools.islice(_rows(sheet), layout.start, None))
         while batch := list(itertools.islice(rows, _CHUNK_ROWS)):
+            check_width(max(map(len, batch)), self.path)
             for row in batch:
-                for position, cell in enumerate(row):
-                    if (
-                        position not in formats
-                        and cell.value is not None
-                        and not isinstance(cell.value, str)
-                    ):
-                        formats[position] = cell.number_format
-                    if isinstance(cell.value, float):
-                        fractional.add(position)
-            texts = [[_text(cell.value) for cell in row] for row in batch if row]
-            check_width(max(map(len, texts), default=0), self.path)
-            chunks.append(
-                [strings(list(cells)) for cells in itertools.zip_longest(*texts, fillvalue="")]
-            )
+                _note_stored(row, formats, fractional)
+            columns = itertools.zip_longest(*map(_texts, batch), fillvalue="")
+            chunks.append(list(map(strings, columns)))
         width = max([len(layout.header), *map(len, chunks)])
-        self._chunks = [
-            chunk + [pa.repeat("", len(chunk[0]))] * (width - len(chunk))
-            for chunk in chunks
-            if chunk
-        ]
+        for chunk in chunks:
+            chunk += [pa.repeat("", len(chunk[0]))] * (width - len(chunk))
+        self._chunks = chunks
         self.style = SheetStyle(
             title=sheet.title, formats=formats, fractional=frozenset(fractional)
         )
-
-        def padded(row: tuple[str, ...]) -> tuple[str, ...]:
-            return row + ("",) * (width - len(row))
-
-        self.layout = Layout(
-            header=padded(layout.header),
-            above=tuple(map(padded, layout.above)),
-            below=tuple(map(padded, layout.below)),
+        self.layout = replace(
+            layout,
+            header=_padded(layout.header, width),
+            above=tuple(_padded(row, width) for row in layout.above),
+            below=tuple(_padded(row, width) for row in layout.below),
         )
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
+def _promise(sheet: ReadOnlyWorksheet, names: Collection[str]) -> _Promise:
+    rows = [row for row in _head(sheet) if filled(row)]
+    return _Promise(
+        known_names=max((known_names(row, names) for row in rows), default=0),
+        has_table=sum(len(filled(row)) > 1 for row in rows) > 1,
+        has_cells=bool(rows),
+        visible=sheet.sheet_state == "visible",
+    )
+
+
+def _note_stored(
+    row: Sequence[ReadOnlyCell], formats: dict[int, str], fractional: set[int]
+) -> None:
+    """Add the columns in which this row stores more than text, and those with a fraction."""
+    for position, cell in enumerate(row):
+        if position not in formats and not isinstance(cell.value, str | None):
+            formats[position] = cell.number_format
+        if isinstance(cell.value, float):
+            fractional.add(position)
+
+
+def _padded(row: tuple[str, ...], width: int) -> tuple[str, ...]:
+    return row + ("",) * (width - len(row))
+
+
+def _rows(sheet: ReadOnlyWorksheet) -> Iterator[tuple[ReadOnlyCell, ...]]:
     """Without the empty cells at each row's end."""
     sheet.reset_dimensions()  # the size that a workbook states is often wrong
     for number, row in enumerate(sheet.iter_rows()):
@@ -178,10 +182,12 @@ def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
         yield row[:end]
 
 
-def _head(sheet: Any) -> list[list[str]]:
-    return [
-        [_text(cell.value) for cell in row] for row in itertools.islice(_rows(sheet), HEAD_ROWS)
-    ]
+def _head(sheet: ReadOnlyWorksheet) -> list[list[str]]:
+    return list(map(_texts, itertools.islice(_rows(sheet), HEAD_ROWS)))
+
+
+def _texts(row: Sequence[ReadOnlyCell]) -> list[str]:
+    return [_text(cell.value) for cell in row]
 
 
 def _text(value: object) -> str:

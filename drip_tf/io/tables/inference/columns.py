@@ -1,4 +1,4 @@
-"""From the surveys of a file's columns to a notation for each. What stays ambiguous is asked, never guessed."""
+"""From the surveys of a file's columns to a notation for each. What is ambiguous is asked."""
 
 import re
 from collections import Counter
@@ -21,137 +21,169 @@ T = TypeVar("T")
 
 
 class Inference:
-    """A column that shows the decimal mark or the order of day and month settles it for those that do not."""
+    """A column that shows the decimal mark, or the order of day and month, settles it for all."""
 
     def __init__(
         self, surveys: Mapping[str, Survey], options: ReadOptions, source: object, separator: str
     ) -> None:
-        self._surveys, self._options, self._source, self._separator = (
-            surveys,
-            options,
-            source,
-            separator,
-        )
+        self._surveys = surveys
+        self._options = options
+        self._source = source
+        self._separator = separator
         self.notes: list[str] = []
         self._fitting = {name: self._fit(name, survey) for name, survey in surveys.items()}
-        certain = [
-            (surveys[name], trials[0].reading)
-            for name, trials in self._fitting.items()
-            if len(trials) == 1
-        ]
-        self.decimal = options.decimal or _agreed(
-            reading.decimal
-            for survey, reading in certain
-            if isinstance(reading, Numbers) and survey.marked
-        )
-        shown = _agreed(reading.day_first for _, reading in certain if isinstance(reading, Dates))
-        self._day_first = shown if options.day_first is None else options.day_first
-        gaps: Counter[str] = Counter()
-        for name, survey in surveys.items():
-            if survey.filled:
-                gaps.update(
-                    {gap: n for gap, n in survey.gaps.items() if gap in GAPS or self._fitting[name]}
-                )
-        self._file_gaps = set(gaps)
-        self.marker = _marker(gaps, "")
+        decimal, day_first = self._shown()
+        self.decimal = options.decimal or decimal
+        self._day_first = day_first if options.day_first is None else options.day_first
+        self._file_gaps = self._sure_gaps()
+        self.marker = _marker(self._file_gaps, "")
 
     def column(self, name: str, header: str) -> Column:
-        survey, notation = self._surveys[name], self._notation(name)
-        gaps, marker = Counter(survey.gaps), self.marker
+        notation = self._notation(name)
         if notation is None:
-            kept = {gap: count for gap, count in gaps.items() if self._is_category(name, gap)}
-            gaps -= Counter(kept)
-            cells = [cell for cell, _ in (survey.spellings + Counter(kept)).most_common()]
-            notation = Words.learn(cells, survey.hint.categories)
-            if marker not in GAPS and (
-                marker != "NA" or marker in kept or marker in survey.hint.categories
-            ):
-                marker = ""
+            return self._text_column(name, header)
+        gaps = self._surveys[name].gaps
+        marker = _marker(gaps, self.marker)
         return Column(
-            name=name,
-            header=header,
-            notation=notation,
-            gaps=frozenset(gaps),
-            marker=_marker(gaps, marker),
+            name=name, header=header, notation=notation, gaps=frozenset(gaps), marker=marker
         )
+
+    def _shown(self) -> tuple[str | None, bool | None]:
+        """The decimal mark, and whether days come first, by the columns that leave no doubt."""
+        decimals = []
+        orders = []
+        for name, trials in self._fitting.items():
+            reading = trials[0].reading if len(trials) == 1 else None
+            if isinstance(reading, Numbers) and self._surveys[name].marked:
+                decimals.append(reading.decimal)
+            elif isinstance(reading, Dates):
+                orders.append(reading.day_first)
+        return _agreed(decimals), _agreed(orders)
+
+    def _sure_gaps(self) -> Counter[str]:
+        """The file's words for "missing", leaving out those that may be categories."""
+        gaps: Counter[str] = Counter()
+        for name, survey in self._surveys.items():
+            for gap, count in survey.gaps.items():
+                if survey.filled and (gap in GAPS or self._fitting[name]):
+                    gaps[gap] += count
+        return gaps
 
     def _fit(self, name: str, survey: Survey) -> list[Trial]:
         """The readings that fit every cell; none for text."""
         hint = survey.hint
         if hint.kind == "text" and (hint.binding or set(survey.examples()) <= set(hint.categories)):
             return []
-        counted = hint.kind in ("whole", "number")
-        trials = [
-            t
-            for t in survey.trials
-            if counted or not (survey.coded and isinstance(t.reading, Numbers))
-        ]
-        fitting = [trial for trial in trials if not trial.misfits]
-        if fitting or not trials:
-            return [trial for trial in fitting if type(trial.reading) is type(fitting[0].reading)]
+        if hint.intact and survey.zoned:
+            return []
+        trials = survey.trials
+        if survey.coded and hint.kind not in ("whole", "number"):
+            trials = [trial for trial in trials if not isinstance(trial.reading, Numbers)]
+        if not trials:
+            return []
         best = min(trials, key=lambda trial: trial.misfits)
-        if survey.bound or (
-            len(survey.spellings) > _MANY_VALUES and not isinstance(best.reading, Booleans)
-        ):
-            text, row = next(iter(best.strays.items()))
-            like = "those that the model was fitted on" if survey.bound else "the others"
-            other = "" if survey.bound else f', or --text "{name}" if the column holds codes'
-            raise DripError(
-                f'column "{name}" of {self._source} has {quoted(text)} in data row {row + 1:,}, which is not a '
-                f"{_NOUNS[best.reading.kind]} like {like}. "
-                f"Mend the cell, or give --missing {quoted(text)} if it means no value{other}."
-            )
+        if not best.misfits:
+            alike = (trial for trial in trials if type(trial.reading) is type(best.reading))
+            return [trial for trial in alike if not trial.misfits]
+        varied = len(survey.spellings) > _MANY_VALUES and not isinstance(best.reading, Booleans)
+        if survey.bound or varied:
+            raise self._stray(name, best)
         return []
 
+    def _stray(self, name: str, trial: Trial) -> DripError:
+        text, row = next(iter(trial.strays.items()))
+        fix = f"Mend the cell, or give --missing {quoted(text)} if it means no value"
+        if self._surveys[name].bound:
+            like = "those that the model was fitted on"
+        else:
+            like = "the others"
+            fix += f', or --text "{name}" if the column holds codes'
+        return DripError(
+            f'column "{name}" of {self._source} has {quoted(text)} in data row {row + 1:,}, '
+            f"which is not a {_NOUNS[trial.reading.kind]} like {like}. {fix}."
+        )
+
     def _notation(self, name: str) -> Notation | None:
-        survey, trials = self._surveys[name], self._fitting[name]
-        kind = survey.hint.kind
+        """None for text."""
+        survey = self._surveys[name]
+        trials = self._fitting[name]
         if not survey.filled:
-            if kind in ("whole", "number") or (kind is None and set(survey.gaps) & {"NaN", "nan"}):
-                return Numbers(decimal=self.decimal or ".", whole=kind == "whole")
-            return Dates() if kind == "date" else Booleans() if kind == "boolean" else None
+            return self._empty_notation(survey)
         if not trials:
             return None
-        reading, examples = trials[0].reading, survey.examples()
+        reading = trials[0].reading
+        in_doubt = len(trials) > 1
         if isinstance(reading, Numbers):
-            decimal = self._decimal_of(name, survey) if len(trials) > 1 else reading.decimal
-            reading = replace(reading, decimal=decimal)
+            if in_doubt:
+                reading = replace(reading, decimal=self._decimal_of(name))
             whole = next(trial.whole for trial in trials if trial.reading == reading)
-            return reading.styled(examples, whole=whole and kind != "number")
-        if isinstance(reading, Dates) and len(trials) > 1 and reading.day_first is not None:
-            if self._day_first is None:
-                raise DripError(
-                    f'the dates in column "{name}" of {self._source}, such as {quoted(examples[0])}, could have the '
-                    "day or the month first. Say which with --dates day-first or --dates month-first."
-                )
-            readings = (trial.reading for trial in trials)
-            reading = next(
-                (r for r in readings if isinstance(r, Dates) and r.day_first == self._day_first),
-                reading,
-            )
-        return reading.styled(examples)
+            return reading.styled(survey.examples(), whole=whole and survey.hint.kind != "number")
+        if isinstance(reading, Dates) and in_doubt and reading.day_first is not None:
+            reading = self._dates_of(name) or reading
+        return reading.styled(survey.examples())
 
-    def _decimal_of(self, name: str, survey: Survey) -> str:
+    def _empty_notation(self, survey: Survey) -> Notation | None:
+        kind = survey.hint.kind
+        if kind is None and not {"NaN", "nan"}.isdisjoint(survey.gaps):
+            kind = "number"
+        if kind in ("whole", "number"):
+            return Numbers(decimal=self.decimal or ".", whole=kind == "whole")
+        if kind == "date":
+            return Dates()
+        return Booleans() if kind == "boolean" else None
+
+    def _dates_of(self, name: str) -> Dates | None:
+        """For a column that both orders of day and month fit."""
+        if self._day_first is None:
+            example = quoted(self._surveys[name].examples()[0])
+            raise DripError(
+                f'the dates in column "{name}" of {self._source}, such as {example}, could have '
+                "the day or the month first. Say which with --dates day-first or "
+                "--dates month-first."
+            )
+        for trial in self._fitting[name]:
+            if isinstance(trial.reading, Dates) and trial.reading.day_first == self._day_first:
+                return trial.reading
+        return None
+
+    def _decimal_of(self, name: str) -> str:
         """For a column that both marks fit: it has neither, or three digits after each (1.234)."""
+        survey = self._surveys[name]
         if self.decimal or not survey.marked:
             return self.decimal or "."
-        example = next(
-            (text for text in survey.examples(10_000) if re.search("[.,]", text)), "1.234"
-        )
+        marked = (text for text in survey.examples(most=None) if re.search("[.,]", text))
+        example = next(marked, "1.234")
+        place = f'{quoted(example)} in column "{name}" of {self._source}'
         if self._separator == "," and "," in example:
             self.notes.append(
-                f'{quoted(example)} in column "{name}" of {self._source} is read as thousands. '
-                'If the comma is a decimal mark, give --decimal ",".'
+                f'{place} is read as thousands. If the comma is a decimal mark, give --decimal ",".'
             )
         elif self._separator == ";" or "," in example:
             raise DripError(
-                f'the mark in numbers such as {quoted(example)} in column "{name}" of {self._source} could set off '
-                'decimals or thousands. Name the decimal mark: --decimal "." or --decimal ",".'
+                f"the mark in numbers such as {place} could set off decimals or thousands. "
+                'Name the decimal mark: --decimal "." or --decimal ",".'
             )
         return "."
 
+    def _text_column(self, name: str, header: str) -> Column:
+        survey = self._surveys[name]
+        categories = survey.hint.categories
+        kept = Counter({gap: n for gap, n in survey.gaps.items() if self._is_category(name, gap)})
+        gaps = survey.gaps - kept
+        cells = [cell for cell, _ in (survey.spellings + kept).most_common()]
+        # The file's marker serves here only if it cannot be read back as a category.
+        na_is_free = "NA" not in kept and "NA" not in categories
+        usable = self.marker in GAPS or (self.marker == "NA" and na_is_free)
+        return Column(
+            name=name,
+            header=header,
+            notation=Words.learn(cells, categories),
+            gaps=frozenset(gaps),
+            marker=_marker(gaps, self.marker if usable else ""),
+        )
+
     def _is_category(self, name: str, gap: str) -> bool:
-        """Whether a word that would mean "missing" among numbers is one of this text column's categories."""
+        """Whether a word that means "missing" among numbers is a category in this text column."""
         survey = self._surveys[name]
         if gap in self._options.missing or not gap:
             return False
@@ -161,21 +193,25 @@ class Inference:
             return gap in DOUBTFUL_GAPS
         if survey.hint.categories or not survey.filled:
             return False
+        return self._na_is_code(name)
+
+    def _na_is_code(self, name: str) -> bool:
+        """`NA` is Namibia or North America among other short words in capitals."""
+        survey = self._surveys[name]
+        missing_elsewhere = "NA" in self._file_gaps
+        code = r"[A-Z]{2}" if missing_elsewhere else r"[A-Z]{2,4}"
         others = survey.examples()
-        longest = 2 if "NA" in self._file_gaps else 4
-        codes = [
-            text
-            for text in others
-            if re.fullmatch(rf"[A-Z]{{2,{longest}}}", text) and text not in ("YES", "NO")
-        ]
+        codes = [text for text in others if re.fullmatch(code, text) and text not in ("YES", "NO")]
         if len(codes) > len(others) / 2:
             self.notes.append(
-                f'"NA" in column "{name}" is read as a code like "{codes[0]}". If it means no value: --missing NA.'
+                f'"NA" in column "{name}" is read as a code like "{codes[0]}". '
+                "If it means no value: --missing NA."
             )
             return True
-        if "NA" not in self._file_gaps and survey.hint.kind is None:
+        if not missing_elsewhere and survey.hint.kind is None:
             self.notes.append(
-                f'"NA" in column "{name}" is read as missing. If it is a category: --not-missing NA.'
+                f'"NA" in column "{name}" is read as missing. '
+                "If it is a category: --not-missing NA."
             )
         return False
 
@@ -187,6 +223,7 @@ def _agreed(votes: Iterable[T | None]) -> T | None:
 
 def _marker(gaps: Counter[str], default: str) -> str:
     """The commonest, though never a spreadsheet's report of a failed formula."""
-    return next(
-        (gap for gap, _ in gaps.most_common() if gap == "#N/A" or not gap.startswith("#")), default
-    )
+    for gap, _ in gaps.most_common():
+        if gap == "#N/A" or not gap.startswith("#"):
+            return gap
+    return default

@@ -1,4 +1,4 @@
-"""Finding the header among a file's first rows, with titles above it and units below."""
+"""Finding the header among a file's first rows, with titles above it and more headings below."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,135 +6,189 @@ from dataclasses import dataclass
 
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import Rows
-from drip_tf.io.tables.notation.cells import BLANKS, DOUBTFUL_GAPS, GAPS
+from drip_tf.io.tables.inference.header import check_header
+from drip_tf.io.tables.inference.rows import (
+    Row,
+    cell,
+    figure_columns,
+    filled,
+    is_figure,
+    is_gap,
+    known_names,
+    usual_width,
+    values,
+)
+from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_COLUMNS
-from drip_tf.names import fold
 
-HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 50
-_FIGURE = re.compile(r"[(+\-−$€£¥₹ ]*[.,]?\d[\d\s.,'’:/T+\-eE]*[)%$€£¥₹Z]*")
-Row = Sequence[str]
+_MOST_ROWS_BELOW = 3
+_BODY_ROWS = 20  # from the middle of the first rows, to show which columns hold figures
+# What Qualtrics and SurveyMonkey write in a heading row of their exports.
+_SURVEY_MARK = re.compile(r"""\{["']ImportId["'].*|Open-Ended Response""")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
+    """In a file that is not `headed`, the header's cells are all empty."""
+
     header: tuple[str, ...]
     above: Rows = ()
     below: Rows = ()
+    headed: bool = True
 
     @property
     def start(self) -> int:
         """The position of the first row of data."""
-        return len(self.above) + 1 + len(self.below)
+        header_rows = 1 if self.headed else 0
+        return len(self.above) + header_rows + len(self.below)
 
-
-def filled(row: Row) -> list[int]:
-    return [position for position, cell in enumerate(row) if cell.strip(BLANKS)]
+    @property
+    def questions(self) -> frozenset[str]:
+        """The headings under the header that a survey's author or its tool wrote."""
+        from_tool = any(map(_is_survey_heading, self.below))
+        found: set[str] = set()
+        for row in self.below:
+            found.update(text for text in row if from_tool or re.search(r"\w\s?\?", text))
+        return frozenset(found)
 
 
 def check_width(width: int, source: object) -> None:
     if width > MAX_COLUMNS:
         raise DripError(
-            f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Remove those not needed."
+            f"{source} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Remove those not needed."
         )
-
-
-def known_names(row: Row, names: Collection[str]) -> int:
-    return len({fold(cell.strip(BLANKS)) for cell in row} & {fold(name) for name in names})
 
 
 def find_layout(
-    rows: Sequence[Row], source: object, *, names: Collection[str] = (), at: int | None = None
+    rows: Sequence[Row],
+    source: object,
+    options: ReadOptions,
+    names: Collection[str],
+    skipped: int = 0,
 ) -> Layout:
-    """`rows` include blank ones. `names` are columns that the header should have; `at` is its row, from 1."""
+    """`rows` include blank ones, and follow `skipped` lines. The header should have `names`."""
     used = [position for position, row in enumerate(rows) if filled(row)]
     if not used:
         raise DripError(f"{source} is empty. Export the table again.")
-    if at is not None and at - 1 not in used:
-        raise DripError(
-            f"row {at} of {source} is empty or far down, so it is not the header. Check --header-row."
-        )
     check_width(max(len(rows[position]) for position in used), source)
-    body = [rows[position] for position in used[len(used) // 2 :][:20]]
-    figures = _figure_columns(body)
-    top = used[:_MOST_TITLE_ROWS]
-    header = at - 1 if at is not None else _find_header(rows, top, body, figures)
-    if at is None and names and not known_names(rows[header], names):
-        header = max([header, *top], key=lambda position: known_names(rows[position], names))
-    end = header + 1
-    while end < min(header + 4, len(rows) - 1) and _is_second_header(
-        rows[end], rows[end + 1 :], figures
-    ):
-        end += 1
+    body = [rows[position] for position in used[len(used) // 2 :][:_BODY_ROWS]]
+    figures = figure_columns(body)
+    if options.no_header:
+        return _without_header(rows, used, figures)
+    if options.header_row is None:
+        header = _find_header(rows, used, figures, names)
+    else:
+        header = options.header_row - skipped - 1
+        if header not in used:
+            raise DripError(
+                f"row {options.header_row} of {source} is empty or far down, so it is not the "
+                "header. Check --header-row."
+            )
+    start = _first_record(rows, header, figures)
+    if options.header_row is None:
+        check_header(rows[header], rows[start:], names, source, line=skipped + header + 1)
     return Layout(
         header=tuple(rows[header]),
-        above=tuple(map(tuple, rows[:header])),
-        below=tuple(map(tuple, rows[header + 1 : end])),
+        above=_frozen(rows[:header]),
+        below=_frozen(rows[header + 1 : start]),
     )
 
 
-def _cell(row: Row, position: int) -> str:
-    return row[position].strip(BLANKS) if position < len(row) else ""
+def _frozen(rows: Sequence[Row]) -> Rows:
+    return tuple(map(tuple, rows))
 
 
-def _is_figure(cell: str) -> bool:
-    return len(cell) < 50 and _FIGURE.fullmatch(cell) is not None
+def _without_header(rows: Sequence[Row], used: list[int], figures: list[int]) -> Layout:
+    width = usual_width(rows[used[len(used) // 2] :])
+    records = (position for position in used if not _is_title(rows[position], width, figures))
+    start = next(records, used[0])
+    return Layout(header=("",) * width, above=_frozen(rows[:start]), headed=False)
 
 
-def _is_gap(cell: str) -> bool:
-    return cell in GAPS or cell in DOUBTFUL_GAPS
-
-
-def _figure_columns(body: Sequence[Row]) -> list[int]:
-    """The columns that hold numbers or dates, by which a row of data differs from a row of names."""
-    columns = ([_cell(row, position) for row in body] for position in range(max(map(len, body))))
-    votes = ([_is_figure(cell) for cell in column if not _is_gap(cell)] for column in columns)
-    return [position for position, vote in enumerate(votes) if sum(vote) > len(vote) / 2]
+def _is_title(row: Row, width: int, figures: list[int]) -> bool:
+    """A lone phrase, in a short row or over figures. Anything else may be a record."""
+    first, *others = filled(row)
+    text = cell(row, first)
+    if others or is_gap(text) or is_figure(text):
+        return False
+    return len(row) < width or (width > 1 and first in figures)
 
 
 def _find_header(
-    rows: Sequence[Row], top: list[int], body: Sequence[Row], figures: list[int]
+    rows: Sequence[Row], used: list[int], figures: list[int], names: Collection[str]
 ) -> int:
-    """The row with most names above the first row of figures. Without figures, the first that is mostly filled."""
-    used = {position for row in body for position in filled(row)}
+    """The row that looks most like a header, unless another has the known names and it has none."""
+    top = used[:_MOST_TITLE_ROWS]
+    header = _likeliest_header(rows, top, figures)
+    # Numbers as names are those of a file without a header, and any record may hold them.
+    words = [name for name in names if not name.isdecimal()]
+    if not words or known_names(rows[header], words):
+        return header
+    return max([header, *top], key=lambda position: known_names(rows[position], words))
+
+
+def _likeliest_header(rows: Sequence[Row], top: list[int], figures: list[int]) -> int:
+    """The row with most names above the first figures. Else the first that is mostly filled."""
+    columns = set().union(*(filled(rows[position]) for position in top))
     index = {0} & set(figures)  # row numbers, over which pandas and R leave the header blank
-    wide = [
-        position for position in top if len({*filled(rows[position]), *index}) > len(used) / 2
-    ] or top
+    wide = [at for at in top if len({*filled(rows[at]), *index}) > len(columns) / 2] or top
+    if not figures:
+        return wide[0]
     candidates = []
-    for position in wide if figures else wide[:1]:
-        if any(_is_figure(_cell(rows[position], column)) for column in figures):
+    for position in wide:
+        if _is_survey_heading(rows[position]):
+            return top[0] if position == wide[0] else wide[0]
+        if any(is_figure(cell(rows[position], column)) for column in figures):
             break
         candidates.append(position)
-
-    def distinct_names(position: int) -> int:
-        return len({text for cell in rows[position] if not _is_gap(text := cell.strip(BLANKS))})
-
-    best = max(candidates, key=distinct_names, default=wide[0])
+    best = max(candidates, key=lambda at: _distinct_names(rows[at]), default=wide[0])
     # A later row has to be names throughout: else it is data whose figures are missing.
-    return (
-        best
-        if all(not _is_gap(_cell(rows[best], column)) for column in set(figures) - index)
-        else wide[0]
-    )
+    has_gaps = any(is_gap(cell(rows[best], column)) for column in set(figures) - index)
+    return wide[0] if has_gaps else best
 
 
-def _is_second_header(row: Row, later: Sequence[Row], figures: list[int]) -> bool:
-    """Words where the rows under it have figures, and none of their categories."""
-    cells = [_cell(row, column) for column in figures]
-    if not figures or not filled(row) or any(map(_is_figure, cells)):
-        return False
-    if all(re.fullmatch(r"[-–—:=]+", _cell(row, column)) for column in filled(row)):
+def _distinct_names(row: Row) -> int:
+    texts = {cell(row, position) for position in range(len(row))}
+    return sum(not is_gap(text) for text in texts)
+
+
+def _first_record(rows: Sequence[Row], header: int, figures: list[int]) -> int:
+    """The position of the first row after the header and the headings under it."""
+    possible = range(header + 1, min(header + 1 + _MOST_ROWS_BELOW, len(rows)))
+    marked = [position for position in possible if _is_survey_heading(rows[position])]
+    if marked:
+        return marked[0] + 1
+    for position in possible:
+        later = rows[position + 1 :]
+        if not later or not _is_heading(rows[position], later, figures):
+            return position
+    return possible.stop
+
+
+def _is_survey_heading(row: Row) -> bool:
+    """SurveyMonkey's has nothing under the first columns, which name the respondent."""
+    texts = [cell(row, position) for position in filled(row)]
+    if any(map(_SURVEY_MARK.fullmatch, texts)):
         return True
-    words = [
-        column for column in set(filled(row)) - set(figures) if not _is_gap(_cell(row, column))
-    ]
-    if any(_cell(row, column) == _cell(other, column) for column in words for other in later):
+    return "Response" in texts and not cell(row, 0) and not cell(row, 1)
+
+
+def _is_heading(row: Row, later: Sequence[Row], figures: list[int]) -> bool:
+    """Words where the rows under it have figures, and none of their categories."""
+    over_figures = [cell(row, column) for column in figures]
+    if not figures or not filled(row) or any(map(is_figure, over_figures)):
         return False
-    named = [column for column in figures if not _is_gap(_cell(row, column))]
-    if any(_cell(row, column) == _cell(other, column) for column in named for other in later):
+    if all(re.fullmatch(r"[-–—:=]+", cell(row, column)) for column in filled(row)):
+        return True
+    worded = [column for column in filled(row) if not is_gap(cell(row, column))]
+    if any(cell(row, column) in values(later, column) for column in worded):
         return False
-    # One odd cell is a slip in a row of data, unless the row has nothing else.
-    return len(named) > 1 or (
-        len(named) == 1 and len(row) > 1 and not words and not re.search(r"\d", "".join(cells))
-    )
+    named = set(worded) & set(figures)
+    if len(named) != 1:
+        return len(named) > 1
+    # One odd cell is a slip in a row of data, unless it is a question or the row has nothing else.
+    text = cell(row, named.pop())
+    alone = len(worded) == 1 and len(row) > 1 and not re.search(r"\d", text)
+    return alone or (text.endswith("?") and " " in text)

@@ -1,5 +1,6 @@
 """Dates as a file spells them."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.notation.cells import matches
+from drip_tf.io.tables.notation.cells import concatenate, matches, substitute
 from drip_tf.io.tables.notation.numbers import Numbers
 from drip_tf.io.tables.options import Kind
 
@@ -31,133 +32,153 @@ _NAMED = (
     "%d%b%Y",
 )
 _DAYS = (_ISO, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", *_DAY_FIRST, *_MONTH_FIRST, *_NAMED)
-_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%H:%M:%S%z", "%H:%M:%S.%f%z")
-_TIMES = ("", *(joint + clock for clock in _CLOCKS for joint in " T"), " %I:%M:%S %p", " %I:%M %p")
-DATE_LIKE = r"^(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -]?[A-Za-z]{3,9}[ -]?\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4})(?:$|[ T]\d)"
+_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%H:%M:%S%z", "%H:%M:%S.%f%z", "%H:%M%z")
+_JOINED_CLOCKS = [joint + clock for clock, joint in itertools.product(_CLOCKS, " T")]
+_TIMES = ("", *_JOINED_CLOCKS, " %I:%M:%S %p", " %I:%M %p")
+
+_DAY_SHAPES = (
+    r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}",  # 2024-01-31, 31/01/2024
+    r"\d\d?[ -]?[A-Za-z]{3,9}[ -]?\d{2,4}",  # 31 Jan 2024
+    r"[A-Za-z]{3,9} \d\d?,? \d{4}",  # January 31, 2024
+)
+DATE_LIKE = rf"^(?:{'|'.join(_DAY_SHAPES)})(?:$|[ T]\d)"
+UTC_OFFSET = r":\d\d(?:\.\d+)?[+\-]\d\d:?\d\d$"
 _PAST_MICROSECONDS = r"(:\d\d\.\d{6})\d+"
-_MICROSECONDS_A_DAY = 86_400e6
+_READ_DIGITS = 6  # of a second's fraction
+_STYLE_EXAMPLES = 5  # the longest few, which show the time in full
+
+_SECONDS_A_DAY = 86_400
+_SERIAL_OF_1970 = 25_569
+_FIRST_SERIAL = 3_000  # a smaller number is more likely a year than a day before 1908
+_LAST_SERIAL = 110_000  # in the year 2201
 
 
 @dataclass(frozen=True)
 class Dates:
-    """One way to write the day. Any common way to write the time may follow it; times with a zone become UTC."""
+    """One way to write the day, which any common way to write the time may follow.
+
+    Times with an offset are read and written in UTC, since a row's own offset tells where it is.
+    """
 
     kind: ClassVar[Kind] = "date"
     day: str = _ISO
-    time: str | None = ""  # None: ISO, and only where it is not midnight
+    time: str | None = ""  # None: ISO, with the values' zone, or else only where it is not midnight
     padded: bool = True
     utc: str = "+00:00"
-    digits: int = 6  # of a second's fraction; only six are read
+    digits: int = _READ_DIGITS
 
     @classmethod
     def proposals(cls, examples: Sequence[str]) -> list[Self]:
         """The readings that fit at least one example."""
         examples = [text for text in examples if re.match(DATE_LIKE, text)]
-        found = ((day, _time_of(examples, day)) for day in _DAYS) if examples else ()
-        return [cls(day, time) for day, time in found if time is not None]
+        times = {day: _time_of(examples, day) for day in _DAYS}
+        return [cls(day, time) for day, time in times.items() if time is not None]
 
     @property
     def day_first(self) -> bool | None:
         """None where the spelling leaves no doubt."""
-        return True if self.day in _DAY_FIRST else False if self.day in _MONTH_FIRST else None
+        if self.day in _DAY_FIRST or self.day in _MONTH_FIRST:
+            return self.day in _DAY_FIRST
+        return None
+
+    @property
+    def zoned(self) -> bool:
+        return "%z" in (self.time or "")
 
     def parse(self, texts: pa.Array) -> pa.Array:
-        """Null where a text is not a date. ISO dates always fit, since a sheet's own date cells arrive so."""
-        texts = (
-            pc.replace_substring_regex(texts, _PAST_MICROSECONDS, r"\1")
-            if "%f" in (self.time or "")
-            else texts
-        )
+        """Null where a text is no date. ISO dates always fit, as a sheet's date cells arrive so."""
+        own_time = self.time or ""
+        if "%f" in own_time:
+            texts = substitute(texts, _PAST_MICROSECONDS, r"\1")
+        pairs = itertools.product((self.day, _ISO), (own_time, *_TIMES))
+        patterns = dict.fromkeys(day + time for day, time in pairs)
         moments = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
-        todo = np.flatnonzero(matches(texts, r"\d").fill_null(False))
-        for pattern in dict.fromkeys(
-            day + time for day in (self.day, _ISO) for time in (self.time or "", *_TIMES)
-        ):
-            if not len(todo):
+        unread = np.flatnonzero(matches(texts, r"\d").fill_null(False))
+        for pattern in patterns:
+            if not len(unread):
                 break
-            parsed = pd.to_datetime(
-                texts.take(todo).to_pandas(), format=pattern, errors="coerce", utc=True
-            )
-            moments[todo] = parsed.dt.tz_localize(None).to_numpy("datetime64[us]")
-            todo = todo[np.isnat(moments[todo])]
+            candidates = texts.take(unread).to_pandas()
+            parsed = pd.to_datetime(candidates, format=pattern, errors="coerce", utc=True)
+            moments[unread] = parsed.dt.tz_localize(None).to_numpy("datetime64[us]")
+            unread = unread[np.isnat(moments[unread])]
         return pa.array(moments, from_pandas=True)
 
     def styled(self, examples: Sequence[str]) -> Self:
         """This reading, set to write as the examples are written."""
-        longest = sorted(examples, key=len, reverse=True)[:5]
+        longest = sorted(examples, key=len, reverse=True)[:_STYLE_EXAMPLES]
+        fractions = re.findall(r":\d\d\.(\d+)", "\n".join(longest))
         return replace(
             self,
             time=_time_of(longest, self.day) or self.time,
-            padded=not any(
-                re.search(r"(?<![\d:])\d(?![\d:])", re.split(r"[ T]\d+:", text)[0])
-                for text in examples
-            ),
-            digits=max(
-                (len(found[1]) for text in longest if (found := re.search(r":\d\d\.(\d+)", text))),
-                default=6,
-            ),
+            padded=not any(map(_has_lone_digit, examples)),
+            digits=max(map(len, fractions), default=_READ_DIGITS),
             utc="Z" if any(text.endswith("Z") for text in longest) else self.utc,
         )
 
     def format(self, values: pa.Array) -> pa.Array:
-        moments = values.cast(pa.timestamp("us"), safe=False).to_pandas()
-        texts = pa.array(moments.dt.strftime(self.day), pa.string())
+        zone = getattr(values.type, "tz", None) if self.time is None else None
+        moments = values.cast(pa.timestamp("us", zone), safe=False).to_pandas()
+        days = _spelled(moments, self.day)
         if not self.padded:
-            texts = pc.replace_substring_regex(texts, r"\b0(\d[^\d])", r"\1")
-        if self.time is None:
-            times = pa.array(moments.dt.strftime(" %H:%M:%S.%f"), pa.string())
-            times = pc.replace_substring_regex(times, r"( 00:00:00)?\.000000$", "")
-            texts = pc.binary_join_element_wise(texts, times, "")
-        elif self.time:
-            times = pa.array(moments.dt.strftime(self.time.replace("%z", self.utc)), pa.string())
-            if "%f" in self.time:
-                padding = "0" * max(self.digits - 6, 0)
-                times = pc.replace_substring_regex(
-                    times, rf"(\.\d{{{min(self.digits, 6)}}})\d*", r"\1" + padding
-                )
-            texts = pc.binary_join_element_wise(texts, times, "")
-        return texts
+            days = substitute(days, r"\b0(\d[^\d])", r"\1")
+        if self.time == "":
+            return days
+        return concatenate(days, self._times(moments))
+
+    def _times(self, moments: pd.Series) -> pa.Array:
+        if self.time is not None:
+            times = _spelled(moments, self.time.replace("%z", self.utc))
+            if "%f" not in self.time:
+                return times
+            known = min(self.digits, _READ_DIGITS)
+            return substitute(times, rf"(\.\d{{{known}}})\d*", r"\1" + "0" * (self.digits - known))
+        times = _spelled(moments, " %H:%M:%S.%f")
+        if moments.dt.tz is None:
+            return substitute(times, r"( 00:00:00)?\.000000$", "")
+        offsets = substitute(_spelled(moments, "%z"), r"^(.\d\d)(\d\d)$", r"\1:\2")
+        return concatenate(substitute(times, r"\.000000$", ""), offsets)
 
 
 @dataclass(frozen=True)
 class SerialDates:
-    """Days since 30 December 1899, which is what a spreadsheet shows of a date that lost its format."""
+    """Days since 30 December 1899: what a spreadsheet shows of a date that lost its format."""
 
     kind: ClassVar[Kind] = "date"
     day_first: ClassVar[None] = None
     numbers: Numbers
-    _UNIX_EPOCH: ClassVar[int] = 25_569
 
     def parse(self, texts: pa.Array) -> pa.Array:
         days = self.numbers.parse(texts).to_numpy(zero_copy_only=False)
-        # Below 3,000 a number is more likely a year than a day before 1908.
-        days = np.where((days > 3_000) & (days < 110_000), days, np.nan)
-        seconds = np.round((days - self._UNIX_EPOCH) * 86_400)
-        return (
-            pa.array(seconds, from_pandas=True)
-            .cast(pa.int64())
-            .cast(pa.timestamp("s"))
-            .cast(pa.timestamp("us"))
-        )
+        days = np.where((days > _FIRST_SERIAL) & (days < _LAST_SERIAL), days, np.nan)
+        seconds = np.round((days - _SERIAL_OF_1970) * _SECONDS_A_DAY)
+        ticks = pa.array(seconds, from_pandas=True).cast(pa.int64())
+        return ticks.cast(pa.timestamp("s")).cast(pa.timestamp("us"))
 
     def styled(self, examples: Sequence[str]) -> Self:
         return self
 
     def format(self, values: pa.Array) -> pa.Array:
-        ticks = (
-            values.cast(pa.timestamp("us"), safe=False)
-            .cast(pa.int64())
-            .cast(pa.float64(), safe=False)
-        )
-        return self.numbers.format(
-            pc.round(pc.add(pc.divide(ticks, _MICROSECONDS_A_DAY), self._UNIX_EPOCH), 10)
-        )
+        microseconds = values.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        days = pc.divide(microseconds.cast(pa.float64(), safe=False), _SECONDS_A_DAY * 1e6)
+        return self.numbers.format(pc.round(pc.add(days, _SERIAL_OF_1970), 10))
 
 
 def _time_of(examples: Sequence[str], day: str) -> str | None:
+    """The pattern of the time after the day, in the first example that fits. None if none fits."""
     for text in examples:
-        for time in _TIMES if ":" in text else ("",):
+        readable = re.sub(_PAST_MICROSECONDS, r"\1", text)
+        times = _TIMES if ":" in text else ("",)
+        for time in times:
             with suppress(ValueError):
-                datetime.strptime(re.sub(_PAST_MICROSECONDS, r"\1", text), day + time)
+                datetime.strptime(readable, day + time)
                 return time
     return None
+
+
+def _has_lone_digit(text: str) -> bool:
+    day = re.split(r"[ T]\d+:", text)[0]
+    return re.search(r"(?<![\d:])\d(?![\d:])", day) is not None
+
+
+def _spelled(moments: pd.Series, pattern: str) -> pa.Array:
+    return pa.array(moments.dt.strftime(pattern), pa.string())

@@ -1,9 +1,9 @@
-"""Numbers as a file spells them: decimal and thousands marks, currency and percent signs, accountants' negatives."""
+"""Numbers as a file spells them: decimal and thousands marks, units, accountants' negatives."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,24 +11,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.notation.cells import any_match, matches, rewrite
+from drip_tf.io.tables.notation.cells import any_match, matches, not_ascii, rewrite, substitute
 from drip_tf.io.tables.options import Kind
 
-_PREFIX = re.compile(r"^[(+\-−]?([$€£¥₹]\s?)")
-_SUFFIX = re.compile(r"(\s?[%$€£¥₹])[)\-]?$")
-_NEGATIVES = {r"^-": "-{}", r"^−": "−{}", r"^\(.*\)$": "({})", r"\d\D*-$": "{}-"}
+_PREFIX = r"^[(+\-−]?([$€£¥₹]\s?)"
+_SUFFIX = r"(\s?[%$€£¥₹])[)\-]?$"
+_MINUS = "-{}"
+_NEGATIVES = {r"^-": _MINUS, r"^−": "−{}", r"^\(.*\)$": "({})", r"\d\D*-$": "{}-"}
+_NO_FRACTION = r"^(-?\d+)(?:\.0*)?$"
+_EXACT_IN_FLOAT = 2**53
 
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers:
-    """`parse` takes any thousands mark and any form of minus. The other fields say how `format` writes."""
+    """`parse` takes any thousands mark and any minus. The other fields say how `format` writes."""
 
     decimal: str = "."
     prefix: str = ""
     suffix: str = ""
     whole: bool = False
     thousands: str = ""
-    negative: str = "-{}"
+    negative: str = _MINUS
     plus: bool = False
     places: int = 0  # zeros are added up to this many decimals; nothing is ever rounded away
 
@@ -39,71 +42,41 @@ class Numbers:
     @classmethod
     def proposals(cls, examples: Sequence[str], decimals: str) -> list[Self]:
         """One reading for each decimal mark, with the unit that the examples carry."""
-        prefix, suffix = (
-            next((found[1] for text in examples if (found := pattern.search(text))), "")
-            for pattern in (_PREFIX, _SUFFIX)
-        )
+        prefix = next(iter(_found(_PREFIX, examples)), "")
+        suffix = next(iter(_found(_SUFFIX, examples)), "")
         return [cls(decimal=mark, prefix=prefix, suffix=suffix) for mark in decimals]
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is not a number in this notation."""
-        if (
-            "%" not in self.suffix and pc.all(pc.ascii_is_decimal(texts)).as_py()
-        ):  # the common case, without patterns
-            return texts.cast(pa.int64() if self.whole else pa.float64())
-        if any_match(texts, r"[^\d.,\-]|.-"):
-            texts = self._bare(texts)
-        point, group = re.escape(self.decimal), "[,' ]" if self.decimal == "." else "[.' ]"
-        digits = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"  # the last: lakhs
-        number = rf"^-?(?:(?:(?:{digits})(?:{point}\d*)?|{point}\d+)(?:[eE][+\-]?\d{{1,3}})?|(?i:inf|infinity))$"
-        texts = pc.if_else(matches(texts, number), texts, None)
-        if any_match(texts, group):
-            texts = pc.replace_substring_regex(texts, group, "")
-        if self.decimal != ".":
-            texts = pc.replace_substring(texts, self.decimal, ".")
-        if "%" in self.suffix:
-            texts = pc.replace_substring_regex(texts, r"^([\d.\-]+)$", r"\1e-2")
-        if self.whole and not any_match(texts, r"[.eE]"):
-            return texts.cast(pa.int64())  # not through a float, which holds only 15 digits
-        values = texts.cast(pa.float64())
-        return values.cast(pa.int64()) if self.whole else values
+        plain = self._plain(texts)
+        return _integers(plain) if self.whole else plain.cast(pa.float64())
 
-    def _bare(self, texts: pa.Array) -> pa.Array:
-        texts = rewrite(texts, pc.invert(pc.string_is_ascii(texts)), _narrow)
-        for unit, pattern in (
-            (self.prefix, r"^([(+\-]?){} ?()"),
-            (self.suffix, r"() ?{}([)\-]?)$"),
-        ):
-            if unit:
-                texts = pc.replace_substring_regex(
-                    texts, pattern.format(re.escape(unit.strip())), r"\1\2"
-                )
-        texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
-        return pc.replace_substring_regex(texts, r"^\+([\d.,])", r"\1")
+    def all_whole(self, texts: pa.Array, values: pa.Array) -> bool:
+        """Whether 64-bit integers hold these texts, which `parse` read as `values`, in full."""
+        numbers = values.drop_null().to_numpy()
+        if not np.array_equal(numbers, np.floor(numbers)):
+            return False
+        if np.abs(numbers).max(initial=0) < _EXACT_IN_FLOAT:
+            return True
+        try:
+            substitute(self._plain(texts), _NO_FRACTION, r"\1").cast(pa.int64())
+        except pa.ArrowInvalid:  # too large, or with an exponent
+            return False
+        return True
 
     def styled(self, examples: Sequence[str], *, whole: bool) -> Self:
         """This reading, set to write as the examples are written."""
         point = re.escape(self.decimal)
-        plain = [text for text in examples if "e" not in text.lower()]
-        marks = Counter(
-            found[1] for text in plain if (found := re.search(rf"\d([^\d{point}])\d{{3}}", text))
-        )
-        fractions = [
-            found[1] if (found := re.search(rf"{point}(\d*)", text)) else "" for text in plain
-        ]
-        fewest = min(map(len, fractions), default=0)
-        padded = any(len(digits) == fewest and digits.endswith("0") for digits in fractions)
-        forms = (
-            form for text in examples for sign, form in _NEGATIVES.items() if re.search(sign, text)
-        )
+        positional = [text for text in examples if "e" not in text.lower()]
+        marks = Counter(_found(rf"\d([^\d{point}])\d{{3}}", positional))
         unsigned = any(re.match(r"[\d.,]*[1-9]", text) for text in examples)
         return replace(
             self,
             whole=whole,
             thousands=marks.most_common(1)[0][0] if marks else "",
-            negative=next(forms, "-{}"),
+            negative=_negative_form(examples),
             plus=not unsigned and any(text.startswith("+") for text in examples),
-            places=fewest if padded else min(fewest, 1),
+            places=_places(positional, self.decimal),
         )
 
     def format(self, values: pa.Array) -> pa.Array:
@@ -111,44 +84,107 @@ class Numbers:
             values = pc.round(pc.multiply(values.cast(pa.float64()), 100), 10)
         texts = values.cast(pa.string())
         texts = rewrite(texts, matches(texts, r"e(?:\+1[0-5]|-\d)$"), _positional)
-        for have in range(self.places):
-            pattern, point = (rf"^(-?\d+\.\d{{{have}}})$", "") if have else (r"^(-?\d+)$", ".")
-            texts = pc.replace_substring_regex(
-                texts, pattern, r"\1" + point + "0" * (self.places - have)
-            )
-        if self.thousands:
-            while any_match(texts, r"^-?\d{4}"):
-                texts = pc.replace_substring_regex(texts, r"^(-?\d+)(\d{3})", r"\1_\2")
+        texts = self._with_marks(self._with_zeros(texts))
+        if self.plus:
+            texts = substitute(texts, r"^([\d.,]*[1-9])", r"+\1")
+        if self.prefix or self.suffix:
+            texts = substitute(texts, r"^([+\-]?)(.+)$", rf"\1{self.prefix}\2{self.suffix}")
+        if self.negative != _MINUS:
+            texts = substitute(texts, r"^-(.+)$", self.negative.format(r"\1"))
+        return texts
+
+    def _plain(self, texts: pa.Array) -> pa.Array:
+        """As Arrow spells numbers, and null where a text is none."""
+        percent = "%" in self.suffix
+        if not percent and pc.all(pc.ascii_is_decimal(texts)).as_py():
+            return texts  # the common case needs no patterns
+        if any_match(texts, r"[^\d.,\-]|.-"):
+            texts = self._without_units(texts)
+        group = "[,' ]" if self.decimal == "." else "[.' ]"
+        texts = pc.if_else(matches(texts, _number_pattern(self.decimal, group)), texts, None)
+        if any_match(texts, group):
+            texts = substitute(texts, group, "")
+        if self.decimal != ".":
+            texts = pc.replace_substring(texts, self.decimal, ".")
+        return substitute(texts, r"^([\d.\-]+)$", r"\1e-2") if percent else texts
+
+    def _without_units(self, texts: pa.Array) -> pa.Array:
+        """Also with a leading minus for any form of negative, and without a plus."""
+        texts = rewrite(texts, not_ascii(texts), _narrow)
+        if self.prefix:
+            texts = substitute(texts, rf"^([(+\-]?){re.escape(self.prefix.strip())} ?", r"\1")
+        if self.suffix:
+            texts = substitute(texts, rf" ?{re.escape(self.suffix.strip())}([)\-]?)$", r"\1")
+        texts = substitute(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+        return substitute(texts, r"^\+([\d.,])", r"\1")
+
+    def _with_zeros(self, texts: pa.Array) -> pa.Array:
+        if self.places:
+            texts = substitute(texts, r"^(-?\d+)$", r"\1." + "0" * self.places)
+        for have in range(1, self.places):
+            zeros = "0" * (self.places - have)
+            texts = substitute(texts, rf"^(-?\d+\.\d{{{have}}})$", r"\1" + zeros)
+        return texts
+
+    def _with_marks(self, texts: pa.Array) -> pa.Array:
+        # An underscore stands in for the thousands mark, which may be the point.
+        while self.thousands and any_match(texts, r"^-?\d{4}"):
+            texts = substitute(texts, r"^(-?\d+)(\d{3})", r"\1_\2")
         if self.decimal != ".":
             texts = pc.replace_substring(texts, ".", self.decimal)
         if self.thousands:
             texts = pc.replace_substring(texts, "_", self.thousands)
-        if self.plus:
-            texts = pc.replace_substring_regex(texts, r"^([\d.,]*[1-9])", r"+\1")
-        if self.prefix or self.suffix:
-            texts = pc.replace_substring_regex(
-                texts, r"^([+\-]?)(.+)$", rf"\1{self.prefix}\2{self.suffix}"
-            )
-        if self.negative != "-{}":
-            texts = pc.replace_substring_regex(texts, r"^-(.+)$", self.negative.format(r"\1"))
         return texts
 
 
-def all_whole(values: pa.Array, texts: pa.Array) -> bool:
-    """Whether parsed numbers can be held as 64-bit integers without loss."""
-    numbers = values.drop_null().to_numpy()
-    if not np.array_equal(numbers, np.floor(numbers)):
-        return False
-    largest = np.abs(numbers).max(initial=0)
-    return bool(largest < 2**53 or (largest < 9e18 and not any_match(texts, r"[^\d\-]")))
+def _number_pattern(decimal: str, group: str) -> str:
+    point = re.escape(decimal)
+    in_thousands = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    mantissa = rf"(?:\d+|{in_thousands}|{in_lakhs})(?:{point}\d*)?|{point}\d+"
+    exponent = r"[eE][+\-]?\d{1,3}"
+    return rf"^-?(?:(?:{mantissa})(?:{exponent})?|(?i:inf|infinity))$"
+
+
+def _integers(plain: pa.Array) -> pa.Array:
+    """Not by way of a float, which holds only 15 digits, unless a text has an exponent."""
+    if not any_match(plain, r"[.eE]"):
+        return plain.cast(pa.int64())
+    exact = matches(plain, _NO_FRACTION)
+    digits = substitute(pc.if_else(exact, plain, None), _NO_FRACTION, r"\1")
+    others = pc.if_else(exact, None, plain).cast(pa.float64())
+    return pc.coalesce(digits.cast(pa.int64()), others.cast(pa.int64()))
+
+
+def _found(pattern: str, texts: Iterable[str]) -> list[str]:
+    """The pattern's group, from each text that has it."""
+    searches = (re.search(pattern, text) for text in texts)
+    return [found[1] for found in searches if found]
+
+
+def _negative_form(examples: Sequence[str]) -> str:
+    for text in examples:
+        for sign, form in _NEGATIVES.items():
+            if re.search(sign, text):
+                return form
+    return _MINUS
+
+
+def _places(examples: Sequence[str], decimal: str) -> int:
+    """The decimals that every example has, if zeros were added to reach them. Else one at most."""
+    fractions = _found(rf"{re.escape(decimal)}(\d*)", examples)
+    if not examples or len(fractions) < len(examples):
+        return 0
+    fewest = min(map(len, fractions))
+    padded = any(len(digits) == fewest and digits.endswith("0") for digits in fractions)
+    return fewest if padded else min(fewest, 1)
 
 
 def _narrow(text: str) -> str:
-    """Full-width digits, no-break spaces and typographic signs in their plain forms; but 10² is not 102."""
-    plain = "".join(
-        c if unicodedata.category(c) == "No" else unicodedata.normalize("NFKC", c) for c in text
-    )
-    return plain.translate(str.maketrans("−–’", "--'"))
+    """Full-width digits, no-break spaces and typographic signs in their plain forms."""
+    if any(unicodedata.category(character) == "No" for character in text):
+        return text  # 10² is not 102
+    return unicodedata.normalize("NFKC", text).translate(str.maketrans("−–’", "--'"))
 
 
 def _positional(text: str) -> str:

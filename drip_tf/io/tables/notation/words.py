@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.notation.cells import clean, strings
+from drip_tf.io.tables.notation.cells import cleaned, strings
 from drip_tf.io.tables.options import Kind
 from drip_tf.names import fold
 
@@ -21,20 +21,17 @@ class Booleans:
 
     def parse(self, texts: pa.Array) -> pa.Array:
         """Null where a text is neither word, in any letter case."""
-        position = pc.index_in(
-            pc.utf8_lower(texts), strings([self.false.lower(), self.true.lower()])
-        )
-        return position.cast(pa.bool_())
+        words = strings([self.false.lower(), self.true.lower()])
+        return pc.index_in(pc.utf8_lower(texts), words).cast(pa.bool_())
 
     def styled(self, examples: Sequence[str]) -> Self:
-        """Both words in the letter case of the commonest example, since a small file may hold only one of them."""
-        case = (
-            str.upper
-            if examples[0].isupper()
-            else str.lower
-            if examples[0].islower()
-            else str.title
-        )
+        """Both words in the case of the commonest example, since a small file may hold only one."""
+        if examples[0].isupper():
+            case = str.upper
+        elif examples[0].islower():
+            case = str.lower
+        else:
+            case = str.title
         return replace(self, true=case(self.true), false=case(self.false))
 
     def format(self, values: pa.Array) -> pa.Array:
@@ -58,12 +55,14 @@ class Words:
 
     @classmethod
     def learn(cls, cells: Sequence[str], categories: Sequence[str] = ()) -> Self:
-        """`cells` are the column's distinct cells, commonest first. `categories` are a model's names for them."""
-        key = _loose if len({_loose(name) for name in categories}) == len(categories) else fold
+        """From a column's distinct `cells`, commonest first, and a model's names for them."""
+        loosely_distinct = len(set(map(_loose, categories))) == len(categories)
+        key = _loose if loosely_distinct else fold
         names = {key(name): name for name in categories}
         codes = {name.lstrip("0"): name for name in categories if name.isdecimal()}
-        meanings, spellings = {}, dict[str, str]()
-        for cell, text in zip(cells, clean(strings(list(cells))).to_pylist(), strict=True):
+        meanings: dict[str, str] = {}
+        spellings: dict[str, str] = {}
+        for cell, text in zip(cells, cleaned(cells), strict=True):
             if text.isdecimal() and text not in names and text.lstrip("0") in codes:
                 names[text] = codes[text.lstrip("0")]  # a spreadsheet dropped the leading zeros
             meanings[text] = text if text in categories else names.setdefault(key(text), text)
@@ -78,7 +77,7 @@ class Words:
 
 
 def _loose(text: str) -> str:
-    """Besides case and spaces, full-width letters and a closing period (`>50K.`) make no new category."""
+    """Besides case and spaces, full-width letters and a closing period (`>50K.`) do not count."""
     return fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
 
 
@@ -89,6 +88,5 @@ def _changes(mapping: Mapping[str, str]) -> dict[str, str]:
 def _translate(texts: pa.Array, mapping: Mapping[str, str]) -> pa.Array:
     if not mapping:
         return texts
-    return pc.coalesce(
-        strings(list(mapping.values())).take(pc.index_in(texts, strings(list(mapping)))), texts
-    )
+    entries = pc.index_in(texts, strings(mapping))
+    return pc.coalesce(strings(mapping.values()).take(entries), texts)

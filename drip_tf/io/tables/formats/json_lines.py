@@ -1,0 +1,163 @@
+"""Reading JSON Lines. Values become text, so that one reader types every kind of file.
+
+Arrow's JSON reader would refuse a column that mixes numbers and words, and round long numbers.
+"""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import pyarrow as pa
+
+from drip_tf.errors import DripError
+from drip_tf.io.tables.dialect import JsonStyle
+from drip_tf.io.tables.formats import delimited
+from drip_tf.io.tables.formats.decoding import TextFile
+from drip_tf.io.tables.formats.foreign import json_document
+from drip_tf.io.tables.inference.layout import Layout, check_width
+from drip_tf.io.tables.notation.cells import BLANKS, Cells, strings
+
+Keys = tuple[str, ...]  # those that lead to a value, from the outermost object in
+
+_COMMENTS = ("//", "#", "```")
+
+
+class _Number(str):
+    """A number, as the file spells it."""
+
+
+_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
+
+
+class JsonLinesFile:
+    """Each key is a column, and a key of an inner object is one named `outer.inner`.
+
+    A key may first appear in the last line, so opening goes through the whole file.
+    """
+
+    def __init__(self, text: TextFile) -> None:
+        self.path = text.path
+        self._text = text
+        types, blank = self._survey()
+        paths = self._columns(types)
+        self.layout = Layout(header=tuple(".".join(keys) for keys in paths))
+        held = {position: types[keys] for position, keys in enumerate(paths)}
+        line = next(io.StringIO(next(text.blocks(1)), newline=""))
+        without_null = (at for at, keys in enumerate(paths) if type(None) not in types[keys])
+        self.style = JsonStyle(
+            encoding=text.encoding,
+            bom=text.bom,
+            line_end=line.removeprefix(line.rstrip("\r\n")),
+            spaced='": ' in line,
+            paths=tuple(paths),
+            bare=frozenset(at for at, found in held.items() if found & {_Number, bool, list}),
+            lists=frozenset(at for at, found in held.items() if list in found),
+            blank=frozenset(at for at in without_null if paths[at] in blank),
+        )
+
+    def chunks(self) -> Iterator[Cells]:
+        for records in self._blocks():
+            yield [self._cells(records, keys) for keys in self.style.paths]
+
+    def _survey(self) -> tuple[dict[Keys, set[type]], set[Keys]]:
+        """The types of each key's values, and the keys that have an empty string."""
+        types: dict[Keys, set[type]] = defaultdict(set)
+        blank = set()
+        count = 0
+        for records in self._blocks():
+            for record in records:
+                for keys, value in record.items():
+                    types[keys].add(type(value))
+                    if value == "":
+                        blank.add(keys)
+            count += len(records)
+            if count == 1 and _holds_table(self.path.suffix, types):
+                raise json_document(self.path)
+            check_width(len(types), self.path)
+        return types, blank
+
+    def _columns(self, types: Mapping[Keys, set[type]]) -> list[Keys]:
+        """Without the keys of objects, which are null in some lines."""
+        objects: set[Keys] = set()
+        for keys in types:
+            objects.update(keys[:depth] for depth in range(1, len(keys)))
+        for keys in objects & set(types):
+            if types[keys] != {type(None)}:
+                raise DripError(
+                    f'"{".".join(keys)}" is an object in some lines of {self.path} and a value in '
+                    "others. Give it one form."
+                )
+        paths = [keys for keys in types if keys not in objects]
+        if not paths:
+            raise DripError(f"{self.path} is empty. Export the table again.")
+        return paths
+
+    def _blocks(self) -> Iterator[list[dict[Keys, object]]]:
+        number = 0
+        for block in self._text.blocks(delimited.BLOCK_BYTES):
+            records = []
+            for line in io.StringIO(block, newline=""):
+                number += 1
+                line = line.strip(BLANKS)
+                if line and not line.startswith(_COMMENTS):
+                    records.append(self._parse(line, number))
+            yield records
+
+    def _parse(self, line: str, number: int) -> dict[Keys, object]:
+        if line == "{":
+            raise json_document(self.path)
+        try:
+            record = _DECODER.decode(line)
+            if isinstance(record, dict):
+                return dict(_flattened(record))
+            cause = "another kind of value"
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
+        except RecursionError:
+            cause = "nested too deeply"
+        raise DripError(
+            f"line {number:,} of {self.path} is not one JSON object ({cause}). "
+            "Mend or remove the line."
+        )
+
+    def _cells(self, records: list[dict[Keys, object]], keys: Keys) -> pa.Array:
+        try:
+            return strings(_as_text(record.get(keys)) for record in records)
+        except UnicodeEncodeError as error:
+            raise DripError(
+                f'"{".".join(keys)}" in {self.path} has a \\u escape that is half a character. '
+                "Mend or remove it."
+            ) from error
+
+
+def _holds_table(suffix: str, types: Mapping[Keys, set[type]]) -> bool:
+    """Whether a file's only object is a whole table, by columns or around a list of rows."""
+    nested = any(len(keys) > 1 or list in found for keys, found in types.items())
+    return nested and suffix.lower() == ".json"
+
+
+def _flattened(record: Mapping[str, object], outer: Keys = ()) -> Iterator[tuple[Keys, object]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, (*outer, key))
+        else:
+            yield (*outer, key), value
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else _as_json(value)
+
+
+def _as_json(value: object) -> str:
+    """`json.dumps`, but with each number as the file spells it."""
+    if isinstance(value, _Number):
+        return value
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        members = (f"{_as_json(key)}:{_as_json(inner)}" for key, inner in value.items())
+        return f"{{{','.join(members)}}}"
+    return json.dumps(value, ensure_ascii=False)

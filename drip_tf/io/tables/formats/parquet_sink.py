@@ -1,0 +1,109 @@
+"""Writing Parquet, with each column in the type that the input stored it in."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from drip_tf.errors import DripError
+from drip_tf.io.tables.dialect import ParquetStyle
+from drip_tf.io.tables.formats.sinks import Field
+from drip_tf.io.tables.notation.cells import as_bytes, concatenate, decoded
+from drip_tf.io.tables.notation.stored import TEXT_TYPES, Typed, plain_type, stored_kind
+
+
+class ParquetSink:
+    def __init__(self, partial: Path, style: ParquetStyle, fields: list[Field]) -> None:
+        self._partial = partial
+        self._style = style
+        self._fields = fields
+        self._writer: pq.ParquetWriter | None = None
+
+    def encode(self, field: Field, values: pa.Array) -> pa.Array:
+        values = decoded(values)
+        stored = self._stored(field)
+        if stored is None:
+            is_text = stored_kind(values.type) is None
+            return field.notation.format(values) if is_text else values
+        try:
+            cells = self._as_stored(field, values, plain_type(stored))
+            return _as_dictionary(cells, stored, field.column.levels)
+        except pa.ArrowInvalid as error:
+            raise DripError(
+                f'the model releases values of "{field.key}" that the input\'s type, {stored}, '
+                "cannot hold. Store the column in a wider type, or write the release as CSV."
+            ) from error
+
+    def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
+        stored = self._stored(field)
+        if stored is None or field.position is None:
+            return cells
+        levels = self._style.levels.get(field.position, ())
+        return _as_dictionary(cells.cast(plain_type(stored)), stored, levels)
+
+    def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
+        return pa.record_batch(columns, [field.column.header for field in self._fields])
+
+    def write(self, batch: pa.RecordBatch) -> None:
+        if self._writer is None:
+            compression = self._style.compression
+            self._writer = pq.ParquetWriter(self._partial, batch.schema, compression=compression)
+        self._writer.write_batch(batch)
+
+    def close(self, *, complete: bool) -> None:
+        if self._writer is None:
+            return
+        if complete:
+            self._writer.close()
+        else:
+            with suppress(OSError):
+                self._writer.close()
+
+    def notes(self) -> list[str]:
+        return []
+
+    def _stored(self, field: Field) -> pa.DataType | None:
+        """None for a column that no Parquet file gave a type."""
+        if field.position is None or field.position >= len(self._style.types):
+            return None
+        return self._style.types[field.position]
+
+    def _as_stored(self, field: Field, values: pa.Array, stored: pa.DataType) -> pa.Array:
+        """In the stored type, if that holds this kind of value."""
+        kind = stored_kind(stored)
+        given = stored_kind(values.type)
+        if kind is None or field.position in self._style.oversized:
+            return _from_text(field.notation.format(values), stored)
+        if kind != given and not isinstance(field.column.notation, Typed):
+            return values  # a model has codes, say, where the file has numbers
+        if kind == "whole" and given == "number":
+            return values
+        if pa.types.is_decimal(stored) and given == "whole":
+            values = values.cast(pa.string())  # Arrow wants room for any integer, however small
+        return values.cast(stored, safe=kind == "whole")
+
+
+def _from_text(texts: pa.Array, stored: pa.DataType) -> pa.Array:
+    """Undo the reading of a column as text. Lists and records stay text."""
+    if stored in TEXT_TYPES or stored_kind(stored) == "whole":
+        return texts.cast(stored)
+    if pa.types.is_time(stored):
+        moments = concatenate("1970-01-01 ", texts).cast(pa.timestamp("ns"))
+        return moments.cast(stored, safe=False)
+    if pa.types.is_duration(stored):
+        return texts.cast(pa.int64()).cast(stored)
+    if stored in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(stored):
+        raw = [None if text is None else as_bytes(text) for text in texts.to_pylist()]
+        return pa.array(raw, stored)
+    return texts
+
+
+def _as_dictionary(cells: pa.Array, stored: pa.DataType, levels: tuple[str, ...]) -> pa.Array:
+    """If it is stored so. The dictionary lists `levels` in order, then the cells' other values."""
+    if not pa.types.is_dictionary(stored) or cells.type != stored.value_type:
+        return cells
+    listed = pa.concat_arrays([pa.array(levels, cells.type), cells.drop_null()]).unique()
+    indices = pc.index_in(cells, listed).cast(stored.index_type)
+    return pa.DictionaryArray.from_arrays(indices, listed, ordered=stored.ordered)
