@@ -116,7 +116,7 @@ def test_a_mistake_gets_one_line_status_2_and_leaves_no_file(
 
 
 def test_a_users_text_is_neither_markup_nor_a_terminal_code(drip):
-    Path("t.csv").write_text('[red]a[/red],"b\x1b[2J\nc"\n1,2\n')
+    Path("t.csv").write_text('[red]a[/red],"b\x1b[2J\nc"\n' + "1,2\n" * 50)
     assert (
         "[red]a[/red], b\\x1b[2J\\nc\n"
         in drip("fit", "t.csv", "--private", "x", "-o", "m.drip").err
