@@ -9,7 +9,7 @@ from drip_tf.moved import forward_former_names
 if TYPE_CHECKING:
     from drip_tf.auditing.closed.environment import ClosedEnvironment
     from drip_tf.auditing.dispatch import audit
-    from drip_tf.auditing.report.data import AuditReport
+    from drip_tf.auditing.report.views import AuditReport
     from drip_tf.game import Game
     from drip_tf.sanitizers.image import ImageSanitizer
     from drip_tf.sanitizers.loading import load
@@ -35,7 +35,7 @@ __all__ = [
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    AuditReport="auditing.report.data",
+    AuditReport="auditing.report.views",
     ClosedEnvironment="auditing.closed",
     Game="game",
     ImageSanitizer="sanitizers.image",

@@ -1,18 +1,24 @@
 """One `audit` for tables, images and vectors."""
 
-import importlib
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.report.data import AuditReport
+from drip_tf.auditing.images.audit import audit_images
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.tables.audit import audit_table
+from drip_tf.auditing.vectors.audit import audit_vectors
 from drip_tf.errors import DripError
 
-_KINDS = {"table": "audit_table", "image": "audit_images", "vector": "audit_vectors"}
+_KINDS: dict[str, Callable[..., AuditReport]] = {
+    "table": audit_table,
+    "image": audit_images,
+    "vector": audit_vectors,
+}
 
 
 def audit(
@@ -26,54 +32,71 @@ def audit(
     random_state: Any = 0,
     **options: Any,
 ) -> AuditReport:
-    """Train fresh attackers on a release, from any tool, and score them on records that they did not see.
+    """Train fresh attackers on a release, from any tool, and score them on people they never saw.
 
-    `sanitized` holds the records of `raw`, one for one and in order. `private` is what should stay secret and
-    `public` what should stay predictable: column names or positions, or one value per record.
+    `sanitized` holds the records of `raw`, one for one and in order. `private` is what should stay
+    secret and `public` what should stay predictable: column names or positions, or one value for
+    each record.
 
-    `kind` is "table", "image" or "vector". Left out, a DataFrame is a table, and so is a 2-d array if `private`
-    names columns or the array does not hold floats. Other 2-d arrays are vectors, and larger ones images.
+    `kind` is "table", "image" or "vector". Left out, a DataFrame is a table, and so is a 2-d array
+    if `private` names columns or the array does not hold floats. Other 2-d arrays are vectors, and
+    larger ones images.
 
     Further options:
-        positions: each record's place in the released file, if that was shuffled and has been put back in order.
-        groups (tables, vectors): each record's person. One person's records stay on one side of every split.
-        attackers (tables, vectors): scikit-learn estimators, in a list or by name, to run besides the default ones.
-        legacy (tables): a fitted model with `predict_proba` or `predict`, whose score on the release is wanted.
+        sanitizer: the fitted sanitizer, or a function that releases records. With it the verdict
+            is that of the informed attacker, who may find far more than one with a single release.
+        train: labelled raw records of other people for that attacker: a table with the raw one's
+            columns, or (records, private) or (records, private, groups).
+        groups: each record's person. A person stays on one side of every split, and attackers pool
+            the records of one.
+        positions: each record's place in a shuffled file that has been put back in order.
+        verbose: whether to show progress.
+        attackers (tables, vectors): scikit-learn estimators, in a list or by name, to run besides
+            the default ones.
+        legacy (tables): the service, as a fitted model, a function of a DataFrame or an .onnx file.
+        threshold (tables): the score from which the service says yes. For probabilities, 0.5.
         features (images): "imagenet", or "identity" to do without the pretrained network.
-        verbose (images, vectors): whether to show progress.
     """
-    for data in (raw, sanitized):
+    for data in (raw, sanitized, options.get("train")):
         if isinstance(data, str | os.PathLike):
             raise DripError(
-                f"audit takes data, not the path {data}. Read it first, or run the command drip audit."
+                f"audit takes data, not the path {data}. "
+                "Read it first, or run the command drip audit."
             )
-    kind = _kind_of(raw, private) if kind is None else kind
+    if kind is None:
+        kind = _kind_of(raw, private)
     if kind not in _KINDS:
         raise DripError(f'kind must be "table", "image" or "vector", not {kind!r}.')
-    run = getattr(importlib.import_module(f"drip_tf.auditing.{kind}s.audit"), _KINDS[kind])
-    options = {
-        name: value
-        for name, value in {"max_leak": max_leak, **options}.items()
-        if value is not None
-    }
-    known = [
-        name for name, p in inspect.signature(run).parameters.items() if p.kind is p.KEYWORD_ONLY
-    ]
-    if unknown := [name for name in options if name not in known]:
-        raise DripError(
-            f"an audit of {kind}s has no option {', '.join(unknown)}. Its options are {', '.join(known)}. "
-            f"If the data are not {kind}s, say what they are with kind=."
-        )
-    return run(
-        raw, sanitized, private=private, public=public, random_state=_seed(random_state), **options
+    given = {name: value for name, value in options.items() if value is not None}
+    _check_options(kind, given)
+    seed = _seed(random_state)
+    return _KINDS[kind](
+        raw,
+        sanitized,
+        private=private,
+        public=public,
+        max_leak=max_leak,
+        random_state=seed,
+        **given,
     )
 
 
+def _check_options(kind: str, given: dict[str, Any]) -> None:
+    parameters = inspect.signature(_KINDS[kind]).parameters.values()
+    known = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+    if unknown := [name for name in given if name not in known]:
+        raise DripError(
+            f"an audit of {kind}s has no option {', '.join(unknown)}. "
+            f"Its options are {', '.join(known)}. "
+            f"If the data are not {kind}s, say what they are with kind=."
+        )
+
+
 def _seed(random_state: Any) -> int:
-    if random_state is None or isinstance(
-        random_state, np.random.Generator | np.random.RandomState
-    ):
-        return int((random_state or np.random.default_rng()).random() * 2**31)
+    if random_state is None:
+        random_state = np.random.default_rng()
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int(random_state.random() * 2**31)
     if not isinstance(random_state, int | np.integer) or random_state < 0:
         raise DripError(f"random_state must be a whole number, 0 or more, not {random_state!r}.")
     return int(random_state) % 2**32
@@ -95,8 +118,7 @@ def _kind_of(raw: Any, private: Any) -> str:
             f"cannot audit a {type(raw).__name__} of shape {array.shape}. Give a DataFrame, "
             "an array of (records, values), or one of (images, height, width, channels)."
         )
-    values = (
-        isinstance(private, Mapping | pd.DataFrame | pd.Series)
-        or np.shape(private)[:1] == array.shape[:1]
-    )
-    return "vector" if values and np.asarray(array[:1]).dtype.kind == "f" else "table"
+    labelled = isinstance(private, Mapping | pd.DataFrame | pd.Series)
+    one_for_each = labelled or np.shape(private)[:1] == array.shape[:1]
+    floats = np.asarray(array[:1]).dtype.kind == "f"
+    return "vector" if one_for_each and floats else "table"

@@ -1,33 +1,32 @@
-"""The leak of one attacker, on one scale for every kind of secret: 0 is guessing and 1 is fully revealed."""
+"""The leak, on one scale for every kind of secret: 0 is guessing and 1 is fully revealed.
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+The worst of many classes and attackers is partly the luckiest. So they are estimated together:
+the estimate gives back the luck that the winner can be expected to have had, and the lower end
+of the interval holds for all of them at once. The upper end needs no correction, since it is the
+highest of upper ends that include that of the truly worst.
+"""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
+from scipy.stats import norm, t
 
-from drip_tf.errors import DripError
+from drip_tf.auditing.guesses import Guess, Scored, guesses_of
+from drip_tf.records.estimate import Estimate
+from drip_tf.records.people import number_people
 from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
-RESAMPLES = 400
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+_MISS = 0.05  # the chance that an interval misses
+_Z = float(norm.isf(_MISS / 2))
+_LUCKY_LONG_SHOT = 0.001  # the chance that one counts by luck alone
+_SIMULATIONS = 2000
+_CLEAR_SIGNAL = 3  # standard errors, at which half of the folds' shared luck has faded
 
 
 def strongest(estimates: Iterable[Estimate]) -> Estimate:
     """The worst of several leaks. Its interval is under a limit only if every one of theirs is."""
-    value, low, high = np.max([(e.value, e.low, e.high) for e in estimates], axis=0).tolist()
-    return Estimate(value, low, high)
+    figures = [(estimate.value, estimate.low, estimate.high) for estimate in estimates]
+    return Estimate(*np.max(figures, axis=0).tolist())
 
 
 def measure(
@@ -36,134 +35,128 @@ def measure(
     *,
     folds: np.ndarray | None = None,
     groups: np.ndarray | None = None,
-    seed: int = 0,
 ) -> Estimate:
-    """The leak of predictions for rows that the attacker did not train on.
+    """The leak of one attacker's predictions for rows that it did not train on.
 
-    For classes it is 2·AUC − 1 of the worst class against the rest, and `prediction` is (rows, classes), or the
-    score of the second class of two. For a number it is the rank correlation. With `folds`, each fold is scored
-    by itself and the scores are averaged. With `groups`, the bootstrap draws whole people.
+    For classes it is 2·AUC − 1 of the worst class against the rest, and for a number the rank
+    correlation. With `folds`, each fold is scored by itself and the scores are averaged. With
+    `groups`, the interval counts people and not rows.
     """
-    known = secret.known
-    if not known.any():
+    if not secret.known.any():
         return Estimate(0.0, 0.0, 1.0)
-    person = np.arange(known.sum())
-    if groups is not None:
-        person = pd.factorize(np.asarray(groups)[known], use_na_sentinel=False)[0]
-    score_all = _scorer(secret, prediction, folds)
-    generator, people = np.random.default_rng(seed), person.max() + 1
-    resamples = (
-        RESAMPLES // 2 if people > 100_000 else RESAMPLES
-    )  # the interval is then a few thousandths wide
-    block = int(np.clip(1e6 // len(person), 1, resamples))
-    resampled = []
-    for _ in range(-(-resamples // block)):
-        draws = generator.integers(people, size=(people, block)) * block + np.arange(block)
-        weights = np.bincount(draws.ravel(), minlength=people * block).reshape(people, block)
-        resampled.append(score_all(weights.astype(float)[person]))
-    values = score_all(np.ones((len(person), 1)))[:, 0]
-    cross_fitted = folds is not None and len(np.unique(np.asarray(folds)[known])) > 1
-    leak = strongest(
-        _estimate(*pair, cross_fitted) for pair in zip(values, np.hstack(resampled), strict=True)
-    )
-    if secret.classes is not None:
-        counts = secret.counts() / secret.draws
-        scored = counts[secret.scored_classes()]
-        # Of a handful of records no attacker learns anything, and the bootstrap would be sure of that nothing.
-        if np.minimum(scored, counts.sum() - scored).max() < FEWEST_IN_CLASS:
-            return replace(leak, high=1.0)
-    return leak
+    return estimate_together([guesses_of(secret, prediction, scored_rows(secret, folds, groups))])[
+        0
+    ]
 
 
 def point(secret: Secret, prediction: np.ndarray, *, folds: np.ndarray | None = None) -> float:
-    """The leak without its interval, and so far quicker. It is negative for an attacker that is mostly wrong."""
-    return float(_scorer(secret, prediction, folds)(np.ones((secret.known.sum(), 1))).max())
+    """The leak without interval or correction. It is negative for an attacker that is wrong."""
+    guesses = guesses_of(secret, prediction, scored_rows(secret, folds, None))
+    return max(guess.value for guess in guesses if not guess.long_shots)
 
 
-def _scorer(
-    secret: Secret, prediction: np.ndarray, folds: np.ndarray | None
-) -> Callable[[np.ndarray], np.ndarray]:
-    """From weights of the rows whose secret is known, (rows, resamples), to leaks, (scored classes, resamples)."""
-    known = secret.known
-    secret, prediction = secret[known], np.asarray(prediction, dtype=float)[known]
-    if not np.isfinite(prediction).all():
-        raise DripError(
-            f'an attacker on "{secret.name}" gave scores that are not numbers, so its leak is unknown.'
-        )
-    fold_of = np.zeros(len(secret), dtype=int) if folds is None else np.asarray(folds)[known]
-    if secret.classes is None:
-        pairs, statistic = [(secret.values, prediction.ravel())], _rank_correlation
-    else:
-        scores = prediction if prediction.ndim == 2 else np.column_stack([-prediction, prediction])
-        pairs, statistic = (
-            [(secret.values == c, scores[:, c]) for c in secret.scored_classes()],
-            _gini,
-        )
-    parts = [np.flatnonzero(fold_of == f) for f in np.unique(fold_of)]
-    scorers = [[statistic(truth[rows], score[rows]) for rows in parts] for truth, score in pairs]
-
-    def score_all(weights: np.ndarray) -> np.ndarray:
-        split = [weights[rows] for rows in parts]
-        by_fold = np.array(
-            [[scorer(w) for scorer, w in zip(row, split, strict=True)] for row in scorers]
-        )
-        # A fold in which a class is absent does not count.
-        mean = np.nansum(by_fold, axis=1) / np.maximum(np.isfinite(by_fold).sum(axis=1), 1)
-        return mean.round(12)  # so that all and nothing are exactly 1 and 0
-
-    return score_all
+def scored_rows(secret: Secret, folds: np.ndarray | None, groups: np.ndarray | None) -> Scored:
+    """One release of each of the secret's records."""
+    zeros = np.zeros(len(secret), dtype=int)
+    fold = zeros if folds is None else np.asarray(folds)
+    return Scored(number_people(groups, len(secret)), fold, zeros, np.arange(len(secret)))
 
 
-def _estimate(value: float, resampled: np.ndarray, cross_fitted: bool) -> Estimate:
-    below, above = np.maximum(
-        np.array([-1, 1]) * (np.percentile(resampled, [2.5, 97.5]) - value), 0
+def estimate_together(teams: Sequence[Sequence[Guess]], *, secrets: int = 1) -> list[Estimate]:
+    """The leak of each attacker, given its guesses, such that `strongest` of them is fair.
+
+    An attacker whose guesses are all long shots that missed has the leak 0. `secrets` is the
+    number of secrets whose worst will be taken in turn.
+    """
+    teams = counted(teams)
+    guesses = [guess for team in teams for guess in team]
+    estimates = iter(estimate_each(guesses, secrets=secrets))
+    leaks = []
+    for team in teams:
+        leak = strongest([Estimate(0.0, 0.0, 0.0), *(next(estimates) for _ in team)])
+        # Of a handful of people no attacker learns anything, and would be sure of that nothing.
+        if team and max(min(guess.sides) for guess in team) < FEWEST_IN_CLASS:
+            leak = Estimate(leak.value, leak.low, 1.0)
+        leaks.append(leak)
+    return leaks
+
+
+def counted(teams: Sequence[Sequence[Guess]]) -> list[list[Guess]]:
+    """Without the long shots, save those that find more than the rest and more than luck could."""
+    usual = [guess.value for team in teams for guess in team if not guess.long_shots]
+    best = max([0.0, *usual])
+
+    def hits(guess: Guess) -> bool:
+        tried = guess.long_shots * len(teams)
+        luck = norm.isf(_LUCKY_LONG_SHOT / tried) * guess.chance_error
+        return guess.value > max(best, luck * _shared_luck(guess, 0.0))
+
+    return [[guess for guess in team if not guess.long_shots or hits(guess)] for team in teams]
+
+
+def estimate_each(guesses: Sequence[Guess], *, secrets: int = 1) -> list[Estimate]:
+    """Each guess's leak, with the luck of being the best of these taken out."""
+    if not guesses:
+        return []
+    people = max(guess.rows.person.max(initial=0) for guess in guesses) + 1
+    influences = np.array([guess.influence(people) for guess in guesses], dtype=np.float32)
+    covariance = (influences @ influences.T).astype(float)
+    errors = np.sqrt(np.diag(covariance))
+    luck = _simulated_luck(covariance / np.maximum(np.outer(errors, errors), 1e-30))
+    errors = np.array(
+        [_widened(guess, error) for guess, error in zip(guesses, errors, strict=True)]
     )
-    if cross_fitted:
-        # Each fold trains the others' attackers, so where there is little to find their luck is shared and the
-        # variance is up to twice what the bootstrap sees. That fades as the signal rises above the noise.
-        signal = value / (1.5 * max(below, above, 1e-12))
-        below, above = np.sqrt(1 + 1 / (1 + signal**2)) * np.array([below, above])
-    if value + above < 0:  # reliably wrong is as good as right
-        value, below, above = -value, above, below
-    value = max(float(value), 0.0)
-    return Estimate(value, max(value - float(below), 0.0), min(value + float(above), 1.0))
+    reach = _joint_reach(luck, secrets)
+    values = np.array([guess.value for guess in guesses])
+    reliably_wrong = values + reach * errors < 0
+    values = np.where(reliably_wrong, -values, values)
+    winners = np.argmax(values + luck * errors, axis=1)
+    winners_luck = max(float(luck[np.arange(len(luck)), winners].mean()), 0.0)
+
+    estimates = []
+    for guess, value, error in zip(guesses, np.maximum(values, 0), errors, strict=True):
+        tried = guess.long_shots * secrets
+        own_reach = max(reach, float(norm.isf(_MISS / 2 / tried))) if tried else reach
+        low = _moved(value, -own_reach * error)
+        fair = _moved(value, -round(winners_luck, 9) * error)
+        estimates.append(Estimate(fair, low, _moved(value, _Z * error)))
+    return estimates
 
 
-Scorer = Callable[[np.ndarray], np.ndarray]
-"""From row weights, (rows, resamples), to one score per resample."""
+def _simulated_luck(correlation: np.ndarray) -> np.ndarray:
+    """(simulations, guesses) errors in standard errors, each draw with its mirror image."""
+    variances, directions = np.linalg.eigh(correlation)
+    root = directions * np.sqrt(np.maximum(variances, 0)) @ directions.T
+    luck = np.random.default_rng(0).normal(size=(_SIMULATIONS, len(root))) @ root
+    return np.vstack([luck, -luck])
 
 
-def _ranker(values: np.ndarray) -> Scorer:
-    """Each row's mid-rank in (0, 1) under the weights. Sorting happens once for all resamples."""
-    order = np.argsort(values, kind="stable")
-    _, tie, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ends = np.concatenate([[0], np.cumsum(counts)])
-
-    def ranks(weights: np.ndarray) -> np.ndarray:
-        total = np.vstack([np.zeros((1, weights.shape[1])), np.cumsum(weights[order], axis=0)])
-        return ((total[ends[:-1]] + total[ends[1:]]) / (2 * np.maximum(total[-1], 1)))[tie]
-
-    return ranks
+def _joint_reach(luck: np.ndarray, secrets: int) -> float:
+    """The number of standard errors within which all the guesses lie at once."""
+    alone = float(norm.isf(_MISS / 2 / secrets))
+    if luck.shape[1] == 1:
+        return alone
+    return max(float(np.quantile(np.abs(luck).max(axis=1), 1 - _MISS / secrets)), alone)
 
 
-def _gini(truth: np.ndarray, score: np.ndarray) -> Scorer:
-    ranks = _ranker(score)
-
-    def gini(weights: np.ndarray) -> np.ndarray:
-        positives, everyone = weights[truth].sum(axis=0), weights.sum(axis=0)
-        excess = (weights[truth] * (ranks(weights)[truth] - 0.5)).sum(axis=0)
-        pairs = positives * (everyone - positives)
-        return np.where(pairs > 0, 2 * excess * everyone / np.maximum(pairs, 1), np.nan)
-
-    return gini
+def _widened(guess: Guess, error: float) -> float:
+    """For an error that is itself estimated from few people, and for folds that share luck."""
+    few = float(t.isf(_MISS / 2, max(min(guess.sides) - 1, 1))) / _Z
+    return error * few * _shared_luck(guess, guess.value / max(error, 1e-12))
 
 
-def _rank_correlation(truth: np.ndarray, score: np.ndarray) -> Scorer:
-    rankers = _ranker(truth), _ranker(score)
+def _shared_luck(guess: Guess, signal: float) -> float:
+    """Each fold trains the others' attackers, so with little to find the variance is up to twice.
 
-    def correlation(weights: np.ndarray) -> np.ndarray:
-        a, b = (ranks(weights) - 0.5 for ranks in rankers)
-        spread = np.sqrt((weights * a * a).sum(axis=0) * (weights * b * b).sum(axis=0))
-        return (weights * a * b).sum(axis=0) / np.maximum(spread, 1e-12)
+    That fades as the `signal`, in standard errors, rises above the noise.
+    """
+    if len(guess.rows.parts) == 1:
+        return 1.0
+    return float(np.sqrt(1 + 1 / (1 + (signal / _CLEAR_SIGNAL) ** 2)))
 
-    return correlation
+
+def _moved(value: float, step: float) -> float:
+    """A step on Fisher's scale, on which the error is symmetric also close to 1."""
+    if value >= 1 or step == 0:
+        return float(min(value, 1.0))
+    return max(float(np.tanh(np.arctanh(value) + step / (1 - value**2))), 0.0)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from drip_tf.cli import options as shared
 from drip_tf.cli.console import exit_as_not_shown
-from drip_tf.cli.options import argument, option
+from drip_tf.cli.options import IMAGES, TABLES, argument, option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
@@ -20,6 +20,17 @@ Map = Annotated[Path | None, option("The map that `drip apply` wrote.", "FILE", 
 Groups = Annotated[
     str | None, option("The column or array that says whose each record is.", "NAME")
 ]
+Model = Annotated[
+    Path | None, option("The sanitizer, for the informed attacker, who finds more.", "MODEL.drip")
+]
+Train = Annotated[
+    Path | None, option("Labelled raw records of other people, for that attacker.", "DATA")
+]
+TrainLabels = Annotated[Path | None, option("The labels of --train.", "FILE.csv", panel=IMAGES)]
+Legacy = Annotated[Path | None, option("The service's real model.", "FILE.onnx", panel=TABLES)]
+Threshold = Annotated[
+    float | None, option("The score from which the service says yes.", "X", panel=TABLES)
+]
 Json = Annotated[Path | None, option("Write the report as JSON.", "FILE")]
 Html = Annotated[Path | None, option("Write the report as one offline page.", "FILE")]
 
@@ -32,11 +43,16 @@ def audit(
     private: shared.Private,
     public: shared.Public = None,
     max_leak: MaxLeak = None,
+    model: Model = None,
+    train: Train = None,
     map_file: Map = None,
     groups: Groups = None,
     json: Json = None,
     html: Html = None,
+    legacy: Legacy = None,
+    threshold: Threshold = None,
     labels: shared.Labels = None,
+    train_labels: TrainLabels = None,
     features: shared.Features = None,
     skip_unreadable: shared.SkipUnreadable = False,
     reading: "ReadOptions",
@@ -51,6 +67,11 @@ def audit(
         max_leak=max_leak,
         map_file=map_file,
         groups=groups,
+        model=model,
+        train=train,
+        train_labels=train_labels,
+        legacy=legacy,
+        threshold=threshold,
         json=json,
         html=html,
         reading=reading,

@@ -13,7 +13,8 @@ import pandas as pd
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.vectors import read_vectors
-from drip_tf.records.people import read_labels, read_people
+from drip_tf.records.labels import labels_beside
+from drip_tf.records.people import read_people
 from drip_tf.records.splits import split_people
 
 Embeddings = dict[str, np.ndarray]
@@ -38,7 +39,7 @@ def find_lfw() -> Path | None:
 def load_embeddings(path: PathLike) -> Embeddings:
     """Rows without a gender are left out."""
     vectors, labels = read_vectors(path, labels=["identity", "gender"])
-    (gender,) = read_labels({"gender": labels["gender"]}, len(vectors), "private")
+    (gender,) = labels_beside({"gender": labels["gender"]}, len(vectors), "private")
     if gender.classes is None:
         raise DripError(f'"gender" in {path} must hold classes, such as 0 and 1.')
     return take({"embedding": vectors.astype(np.float32), **labels}, gender.known)
@@ -84,7 +85,7 @@ def _finish(train: Embeddings, rest: Embeddings, generator: np.random.Generator)
 
 
 def _gender_numbers(data: Embeddings) -> np.ndarray:
-    (gender,) = read_labels({"gender": data["gender"]}, len(data["embedding"]), "private")
+    (gender,) = labels_beside({"gender": data["gender"]}, len(data["embedding"]), "private")
     return gender.values
 
 

@@ -42,6 +42,9 @@ def run_demo(folder: Path, *, steps: int | None, announce: Callable[[str], None]
         announce("drip apply credit.drip test.csv -o release.csv")
         apply_model(model, test, release, ApplySettings())
 
-        announce(f"drip audit test.csv release.csv {labels} --html report.html")
-        settings = AuditSettings(private=(PRIVATE,), public=PUBLIC, html=page)
+        informed = "--model credit.drip --train train.csv"
+        announce(f"drip audit test.csv release.csv {labels} {informed} --html report.html")
+        settings = AuditSettings(
+            private=(PRIVATE,), public=PUBLIC, model=model, train=train, html=page
+        )
         return audit_files(test, release, settings)

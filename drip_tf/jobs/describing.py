@@ -7,6 +7,12 @@ from drip_tf.jobs.kinds import job_for_model
 from drip_tf.jobs.outputs import aligned
 from drip_tf.sanitizers.base import Sanitizer
 
+_WEAKER_AUDIT = (
+    "This model's stored audit is of the weaker kind: its attackers were retrained on a few "
+    "releases. An informed attacker, who holds the model, may find far more. "
+    "Measure that with `drip audit RAW RELEASE --model MODEL.drip --train FILE`."
+)
+
 
 def describe(sanitizer: Sanitizer) -> str:
     """What the model takes, what it does to it, how it was chosen, and its held-out audit."""
@@ -22,7 +28,10 @@ def describe(sanitizer: Sanitizer) -> str:
 def held_out_audit(sanitizer: Sanitizer) -> str:
     if sanitizer.audit_ is None:
         return "There were too few records to hold some out, so the leak was not measured."
-    return f"Audit on held-out records\n{sanitizer.audit_.summary()}"
+    heading = "Audit on held-out records"
+    if sanitizer.audit_.threat_model != "informed":
+        heading = f"{_WEAKER_AUDIT}\n\n{heading}"
+    return f"{heading}\n{sanitizer.audit_.summary()}"
 
 
 def describe_sweep(models: Mapping[str, Sanitizer]) -> str:
@@ -39,7 +48,7 @@ def describe_sweep(models: Mapping[str, Sanitizer]) -> str:
     raw_leaks = [secret.strongest(data="raw") for secret in report.secrets]
     raw = max(leak.value for leak in raw_leaks if leak is not None)
     heading = (
-        f"Retrained attackers on held-out rows. The raw rows leak {raw:.2f}, and guessing is 0."
+        f"The informed attacker on held-out rows. The raw rows leak {raw:.2f}, and guessing is 0."
     )
     return "\n".join([heading, *aligned(rows)])
 

@@ -60,7 +60,9 @@ def apply(
     return len(pixels)
 
 
-def audit_folders(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
+def audit_folders(
+    raw: Path, release: Path, sanitizer: ImageSanitizer | None, settings: AuditSettings
+) -> AuditReport:
     before, after = read_pair(
         raw,
         release,
@@ -77,11 +79,32 @@ def audit_folders(raw: Path, release: Path, settings: AuditSettings) -> AuditRep
         kind="image",
         private=labels[list(settings.private)],
         public=None if settings.public is None else labels[settings.public],
+        sanitizer=sanitizer,
+        train=_read_training(before, settings),
+        groups=None if settings.groups is None else labels[settings.groups],
         features=settings.features,
         positions=ranks_by_name,
         max_leak=settings.max_leak,
         verbose=True,
     )
+
+
+def _read_training(audited: ImageFolder, settings: AuditSettings) -> tuple[object, ...] | None:
+    if (settings.train is None) != (settings.train_labels is None):
+        raise DripError("give --train FOLDER and its labels, --train-labels FILE.csv, together.")
+    if settings.train is None:
+        return None
+    names = [name for name in (*settings.private, settings.groups) if name is not None]
+    folder = read_folder(
+        settings.train,
+        labels=_read_labels(settings.train_labels, names, settings.reading),
+        shape=audited.pixels.shape[1:],
+        skip_unreadable=settings.skip_unreadable,
+        verbose=True,
+    )
+    labels = _labels_of(folder, names)
+    groups = None if settings.groups is None else labels[settings.groups]
+    return folder.pixels, labels[list(settings.private)], groups
 
 
 def describe(sanitizer: ImageSanitizer) -> Iterator[str]:
@@ -117,7 +140,17 @@ JOB = Job(
     options={
         FitSettings: (*_PASSED_ON, "public", "reading", "labels", "size", "skip_unreadable"),
         ApplySettings: ("keep_names", "skip_unreadable"),
-        AuditSettings: ("public", "reading", "labels", "features", "skip_unreadable"),
+        AuditSettings: (
+            "public",
+            "groups",
+            "reading",
+            "labels",
+            "features",
+            "skip_unreadable",
+            "model",
+            "train",
+            "train_labels",
+        ),
     },
     aims_by_default=True,
     fit=fit,

@@ -27,8 +27,8 @@ class Job(Generic[SomeSanitizer]):
     fit: Callable[[Path, FitSettings, Path], SomeSanitizer]
     # (sanitizer, model file, data, output, settings) to the number of records written
     apply: Callable[[SomeSanitizer, Path, Path, Path, ApplySettings], int]
-    # (raw data, release, settings)
-    audit: Callable[[Path, Path, AuditSettings], AuditReport]
+    # (raw data, release, the sanitizer if it is at hand, settings)
+    audit: Callable[[Path, Path, SomeSanitizer | None, AuditSettings], AuditReport]
     # The opening lines of `drip inspect`
     describe: Callable[[SomeSanitizer], Iterable[str]]
     # (data, output folder, settings, checkpoint folder) to the saved sanitizers by file name

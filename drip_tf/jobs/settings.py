@@ -60,6 +60,11 @@ class AuditSettings:
     max_leak: float | None = None
     map_file: Path | None = None
     groups: str | None = None
+    model: Path | None = None
+    train: Path | None = None
+    train_labels: Path | None = None
+    legacy: Path | None = None
+    threshold: float | None = None
     json: Path | None = None
     html: Path | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)

@@ -16,11 +16,14 @@ from drip_tf.jobs.inputs import expecting
 from drip_tf.jobs.settings import AuditSettings
 from drip_tf.limits import MAX_CATEGORIES
 from drip_tf.names import find_column
+from drip_tf.sanitizers.base import Sanitizer
 
-OPTIONS = ("public", "groups", "reading")
+OPTIONS = ("public", "groups", "reading", "model", "train", "legacy", "threshold")
 
 
-def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
+def audit_tables(
+    raw: Path, release: Path, sanitizer: Sanitizer | None, settings: AuditSettings
+) -> AuditReport:
     expected = replace(expecting(settings.columns), others=Hint(intact=True))
     before = read_table(raw, options=settings.reading, expected=expected, sample=True)
     for name in settings.columns:
@@ -45,9 +48,14 @@ def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditRepo
         in_raw_order.reset_index(drop=True),
         private=list(settings.private),
         public=settings.public,
+        sanitizer=sanitizer,
+        train=_read_training(before, settings),
+        legacy=settings.legacy,
+        threshold=settings.threshold,
         groups=settings.groups,
         max_leak=settings.max_leak,
         positions=ranks,
+        verbose=True,
     )
     if len(before.frame) == before.total:
         return report
@@ -58,16 +66,28 @@ def audit_tables(raw: Path, release: Path, settings: AuditSettings) -> AuditRepo
 
 
 def _read_release(path: Path, raw: Table, positions: np.ndarray, settings: AuditSettings) -> Table:
-    """Typed like the raw table only where that fits: a tool may give numbers for categories."""
+    expected = replace(_typed_like(raw), withheld=tuple(settings.columns))
+    # The raw file's sheet and header row need not be the release's. The known names find those.
+    options = replace(settings.reading, sheet=None, header_row=None)
+    return read_table(path, options=options, expected=expected, positions=positions)
+
+
+def _read_training(raw: Table, settings: AuditSettings) -> pd.DataFrame | None:
+    if settings.train is None:
+        return None
+    expected = _typed_like(raw)
+    table = read_table(settings.train, options=settings.reading, expected=expected, sample=True)
+    return table.frame
+
+
+def _typed_like(raw: Table) -> Expected:
+    """But only where that fits: a tool may give numbers for categories."""
     hints = {}
     for column in raw.dialect.columns:
         if column.name is not None:
             categories = _categories(raw.frame[column.name])
             hints[column.name] = Hint(column.notation.kind, categories, binding=False, intact=True)
-    expected = Expected(hints, others=Hint(intact=True), withheld=tuple(settings.columns))
-    # The raw file's sheet and header row need not be the release's. The known names find those.
-    options = replace(settings.reading, sheet=None, header_row=None)
-    return read_table(path, options=options, expected=expected, positions=positions)
+    return Expected(hints, others=Hint(intact=True))
 
 
 def _categories(cells: pd.Series) -> tuple[str, ...]:

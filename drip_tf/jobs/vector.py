@@ -57,7 +57,9 @@ def apply(
     return len(release)
 
 
-def audit_arrays(raw: Path, release: Path, settings: AuditSettings) -> AuditReport:
+def audit_arrays(
+    raw: Path, release: Path, sanitizer: VectorSanitizer | None, settings: AuditSettings
+) -> AuditReport:
     before, labels = read_vectors(raw, labels=settings.columns)
     after, _ = read_vectors(release)
     check_counts(len(before), len(after))
@@ -72,10 +74,21 @@ def audit_arrays(raw: Path, release: Path, settings: AuditSettings) -> AuditRepo
         private={name: labels[name] for name in settings.private},
         public=None if settings.public is None else {settings.public: labels[settings.public]},
         groups=None if settings.groups is None else labels[settings.groups],
+        sanitizer=sanitizer,
+        train=_read_training(settings),
         positions=places,
         max_leak=settings.max_leak,
         verbose=True,
     )
+
+
+def _read_training(settings: AuditSettings) -> tuple[object, ...] | None:
+    if settings.train is None:
+        return None
+    names = [name for name in (*settings.private, settings.groups) if name is not None]
+    vectors, labels = read_vectors(settings.train, labels=names)
+    private = {name: labels[name] for name in settings.private}
+    return vectors, private, None if settings.groups is None else labels[settings.groups]
 
 
 def describe(sanitizer: VectorSanitizer) -> Iterator[str]:
@@ -92,7 +105,7 @@ JOB = Job(
     options={
         FitSettings: (*_PASSED_ON, "groups"),
         ApplySettings: (),
-        AuditSettings: ("public", "groups"),
+        AuditSettings: ("public", "groups", "model", "train"),
     },
     aims_by_default=False,
     fit=fit,

@@ -1,1 +1,1 @@
-"""What sanitizers and audits both speak of: secrets, labels, people, splits, features, the service."""
+"""What sanitizers and audits both speak of: secrets, people, splits, features, the service."""

@@ -10,6 +10,9 @@ from drip_tf.records.secrets import Secret
 
 SMALLEST_SIDE = 8
 LARGEST_SIDE = 256
+_ROUNDING = 1e-4  # by which a float image may overshoot its range
+_MIRROR_GRID = 16  # pixels of a side that are compared with their mirror image
+_SIDED = 0.2  # the correlation from which a label counts as depending on left and right
 
 
 def as_pixels(images: Any, name: str = "the images") -> np.ndarray:
@@ -23,28 +26,38 @@ def as_pixels(images: Any, name: str = "the images") -> np.ndarray:
     pixels = array[..., None] if array.ndim == 3 else array
     if pixels.ndim != 4 or pixels.shape[3] not in (1, 3) or pixels.dtype.kind not in "uif":
         raise DripError(
-            f"{name} must be numbers of shape (images, height, width), or (images, height, width, 1 or 3), "
-            f"not {array.dtype} of shape {array.shape}. For one image, pass image[None]."
+            f"{name} must be numbers of shape (images, height, width), or (images, height, width, "
+            f"1 or 3), not {array.dtype} of shape {array.shape}. For one image, pass image[None]."
         )
-    if not SMALLEST_SIDE <= min(pixels.shape[1:3]) <= max(pixels.shape[1:3]) <= LARGEST_SIDE:
+    height, width = pixels.shape[1:3]
+    if min(height, width) < SMALLEST_SIDE or max(height, width) > LARGEST_SIDE:
         raise DripError(
-            f"{name} are {pixels.shape[2]} × {pixels.shape[1]} pixels, and each side must have {SMALLEST_SIDE} to "
+            f"{name} are {width} × {height} pixels, and each side must have {SMALLEST_SIDE} to "
             f"{LARGEST_SIDE}. Resize them, or for one colour image, pass image[None]."
         )
     if pixels.dtype == np.uint8 or not pixels.size:
         return pixels.astype(np.uint8, copy=False)
+    return _as_bytes(pixels, name)
+
+
+def _as_bytes(pixels: np.ndarray, name: str) -> np.ndarray:
     white = white_level(pixels.dtype)
-    low, high = pixels.min(), pixels.max()
-    if not -1e-4 <= low <= high <= white + 1e-4 or (pixels.dtype == np.uint16 and 0 < high < 256):
+    low = pixels.min()
+    high = pixels.max()
+    in_range = -_ROUNDING <= low <= high <= white + _ROUNDING
+    really_8_bit = pixels.dtype == np.uint16 and 0 < high < 256
+    if not in_range or really_8_bit:
         raise DripError(
-            f"{name} run from {low:g} to {high:g}, but as {pixels.dtype} they should run from 0 to {white}. "
-            "Convert them to uint8 from 0 to 255, or to floats from 0 to 1."
+            f"{name} run from {low:g} to {high:g}, but as {pixels.dtype} they should run from 0 to "
+            f"{white}. Convert them to uint8 from 0 to 255, or to floats from 0 to 1."
         )
     return np.rint(pixels * np.float32(255 / white)).astype(np.uint8)
 
 
 def white_level(dtype: np.dtype) -> int:
-    return 1 if dtype.kind == "f" else 65535 if dtype == np.uint16 else 255
+    if dtype.kind == "f":
+        return 1
+    return 65535 if dtype == np.uint16 else 255
 
 
 def read_labels(labels: Any, count: int, role: str) -> list[Secret]:
@@ -57,17 +70,21 @@ def targets(label: Secret) -> np.ndarray:
 
 
 def mirror_keeps(images: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether mirror images may join the training set: true of a face's age, and false of the way it is turned.
+    """Whether mirror images may join the training set: true of a face's age, false of its pose.
 
-    A direction in what mirroring changes is learned on the even rows, and must not predict the odd rows' labels.
+    A direction in what mirroring changes is learned on the even rows, and must not predict the
+    odd rows' labels.
     """
-    step = max(1, min(images.shape[1:3]) // 16)
-    sided = (
-        images[:, ::step, ::step] - images[:, :, ::-1][:, ::step, ::step].astype(np.float32)
-    ).reshape(len(images), -1)
-    targets = labels[:, None] if labels.dtype.kind == "f" else labels[:, None] == np.unique(labels)
-    targets = targets - targets.mean(axis=0)
-    guesses = sided[1::2] @ (sided[::2].T @ targets[::2])
+    step = max(1, min(images.shape[1:3]) // _MIRROR_GRID)
+    mirrored = images[:, :, ::-1]
+    sided = images[:, ::step, ::step] - mirrored[:, ::step, ::step].astype(np.float32)
+    sided = sided.reshape(len(images), -1)
+    number = labels.dtype.kind == "f"
+    truth = labels[:, None] if number else labels[:, None] == np.unique(labels)
+    truth = truth - truth.mean(axis=0)
+    directions = sided[::2].T @ truth[::2]
+    guesses = sided[1::2] @ directions
     guesses -= guesses.mean(axis=0)
-    spread = np.linalg.norm(guesses, axis=0) * np.linalg.norm(targets[1::2], axis=0) + 1e-9
-    return bool(((guesses * targets[1::2]).sum(axis=0) / spread).max() < 0.2)
+    spread = np.linalg.norm(guesses, axis=0) * np.linalg.norm(truth[1::2], axis=0) + 1e-9
+    correlations = (guesses * truth[1::2]).sum(axis=0) / spread
+    return bool(correlations.max() < _SIDED)

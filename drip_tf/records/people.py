@@ -1,4 +1,4 @@
-"""Labels that come beside an array of vectors, and splits that keep each person's rows together."""
+"""Whose each record is, and samples of whole people."""
 
 from typing import Any
 
@@ -6,18 +6,8 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.errors import DripError
-from drip_tf.records.labels import labels_beside
-from drip_tf.records.secrets import Secret
 
-
-def read_labels(labels: Any, rows: int, role: str) -> list[Secret]:
-    return labels_beside(
-        labels,
-        rows,
-        role,
-        noun="vector",
-        read=lambda v, name: Secret.of(_blank_as_missing(v), name),
-    )
+_LARGEST_SHARE = 20  # no person fills more than one part in this many of a sample
 
 
 def read_people(groups: Any, rows: int) -> np.ndarray:
@@ -26,13 +16,22 @@ def read_people(groups: Any, rows: int) -> np.ndarray:
         return np.arange(rows)
     if np.shape(groups) != (rows,):
         raise DripError(
-            f"groups has the shape {np.shape(groups)}. Give one identity for each of the {rows:,} rows."
+            f"groups has the shape {np.shape(groups)}. "
+            f"Give one identity for each of the {rows:,} rows."
         )
-    person, names = pd.factorize(pd.Series(_blank_as_missing(groups), dtype=object))
-    return np.where(person < 0, len(names) + np.cumsum(person < 0) - 1, person)
+    person, names = pd.factorize(pd.Series(blank_as_missing(groups), dtype=object))
+    nameless = person < 0
+    return np.where(nameless, len(names) + np.cumsum(nameless) - 1, person)
 
 
-def _blank_as_missing(values: Any) -> Any:
+def number_people(groups: np.ndarray | None, rows: int) -> np.ndarray:
+    """People who are already told apart, numbered from 0 in the order in which they appear."""
+    if groups is None:
+        return np.arange(rows)
+    return pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+
+def blank_as_missing(values: Any) -> Any:
     """An array of text has no other way to say that a label is unknown."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "U":
         return np.where(np.char.strip(values) == "", np.array(None), values)
@@ -40,19 +39,17 @@ def _blank_as_missing(values: Any) -> Any:
 
 
 def sample_people(person: np.ndarray, most: int, generator: np.random.Generator) -> np.ndarray:
-    """At most `most` row numbers, in order: whole people, none of whom fills more than a twentieth."""
+    """At most `most` row numbers, in order, of whole people."""
     if len(person) <= most:
         return np.arange(len(person))
     rows = generator.permutation(len(person))
-    rows = rows[
-        pd.Series(person[rows]).groupby(person[rows]).cumcount().to_numpy() < max(most // 20, 2)
-    ]
+    earlier = pd.Series(person[rows]).groupby(person[rows]).cumcount().to_numpy()
+    rows = rows[earlier < max(most // _LARGEST_SHARE, 2)]
     turn = generator.permutation(person.max() + 1)[person[rows]]
     return np.sort(rows[np.argsort(turn, kind="stable")[:most]])
 
 
 def resample_people(people: int, resamples: int, generator: np.random.Generator) -> np.ndarray:
     """(resamples, people): how often a bootstrap draws each person."""
-    return generator.multinomial(people, np.full(people, 1 / people), size=resamples).astype(
-        np.float32
-    )
+    chances = np.full(people, 1 / people)
+    return generator.multinomial(people, chances, size=resamples).astype(np.float32)

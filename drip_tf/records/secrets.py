@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from drip_tf.errors import DripError
 from drip_tf.names import fold
 
 FEWEST_IN_CLASS = 10
-MOST_CODED_CLASSES = (
-    10  # whole numbers with no more distinct values than this are codes, not amounts
-)
+MOST_CODED_CLASSES = 10  # whole numbers with no more distinct values are codes, not amounts
+_AMPLE_CLASS = 100  # records, with which a class is scored however large the table is
 
 
 @dataclass(frozen=True)
 class Secret:
-    """A private attribute, or any other label. `values` are class indices or numbers, and NaN where unknown."""
+    """`values` are class indices or numbers, and NaN where unknown."""
 
     name: str
     values: np.ndarray
@@ -26,44 +26,23 @@ class Secret:
 
     @classmethod
     def of(cls, values: Any, name: str = "private") -> Self:
-        """Read labels of any type. Class names that differ in spaces and letter case alone are one class."""
+        """Read labels of any type. Names that differ in spaces and case alone are one class."""
         if np.ndim(values) != 1:
             raise DripError(
                 f'"{name}" must have one value per record, but has the shape {np.shape(values)}.'
             )
-        column = pd.Series(
-            values.astype("float32") if getattr(values, "dtype", None) == np.float16 else values
-        )
-        column = column.infer_objects()
-        if pd.api.types.is_datetime64_any_dtype(column):
-            column = (column - column.min()).dt.total_seconds()
-        if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-            numbers = column.to_numpy("float64", na_value=np.nan)
-            numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-            distinct = np.unique(numbers[~np.isnan(numbers)])
-            coded = len(distinct) <= MOST_CODED_CLASSES and (distinct % 1 == 0).all()
-            if len(distinct) > 2 and not coded:
-                return cls(name, numbers, None)
-            codes, spellings = (
-                np.searchsorted(distinct, numbers).astype(float),
-                [f"{v:.15g}" for v in distinct],
-            )
-            codes[np.isnan(numbers)] = np.nan
+        column = _as_column(values)
+        if types.is_numeric_dtype(column) and not types.is_bool_dtype(column):
+            codes, classes = _read_numbers(column)
         else:
-            found, uniques = pd.factorize(column)
-            _, first, merged = np.unique(
-                [fold(value) for value in uniques], return_index=True, return_inverse=True
-            )
-            codes, spellings = (
-                np.append(merged, np.nan)[found],
-                [str(uniques[index]).strip() for index in first],
-            )
-        if len(spellings) < 2:
-            held = f'only one class, "{spellings[0]}"' if spellings else "no values"
+            codes, classes = _read_names(column)
+        if classes is not None and len(classes) < 2:
+            held = f'only one class, "{classes[0]}"' if classes else "no values"
             raise DripError(
-                f'"{name}" has {held}, so there is nothing to infer. Give records of two classes or more.'
+                f'"{name}" has {held}, so there is nothing to infer. '
+                "Give records of two classes or more."
             )
-        return cls(name, codes, tuple(spellings))
+        return cls(name, codes, classes)
 
     @property
     def known(self) -> np.ndarray:
@@ -86,14 +65,51 @@ class Secret:
         """The secret of several releases of the same records, one after another."""
         return replace(self, values=np.tile(self.values, draws), draws=self.draws * draws)
 
+    def followed_by(self, other: Self) -> Self:
+        """This secret's records, and then those of another part of it."""
+        return replace(self, values=np.concatenate([self.values, other.values]))
+
+    def ranked(self) -> Self:
+        """A number as its rank, from 0 to 1, which no extreme value can distort."""
+        return replace(self, values=pd.Series(self.values).rank(pct=True).to_numpy())
+
     def enough_rows(self) -> float:
         """What a class needs to be scored: 100 records, or a twentieth of a small table."""
-        return float(np.clip(self.known.sum() / self.draws / 20, FEWEST_IN_CLASS, 100))
+        records = self.known.sum() / self.draws
+        return float(np.clip(records / 20, FEWEST_IN_CLASS, _AMPLE_CLASS))
 
     def scored_classes(self) -> np.ndarray:
-        """Classes with enough rows. On a rarer one the worst leak is luck."""
+        """Classes with enough rows to show that they do not leak."""
         counts = self.counts() / self.draws
         if len(counts) == 2:
             return np.array([1])
         enough = np.flatnonzero(counts >= self.enough_rows())
         return enough if len(enough) else np.argsort(-counts, kind="stable")[:1]
+
+
+def _as_column(values: Any) -> pd.Series:
+    if getattr(values, "dtype", None) == np.float16:
+        values = values.astype("float32")
+    column = pd.Series(values).infer_objects()
+    if types.is_datetime64_any_dtype(column):
+        return (column - column.min()).dt.total_seconds()
+    return column
+
+
+def _read_numbers(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...] | None]:
+    numbers = column.to_numpy("float64", na_value=np.nan)
+    numbers = np.where(np.isfinite(numbers), numbers, np.nan)
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    coded = len(distinct) <= MOST_CODED_CLASSES and (distinct % 1 == 0).all()
+    if len(distinct) > 2 and not coded:
+        return numbers, None
+    codes = np.where(np.isnan(numbers), np.nan, np.searchsorted(distinct, numbers))
+    return codes, tuple(f"{value:.15g}" for value in distinct)
+
+
+def _read_names(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
+    codes, spellings = pd.factorize(column)
+    folded = [fold(spelling) for spelling in spellings]
+    _, first, merged = np.unique(folded, return_index=True, return_inverse=True)
+    classes = tuple(str(spellings[index]).strip() for index in first)
+    return np.append(merged, np.nan)[codes], classes

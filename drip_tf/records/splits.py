@@ -1,37 +1,47 @@
-"""Folds and held-out parts, stratified by the secret, that never divide a person."""
+"""Folds and held-out parts, stratified by the secret, that never divide a person.
+
+scikit-learn's splitters cannot stratify by a number or by a label with gaps.
+"""
 
 import numpy as np
 import pandas as pd
 
 from drip_tf.errors import DripError
+from drip_tf.records.people import number_people
 from drip_tf.records.secrets import Secret
 
 FEWEST_ROWS = 20
+_SMALL_TABLE = 5000  # rows. Each row withheld from an attacker weakens it, so folds are smaller.
 
 
 def check_rows(secret: Secret) -> None:
-    if secret.known.sum() < FEWEST_ROWS:
+    known = secret.known.sum()
+    if known < FEWEST_ROWS:
         raise DripError(
-            f'"{secret.name}" is known for {secret.known.sum()} rows. An audit needs {FEWEST_ROWS} or more.'
+            f'"{secret.name}" is known for {known} rows. An audit needs {FEWEST_ROWS} or more.'
         )
 
 
-def assign_folds(secret: Secret, *, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
+def assign_folds(
+    secret: Secret, *, groups: np.ndarray | None = None, seed: int = 0, count: int | None = None
+) -> np.ndarray:
     """Each row's fold: stratified by the secret, and with all rows of one person together."""
     check_rows(secret)
-    # On a small table, each row withheld from the attacker weakens it.
-    count = 5 if len(secret) < 5000 else 3
-    generator = np.random.default_rng(seed)
-    if groups is None:
-        order = np.lexsort([generator.random(len(secret)), secret.values])
-        return np.argsort(order) % count
-    person, people = pd.factorize(np.asarray(groups), use_na_sentinel=False)
-    if len(people) < count:
-        raise DripError(
-            f"there are {len(people)} groups, and an audit needs {count} or more to split them."
-        )
+    if count is None:
+        count = 5 if len(secret) < _SMALL_TABLE else 3
+    person = number_people(groups, len(secret))
     typical = pd.Series(secret.values).groupby(person).median().to_numpy()
-    return (np.argsort(np.lexsort([generator.random(len(people)), typical])) % count)[person]
+    if len(typical) < count:
+        raise DripError(
+            f"there are {len(typical)} groups, and an audit needs {count} or more to split them."
+        )
+    return stratified_turns(typical, seed)[person] % count
+
+
+def stratified_turns(labels: np.ndarray, seed: int) -> np.ndarray:
+    """Each item's place in a queue that is sorted by label, and random within one."""
+    lots = np.random.default_rng(seed).random(len(labels))
+    return np.argsort(np.lexsort([lots, labels]))
 
 
 def split_people(

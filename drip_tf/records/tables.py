@@ -1,4 +1,4 @@
-"""The arguments of a table audit, checked and brought into one form."""
+"""A table and its labels as callers hand them over, checked and brought into one form."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -6,39 +6,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from drip_tf.errors import DripError
 from drip_tf.limits import MAX_CATEGORIES, MAX_COLUMNS
 from drip_tf.names import find_column, listing
-from drip_tf.records.features import pair_columns
+from drip_tf.records.columns import pair_columns
+from drip_tf.records.labels import paired
 from drip_tf.records.secrets import Secret
 
 
 @dataclass(frozen=True)
 class Label:
     secret: Secret
-    column: Hashable  # in the raw table; for values that were given directly, the name that a column would have
+    column: Hashable  # in the raw table, or the name that one would have for values given apart
 
 
 def as_frame(
     data: Any, what: str, *, like: pd.DataFrame | None = None, without: tuple[Hashable, ...] = ()
 ) -> pd.DataFrame:
-    """An array takes the headers of `like` if it is as wide, with or `without` the label columns."""
+    """An array takes the headers of `like` if it is as wide, with or `without` the labels."""
     if not isinstance(data, pd.DataFrame):
-        if np.ndim(data) != 2:
-            raise DripError(
-                f"{what} must be a DataFrame or a 2-d array, not {type(data).__name__} of shape {np.shape(data)}."
-            )
-        data = pd.DataFrame(data.toarray() if hasattr(data, "toarray") else data).infer_objects()
-        if like is not None:
-            options = [list(like.columns), [name for name in like.columns if name not in without]]
-            own = [f"released {index}" for index in data.columns]
-            data = data.set_axis(
-                next((names for names in options if len(names) == len(own)), own), axis=1
-            )
+        data = _from_array(data, what, like, without)
     if data.shape[1] > MAX_COLUMNS:
         raise DripError(
-            f"{what} has {data.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. Leave some out."
+            f"{what} has {data.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Leave some out."
         )
     if not data.columns.is_unique:
         twice = data.columns[data.columns.duplicated()].unique()
@@ -47,67 +40,108 @@ def as_frame(
     return data.astype(half) if half else data
 
 
+def _from_array(
+    data: Any, what: str, like: pd.DataFrame | None, without: tuple[Hashable, ...]
+) -> pd.DataFrame:
+    if np.ndim(data) != 2:
+        raise DripError(
+            f"{what} must be a DataFrame or a 2-d array, "
+            f"not {type(data).__name__} of shape {np.shape(data)}."
+        )
+    frame = pd.DataFrame(data.toarray() if hasattr(data, "toarray") else data).infer_objects()
+    if like is None:
+        return frame
+    unlabelled = [name for name in like.columns if name not in without]
+    for names in (list(like.columns), unlabelled):
+        if len(names) == frame.shape[1]:
+            return frame.set_axis(names, axis=1)
+    return frame.add_prefix("released ")
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The named levels of the index as columns too, since an index is written out with its rows."""
+    for level, name in enumerate(frame.index.names):
+        if name is None:
+            continue
+        values = frame.index.get_level_values(level)
+        if name in frame.columns:
+            if pd.Index(frame[name]).equals(values):
+                continue
+            name = f"{name} (index)"
+        frame = frame.copy(deep=False)
+        frame[name] = values.array
+    return frame
+
+
 def read_labels(given: Any, raw: pd.DataFrame, role: str) -> list[Label]:
-    """Column names or positions, or the values themselves: a Series, an array, a DataFrame or a dictionary."""
+    """Column names or positions, or the values: a Series, an array, a DataFrame or a dict."""
+    named = label_values(given, raw, role)
+    return [as_label(values, name) for name, values in named.items()]
+
+
+def as_label(values: Any, column: Hashable) -> Label:
+    secret = Secret.of(values, str(column))
+    classes = len(secret.classes or ())
+    if classes > MAX_CATEGORIES:
+        raise DripError(
+            f'"{column}" has {classes:,} classes, and the limit is {MAX_CATEGORIES:,}. Group them '
+            "into fewer. An identifier is no attribute to infer: leave it out of the release."
+        )
+    return Label(secret, column)
+
+
+def label_values(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:
+    """Each label's values in the order of `raw`, under the name that `raw` has for it, if any."""
     if given is None:
-        return []
+        return {}
     if isinstance(given, Mapping | pd.DataFrame):
         named = dict(given.items())
     elif _holds_values(given, raw):
         name = getattr(given, "name", None)
         named = {role if name is None else name: given}
     else:
-        names = list(given) if pd.api.types.is_list_like(given) else [given]
-        named = {column: raw[column] for column in (_column(name, raw) for name in names)}
-    labels, found = [], pair_columns(named, raw.columns)
-    for name, values in named.items():
-        secret = Secret.of(one_per_row(values, raw, f'"{name}"'), str(name))
-        if len(secret.classes or ()) > MAX_CATEGORIES:
-            raise DripError(
-                f'"{name}" has {len(secret.classes or ()):,} classes, and the limit is {MAX_CATEGORIES:,}. '
-                "Group them into fewer. An identifier is no attribute to infer: leave it out of the release."
-            )
-        labels.append(Label(secret, found.get(name, name)))
-    return labels
+        names = list(given) if is_list_like(given) else [given]
+        columns = [column_of(name, raw) for name in names]
+        named = {column: raw[column] for column in columns}
+    found = pair_columns(named, raw.columns)
+    return {
+        found.get(name, name): one_per_row(values, raw, f'"{name}"')
+        for name, values in named.items()
+    }
 
 
-def read_groups(groups: Any, raw: pd.DataFrame) -> np.ndarray:
-    """Each row's person, as a number. A row without one is a person of its own."""
+def group_values(groups: Any, raw: pd.DataFrame) -> np.ndarray | None:
+    """Each row's identity, from a column's name or from the values themselves."""
     if groups is None:
-        return np.arange(len(raw))
-    values = (
-        one_per_row(groups, raw, "groups")
-        if pd.api.types.is_list_like(groups)
-        else raw[_column(groups, raw)]
-    )
-    codes, people = pd.factorize(pd.Series(values))
-    return np.where(codes < 0, len(people) + np.arange(len(codes)), codes)
+        return None
+    if is_list_like(groups):
+        return np.asarray(one_per_row(groups, raw, "groups"), dtype=object)
+    return raw[column_of(groups, raw)].to_numpy(dtype=object)
 
 
 def one_per_row(values: Any, raw: pd.DataFrame, what: str) -> Any:
     if np.ndim(values) != 1 or len(values) != len(raw):
         raise DripError(
-            f"{what} needs one value for each of the {len(raw):,} rows, but has the shape {np.shape(values)}."
+            f"{what} needs one value for each of the {len(raw):,} rows, "
+            f"but has the shape {np.shape(values)}."
         )
-    if isinstance(values, pd.Series) and not values.index.equals(raw.index):
-        counted = any(index.equals(pd.RangeIndex(len(raw))) for index in (values.index, raw.index))
-        if not counted and values.index.is_unique and raw.index.isin(values.index).all():
-            return values.loc[raw.index]
-    return values
+    return paired(values, raw.index, what)
+
+
+def column_of(name: Hashable, raw: pd.DataFrame) -> Hashable:
+    """The column with this name, or else at this position."""
+    if isinstance(name, int | np.integer) and name not in raw.columns:
+        within = -raw.shape[1] <= name < raw.shape[1]
+        if within:
+            return raw.columns[name]
+    return find_column(name, raw.columns, "the raw data")
 
 
 def _holds_values(given: Any, raw: pd.DataFrame) -> bool:
-    if not pd.api.types.is_list_like(given) or isinstance(given, pd.Index | set):
+    """Whether `given` has a value for each row, and not a few names of columns."""
+    if not is_list_like(given) or isinstance(given, pd.Index | set):
         return False
-    if isinstance(given, pd.Series) or np.ndim(given) > 1:
+    if isinstance(given, pd.Series) or np.ndim(given) > 1 or len(given) > raw.shape[1]:
         return True
-    return len(given) > raw.shape[1] or (len(given) == len(raw) and len(set(given)) < len(given))
-
-
-def _column(name: Hashable, raw: pd.DataFrame) -> Hashable:
-    position = (
-        isinstance(name, int | np.integer)
-        and name not in raw.columns
-        and -raw.shape[1] <= name < raw.shape[1]
-    )
-    return raw.columns[name] if position else find_column(name, raw.columns, "the raw data")
+    repeats = len(set(given)) < len(given)
+    return len(given) == len(raw) and repeats

@@ -11,7 +11,7 @@ from drip_tf.names import listing
 
 
 def check_vectors(values: Any, source: str = "the data", *, width: int | None = None) -> np.ndarray:
-    """Return (rows, dimensions) finite floats, of the type that they came in if that was a float."""
+    """Return (rows, dimensions) finite floats, of the type that they came in if that is one."""
     try:
         vectors = np.asarray(values.toarray() if issparse(values) else values)
         if vectors.dtype.kind not in "fiubO":
@@ -40,8 +40,9 @@ def check_vectors(values: Any, source: str = "the data", *, width: int | None = 
     broken = np.flatnonzero(~(np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))))
     if len(broken):
         raise DripError(
-            f"{source} has NaN or infinity in {len(broken):,} of {len(vectors):,} rows (counting from 0: "
-            f"{listing(broken, most=5)}). Remove those rows, or compute them again."
+            f"{source} has NaN or infinity in {len(broken):,} of {len(vectors):,} rows "
+            f"(counting from 0: {listing(broken, most=5)}). "
+            "Remove those rows, or compute them again."
         )
     return vectors
 

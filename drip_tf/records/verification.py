@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from drip_tf.auditing.leak import RESAMPLES, Estimate
 from drip_tf.errors import DripError
+from drip_tf.records.estimate import RESAMPLES, Estimate
 from drip_tf.records.people import resample_people, sample_people
 from drip_tf.records.vectors import unit
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from drip_tf import AuditReport
-from drip_tf.auditing.leak import Estimate
+from drip_tf.records.estimate import Estimate
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 
 HOSTILE = """<script>document.title='x'</script>"><img src=x onerror=alert(1)> $x^2$ [red] {{ 7*7 }} &amp;"""

@@ -5,7 +5,10 @@ from scipy.stats import norm, spearmanr
 from sklearn.metrics import roc_auc_score
 
 from drip_tf import DripError
-from drip_tf.auditing.leak import Estimate, measure, point, strongest
+from drip_tf.records.estimate import Estimate
+from drip_tf.auditing.leak import measure
+from drip_tf.auditing.leak import point
+from drip_tf.auditing.leak import strongest
 from drip_tf.records.secrets import Secret
 
 

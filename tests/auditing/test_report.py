@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from drip_tf import AuditReport, DripError
-from drip_tf.auditing.leak import Estimate
+from drip_tf.records.estimate import Estimate
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 
 

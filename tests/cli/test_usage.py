@@ -24,6 +24,7 @@ FLAGS = {
     ),
     "audit": (
         "--private --public --max-leak --map --groups --json --html "
+        "--model --train --train-labels --legacy --threshold "
         f"--labels --features --skip-unreadable {FILES}"
     ),
     "sweep": f"--private --output -o --public --method --steps --seed --keep --drop --fill {FILES}",

@@ -16,7 +16,8 @@ from drip_tf.auditing.closed.scoring import Trial
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.vectors.alignment import check_alignment
 from drip_tf.errors import DripError
-from drip_tf.records.people import read_labels, read_people
+from drip_tf.records.labels import labels_beside
+from drip_tf.records.people import read_people
 from drip_tf.records.secrets import Secret
 
 _FEWEST_IN_CLASS = 5  # training rows: a quarter of them must be left to validate on
@@ -120,7 +121,7 @@ class ClosedEnvironment:
         )
 
     def _label(self, task: str, records: Records) -> Secret:
-        (label,) = read_labels({self._names[task]: records.labels[task]}, len(records), task)
+        (label,) = labels_beside({self._names[task]: records.labels[task]}, len(records), task)
         return label
 
     def _train(

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drip_tf.auditing.leak import RESAMPLES, Estimate
+from drip_tf.records.estimate import RESAMPLES, Estimate
 from drip_tf.records.people import resample_people
 
 _RESAMPLES_AT_ONCE = 50  # each holds a weight for every person, so this bounds the memory

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator
 from drip_tf.auditing.closed.certificate import AlgorithmScore, PersonScore
 from drip_tf.auditing.closed.metrics import accuracy, privacy_of
 from drip_tf.auditing.closed.records import View
-from drip_tf.auditing.leak import Estimate, measure
+from drip_tf.auditing.leak import measure
 from drip_tf.auditing.report.data import DEFAULT_LIMIT
 from drip_tf.errors import DripError
 from drip_tf.names import fold, listing
+from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
 from drip_tf.records.verification import MOST_ROWS, Pairs
 

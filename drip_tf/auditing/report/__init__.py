@@ -1,9 +1,14 @@
-"""An audit's result as data, and its views as text and as a page."""
+"""An audit's result as data, and its views as text, JSON and a page."""
+
+from drip_tf.lazy import lazy_exports
 
 # Stored pickles look for these classes here.
-from drip_tf.auditing.report.data import Attack as Attack
-from drip_tf.auditing.report.data import AuditReport as AuditReport
-from drip_tf.auditing.report.data import ColumnChange as ColumnChange
-from drip_tf.auditing.report.data import Proxy as Proxy
-from drip_tf.auditing.report.data import SecretAudit as SecretAudit
-from drip_tf.auditing.report.data import Utility as Utility
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    Attack="data",
+    AuditReport="views",
+    ColumnChange="data",
+    Proxy="data",
+    SecretAudit="data",
+    Utility="data",
+)

@@ -1,18 +1,32 @@
-"""An audit as data. Text, JSON and HTML are views of it."""
+"""An audit as data."""
 
-import json
 import math
 import numbers
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, NamedTuple, Self
 
-from drip_tf.auditing.leak import Estimate, strongest
+from drip_tf.auditing.leak import strongest
+from drip_tf.auditing.report.sections import Exposure, Provenance, Realism, Service
 from drip_tf.errors import DripError
-from drip_tf.io.atomic import PathLike, write_text
+from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
 
-FORMAT_VERSION = 1
 DEFAULT_LIMIT = 0.1
+_SPARE_ROWS = 1.2  # so that the rows that are asked for do not just barely suffice
+_NEAREST_GAP = 0.1  # of the limit. A leak nearer to it than this could need any number of rows.
+
+
+class View(NamedTuple):
+    """What an attacker has, and what it is scored on."""
+
+    threat_model: str  # "informed", "retrained" or "closed"
+    data: str  # "raw" or "release"
+
+
+RAW = View("retrained", "raw")
+INFORMED = View("informed", "release")
+RETRAINED = View("retrained", "release")
+CLOSED = View("closed", "release")
 
 
 def check_limit(max_leak: float | None) -> None:
@@ -25,15 +39,19 @@ def check_limit(max_leak: float | None) -> None:
 @dataclass(frozen=True)
 class Attack:
     attacker: str
-    threat_model: str  # "retrained" or "closed"
-    data: str  # what it was scored on: "raw" or "release"
+    threat_model: str
+    data: str
     leak: Estimate
     accuracy: float | None = None
+
+    @property
+    def view(self) -> View:
+        return View(self.threat_model, self.data)
 
 
 @dataclass(frozen=True)
 class Proxy:
-    """What one column alone gives away. A figure is None if the raw data, or the release, lacks the column."""
+    """What one column alone gives away. A figure is None where the column is absent."""
 
     column: str
     before: float | None
@@ -58,20 +76,29 @@ class SecretAudit:
         return cls(secret.name, secret.kind, rows, tuple(attacks), guess, **details)
 
     def strongest(self, threat_model: str = "retrained", data: str = "release") -> Estimate | None:
-        found = [a.leak for a in self.attacks if (a.threat_model, a.data) == (threat_model, data)]
+        """The leak under one threat model, or None if that was not measured.
+
+        An informed attacker can do all that the others can, so theirs count for it too.
+        """
+        found = [attack.leak for attack in self.attacks if attack.view == (threat_model, data)]
+        if found and threat_model == "informed":
+            found = [attack.leak for attack in self.attacks if attack.data == data]
         return strongest(found) if found else None
 
     @property
     def leak(self) -> Estimate:
-        """That of the strongest retrained attacker on the release."""
-        return strongest(
-            a.leak for a in self.attacks if (a.threat_model, a.data) == ("retrained", "release")
-        )
+        """That of the informed attacker, or without one that of the retrained."""
+        leak = self.strongest("informed") or self.strongest("retrained")
+        assert leak is not None
+        return leak
 
 
 @dataclass(frozen=True)
 class Utility:
-    """One metric of one task. `legacy` is a model trained on raw data, and `retrained` one trained on the release."""
+    """One metric of one task.
+
+    `legacy` is that of a model trained on raw data, and `retrained` of one trained on the release.
+    """
 
     task: str
     metric: str  # "auc", "accuracy", "r2", "mae", ...
@@ -89,23 +116,33 @@ class ColumnChange:
 
 
 @dataclass(frozen=True)
-class AuditReport:
-    """What fresh attackers could infer from a release, and what it is still good for."""
+class Audit:
+    """The figures of an audit, and the verdict that follows from them."""
 
     kind: str  # "table", "image" or "vector"
     secrets: tuple[SecretAudit, ...]
     utility: tuple[Utility, ...] = ()
-    fidelity: dict[str, float] = field(
-        default_factory=dict
-    )  # "cells_changed", "psnr", "cosine", ...
+    fidelity: dict[str, float] = field(default_factory=dict)  # "cells_changed", "psnr", ...
     changes: tuple[ColumnChange, ...] = ()
     notes: tuple[str, ...] = ()
     max_leak: float | None = None
     warnings: tuple[str, ...] = ()  # findings that a reader of the verdict must not miss
+    _: KW_ONLY
+    exposure: tuple[Exposure, ...] = ()
+    services: tuple[Service, ...] = ()
+    realism: Realism | None = None
+    provenance: Provenance | None = None
+    records_given: int | None = None  # if only some of them were held out and scored
+
+    @property
+    def threat_model(self) -> str:
+        """The one that the verdict rests on: "informed" if the sanitizer was at hand."""
+        informed = all(secret.strongest("informed") for secret in self.secrets)
+        return "informed" if informed else "retrained"
 
     @property
     def leak(self) -> float:
-        """The leak of the worst private attribute, against the strongest retrained attacker."""
+        """The leak of the worst private attribute, against the strongest attacker."""
         return max(secret.leak.value for secret in self.secrets)
 
     @property
@@ -114,102 +151,33 @@ class AuditReport:
         return worst.low, worst.high
 
     def verdict(self, max_leak: float | None = None) -> str:
-        """Return "pass" if the interval lies under the limit, "fail" if over it, else "inconclusive".
+        """Return "pass" if the interval lies under the limit, "fail" if over, else "inconclusive".
 
         The limit defaults to the one that the audit was given, or else to 0.1.
         """
-        limit, (low, high) = self.limit(max_leak), self.leak_interval
-        return "pass" if high <= limit else "fail" if low > limit else "inconclusive"
+        limit = self.limit(max_leak)
+        low, high = self.leak_interval
+        if high <= limit:
+            return "pass"
+        return "fail" if low > limit else "inconclusive"
 
     def rows_needed(self, max_leak: float | None = None) -> int | None:
-        """About how many rows would settle an inconclusive verdict, if the leak is as estimated."""
+        """About how many records would settle an inconclusive verdict, if the leak is as estimated.
+
+        For the audit that `fit` stores, that is the number to give to `fit`.
+        """
         if self.verdict(max_leak) != "inconclusive":
             return None
-        limit, worst = self.limit(max_leak), max(self.secrets, key=lambda secret: secret.leak.high)
+        limit = self.limit(max_leak)
+        worst = max(self.secrets, key=lambda secret: secret.leak.high)
         leak = worst.leak
         reach = leak.high - leak.value if leak.value <= limit else leak.value - leak.low
-        rows = (
-            1.2 * max(worst.rows, 1) * max(reach / max(abs(limit - leak.value), limit / 10), 1) ** 2
-        )
+        gap = max(abs(limit - leak.value), _NEAREST_GAP * limit)
+        given = self.records_given or max(worst.rows, 1)
+        rows = _SPARE_ROWS * given * max(reach / gap, 1) ** 2
         return int(round(rows, 1 - int(math.log10(rows))))
 
     def limit(self, max_leak: float | None = None) -> float:
         """The limit that `verdict` judges by."""
         check_limit(max_leak)
         return max_leak or self.max_leak or DEFAULT_LIMIT
-
-    def summary(self) -> str:
-        """The report as plain text."""
-        from drip_tf.auditing.report.text import summary
-
-        return summary(self)
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """The report as one page that needs no network. It is also written to `path`, if given."""
-        from drip_tf.auditing.report.html import page
-
-        return _written(page(self), path)
-
-    def to_json(self, path: PathLike | None = None) -> str:
-        """The report as JSON. It is also written to `path`, if given."""
-        return _written(json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n", path)
-
-    def to_dict(self) -> dict[str, Any]:
-        headline = {
-            "leak": self.leak,
-            "leak_interval": self.leak_interval,
-            "verdict": self.verdict(),
-        }
-        return _plain(
-            {
-                "format_version": FORMAT_VERSION,
-                **headline,
-                "threat_model": "retrained",
-                **asdict(self),
-            }
-        )
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
-        """The inverse of `to_dict`, and of `to_json` after `json.loads`."""
-        if stored["format_version"] > FORMAT_VERSION:
-            raise DripError(
-                f"this audit has format version {stored['format_version']}. Upgrade drip-tf to open it."
-            )
-        return cls(
-            kind=stored["kind"],
-            secrets=tuple(map(_secret_from, stored["secrets"])),
-            utility=tuple(Utility(**entry) for entry in stored["utility"]),
-            fidelity=stored["fidelity"],
-            changes=tuple(ColumnChange(**entry) for entry in stored["changes"]),
-            notes=tuple(stored["notes"]),
-            max_leak=stored["max_leak"],
-            warnings=tuple(stored.get("warnings", ())),
-        )
-
-
-def _secret_from(stored: dict[str, Any]) -> SecretAudit:
-    nested: dict[str, Any] = {
-        "attacks": tuple(
-            Attack(**{**entry, "leak": Estimate(**entry["leak"])}) for entry in stored["attacks"]
-        ),
-        "proxies": tuple(Proxy(**entry) for entry in stored["proxies"]),
-        **{key: stored[key] and Estimate(**stored[key]) for key in ("with_public", "from_order")},
-    }
-    return SecretAudit(**{**stored, **nested})
-
-
-def _plain(value: Any) -> Any:
-    """JSON has neither tuples, nor NumPy scalars, nor infinity."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    value = value.item() if hasattr(value, "item") else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _written(text: str, path: PathLike | None) -> str:
-    if path is not None:
-        write_text(path, text)
-    return text

@@ -1,78 +1,98 @@
 """A report as plain text."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from drip_tf.auditing.report import wording
-from drip_tf.auditing.report.data import AuditReport, SecretAudit
-from drip_tf.auditing.report.wording import figure, interval, label, printable
+from rich.cells import cell_len
+
+from drip_tf.auditing.report import losses, wording
+from drip_tf.auditing.report.data import Audit, SecretAudit
+from drip_tf.auditing.report.figures import figure, interval, label, printable
+from drip_tf.auditing.report.sections import Service
+
+_COLUMNS_NAMED = 5
 
 
-def summary(report: AuditReport) -> str:
-    blocks = [
-        [
-            f"Verdict: {report.verdict()}. {wording.reason(report)}",
-            "A leak of 0 is guessing, and 1 is fully revealed. The strongest retrained attacker counts.",
-        ],
+def summary(report: Audit) -> str:
+    verdict = f"Verdict: {report.verdict()}. {wording.statement(report)}."
+    audited = losses.what_was_audited(report)
+    blocks: list[Iterable[str]] = [
+        [verdict, wording.reason(report), wording.SCALE, wording.threat(report)],
         [f"Warning: {warning}" for warning in report.warnings],
-        *(list(_secret(secret)) for secret in report.secrets),
-        [f"{name}: {meaning}" for name, meaning in wording.THREAT_MODELS.items()],
+        *(_secret(report, secret) for secret in report.secrets),
+        [f"{name}: {meaning}" for name, meaning in wording.threat_models(report).items()],
         _utility(report),
-        list(_fidelity(report)),
+        *map(_service, report.services),
+        _fidelity(report),
+        _section("Do the rows look real?", losses.realism(report)),
         [f"Note: {note}" for note in report.notes],
+        _section("What was audited", [f"{name}: {value}" for name, value in audited.items()]),
         [wording.CAVEAT],
     ]
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
+    paragraphs = ["\n".join(map(printable, block)) for block in blocks]
+    return "\n\n".join(filter(None, paragraphs))
 
 
-def _secret(secret: SecretAudit) -> Iterator[str]:
+def _secret(report: Audit, secret: SecretAudit) -> Iterator[str]:
     yield f'Leak of "{secret.name}", on {secret.rows:,} records'
     rows = [[name, *map(interval, leaks)] for name, leaks in wording.by_attacker(secret).items()]
-    yield from _table(["attacker", "raw data", "release, retrained", "release, closed"], rows)
+    yield from _table(["attacker", *wording.views(secret).values()], rows)
+    if dropped := wording.if_dropped(report, secret):
+        yield f"  {dropped}"
+    for sentence in wording.who_is_exposed(report, secret):
+        yield f"  {sentence}"
     if secret.with_public:
         yield f"  With the public column released too: {secret.with_public}"
     if secret.from_order:
         yield f"  From row order alone: {secret.from_order}"
-    if proxies := wording.leaking(secret, 5):
-        yield "  Columns that leak most, each alone: " + ", ".join(
-            f"{p.column} {p.after:.2f}" for p in proxies
-        )
+    if proxies := wording.leaking(secret, _COLUMNS_NAMED):
+        named = ", ".join(f"{proxy.column} {proxy.after:.2f}" for proxy in proxies)
+        yield f"  Columns that leak most, each alone: {named}"
 
 
-def _utility(report: AuditReport) -> list[str]:
-    rows = [
-        [
-            f"{u.task}, {label(u.metric)}",
-            *(figure(v, u.metric) for v in (u.guess, u.raw, u.legacy, u.retrained)),
-        ]
-        for u in report.utility
-    ]
-    header = ["task", "guessing", "raw data", "release, legacy", "release, retrained"]
-    return ["Utility", *_table(header, rows)] if rows else []
+def _utility(report: Audit) -> Iterator[str]:
+    if not report.utility:
+        return
+    yield "Utility"
+    rows = []
+    for entry in report.utility:
+        values = entry.guess, entry.raw, entry.legacy, entry.retrained
+        task = f"{entry.task}, {label(entry.metric)}"
+        model = losses.model_name(report, entry.task)
+        rows.append([task, model, *(figure(value, entry.metric) for value in values)])
+    yield from _table(["task", "model", "guessing", "raw data", "release", "retrained"], rows)
+    if note := losses.stand_in_note(report):
+        yield f"  {note}"
 
 
-def _fidelity(report: AuditReport) -> Iterator[str]:
+def _service(service: Service) -> Iterator[str]:
+    if decisions := losses.decisions(service):
+        yield decisions
+        yield from _table(losses.FLIP_TITLES, losses.flip_rows(service))
+    if calibration := losses.calibration(service):
+        yield f"  {calibration}"
+
+
+def _fidelity(report: Audit) -> Iterator[str]:
     if report.fidelity:
-        yield "Fidelity: " + ", ".join(
-            f"{label(k)} {figure(v, k)}" for k, v in report.fidelity.items()
-        )
-    if changed := sorted((c for c in report.changes if c.changed), key=lambda c: -c.changed)[:5]:
-        yield "  Most changed: " + ", ".join(f"{c.column} {c.changed:.0%}" for c in changed)
+        figures = [f"{label(name)} {figure(v, name)}" for name, v in report.fidelity.items()]
+        yield f"Fidelity: {', '.join(figures)}"
+    changed = [change for change in report.changes if change.changed]
+    if most := sorted(changed, key=lambda change: -change.changed)[:_COLUMNS_NAMED]:
+        named = ", ".join(f"{change.column} {change.changed:.0%}" for change in most)
+        yield f"  Most changed: {named}"
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+def _section(title: str, lines: Sequence[str]) -> list[str]:
+    return [title, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     cells = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_columns, column)) + 2 for column in zip(*cells, strict=True)]
-    padded = (
-        [cell + " " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)]
-        for row in cells
-    )
-    return [f"  {''.join(row)}".rstrip() for row in padded]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = [_padded(cell, width) for cell, width in zip(row, widths, strict=True)]
+        yield f"  {'  '.join(padded)}".rstrip()
 
 
-def _columns(text: str) -> int:
-    """How wide a terminal shows it."""
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
-        for c in text
-    )
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))

@@ -1,96 +1,176 @@
-"""The sentences and labels that the text and HTML views of a report share."""
+"""The sentences about the leak and the verdict, which text, JSON and the page share."""
 
-import math
-import unicodedata
+from dataclasses import replace
 
-from drip_tf.auditing.leak import Estimate
-from drip_tf.auditing.report.data import AuditReport, Proxy, SecretAudit
+from drip_tf.auditing.report.data import (
+    CLOSED,
+    INFORMED,
+    RAW,
+    RETRAINED,
+    Audit,
+    Proxy,
+    SecretAudit,
+    View,
+)
+from drip_tf.auditing.report.figures import joined
+from drip_tf.auditing.report.sections import Exposure, Surest
+from drip_tf.records.estimate import Estimate
 
 SUBJECTS = {"table": "a table", "image": "images", "vector": "embeddings"}
-THREAT_MODELS = {
-    "retrained": "The attacker has the sanitizer and labelled data, and trains on sanitized records.",
+_THREAT_MODELS = {
+    "informed": (
+        "The attacker holds the sanitizer and labelled raw records, and trains on as many "
+        "releases of them as help it."
+    ),
+    "retrained": "The attacker has one labelled release, and trains on that.",
     "closed": "The attacker has only models that were trained on raw data.",
+}
+_TITLES = {
+    RAW: "raw data",
+    INFORMED: "release, informed",
+    RETRAINED: "release, retrained",
+    CLOSED: "release, closed",
 }
 CAVEAT = (
     "An audit is evidence against these attackers. It is not differential privacy, "
-    "and a record that is released twice leaks more."
+    "and a record that is released twice with fresh noise leaks more."
 )
-_LABELS = {
-    "auc": "AUC",
-    "r2": "R²",
-    "mae": "mean absolute error",
-    "true_accepts": "true accepts at 0.1% false",
-    "psnr": "PSNR (dB)",
-    "cosine": "cosine with the raw vector",
-    "marginal_distance": "mean distance of the marginals",
-    "match_rate": "images nearest to their own raw one",
-    "frechet": "Fréchet distance",
-    "frechet_distance": "Fréchet distance",
-}
-_SHARES = ("accuracy", "balanced_accuracy", "true_accepts", "cells_changed", "match_rate")
-_TURNS_TEXT = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+SCALE = "A leak of 0 is guessing, and 1 is fully revealed."
 
 
-def printable(text: object) -> str:
-    """Spell out the characters in a user's name that would steer a terminal, or reverse the text around them."""
-    return "".join(
-        c.encode("unicode_escape").decode()
-        if unicodedata.category(c) in ("Cc", "Cs") or c in _TURNS_TEXT
-        else c
-        for c in str(text)
+def statement(report: Audit) -> str:
+    """The verdict in a sentence."""
+    verdict = report.verdict()
+    names = [
+        f"“{secret.name}”"
+        for secret in report.secrets
+        if replace(report, secrets=(secret,)).verdict() == verdict
+    ]
+    if verdict == "fail":
+        return f"{joined(names)} can still be inferred from this release"
+    if verdict == "inconclusive":
+        stay = "stay" if len(names) > 1 else "stays"
+        return f"Too few records to show that {joined(names)} {stay} within the limit"
+    doubt = ", but read the warning below" if report.warnings else ""
+    return f"What this release gives away about {joined(names)} is within the limit{doubt}"
+
+
+def reason(report: Audit) -> str:
+    """Why the verdict is what it is."""
+    low, high = report.leak_interval
+    limit = report.limit()
+    # Enough digits that a figure just over the limit does not read as equal to it.
+    nearest = min(abs(figure - limit) for figure in (low, report.leak, high))
+    digits = 3 if nearest < 0.005 else 2
+    found = (
+        f"The leak is {report.leak:.{digits}f} (95% interval {low:.{digits}f} to {high:.{digits}f})"
+    )
+    if report.verdict() == "pass":
+        return f"{found}, under the limit of {limit:g}."
+    if report.verdict() == "fail":
+        return f"{found}, over the limit of {limit:g}."
+    scored = max(report.secrets, key=lambda secret: secret.leak.high).rows
+    records = f"{scored:,} records are too few to tell"
+    if report.records_given is not None:
+        records = (
+            f"{report.records_given:,} records, {scored:,} of them scored, are too few to tell"
+        )
+    return (
+        f"{found}, which could lie on either side of the limit of {limit:g}. "
+        f"{records}; about {report.rows_needed():,} would do."
     )
 
 
-def label(metric: str) -> str:
-    return _LABELS.get(metric, metric.replace("_", " "))
+def threat(report: Audit) -> str:
+    """Whom the verdict holds against, in plain words."""
+    if report.threat_model == "informed":
+        return (
+            "The verdict is for an informed attacker, who holds the sanitizer and trains on as "
+            "many releases as help it."
+        )
+    return (
+        "The verdict is for a retrained attacker, who has one labelled release. An informed "
+        "attacker, who holds the sanitizer, may find more: audit with --model."
+    )
 
 
-def figure(value: float | None, metric: str = "") -> str:
-    if value is None or not math.isfinite(value):
-        return "-"
-    if metric in _SHARES:
-        return f"{value:.1%}"
-    if 0 < abs(value) < 0.01 and metric == "mae":
-        return f"{value:.2g}"
-    return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
+def threat_models(report: Audit) -> dict[str, str]:
+    """Those that the report has figures for."""
+    names = list(_THREAT_MODELS)
+    return {name: _THREAT_MODELS[name] for name in names[names.index(report.threat_model) :]}
 
 
-def interval(leak: Estimate | None) -> str:
-    return "-" if leak is None else str(leak)
+def leak_if_dropped(report: Audit) -> float | None:
+    """The raw records' leak, which is measured without the secrets themselves."""
+    raw = [secret.strongest(*RAW) for secret in report.secrets]
+    return max((leak.value for leak in raw if leak is not None), default=None)
+
+
+def if_dropped(report: Audit, secret: SecretAudit) -> str | None:
+    raw = secret.strongest(*RAW)
+    if raw is None:
+        return None
+    what = "dropping the column" if report.kind == "table" else "leaving out the label of"
+    return f"Just {what} “{secret.name}” would have left a leak of {raw.value:.2f}."
+
+
+def views(secret: SecretAudit) -> dict[View, str]:
+    """The columns of a table of attackers, with their titles."""
+    informed = secret.strongest("informed") is not None
+    return {view: title for view, title in _TITLES.items() if informed or view != INFORMED}
 
 
 def by_attacker(secret: SecretAudit) -> dict[str, list[Estimate | None]]:
-    """Each attacker's leak on raw data, and on the release when retrained and when closed."""
-    found = {
-        (attack.attacker, attack.threat_model, attack.data): attack.leak
-        for attack in secret.attacks
-    }
-    views = (("retrained", "raw"), ("retrained", "release"), ("closed", "release"))
+    """Each attacker's leak in each of `views`."""
+    found = {(attack.attacker, attack.view): attack.leak for attack in secret.attacks}
     return {
-        attack.attacker: [found.get((attack.attacker, *view)) for view in views]
+        attack.attacker: [found.get((attack.attacker, view)) for view in views(secret)]
         for attack in secret.attacks
     }
 
 
 def leaking(secret: SecretAudit, most: int) -> list[Proxy]:
     """The released columns that leak most."""
-    return sorted(
-        (proxy for proxy in secret.proxies if proxy.after), key=lambda proxy: -(proxy.after or 0)
-    )[:most]
+    released = [proxy for proxy in secret.proxies if proxy.after]
+    return sorted(released, key=lambda proxy: -(proxy.after or 0))[:most]
 
 
-def reason(report: AuditReport) -> str:
-    """Why the verdict is what it is."""
-    (low, high), limit, verdict = report.leak_interval, report.limit(), report.verdict()
-    # Enough digits that a figure just over the limit does not read as equal to it.
-    digits = 3 if min(abs(low - limit), abs(high - limit), abs(report.leak - limit)) < 0.005 else 2
-    found = (
-        f"The leak is {report.leak:.{digits}f} (95% interval {low:.{digits}f} to {high:.{digits}f})"
-    )
-    if verdict != "inconclusive":
-        return f"{found}, {'under' if verdict == 'pass' else 'over'} the limit of {limit:g}."
-    rows = max(report.secrets, key=lambda secret: secret.leak.high).rows
+def who_is_exposed(report: Audit, secret: SecretAudit) -> list[str]:
+    sentences = []
+    for exposure in report.exposure:
+        if exposure.secret == secret.name:
+            what = "band" if secret.kind == "number" else "class"
+            sentences.append(f"The {what} that leaks most is “{exposure.worst_class}”.")
+            sentences += map(_surest, exposure.surest)
+            if exposure.subgroup is not None:
+                sentences.append(f"The most exposed subgroup is {_subgroup(exposure)}.")
+    return sentences
+
+
+def exposed_few(exposure: Exposure) -> str:
+    assert exposure.singled_out is not None
     return (
-        f"{found}, which could lie on either side of the limit of {limit:g}. "
-        f"{rows:,} records are too few to tell; about {report.rows_needed():,} would do."
+        f"A few people's “{exposure.secret}” is exposed, though the leak over everyone is lower. "
+        f"{_surest(exposure.singled_out)}"
+    )
+
+
+def exposed_subgroup(exposure: Exposure) -> str:
+    return f"One subgroup's “{exposure.secret}” is far more exposed: {_subgroup(exposure)}."
+
+
+def _surest(surest: Surest) -> str:
+    return (
+        f"Of the {100 * surest.share:g}% that the attacker most surely takes for "
+        f"“{surest.subject}”, {surest.precision:.0%} are; guessing gets {surest.base_rate:.0%}."
+    )
+
+
+def _subgroup(exposure: Exposure) -> str:
+    subgroup = exposure.subgroup
+    assert subgroup is not None
+    leak = subgroup.leak
+    return (
+        f"the {subgroup.people:,} people whose “{subgroup.column}” is {subgroup.level}, "
+        f"with a leak of {leak.value:.2f} ({leak.low:.2f} to {leak.high:.2f})"
     )

@@ -1,32 +1,38 @@
 """The audit of a table, from any tool. It needs no TensorFlow."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.proxies import order_leak, order_warning
-from drip_tf.auditing.report.data import (
-    AuditReport,
-    ColumnChange,
-    SecretAudit,
-    Utility,
-    check_limit,
-)
-from drip_tf.auditing.splits import Split
+from drip_tf.auditing.informed.search import FeatureJudge, scored_records
+from drip_tf.auditing.provenance import provenance
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.alignment import check_alignment, check_counts
-from drip_tf.auditing.tables.subject import TableTrial
-from drip_tf.auditing.tables.utility import change
+from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.realism import realism
+from drip_tf.auditing.tables.service import absent_columns, service_usefulness
+from drip_tf.auditing.tables.subject import TableSubject, clues_of, lookup
+from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
+from drip_tf.auditing.trial import Trial, with_order
+from drip_tf.auditing.utility import check_threshold
 from drip_tf.errors import DripError, notice
-from drip_tf.names import fold, listing
-from drip_tf.records.features import pair_columns
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
+from drip_tf.names import listing
+from drip_tf.records.columns import pair_columns
+from drip_tf.records.estimate import Estimate
 from drip_tf.records.service import Legacy
-from drip_tf.records.splits import check_rows
-from drip_tf.records.tables import Label, as_frame, one_per_row, read_groups, read_labels
+from drip_tf.records.tables import as_frame, one_per_row, with_named_index
 
-_FEWEST_TO_NAME = 5  # rows of a class
+Release = Callable[[pd.DataFrame], pd.DataFrame]
+"""From raw rows, labels and all, to their release, with fresh noise at each call."""
+
+_OTHER_SANITIZER = (
+    "The release does not look like one of this sanitizer's: it has other columns, or other shares "
+    "of changed cells. The informed figure then means little. Give the model that made it."
+)
 
 
 def audit_table(
@@ -35,249 +41,178 @@ def audit_table(
     *,
     private: Any,
     public: Any = None,
+    sanitizer: Any = None,
+    train: Any = None,
     legacy: Any = None,
+    threshold: float | None = None,
     groups: Any = None,
     attackers: Any = None,
     max_leak: float | None = None,
     positions: Any = None,
+    verbose: bool = False,
     random_state: int = 0,
 ) -> AuditReport:
-    """Audit `release`, whose rows are those of `raw`, in order. `drip_tf.audit` describes the options."""
+    """Audit `release`, whose rows are those of `raw`. `drip_tf.audit` describes the options."""
     check_limit(max_leak)
     raw = as_frame(raw, "the raw data")
-    secrets, tasks = _labels(raw, private, public)
-    release = as_frame(
-        release, "the release", like=raw, without=tuple(label.column for label in secrets + tasks)
+    training = Training.of(train, sanitizer)
+    table = Table.of(
+        raw, training, private=private, public=public, groups=groups, seed=random_state
     )
+    release = table.as_release(release)
     check_counts(len(raw), len(release))
-    for label in secrets + tasks:
-        check_rows(label.secret)
-    people = read_groups(groups, raw)
-    positions = (
-        None
-        if positions is None
-        else np.asarray(one_per_row(positions, raw, "positions"), dtype=int)
-    )
-    unrelated = check_alignment(raw, release, ignore=[label.column for label in secrets])
+    table.check()
+    if positions is not None:
+        positions = np.asarray(one_per_row(positions, raw, "positions"), dtype=int)
+    secret_columns = [label.column for label in table.secrets]
+    unrelated = check_alignment(with_named_index(raw), release, ignore=secret_columns)
     if unrelated:
         notice(unrelated)
-    trial = TableTrial(
-        raw,
-        release,
-        np.arange(len(raw)),
-        labels=secrets + tasks,
-        people=people,
-        held_out=None,
-        seed=random_state,
-    )
-    report = _report(
-        trial, secrets, tasks, legacy=legacy, attackers=attackers, max_leak=max_leak, full=True
-    )
-    report = replace(report, warnings=(unrelated, *report.warnings)) if unrelated else report
-    return with_order(
-        report,
-        [label.secret for label in secrets],
-        positions=positions,
-        groups=people,
-        seed=random_state,
-    )
+
+    holder = None if sanitizer is None else table.holder(sanitizer)
+    seen = table.with_telling_index(release)
+    subject = TableSubject(table, seen, np.arange(len(raw)), holder, attackers)
+    trial = _trial(subject, max_leak, verbose)
+    if unrelated:
+        trial.warnings.append(unrelated)
+    if holder is not None and not subject.made_by_holder:
+        trial.warnings.append(_OTHER_SANITIZER)
+    if holder is not None and training is None:
+        trial.notes.append(NO_TRAINING_RECORDS)
+    training_rows = None if training is None else table.given[~table.cohort.audited]
+    data = {"raw": raw, "release": release, "training": training_rows, "model": sanitizer}
+    report = _report(trial, subject, legacy, threshold, data)
+    people = table.cohort.people[table.cohort.audited]
+    secrets = table.audited_secrets()
+    return with_order(report, secrets, positions=positions, groups=people, seed=random_state)
 
 
-def audit_held_out(
-    train_raw: pd.DataFrame,
-    train_releases: list[pd.DataFrame],
-    test_raw: pd.DataFrame,
-    test_releases: list[pd.DataFrame],
+def audit_sanitizer(
+    train: pd.DataFrame,
+    held_out: pd.DataFrame,
+    release: Release,
     *,
     private: Any,
     public: Any = None,
     legacy: Any = None,
-    max_leak: float | None = None,
-    seed: int = 0,
-    full: bool = True,
-) -> AuditReport:
-    """Attackers train on several releases of the training rows, and are scored on those of the test rows.
-
-    Without `full` the report has only what a search needs: the retrained leak, legacy utility and the changes.
-    """
-    check_limit(max_leak)
-    raw = pd.concat([train_raw, test_raw], ignore_index=True)
-    held_out = np.arange(len(raw)) >= len(train_raw)
-    record = []
-    for rows, releases in ((~held_out, train_releases), (held_out, test_releases)):
-        for release in releases:
-            check_counts(int(rows.sum()), len(release))
-            record.append(np.flatnonzero(rows))
-    secrets, tasks = _labels(raw, private, public)
-    trial = TableTrial(
-        raw,
-        pd.concat([*train_releases, *test_releases], ignore_index=True),
-        np.concatenate(record),
-        labels=secrets + tasks,
-        people=np.arange(len(raw)),
-        held_out=held_out,
-        seed=seed,
-    )
-    return _report(
-        trial, secrets, tasks, legacy=legacy, attackers=None, max_leak=max_leak, full=full
-    )
-
-
-def with_order(
-    report: AuditReport,
-    secrets: list[Any],
-    *,
-    positions: Any = None,
+    threshold: float | None = None,
     groups: Any = None,
+    max_leak: float | None = None,
+    records_given: int | None = None,
+    verbose: bool = False,
     seed: int = 0,
 ) -> AuditReport:
-    """The report with the leak of row order. `secrets` holds each private column, in the order of the rows."""
-    leaks = [
-        order_leak(secret, positions=positions, groups=groups, seed=seed) for secret in secrets
-    ]
-    audits = tuple(
-        replace(audit, from_order=leak) for audit, leak in zip(report.secrets, leaks, strict=True)
+    """A sanitizer's own audit: attackers learn from `train`, and only `held_out` is scored."""
+    check_limit(max_leak)
+    table = _held_out_table(train, held_out, private, public, groups, seed)
+    holder = table.holder(release)
+    scored = scored_records(table.cohort, is_random=holder.is_random)
+    record = np.concatenate([scored, np.flatnonzero(~table.cohort.audited)])
+    subject = TableSubject(table, holder.release(record), record, holder)
+    data = {"raw": held_out, "training": train}
+    report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, data)
+    return replace(report, records_given=records_given)
+
+
+class Judge:
+    """The informed leak on `held_out` alone, for a search that tries many sanitizers.
+
+    With `rounds`, the attacker stops after that many rounds of releases.
+    """
+
+    def __init__(
+        self,
+        train: pd.DataFrame,
+        held_out: pd.DataFrame,
+        *,
+        private: Any,
+        groups: Any = None,
+        seed: int = 0,
+        rounds: int | None = 2,
+    ) -> None:
+        self._table = table = _held_out_table(train, held_out, private, None, groups, seed)
+        self._everyone = np.arange(len(table.records))
+        self._judge = FeatureJudge(
+            clues_of(table, table.inputs, self._everyone).transform(table.inputs),
+            [label.secret for label in table.secrets],
+            table.cohort.audited,
+            table.cohort.people,
+            seed,
+            rounds,
+        )
+
+    def __call__(self, release: Release) -> Estimate:
+        holder = self._table.holder(release)
+        clues = clues_of(self._table, holder.release(self._everyone), self._everyone)
+        return self._judge(
+            lambda record: clues.transform(holder.release(record)),
+            is_random=holder.is_random,
+            categories=clues.categories(),
+            others=[lookup(clues, secret, self._judge.seed) for secret in self._judge.secrets],
+        )
+
+
+def _held_out_table(
+    train: pd.DataFrame, held_out: pd.DataFrame, private: Any, public: Any, groups: Any, seed: int
+) -> Table:
+    table = Table.of(
+        held_out, Training(train), private=private, public=public, groups=groups, seed=seed
     )
-    found = [order_warning(audit.name, leak) for audit, leak in zip(audits, leaks, strict=True)]
-    return replace(report, secrets=audits, warnings=(*report.warnings, *filter(None, found)))
+    return replace(table, cohort=replace(table.cohort, held_out=True))
 
 
-def _labels(raw: pd.DataFrame, private: Any, public: Any) -> tuple[list[Label], list[Label]]:
-    secrets, tasks = read_labels(private, raw, "private"), read_labels(public, raw, "public")
-    if not secrets:
-        raise DripError("an audit needs a private column. Name the one that should stay secret.")
-    if both := [
-        task.column for task in tasks if any(task.column == label.column for label in secrets)
-    ]:
-        raise DripError(f"{listing(both)} cannot be both private and public. Choose one role.")
-    return secrets, tasks
+def _trial(subject: TableSubject, max_leak: float | None, verbose: bool) -> Trial:
+    table = subject.table
+    secrets = [label.secret for label in table.secrets]
+    tasks = [label.secret for label in table.tasks]
+    trial = Trial(subject, secrets, tasks, max_leak, verbose, list(table.notes))
+    released = pair_columns(table.records.columns, subject.release.columns)
+    if absent := [name for name in subject.inputs.columns if name not in released]:
+        trial.notes.append(f"Columns that are not in the release: {listing(absent)}.")
+    for name in (label.column for label in table.tasks):
+        if name in released:
+            trial.notes.append(
+                f'The public column "{name}" is in the release, so attackers see it.'
+            )
+    return trial
 
 
 def _report(
-    trial: TableTrial,
-    secrets: list[Label],
-    tasks: list[Label],
-    *,
-    legacy: Any,
-    attackers: Any,
-    max_leak: float | None,
-    full: bool,
+    trial: Trial, subject: TableSubject, model: Any, threshold: float | None, data: dict[str, Any]
 ) -> AuditReport:
-    notes: list[str] = []
-    warnings: list[str] = []
-    # First, so that a legacy model that cannot read the rows fails before the attackers have trained.
-    utility = _utility(trial, secrets, tasks, legacy, full, notes)
-    audits = []
-    for secret in (label.secret for label in secrets):
-        split, details = trial.split(secret), {}
-        attacks = trial.attack_release(split, attackers)
-        if full:
-            proxies = trial.proxies(secret)
-            copies = trial.copies(secret, proxies)
-            warnings += [
-                _copy_warning(column, secret.name, copy.leak.value)
-                for column, copy in copies.items()
-            ]
-            attacks += sorted(copies.values(), key=lambda copy: copy.leak.value)[-1:]
-            with_public = trial.with_public(split, tasks, attacks, attackers) if tasks else None
-            details = {"proxies": tuple(proxies), "with_public": with_public}
-            attacks += trial.attack_raw(split, attackers)
-        scored = split.labels(split.scored(np.arange(len(secret))))
-        audits.append(SecretAudit.of(scored, attacks, **details))
-        notes += _coverage(split, scored)
-    changes = _changes(trial)
-    fidelity = {}
-    if changes:
-        fidelity["cells_changed"] = float(np.mean([column.changed for column in changes]))
-        fidelity["marginal_distance"] = float(
-            np.mean([column.marginal_distance for column in changes])
-        )
-    released = pair_columns(trial.raw.columns, trial.release.columns)
-    if absent := [name for name in trial.inputs.columns if name not in released]:
-        notes.append(f"Columns that are not in the release: {listing(absent)}.")
-    notes += [
-        f'The public column "{t.column}" is in the release, so attackers see it.'
-        for t in tasks
-        if t.column in released
-    ]
-    return AuditReport(
-        "table",
-        tuple(audits),
-        tuple(utility),
-        fidelity,
-        changes,
-        tuple(notes),
-        max_leak,
-        tuple(warnings),
-    )
-
-
-def _utility(
-    trial: TableTrial,
-    secrets: list[Label],
-    tasks: list[Label],
-    model: Any,
-    full: bool,
-    notes: list[str],
-) -> list[Utility]:
-    utility = []
+    check_threshold(threshold)
+    table = subject.table
+    cohort = subject.cohort
+    if threshold is not None and model is None and not table.tasks:
+        raise DripError("a threshold is that of a service. Give --legacy or --public too.")
+    service = None
+    # First, so that a service that cannot read the rows fails before the attackers have trained.
     if model is not None:
-        roles = {
-            "private": [label.column for label in secrets],
-            "public": [label.column for label in tasks],
-        }
-        legacy = model if isinstance(model, Legacy) else Legacy(model, trial.raw, **roles)
-        utility += trial.legacy_utility(legacy, tasks[0] if tasks else None, retrain=full)
-        present = pair_columns(legacy.columns, trial.release.columns)
-        if absent := [name for name in legacy.columns if name not in present]:
-            notes.append(
-                f"The legacy model reads {listing(absent)}, which the release lacks. It got random raw values."
+        legacy = model if isinstance(model, Legacy) else _legacy(model, table)
+        task = trial.tasks[0] if trial.tasks else None
+        service = service_usefulness(subject, legacy, task, trial.secrets, threshold)
+        if absent := absent_columns(subject, legacy):
+            trial.notes.append(
+                f"The legacy model reads {listing(absent)}, which the release lacks. "
+                "It got random raw values."
             )
-    for task in tasks if model is None else tasks[1:]:
-        utility += trial.utility(task, retrain=full)
-        notes.append(
-            f'The legacy model for "{task.secret.name}" is gradient boosting, trained here on raw rows.'
-        )
-    return utility
-
-
-def _changes(trial: TableTrial) -> tuple[ColumnChange, ...]:
-    rows = slice(None) if trial.held_out is None else trial.held_out
-    before, after = trial.inputs.iloc[rows], trial.first_draw.iloc[rows]
-    return tuple(
-        change(name, before[name], after[twin])
-        for name, twin in pair_columns(before, after).items()
+        data = {**data, "service": getattr(legacy.model, "path", None)}
+    report = trial.report(service=service, threshold=threshold)
+    looks = realism(
+        subject.inputs, subject.audited_release, cohort.audited, cohort.people, cohort.seed
     )
-
-
-def _copy_warning(column: str, secret: str, leak: float) -> str:
-    if fold(column) == fold(secret):
-        return f'The secret "{secret}" itself is in the release: leak {leak:.2g}. Leave that column out.'
-    return (
-        f'The released column "{column}" gives "{secret}" away by itself, as a copy would: leak {leak:.2g}. '
-        "Leave it out, or sanitize it."
+    audited = provenance(
+        cohort.seed,
+        data,
+        private=[secret.name for secret in trial.secrets],
+        public=[task.name for task in trial.tasks] or None,
+        threshold=threshold,
+        people=len(np.unique(cohort.people[cohort.audited])) if cohort.grouped else None,
     )
+    return replace(report, changes=subject.changes, realism=looks, provenance=audited)
 
 
-def _coverage(split: Split, scored: Secret) -> list[str]:
-    """What the figures do not speak for."""
-    notes, name = [], scored.name
-    if missing := int((~split.secret.known).sum()):
-        notes.append(
-            f'"{name}" is missing in {missing:,} of {len(split.secret):,} rows, which the leak leaves out.'
-        )
-    if scored.classes is not None:
-        counts = scored.counts()
-        covered = counts >= FEWEST_IN_CLASS if len(counts) == 2 else counts >= scored.enough_rows()
-        # A report is passed around, and stored in the model. The name of a rarer class could single out a person.
-        named = split.secret.counts() >= _FEWEST_TO_NAME
-        rare = [f'"{scored.classes[c]}" ({counts[c]})' for c in np.flatnonzero(~covered & named)]
-        unnamed = int((~covered & ~named).sum())
-        parts = [listing(rare)] * bool(rare) + [
-            f"{unnamed} unnamed, with under {_FEWEST_TO_NAME} rows"
-        ] * bool(unnamed)
-        if parts:
-            notes.append(
-                f'The audit does not cover these rare classes of "{name}": {", and ".join(parts)}.'
-            )
-    return notes
+def _legacy(model: Any, table: Table) -> Legacy:
+    private = [label.column for label in table.secrets]
+    public = [label.column for label in table.tasks]
+    return Legacy(model, table.records, private=private, public=public)

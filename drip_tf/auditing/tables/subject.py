@@ -1,231 +1,174 @@
-"""The work of a table audit: attackers and task models on raw and released rows."""
+"""What tables bring to an audit."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.attackers import Attackers, Lookup, default_attackers, extended
-from drip_tf.auditing.leak import Estimate, measure, strongest
-from drip_tf.auditing.proxies import COPY, best_guess, column_leaks
-from drip_tf.auditing.report.data import Attack, Proxy, Utility
-from drip_tf.auditing.splits import TRAINING_ONLY, Rows, Split
-from drip_tf.auditing.tables.utility import against_label, metrics, own_answers
-from drip_tf.records.features import Features, pair_columns
+from drip_tf.auditing import attackers as teams
+from drip_tf.auditing.attackers import Attackers
+from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.informed import search
+from drip_tf.auditing.informed.attacker import Informed
+from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.report.data import RAW, ColumnChange, Proxy, View
+from drip_tf.auditing.subject import Subject, as_column
+from drip_tf.auditing.tables.changes import changed_alike, changes
+from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.single_columns import SingleColumns
+from drip_tf.records.clues import Clues
+from drip_tf.records.columns import pair_columns
 from drip_tf.records.learners import Boosting
 from drip_tf.records.secrets import Secret
-from drip_tf.records.service import Legacy
-from drip_tf.records.splits import assign_folds
-from drip_tf.records.tables import Label
 
-RELEASE, RAW, CLOSED = ("retrained", "release"), ("retrained", "raw"), ("closed", "release")
-_MOST_KEYS = 20
+_MOST_KEYS = 20  # columns whose values are looked up
+_SHARE_REPEATED = 0.05  # of a column's values, from which looking them up can pay
 
 
-class TableTrial:
-    """Raw records, and released rows that each stand for the record that `record` names.
+class TableSubject(Subject):
+    """`release` has a row for each of `record`. The audited records' first release comes first."""
 
-    With `held_out`, a mask of records, only those are scored. Without it, every record is, fold by fold.
-    """
+    kind = "table"
+    noun = "row"
 
     def __init__(
         self,
-        raw: pd.DataFrame,
+        table: Table,
         release: pd.DataFrame,
         record: np.ndarray,
-        *,
-        labels: list[Label],
-        people: np.ndarray,
-        held_out: np.ndarray | None,
-        seed: int,
+        holder: Holder | None,
+        extra_attackers: Any = None,
     ) -> None:
-        self.raw, self.release, self.record = raw, release, record
-        self.people, self.held_out, self.seed = people, held_out, seed
-        self.inputs = raw.drop(columns=[label.column for label in labels], errors="ignore")
-        self.first_draw = release.iloc[np.unique(record, return_index=True)[1]]
-        self.release_features = Features(self.first_draw)
-        self.released = Rows(self.release_features.transform(release), record)
+        self.table = table
+        self.cohort = table.cohort
+        self.records = table.records
+        self.inputs = table.inputs
+        self.release = release
+        self.holder = holder
+        self.extra_attackers = extra_attackers
+        self.once, first = np.unique(record, return_index=True)
+        self.first_release = release.iloc[first]  # of each record in `once`
+        self.clues = clues_of(table, self.first_release, self.once)
+        self.raw_clues = clues_of(table, self.inputs, np.arange(len(self.inputs)))
+        self.released = Rows(self.clues.transform(release), record)
+        self.raw = Rows(self.raw_clues.transform(self.inputs), np.arange(len(self.inputs)))
+        self.closed = Rows(self.raw_clues.transform(release), record)
 
     @cached_property
-    def raw_features(self) -> Features:
-        return Features(self.inputs)
+    def audited_release(self) -> pd.DataFrame:
+        return self.first_release[self.cohort.audited[self.once]]
 
     @cached_property
-    def raw_views(self) -> tuple[Rows, Rows]:
-        """The raw rows, and the release as a model of raw rows would read it."""
-        encode = self.raw_features.transform
-        return Rows(encode(self.inputs), np.arange(len(self.raw))), Rows(
-            encode(self.release), self.record
-        )
+    def changes(self) -> tuple[ColumnChange, ...]:
+        return changes(self.inputs[self.cohort.audited], self.audited_release)
 
-    def split(self, secret: Secret) -> Split:
-        if self.held_out is not None:
-            return Split(secret, np.where(self.held_out, 0, TRAINING_ONLY), self.people)
-        grouped = len(np.unique(self.people)) < len(self.people)
-        return Split(
-            secret,
-            assign_folds(secret, groups=self.people if grouped else None, seed=self.seed),
-            self.people,
-        )
+    @cached_property
+    def made_by_holder(self) -> bool:
+        """Whether the audited release looks like one of the sanitizer's."""
+        if self.holder is None or self.cohort.held_out:
+            return self.holder is not None
+        audited = self.cohort.audited
+        fresh = self._fresh_release[audited]
+        people = len(np.unique(self.cohort.people[audited]))
+        return changed_alike(self.inputs[audited], self.audited_release, fresh, people)
 
-    def attackers(
-        self, kind: str, features: Features, frame: pd.DataFrame, extra: Any
-    ) -> Attackers:
-        attackers, keys = default_attackers(kind, seed=self.seed), features.keys()
-        repeats = {
-            name: frame[name].dropna().astype(str).duplicated().sum() / len(frame) for name in keys
+    def attackers(self, secret: Secret, view: View) -> Attackers:
+        clues = self.raw_clues if view == RAW else self.clues
+        defaults = teams.default_attackers(secret.kind, seed=self.cohort.seed)
+        defaults |= lookup(clues, secret, self.cohort.seed)
+        return teams.extended(defaults, self.extra_attackers, secret.kind)
+
+    def band_attackers(self) -> Attackers:
+        return teams.band_attackers(len(self.once), seed=self.cohort.seed)
+
+    def informed_team(self, secret: Secret) -> Team | None:
+        holder = self.holder
+        if holder is None:
+            return None
+        clues = self._fresh_clues
+        seed = self.cohort.seed
+        ensemble = Informed(self.raw.features, holder.is_random, clues.categories(), seed)
+        taught = search.taught_rows(self.cohort, secret, self._fresh, is_random=holder.is_random)
+        others = teams.extended(lookup(clues, secret, seed), self.extra_attackers, secret.kind)
+        return search.informed_team(ensemble, secret, taught, self._scored, others)
+
+    def stand_in(self, task: Secret) -> Any:
+        return Boosting(task.kind, self.cohort.seed)
+
+    def fidelity(self) -> dict[str, float]:
+        if not self.changes:
+            return {}
+        return {
+            "cells_changed": float(np.mean([entry.changed for entry in self.changes])),
+            "marginal_distance": float(np.mean([c.marginal_distance for c in self.changes])),
         }
-        shared = sorted(
-            (name for name in keys if repeats[name] > 0.05), key=lambda name: -repeats[name]
-        )
-        if shared:
-            attackers["lookup"] = Lookup(
-                kind, self.seed, tuple(keys[name] for name in shared[:_MOST_KEYS])
-            )
-        return extended(attackers, extra, kind)
 
-    def attack_release(self, split: Split, extra: Any) -> list[Attack]:
-        rows = self.released
-        attackers = self.attackers(split.secret.kind, self.release_features, self.first_draw, extra)
-        return [
-            split.attack(name, RELEASE, rows, *split.predict(a, rows, rows))
-            for name, a in attackers.items()
-        ]
+    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+        cohort = self.cohort[self.once]
+        columns = SingleColumns(self.first_release, secret[self.once], cohort, self.once)
+        proxies = columns.proxies(self.records.iloc[self.once], list(self.inputs.columns))
+        return proxies, columns.attempts()
 
-    def attack_raw(self, split: Split, extra: Any) -> list[Attack]:
-        (raw, release), attacks = self.raw_views, []
-        for name, attacker in self.attackers(
-            split.secret.kind, self.raw_features, self.inputs, extra
-        ).items():
-            before, closed = split.predict(attacker, raw, raw, release)
-            attacks += [
-                split.attack(name, RAW, raw, before),
-                split.attack(name, CLOSED, release, closed),
-            ]
-        return attacks
+    def traits(self, tasks: Sequence[Secret]) -> pd.DataFrame:
+        answers = pd.DataFrame({task.name: as_column(task) for task in tasks})
+        return pd.concat([answers, self.inputs], axis=1)
 
-    def with_public(
-        self, split: Split, public: list[Label], attacks: list[Attack], extra: Any
-    ) -> Estimate:
-        """The strongest attacker again, with the public columns. It may also ignore them, so the leak cannot fall."""
-        answers = pd.DataFrame(
-            {index: _as_column(label.secret) for index, label in enumerate(public)}
-        )
-        rows = Rows(
-            np.hstack([self.released.features, Features(answers).transform(answers)[self.record]]),
-            self.record,
-        )
-        attackers = self.attackers(split.secret.kind, self.release_features, self.first_draw, extra)
-        best = max(
-            (a for a in attacks if a.attacker in attackers), key=lambda attack: attack.leak.value
-        ).attacker
-        again = [
-            split.attack(n, RELEASE, rows, *split.predict(attackers[n], rows, rows))
-            for n in {best, "boosting"}
-        ]
-        return strongest(attack.leak for attack in [*attacks, *again])
+    def without_answer(self, task: Secret) -> Rows:
+        columns = [label.column for label in self.table.tasks if label.secret.name == task.name]
+        answers: list[Hashable] = list(pair_columns(columns, self.release.columns).values())
+        if not answers:
+            return self.released
+        features = self.clues.transform(self.release.drop(columns=answers))
+        return Rows(features, self.released.record)
 
-    def proxies(self, secret: Secret) -> list[Proxy]:
-        """Every column, those that leak most in the release first."""
-        before, after = (
-            column_leaks(frame, secret, groups=self.people, seed=self.seed)
-            for frame in (self.inputs, self.first_draw)
-        )
-        twins = pair_columns(before, after)
-        proxies = [
-            Proxy(str(name), leak, after[twins[name]] if name in twins else None)
-            for name, leak in before.items()
-        ]
-        others = pair_columns(
-            [name for name in after if name not in twins.values()], self.raw.columns
-        )
-        labels = column_leaks(
-            self.raw[list(others.values())], secret, groups=self.people, seed=self.seed
-        )
-        proxies += [
-            Proxy(str(name), labels[others[name]] if name in others else None, leak)
-            for name, leak in after.items()
-            if name not in twins.values()
-        ]
-        return sorted(proxies, key=lambda proxy: (-(proxy.after or 0), -(proxy.before or 0)))
+    @cached_property
+    def _fresh_release(self) -> pd.DataFrame:
+        assert self.holder is not None
+        return self.holder.release(np.arange(len(self.records)))
 
-    def copies(self, secret: Secret, proxies: list[Proxy]) -> dict[str, Attack]:
-        """For each released column that tells the secret by itself, the attacker who reads that column alone."""
-        names, known, found = (
-            {p.column for p in proxies if (p.after or 0) >= COPY},
-            secret.known,
-            {},
-        )
-        folds = assign_folds(secret[known], groups=self.people[known], seed=self.seed)
-        for name, column in self.first_draw.items():
-            if str(name) in names:
-                guess = best_guess(column[known], secret[known], folds)[1]
-                leak = measure(secret[known], guess, folds=folds, groups=self.people[known])
-                found[str(name)] = Attack("one column", *RELEASE, leak)
-        return found
+    @cached_property
+    def _fresh_clues(self) -> Clues:
+        """Those of the sanitizer's own releases. The audited one may have further columns."""
+        if self.cohort.held_out:
+            return self.clues
+        return clues_of(self.table, self._fresh_release, np.arange(len(self.records)))
 
-    def utility(self, label: Label, *, retrain: bool) -> list[Utility]:
-        """With gradient boosting on raw rows as the legacy model."""
-        split = self.split(label.secret)
-        raw, release = self.raw_views
-        before, after = split.predict(Boosting(label.secret.kind, self.seed), raw, raw, release)
-        return self._utility(split, label.column, before, after, retrain)
+    def _fresh(self, record: np.ndarray) -> np.ndarray:
+        assert self.holder is not None
+        return self._fresh_clues.transform(self.holder.release(record))
 
-    def legacy_utility(
-        self, legacy: Legacy, label: Label | None, *, retrain: bool
-    ) -> list[Utility]:
-        present, generator = (
-            pair_columns(legacy.columns, self.release.columns),
-            np.random.default_rng(self.seed),
-        )
-        rows = self.release.reset_index(drop=True)
-        for name in (name for name in legacy.columns if name not in present):
-            rows[name] = self.raw[name].array.take(
-                generator.integers(len(self.raw), size=len(rows))
-            )
-        before, after = legacy.scores(self.raw), legacy.scores(rows)
-        target = own_answers(legacy, before) if label is None else label.secret
-        if label is None:
-            before, after = (
-                part[:, 0] if target.classes is None else part for part in (before, after)
-            )
-        else:
-            target, (before, after) = against_label(legacy, target, before, after)
-        split = self.split(target)
-        scored = split.folds != TRAINING_ONLY
-        column = None if label is None else label.column
-        return self._utility(split, column, before[scored], after[scored[self.record]], retrain)
+    @cached_property
+    def _scored(self) -> Rows:
+        """The audited release, and more of the same records where those would be like it.
 
-    def _utility(
-        self, split: Split, column: Hashable, before: np.ndarray, after: np.ndarray, retrain: bool
-    ) -> list[Utility]:
-        truth, drawn = (
-            split.labels(split.scored(record)) for record in (np.arange(len(self.raw)), self.record)
-        )
-        if truth.known.sum() < 2:
-            return []
-        guess, raw, legacy, retrained = (
-            metrics(truth, None),
-            metrics(truth, before),
-            metrics(drawn, after),
-            {},
-        )
-        if retrain:
-            rows, answer = (
-                self.released,
-                pair_columns([] if column is None else [column], self.release.columns),
-            )
-            if answer:
-                features = rows.features.copy()
-                features[:, self.release_features.spans[answer[column]]] = 0
-                rows = Rows(features, rows.record)
-            retrained = metrics(drawn, *split.predict(Boosting(truth.kind, self.seed), rows, rows))
-        return [
-            Utility(truth.name, m, guess[m], raw[m], legacy[m], retrained.get(m)) for m in guess
-        ]
+        A person's several rows may have been released with keyed noise, which fresh noise is not.
+        """
+        assert self.holder is not None
+        if self.cohort.held_out:
+            return self.released
+        given = self._fresh_clues.transform(self.release)
+        if self.cohort.grouped or not self.made_by_holder:
+            return Rows(given, self.released.record)
+        record = search.scored_records(self.cohort, is_random=self.holder.is_random)
+        if len(record) > len(given):
+            given = np.vstack([given, self._fresh(record[len(given) :])])
+        return Rows(given, record)
 
 
-def _as_column(label: Secret) -> pd.Series:
-    return pd.Series(label.values, dtype="float64" if label.classes is None else "category")
+def clues_of(table: Table, frame: pd.DataFrame, records: np.ndarray) -> Clues:
+    """For a frame that has one row for each of these records."""
+    secrets = [label.secret[records] for label in table.secrets]
+    return Clues(frame, secrets, table.cohort.people[records])
+
+
+def lookup(clues: Clues, secret: Secret, seed: int) -> Attackers:
+    """The attacker who looks up exact values, if any column has many that repeat."""
+    repeats = clues.keys()
+    keys = [key for key, share in repeats.items() if share > _SHARE_REPEATED]
+    if not keys:
+        return {}
+    keys.sort(key=lambda key: -repeats[key])
+    return {"lookup": teams.Lookup(secret.kind, seed, tuple(keys[:_MOST_KEYS]))}

@@ -1,4 +1,4 @@
-"""The attackers of embeddings: those of tables, a forest, a kernel machine, and two that whiten first."""
+"""The attackers of embeddings: those of tables, a forest, a kernel machine, and two that whiten."""
 
 from typing import Self
 
@@ -8,32 +8,75 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 
-from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.attackers import Attackers, default_attackers
+from drip_tf.records.encoders import drawn_in
+
+_EXTREME = 50  # typical distances from a dimension's middle, which no real coordinate reaches
+_PLAIN_REACH = 6  # the same, to which an extreme dimension keeps its values as they are
+_WIDEST = 100  # times the usual dimension's spread
+_PROBED_ROWS = 5000
 
 
-def vector_attackers(kind: str, *, seed: int = 0) -> dict[str, BaseEstimator]:
-    """For a secret of kind "classes" or "number". They expect vectors that went through `standardize`."""
-    attackers, classes = default_attackers(kind, seed=seed), kind == "classes"
-    kernel = SVC(C=3, class_weight="balanced") if classes else SVR(C=3)
-    forest = RandomForestClassifier if classes else RandomForestRegressor
+def vector_attackers(kind: str, *, seed: int = 0) -> Attackers:
+    """For a secret of kind "classes" or "number", and vectors that went through `standardize`."""
+    attackers = default_attackers(kind, seed=seed)
+    if kind == "classes":
+        kernel = SVC(C=3, class_weight="balanced")
+        forest = RandomForestClassifier(max_features="sqrt", random_state=seed)
+    else:
+        kernel = SVR(C=3)
+        forest = RandomForestRegressor(max_features="sqrt", random_state=seed)
     return {
         **attackers,
-        "forest": forest(max_features="sqrt", random_state=seed),
+        "forest": forest,
         "kernel": kernel,
-        # A secret that is merely turned down is still there. Noise from rounding would drown the kernel, though.
+        # A secret that is merely turned down is still there.
         "whitened linear": make_pipeline(Whiten(floor=1e-6), attackers["linear"]),
+        # Whitened as far as that, the noise of rounding would drown the kernel.
         "whitened kernel": make_pipeline(Whiten(floor=3e-3), kernel),
     }
 
 
+class Standardizer:
+    """Centres, and scales all dimensions by one factor, which keeps distances in proportion.
+
+    First it draws in what would flatten everything else: a fill value, or one huge dimension.
+    """
+
+    def __init__(self, reference: np.ndarray) -> None:
+        probes = reference[:: max(len(reference) // _PROBED_ROWS, 1)].astype(np.float64)
+        # By the distinct values, since a fill value can be the commonest.
+        distinct = [np.unique(column) for column in probes.T]
+        self.middle = np.array([np.median(values) for values in distinct])
+        spread = np.array([np.median(np.abs(values - np.median(values))) for values in distinct])
+        usual = np.median(spread[spread > 0]) if spread.any() else 1.0
+        self.spread = np.where(spread > 0, spread, usual)
+        self.unit = np.where(self.spread > _WIDEST * usual, usual, self.spread)
+        farthest = np.abs(reference - self.middle).max(axis=0)
+        self.wild = np.flatnonzero((farthest > _EXTREME * self.spread) | (self.unit < self.spread))
+        tamed = self.tamed(reference)
+        self.mean = tamed.mean(axis=0)
+        self.scale = np.sqrt(tamed.var(axis=0).mean()) or 1.0
+
+    def tamed(self, vectors: np.ndarray) -> np.ndarray:
+        tamed = vectors.astype(np.float64)
+        wild = self.wild
+        distance = (tamed[:, wild] - self.middle[wild]) / self.spread[wild]
+        # Twice, so that even 1e37 ends up within a few spreads.
+        distance = drawn_in(drawn_in(distance, _PLAIN_REACH), _PLAIN_REACH)
+        tamed[:, wild] = distance * self.unit[wild]
+        return tamed
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return (self.tamed(vectors) - self.mean) / self.scale
+
+
 def standardize(vectors: np.ndarray, *, like: np.ndarray | None = None) -> np.ndarray:
-    """Centre, and scale all dimensions by one factor, which keeps distances in proportion."""
-    reference = (vectors if like is None else like).astype(np.float64)
-    return (vectors - reference.mean(axis=0)) / (np.sqrt(reference.var(axis=0).mean()) or 1.0)
+    return Standardizer(vectors if like is None else like)(vectors)
 
 
 class Whiten(TransformerMixin, BaseEstimator):
-    """Give unit variance to each principal direction whose spread is over `floor` times the largest."""
+    """Unit variance for each principal direction whose spread is over `floor` times the largest."""
 
     def __init__(self, *, floor: float) -> None:
         self.floor = floor

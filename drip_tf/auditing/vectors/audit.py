@@ -1,30 +1,36 @@
 """Audit a release of embeddings, whichever tool made it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import r2_score, roc_auc_score
 
-from drip_tf.auditing.attackers import default_attackers, extended
-from drip_tf.auditing.leak import Estimate, strongest
-from drip_tf.auditing.proxies import order_leak, order_warning
-from drip_tf.auditing.report.data import Attack, AuditReport, SecretAudit, Utility, check_limit
-from drip_tf.auditing.retrained import cross_fit, out_of_fold
+from drip_tf.auditing.arrays import Labelled
+from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.cohort import Cohort
+from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.leak import strongest
+from drip_tf.auditing.provenance import provenance
+from drip_tf.auditing.report.data import INFORMED, check_limit
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
+from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.auditing.vectors.alignment import check_alignment
-from drip_tf.auditing.vectors.attackers import standardize, vector_attackers
-from drip_tf.progress import progress
-from drip_tf.records.people import read_labels, read_people, sample_people
+from drip_tf.auditing.vectors.attackers import Standardizer, standardize, vector_attackers
+from drip_tf.auditing.vectors.subject import VectorSubject
+from drip_tf.records.estimate import Estimate
+from drip_tf.records.labels import paired
+from drip_tf.records.people import number_people
 from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
-from drip_tf.records.vectors import check_vectors, unit
-from drip_tf.records.verification import FALSE_ACCEPTS, Pairs, can_verify
+from drip_tf.records.vectors import check_vectors
 
 MOST_VECTORS = 10_000  # a kernel machine's time grows with the square of the rows
-_RAW, _CLOSED, _RETRAINED = ("retrained", "raw"), ("closed", "release"), ("retrained", "release")
 _NO_GROUPS = (
-    "No groups were given. If a person has several vectors, attackers can recognise the person instead of inferring "
-    "the secret, and the leak is overstated. Name the identities with groups (--groups)."
+    "No groups were given. If a person has several vectors, attackers can recognise the person "
+    "instead of inferring the secret, or pool them. Name the identities with groups (--groups)."
 )
 
 
@@ -34,6 +40,8 @@ def audit_vectors(
     *,
     private: Any,
     public: Any = None,
+    sanitizer: Any = None,
+    train: Any = None,
     groups: Any = None,
     attackers: Any = None,
     positions: Any = None,
@@ -41,168 +49,90 @@ def audit_vectors(
     verbose: bool = False,
     random_state: int = 0,
 ) -> AuditReport:
-    """Train fresh attackers on `sanitized`, which holds `raw`'s rows in order, and score them on other people.
-
-    `private` and `public` are labels: an array, a Series, a DataFrame or a dict of arrays. `groups` is each
-    row's identity: it keeps a person on one side of every split, and lets the audit score verification.
-    `attackers` are scikit-learn estimators, in a list or by name, to run besides the default ones.
-    `positions` is each row's place in the released file, if that was shuffled and has been put back in order.
-    """
+    """Audit `sanitized`, whose rows are those of `raw`. `drip_tf.audit` describes the options."""
     check_limit(max_leak)
-    raw, release = check_vectors(raw, "the raw data"), check_vectors(sanitized, "the release")
-    secrets = read_labels(private, len(raw), "private")
-    tasks = [] if public is None else read_labels(public, len(raw), "public")
-    person = read_people(groups, len(raw))
-    return attack_vectors(
+    index = raw.index if hasattr(raw, "columns") else None
+    raw = check_vectors(raw, "the raw data")
+    release = check_vectors(sanitized, "the release")
+    training = Training.of(train, sanitizer)
+    everyone = Labelled.of(
         raw,
-        release,
-        secrets,
-        None if groups is None else person,
-        tasks=tasks,
-        attackers=attackers,
-        positions=None if positions is None else np.asarray(positions),
-        max_leak=max_leak,
-        warnings=check_alignment(raw, release),
-        verbose=verbose,
+        private=paired(private, index, "private"),
+        public=paired(public, index, "public"),
+        groups=paired(groups, index, "groups"),
+        training=training,
+        read=check_vectors,
+        noun="vector",
+        seed=random_state,
+    )
+    warnings = check_alignment(Standardizer(raw).tamed(raw), Standardizer(release).tamed(release))
+    if sanitizer is not None and training is None:
+        everyone.notes.append(NO_TRAINING_RECORDS)
+    if groups is None:
+        everyone.notes.insert(0, _NO_GROUPS)
+    report = _report(everyone, release, sanitizer, attackers, max_leak, verbose)
+    return with_order(
+        replace(report, warnings=(*warnings, *report.warnings)),
+        everyone.audited(everyone.secrets),
+        positions=positions,
+        groups=everyone.cohort.people[: len(raw)],
         seed=random_state,
     )
 
 
-def attack_vectors(
+def audit_vector_sanitizer(
     raw: np.ndarray,
-    release: np.ndarray,
-    secrets: list[Secret],
-    person: np.ndarray | None,
+    held_out: int,
+    release: Callable[[np.ndarray], np.ndarray],
     *,
-    tasks: Sequence[Secret] = (),
-    attackers: Any = None,
-    positions: Any = None,
+    secret: Secret,
+    people: np.ndarray | None,
     max_leak: float | None,
-    notes: Sequence[str] = (),
-    warnings: Sequence[str] = (),
     verbose: bool,
     seed: int,
 ) -> AuditReport:
-    """The audit itself, of rows that are known to line up."""
-    notes, warnings = [*notes, *[_NO_GROUPS] * (person is None)], list(warnings)
-    person = np.arange(len(raw)) if person is None else person
-    rows = sample_people(person, MOST_VECTORS, np.random.default_rng(seed))
-    if len(rows) < len(raw):
-        notes.append(
-            f"The audit used {len(rows):,} of the {len(raw):,} vectors, from people drawn at random."
-        )
-    raw, release, person, comparable = (
-        raw[rows],
-        release[rows],
-        person[rows],
-        raw.shape == release.shape,
-    )
-    # Models trained on raw vectors read the release on the raw scale, as an existing model would.
-    legacy = {
-        _RAW: standardize(raw),
-        **({_CLOSED: standardize(release, like=raw)} if comparable else {}),
-    }
-    released, audits = standardize(release), []
-    for secret in (secret[rows] for secret in secrets):
-        team = extended(vector_attackers(secret.kind, seed=seed), attackers, secret.kind)
-        attacks: list[Attack] = []
-        with progress(f"attacking {secret.name}" if verbose else None, len(team)) as advance:
-            for name, attacker in team.items():
-                options: dict[str, Any] = {
-                    "attackers": {name: attacker},
-                    "groups": person,
-                    "seed": seed,
-                }
-                attacks += cross_fit(legacy[_RAW], secret, views=legacy, **options)
-                attacks += cross_fit(released, secret, **options)
-                advance(1)
-        order = order_leak(
-            secret,
-            positions=None if positions is None else positions[rows],
-            groups=person,
-            seed=seed,
-        )
-        warnings += filter(None, [order_warning(secret.name, order)])
-        audits.append(SecretAudit.of(secret, attacks, from_order=order))
-    utility = _verification(raw, release, person) if can_verify(person) else []
-    utility += [
-        metric
-        for task in tasks
-        for metric in _prediction(task[rows], legacy, released, person, seed)
-    ]
-    fidelity = (
-        {"cosine": float((unit(raw) * unit(release)).sum(axis=1).mean())} if comparable else {}
-    )
-    return AuditReport(
-        "vector",
-        tuple(audits),
-        tuple(utility),
-        fidelity,
-        notes=tuple(notes),
-        max_leak=max_leak,
-        warnings=tuple(warnings),
+    """A sanitizer's own audit. It was fitted on all but the first `held_out` vectors."""
+    audited = np.arange(len(raw)) < held_out
+    cohort = Cohort(number_people(people, len(raw)), audited, seed)
+    data = Labelled(raw, [secret], [], cohort, [_NO_GROUPS] if people is None else [])
+    report = _report(data, release(raw[audited]), release, None, max_leak, verbose)
+    return replace(report, records_given=len(raw))
+
+
+def _report(
+    everyone: Labelled,
+    release: np.ndarray,
+    sanitizer: Any,
+    attackers: Any,
+    max_leak: float | None,
+    verbose: bool,
+) -> AuditReport:
+    seed = everyone.cohort.seed
+    data, rows = everyone.sample(MOST_VECTORS, "vector")
+    holder = None
+    if sanitizer is not None:
+        read = partial(check_vectors, source="the sanitizer's release")
+        holder = Holder(sanitizer, data.raw, read, seed)
+    subject = VectorSubject(data, release[rows], holder, attackers)
+    report = Trial(subject, data.secrets, data.tasks, max_leak, verbose, list(data.notes)).report()
+    hashed = {**everyone.by_role(), "release": release, "model": sanitizer}
+    return replace(
+        report,
+        utility=(*subject.verification(), *report.utility),
+        provenance=provenance(seed, hashed, **data.settings()),
     )
 
 
-def _verification(raw: np.ndarray, release: np.ndarray, person: np.ndarray) -> list[Utility]:
-    """`legacy` is a sanitized probe against a raw gallery, and `retrained` has both sides sanitized."""
+def quick_vector_leak(
+    release: np.ndarray, secret: Secret, person: np.ndarray, held_out: np.ndarray
+) -> Estimate:
+    """For a search: a linear model and a kernel machine, who hold a sanitizer without noise.
 
-    def scores(probes: np.ndarray, gallery: np.ndarray) -> tuple[float | None, float | None]:
-        if probes.shape != gallery.shape:
-            return None, None
-        pairs = Pairs.of(probes, person, gallery=gallery)
-        return pairs.auc, pairs.true_accepts()
-
-    auc, accepts = zip(
-        scores(raw, raw), scores(release, raw), scores(release, release), strict=True
-    )
-    return [
-        Utility("verification", "auc", 0.5, *auc),
-        Utility("verification", "true_accepts", FALSE_ACCEPTS, *accepts),
-    ]
-
-
-def _prediction(
-    task: Secret,
-    legacy: dict[tuple[str, str], np.ndarray],
-    released: np.ndarray,
-    person: np.ndarray,
-    seed: int,
-) -> list[Utility]:
-    """A linear model of a public label, which is how embeddings are most often read."""
-    model, folds = (
-        default_attackers(task.kind)["linear"],
-        assign_folds(task, groups=person, seed=seed),
-    )
-    found = out_of_fold(model, legacy[_RAW], task, folds, legacy)
-    found |= out_of_fold(model, released, task, folds, {_RETRAINED: released})
-    truth = task.values[task.known]
-
-    def row(metric: str, guess: float) -> Utility:
-        values = (
-            score(metric, found[key]) if key in found else None
-            for key in (_RAW, _CLOSED, _RETRAINED)
-        )
-        return Utility(task.name, metric, guess, *values)
-
-    def score(metric: str, prediction: np.ndarray) -> float:
-        if metric == "auc":
-            return float(roc_auc_score(truth, prediction[task.known, 1]))
-        if metric == "r2":
-            return float(r2_score(truth, prediction[task.known]))
-        return float((prediction[task.known].argmax(axis=1) == truth).mean())
-
-    if task.classes is None:
-        return [row("r2", 0.0)]
-    accuracy = row("accuracy", float(task.counts().max() / len(truth)))
-    return [row("auc", 0.5), accuracy] if len(task.classes) == 2 else [accuracy]
-
-
-def quick_vector_leak(release: np.ndarray, secret: Secret, person: np.ndarray) -> Estimate:
-    attackers = {
-        name: model
-        for name, model in vector_attackers("classes").items()
-        if name in ("linear", "kernel")
-    }
-    attacks = cross_fit(standardize(release), secret, attackers=attackers, groups=person)
-    return strongest(attack.leak for attack in attacks)
+    They learn from all other people's vectors, and are scored on those that are `held_out`.
+    """
+    team = vector_attackers(secret.kind)
+    attackers = {name: team[name] for name in ("linear", "kernel")}
+    rows = Rows(standardize(release), np.arange(len(release)))
+    split = Cohort(person, held_out, seed=0).informed_split(secret)
+    attempts = Team(attackers, rows, {INFORMED: rows}).attempts(split)
+    return strongest(attack.leak for attack in as_attacks(attempts))

@@ -9,7 +9,6 @@ from drip_tf.errors import notice
 from drip_tf.sanitizers.image.labels import FEWEST_FOR_AUDIT, LabelledImages, classes_of
 from drip_tf.sanitizers.image.presets import Preset
 
-_IMAGES_PER_AUDITED = 5  # the audit holds out a fifth
 _CHANCE_TIE = 2.5  # over √images: a leak that an unrelated label seldom reaches by luck
 # Processor seconds for one renderer step of the "paper" preset, with its share of the reader's.
 # Measured on 64 × 64 colour images, in float32, on one core of an AMD EPYC.
@@ -29,10 +28,9 @@ def why_not_shown(report: AuditReport | None, data: LabelledImages, limit: float
     low, high = report.leak_interval
     found = f"the leak on held-out images is {report.leak:.2f} ({low:.2f} to {high:.2f})"
     if report.verdict() == "inconclusive":
-        needed = _IMAGES_PER_AUDITED * (report.rows_needed() or 0)
         yield (
             f"too few images to prove a leak under {limit:g}: {found}. "
-            f"About {needed:,} would settle it."
+            f"About {report.rows_needed():,} would settle it."
         )
     else:
         yield (

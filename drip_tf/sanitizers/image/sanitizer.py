@@ -12,8 +12,8 @@ from drip_tf import noise
 from drip_tf.auditing import (
     DEFAULT_LIMIT,
     AuditReport,
-    audit_held_out_images,
-    audit_images,
+    audit,
+    audit_image_sanitizer,
     check_features,
     check_limit,
 )
@@ -36,7 +36,6 @@ from drip_tf.sanitizers.image.search import Attempt, search
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 
 _MOST_ATTACKED = 7_000  # images that the audit's attackers learn from
-_DRAWS = 3  # releases of each of them
 _BASIS = ("mean", "images", "deviations")
 
 
@@ -136,10 +135,12 @@ class ImageSanitizer(Sanitizer):
         return shaped_like(released, np.asarray(X))
 
     def audit(self, X: Any, *, private: Any, public: Any = None) -> AuditReport:
-        """Release `X` with fresh noise and attack it. Give images that `fit` did not see."""
-        return audit_images(
+        """Release `X` and set the informed attacker on it. Give images that `fit` did not see."""
+        return audit(
             X,
             self.transform(X),
+            kind="image",
+            sanitizer=self,
             private=private,
             public=public,
             features=self.features,
@@ -217,15 +218,12 @@ class ImageSanitizer(Sanitizer):
         """Attackers learn from releases of the other images, and are scored on the test images."""
         taught = np.concatenate([rows.validation, rows.train])[:_MOST_ATTACKED]
         audited = data[np.concatenate([rows.test, taught])]
-        is_test = np.arange(len(audited)) < len(rows.test)
-        releases = [
-            self.transform(audited.images, seed=seed, offset=draw * len(audited))
-            for draw in range(_DRAWS)
-        ]
-        return audit_held_out_images(
+        generator = np.random.default_rng(seed)
+        return audit_image_sanitizer(
             audited.images,
-            np.stack(releases),
-            is_test,
+            len(rows.test),
+            lambda images: release(self._model, images, seed=int(generator.integers(2**63))),
+            records_given=len(data),
             secrets=audited.secrets,
             tasks=[] if audited.task is None else [audited.task],
             features=self.features,

@@ -1,6 +1,6 @@
 """Find the λ1 that meets a leak limit.
 
-The search attacks the mixer's code. That is quick, and no release leaks more than its code.
+The attacker goes for the mixer's code. That is quick, and no release leaks more than its code.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from drip_tf import noise
-from drip_tf.auditing import Estimate, held_out_leak, strongest
+from drip_tf.auditing import Estimate, FeatureJudge
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.image.labels import LabelledImages
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
@@ -58,19 +57,20 @@ def search(
     recipe: "Recipe", secrets: Sequence[Secret], validation: LabelledImages, limit: float
 ) -> tuple[float, "keras.Model", list[Attempt]]:
     """Return the λ1, its mixer, and the attempts. `secrets` are those of the recipe's images."""
-    known_inputs = recipe.mixer_inputs(recipe.images)
-    unseen_inputs = recipe.mixer_inputs(validation.images)
+    inputs = recipe.mixer_inputs(np.concatenate([recipe.images, validation.images]))
+    everyones = [
+        taught.followed_by(hidden)
+        for taught, hidden in zip(secrets, validation.secrets, strict=True)
+    ]
+    held_out = np.arange(len(inputs["raw"])) >= len(recipe.images)
+    judge = FeatureJudge(inputs["raw"], everyones, held_out, seed=recipe.seed)
+    generator = np.random.default_rng(recipe.seed)
     mixers = {}
     attempts = []
 
     def leak_at(lambda1: float) -> Estimate:
         mixer = recipe.fit_mixer(lambda1)
-        known = _codes(mixer, known_inputs, seed=recipe.seed, offset=0)
-        unseen = _codes(mixer, unseen_inputs, seed=recipe.seed, offset=len(known))
-        leak = strongest(
-            held_out_leak(known, taught, unseen, hidden, seed=recipe.seed)
-            for taught, hidden in zip(secrets, validation.secrets, strict=True)
-        )
+        leak = judge(lambda images: _codes(mixer, inputs, images, generator))
         mixers[lambda1] = mixer
         attempts.append(Attempt(lambda1, leak.value))
         return leak
@@ -80,8 +80,13 @@ def search(
 
 
 def _codes(
-    mixer: "keras.Model", inputs: dict[str, np.ndarray], *, seed: int, offset: int
+    mixer: "keras.Model",
+    inputs: dict[str, np.ndarray],
+    images: np.ndarray,
+    generator: np.random.Generator,
 ) -> np.ndarray:
-    width = mixer.input["noise"].shape[1]
-    draws = noise.normal(len(inputs["raw"]), width, seed=seed, offset=offset)
-    return mixer({**inputs, "noise": draws})["code"].numpy()
+    """The codes of the images with these numbers, each with fresh noise."""
+    batch = {name: values[images] for name, values in inputs.items()}
+    shape = (len(images), mixer.input["noise"].shape[1])
+    batch["noise"] = generator.standard_normal(shape, dtype=np.float32)
+    return mixer(batch)["code"].numpy()

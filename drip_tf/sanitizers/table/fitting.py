@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, audit_held_out, with_order
-from drip_tf.progress import progress
+from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, audit_sanitizer, with_order
 from drip_tf.records.secrets import Secret
 from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table import search
@@ -104,21 +103,18 @@ class Fitting:
         known = task.part(seen[:_MOST_ATTACKED]).frame
         unseen = task.part(self.parts.test).frame
 
-        def releases(rows: pd.DataFrame, draws: int) -> list[pd.DataFrame]:
-            return [mechanism.release(rows, seed=self.population.seed())[0] for _ in range(draws)]
-
-        with progress("Auditing on held-out rows" if self.verbose else None, 1):
-            report = audit_held_out(
-                known,
-                releases(known, _draws(len(known))),
-                unseen,
-                releases(unseen, _DRAWS),
-                private=task.private,
-                public=task.public,
-                legacy=task.legacy,
-                max_leak=max_leak,
-                seed=self.population.seed(),
-            )
+        report = audit_sanitizer(
+            known,
+            unseen,
+            lambda rows: mechanism.release(rows, seed=self.population.seed())[0],
+            private=task.private,
+            public=task.public,
+            legacy=task.legacy,
+            max_leak=max_leak,
+            records_given=len(task.frame),
+            verbose=self.verbose,
+            seed=self.population.seed(),
+        )
         return with_order(report, task.secrets)
 
 

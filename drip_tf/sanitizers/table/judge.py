@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing import Estimate, held_out_leak, strongest
+from drip_tf.auditing import Estimate, FeatureJudge
 from drip_tf.records.features import Features
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.population import Population
@@ -24,9 +24,8 @@ class Judge:
     known_draws: int = 1
 
     def __call__(self, mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
-        known = self._releases(mechanism, self.known.frame, self.known_draws)
         unseen = self._releases(mechanism, self.unseen.frame, self.draws)
-        leak = self._leak(known, unseen)
+        leak = self._leak(mechanism)
         names = mechanism.schema.named("sanitized")
         changed = share_changed(self.unseen.frame[names], unseen[0][names])
         utility = 1 - changed
@@ -39,23 +38,15 @@ class Judge:
     def _releases(self, mechanism: Mechanism, rows: pd.DataFrame, draws: int) -> list[pd.DataFrame]:
         return [mechanism.release(rows, seed=self.population.seed())[0] for _ in range(draws)]
 
-    def _leak(self, known: list[pd.DataFrame], unseen: list[pd.DataFrame]) -> Estimate:
-        features = Features(known[0])
-        train = np.vstack([features.transform(release) for release in known])
-        test = features.transform(pd.concat(unseen, ignore_index=True))
-        known_people = np.tile(np.arange(len(known[0])), len(known))
-        unseen_people = np.tile(np.arange(len(unseen[0])), len(unseen))
-        return strongest(
-            held_out_leak(
-                train,
-                taught[known_people],
-                test,
-                hidden[unseen_people],
-                known_people=known_people,
-                unseen_people=unseen_people,
-                seed=self.population.seed(),
-            )
-            for taught, hidden in zip(self.known.secrets, self.unseen.secrets, strict=True)
+    def _leak(self, mechanism: Mechanism) -> Estimate:
+        frame = pd.concat([self.known.frame, self.unseen.frame], ignore_index=True)
+        pairs = zip(self.known.secrets, self.unseen.secrets, strict=True)
+        secrets = [taught.followed_by(hidden) for taught, hidden in pairs]
+        features = Features(frame[mechanism.schema.named("sanitized", "kept")])
+        held_out = np.arange(len(frame)) >= len(self.known.frame)
+        judge = FeatureJudge(features.transform(frame), secrets, held_out)
+        return judge(
+            lambda rows: features.transform(*self._releases(mechanism, frame.iloc[rows], 1))
         )
 
 

@@ -59,12 +59,9 @@ def _finding(report: AuditReport, rows: int) -> str:
         if not report.max_leak:
             advice = "With --max-leak, the search leaves room for that"
         return f"{found}, too near the limit of {limit:g} for {rows:,} rows to tell. {advice}."
-    held_out = max(secret.rows for secret in report.secrets)
-    needed = (report.rows_needed() or 0) * rows / held_out
-    rounded = float(f"{needed:.2g}")
     return (
         f"too few rows: {rows:,} rows cannot prove a leak under {limit:g}, as {found}. "
-        f"About {rounded:,.0f} rows would settle it."
+        f"About {report.rows_needed():,} rows would settle it."
     )
 
 

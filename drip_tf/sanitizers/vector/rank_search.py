@@ -31,13 +31,20 @@ class _Trial(NamedTuple):
     """What one half of the people teaches, and the other half to try it on."""
 
     moments: Moments
+    seen: TrainingSet
     held: TrainingSet
 
     def release(self, rank: int) -> np.ndarray:
         return self.moments.transport(rank).apply(self.held.vectors)
 
     def leak(self, rank: int) -> Estimate:
-        return quick_vector_leak(self.release(rank), self.held.secret, self.held.person)
+        vectors = np.concatenate([self.held.vectors, self.seen.vectors])
+        return quick_vector_leak(
+            self.moments.transport(rank).apply(vectors),
+            self.held.secret.followed_by(self.seen.secret),
+            np.concatenate([self.held.person, self.seen.person]),
+            held_out=np.arange(len(vectors)) < len(self.held),
+        )
 
 
 def ladder(most: int) -> list[int]:
@@ -134,7 +141,8 @@ def _trials(data: TrainingSet, generator: np.random.Generator) -> list[_Trial]:
     trials = []
     for seen, held in (halves, halves[::-1]):
         sample = sample_people(held.person, _MOST_ROWS, generator)
-        trials.append(_Trial(Moments.of(seen), held[sample]))
+        known = sample_people(seen.person, _MOST_ROWS, np.random.default_rng(0))
+        trials.append(_Trial(Moments.of(seen), seen[known], held[sample]))
     return trials
 
 

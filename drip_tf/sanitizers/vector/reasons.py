@@ -3,8 +3,6 @@
 from drip_tf.auditing import AuditReport
 from drip_tf.errors import notice
 
-_VECTORS_PER_AUDITED = 2  # the audit holds out half of the people
-
 
 def why_not_shown(report: AuditReport | None, rank: int | None) -> tuple[str, ...]:
     if report is None:
@@ -12,8 +10,7 @@ def why_not_shown(report: AuditReport | None, rank: int | None) -> tuple[str, ..
     if report.verdict() == "pass":
         return ()
     if report.verdict() == "inconclusive":
-        needed = _VECTORS_PER_AUDITED * (report.rows_needed() or 0)
-        return (f"Too few vectors to tell: about {needed:,} would settle it.",)
+        return (f"Too few vectors to tell: about {report.rows_needed():,} would settle it.",)
     return (
         f"At rank {rank}, attackers still tell the classes apart. "
         "Fit on more people, or raise the limit.",

@@ -1,7 +1,7 @@
 """`VectorSanitizer`: three methods behind one scikit-learn transformer."""
 
 import hashlib
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +9,9 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
-from drip_tf.auditing import MOST_VECTORS, AuditReport, attack_vectors, audit_vectors, check_limit
+from drip_tf.auditing import AuditReport, audit, audit_vector_sanitizer, check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.records.people import sample_people
 from drip_tf.records.vectors import check_vectors
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.vector import reasons, settings
@@ -114,7 +113,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         if audit and held is not None:
             # `learned` has seen everybody, so its twin from the other half stands in for it.
             twin = self._learn(method, seen, rank, seed)
-            report = self._attack(twin, held, generator, seed, by_person=groups is not None)
+            report = self._attack(twin, seen, held, seed, by_person=groups is not None)
         elif audit:
             notice(
                 "There are too few people to hold some out, so this model has no audit. "
@@ -158,10 +157,12 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         return release
 
     def audit(self, X: Any, *, private: Any, public: Any = None, groups: Any = None) -> AuditReport:
-        """Release `X` and set fresh attackers on it. Give people whom `fit` did not see."""
-        return audit_vectors(
+        """Release `X` and set the informed attacker on it. Give people whom `fit` never saw."""
+        return audit(
             X,
             self.transform(X),
+            kind="vector",
+            sanitizer=self,
             private=private,
             public=public,
             groups=groups,
@@ -222,26 +223,24 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         return Moments.of(data).transport(rank)
 
     def _attack(
-        self,
-        learned: Map,
-        held: TrainingSet,
-        generator: np.random.Generator,
-        seed: int,
-        *,
-        by_person: bool,
+        self, learned: Map, seen: TrainingSet, held: TrainingSet, seed: int, *, by_person: bool
     ) -> AuditReport:
-        held = held[sample_people(held.person, MOST_VECTORS, generator)]
-        release = learned.apply(held.vectors, generator.random(len(held)))
-        return attack_vectors(
-            held.vectors,
+        generator = np.random.default_rng(seed)
+
+        def release(vectors: np.ndarray) -> np.ndarray:
+            return learned.apply(vectors, generator.random(len(vectors)))
+
+        report = audit_vector_sanitizer(
+            np.concatenate([held.vectors, seen.vectors]),
+            len(held),
             release,
-            [held.secret],
-            held.person if by_person else None,
-            notes=[_REFITTED],
+            secret=held.secret.followed_by(seen.secret),
+            people=np.concatenate([held.person, seen.person]) if by_person else None,
             max_leak=self.max_leak,
             verbose=self.verbose,
             seed=seed,
         )
+        return replace(report, notes=(_REFITTED, *report.notes))
 
     def _graph(self) -> Graph:
         if isinstance(self._map, Ascent):

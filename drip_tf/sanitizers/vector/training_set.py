@@ -8,7 +8,8 @@ import numpy as np
 from drip_tf.errors import DripError, notice
 from drip_tf.limits import SAMPLE_CELLS
 from drip_tf.names import listing
-from drip_tf.records.people import read_labels, read_people, sample_people
+from drip_tf.records.labels import labels_beside
+from drip_tf.records.people import read_people, sample_people
 from drip_tf.records.secrets import Secret
 from drip_tf.records.splits import split_people
 
@@ -64,7 +65,7 @@ class TrainingSet:
 def _read_secret(private: Any, count: int) -> Secret:
     if private is None:
         raise DripError("fit needs the secret of each vector: fit(vectors, private=labels).")
-    secret, *others = read_labels(private, count, "private")
+    secret, *others = labels_beside(private, count, "private")
     if others:
         raise DripError(
             "a vector sanitizer hides one secret. "

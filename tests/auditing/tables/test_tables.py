@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import DripError, DripWarning, audit
 from drip_tf.auditing.tables.audit import audit_held_out
-from drip_tf.auditing.tables.utility import change
+from drip_tf.auditing.tables.changes import change
 
 HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
 

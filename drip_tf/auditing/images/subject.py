@@ -1,0 +1,139 @@
+"""What images bring to an audit."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from drip_tf.auditing import arrays
+from drip_tf.auditing.attackers import Attackers
+from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.folds import Learner, Predictor, Rows, Split
+from drip_tf.auditing.images.fidelity import match_rate, psnr
+from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
+from drip_tf.auditing.informed import search
+from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.report.data import INFORMED, RETRAINED, Proxy, View
+from drip_tf.auditing.subject import Subject
+from drip_tf.errors import DripError
+from drip_tf.records.images import targets
+from drip_tf.records.learners import validation_rows
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import assign_folds
+
+_LINEAR_DRAWS = 4  # releases of each image, for the linear model of an informed attacker
+_RESNET_PATIENCE = 3
+
+
+@dataclass
+class ImageLearner(Learner):
+    """One of the image models, with the validation images that it stops on."""
+
+    model: PixelModel | NetworkModel
+    seed: int
+
+    def train(self, rows: Rows, split: Split) -> Predictor:
+        rows = rows[split.secret.known[rows.record] & (rows.draw == 0)]
+        labels = targets(split.secret[rows.record])
+        held = validation_rows(labels, split.people[rows.record], self.seed)
+        validation = Labelled(rows.features[None, held], labels[held])
+        draws = [rows.features[~held]]
+        fresh = None if rows.fresh is None else partial(rows.fresh, rows.record[~held])
+        if isinstance(self.model, NetworkModel):
+            self.model.fit(Labelled(np.stack(draws), labels[~held]), validation, fresh=fresh)
+        else:
+            while fresh is not None and len(draws) < _LINEAR_DRAWS:
+                draws.append(fresh())
+            self.model.fit(Labelled(np.stack(draws), labels[~held]), validation)
+        return self
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        scores = self.model.scores(features)
+        return scores if self.model.classes else scores[:, 0]
+
+
+@dataclass
+class _SliceLearner(Learner):
+    """A number's slices are counted only when they are cut, so the model is chosen then."""
+
+    subject: "ImageSubject"
+    name: str
+
+    def train(self, rows: Rows, split: Split) -> Predictor:
+        return self.subject.attackers(split.secret, RETRAINED)[self.name].train(rows, split)
+
+
+class ImageSubject(Subject):
+    """`release` has an image for each of the first records, or for all."""
+
+    kind = "image"
+    noun = "image"
+    pools = False
+
+    def __init__(
+        self, data: arrays.Labelled, release: np.ndarray, holder: Holder | None, features: str
+    ) -> None:
+        self.cohort = data.cohort
+        self.holder = holder
+        self.features = features
+        self.raw = Rows(data.raw, np.arange(len(data.raw)))
+        self.released = self.closed = Rows(release, np.arange(len(release)))
+        self._teams: dict[int, Attackers] = {}
+
+    def attackers(self, secret: Secret, view: View) -> Attackers:
+        """Kept by the number of classes, since a network fitted again needs no new trace."""
+        classes = len(secret.classes or ())
+        seed = self.cohort.seed
+        if classes not in self._teams:
+            models: dict[str, PixelModel | NetworkModel] = {
+                "linear": PixelModel(classes),
+                "cnn": NetworkModel(classes, seed=seed),
+            }
+            if self.features == "imagenet":
+                models["resnet18"] = NetworkModel(
+                    classes, "resnet18", imagenet=True, patience=_RESNET_PATIENCE, seed=seed
+                )
+            self._teams[classes] = {name: ImageLearner(m, seed) for name, m in models.items()}
+        return self._teams[classes]
+
+    def band_attackers(self) -> Attackers:
+        return {name: _SliceLearner(self, name) for name in ("linear", "cnn")}
+
+    def informed_team(self, secret: Secret) -> Team | None:
+        if self.holder is None:
+            return None
+        record = search.teaching_records(self.cohort, secret)
+        taught = Rows(self._fresh(record), record, self._fresh if self.holder.is_random else None)
+        bands = self.band_attackers() if secret.classes is None else {}
+        return Team(self.attackers(secret, INFORMED), taught, {INFORMED: self.released}, bands)
+
+    def stand_in(self, task: Secret) -> Any:
+        return self.attackers(task, RETRAINED)["cnn"]
+
+    def fidelity(self) -> dict[str, float]:
+        audited = np.count_nonzero(self.cohort.audited)
+        raw = self.raw.features[:audited]
+        release = self.released.features[:audited]
+        return {"psnr": psnr(raw, release), "match_rate": match_rate(raw, release)}
+
+    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+        """A sanitizer evens out the images that it trains on, so one attacker never meets those."""
+        if not self.cohort.held_out:
+            return [], []
+        audited = self.cohort.audited
+        rows = self.released[audited[self.released.record]]
+        folds = assign_folds(secret[audited], seed=self.cohort.seed)
+        split = Split(secret[audited], folds, self.cohort.people[audited])
+        attackers = {"linear-unseen": self.attackers(secret, RETRAINED)["linear"]}
+        return [], Team(attackers, rows, {RETRAINED: rows}).attempts(split)
+
+    def _fresh(self, record: np.ndarray) -> np.ndarray:
+        assert self.holder is not None
+        release = self.holder.release(record)
+        if release.shape[1:] != self.released.features.shape[1:]:
+            raise DripError(
+                f"the sanitizer gives images of the shape {release.shape[1:]}, and the release has "
+                f"{self.released.features.shape[1:]}. Give the sanitizer that made it."
+            )
+        return release

@@ -1,0 +1,1 @@
+"""The attacker who holds the sanitizer."""

@@ -1,0 +1,120 @@
+"""Regressors that go on learning from one new release after another, in flat memory."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
+
+_TREES_A_ROUND = 50
+_PEOPLE_A_LEAF = 300
+_FEWEST_LEAVES = 6
+_MOST_LEAVES = 80
+_HIDDEN = (128, 64)
+_CHECKS_A_ROUND = 4  # of the network, which can learn a few hundred people by heart within one
+_FEWEST_STEPS = 60  # between two checks
+_RIDGES = (0.001, 0.03, 0.3, 3.0)  # for each row
+_RIDGE_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Released rows, and (rows, questions) targets of mean 0 and variance about 1."""
+
+    features: np.ndarray
+    targets: np.ndarray
+
+    def error(self, prediction: np.ndarray) -> float:
+        return float(np.mean((prediction - self.targets) ** 2))
+
+
+def best_ridge(lesson: Sample, check: Sample) -> Ridge:
+    """The linear model whose penalty does best on `check`."""
+    features = lesson.features[:_RIDGE_ROWS]
+    targets = lesson.targets[:_RIDGE_ROWS]
+    models = [Ridge(ridge * len(features)).fit(features, targets) for ridge in _RIDGES]
+    shape = check.targets.shape
+    return min(models, key=lambda model: check.error(model.predict(check.features).reshape(shape)))
+
+
+class GrowingTrees:
+    """Boosting for one question. Each round's trees learn what the earlier ones left."""
+
+    def __init__(self, categories: Sequence[range], people: int, seed: int) -> None:
+        self.categories = [span for span in categories if len(span) > 2]
+        self.people = people
+        self.seed = seed
+        self.stages: list[HistGradientBoostingRegressor] = []
+
+    def compact(self, features: np.ndarray) -> np.ndarray:
+        """Indicators as one code for each column, on which trees split faster and better."""
+        spanned = [index for span in self.categories for index in span]
+        codes = [
+            features[:, span.start : span.stop] @ np.arange(1, len(span) + 1, dtype=np.float32)
+            for span in self.categories
+        ]
+        return np.column_stack([*codes, np.delete(features, spanned, axis=1)])
+
+    def learn(self, lesson: Sample, check: Sample, so_far: np.ndarray) -> np.ndarray:
+        """Both samples are compact. `so_far` is the prediction for `check`; return the new one."""
+        rows = len(lesson.targets)
+        draws = max(rows // self.people, 1)
+        stage = HistGradientBoostingRegressor(
+            learning_rate=0.15 if len(self.stages) < 2 else 0.08,
+            max_iter=_TREES_A_ROUND,
+            max_leaf_nodes=int(
+                np.clip(self.people // _PEOPLE_A_LEAF, _FEWEST_LEAVES, _MOST_LEAVES)
+            ),
+            min_samples_leaf=int(np.clip(self.people // 40, 2, 25)) * draws,
+            l2_regularization=10 * draws,
+            max_features=0.5,
+            categorical_features=list(range(len(self.categories))) or None,
+            early_stopping=True,
+            n_iter_no_change=5,
+            random_state=self.seed + len(self.stages),
+        )
+        left = lesson.targets - self.predict(lesson.features)
+        stage.fit(lesson.features, left, X_val=check.features, y_val=check.targets - so_far)
+        improved = so_far + stage.predict(check.features)
+        if check.error(improved) >= check.error(so_far):
+            return so_far
+        self.stages.append(stage)
+        return improved
+
+    def predict(self, compact: np.ndarray) -> np.ndarray:
+        return sum((stage.predict(compact) for stage in self.stages), np.zeros(len(compact)))
+
+
+class GrowingNetwork:
+    """Two hidden layers, with an output for each question. It keeps its best weights."""
+
+    def __init__(self, seed: int) -> None:
+        self.generator = np.random.default_rng(seed)
+        self.model = MLPRegressor(
+            hidden_layer_sizes=_HIDDEN, alpha=1e-3, shuffle=False, random_state=seed
+        )
+        self.best = self.model
+        self.best_error = np.inf
+        self.rounds = 0
+
+    def learn(self, lesson: Sample, check: Sample) -> None:
+        rows = len(lesson.targets)
+        # Larger batches from round to round quieten the steps, as a falling learning rate would.
+        batch = int(np.clip(rows // 400, min(rows, 16), 256)) * 2 ** min(self.rounds, 3)
+        self.model.set_params(batch_size=min(batch, rows))
+        length = max(rows // _CHECKS_A_ROUND, _FEWEST_STEPS * min(batch, rows, 64))
+        order = np.resize(self.generator.permutation(rows), (_CHECKS_A_ROUND, length))
+        for part in order:
+            targets = lesson.targets[part]
+            self.model.partial_fit(lesson.features[part], targets.squeeze())
+            error = check.error(self.model.predict(check.features).reshape(check.targets.shape))
+            if error < self.best_error:
+                self.best_error = error
+                self.best = copy.deepcopy(self.model)
+        self.rounds += 1
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.best.predict(features).reshape(len(features), -1)

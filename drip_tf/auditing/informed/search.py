@@ -1,0 +1,92 @@
+"""The informed attacker alone, for a search that compares many sanitizers of the same records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from drip_tf.auditing.attackers import Attackers, linear_attacker
+from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.cohort import Cohort
+from drip_tf.auditing.folds import Draw, Rows
+from drip_tf.auditing.informed.attacker import MOST_ROUNDS, Informed
+from drip_tf.auditing.informed.soft_labels import SoftLabels
+from drip_tf.auditing.leak import strongest
+from drip_tf.auditing.report.data import INFORMED
+from drip_tf.records.estimate import Estimate
+from drip_tf.records.secrets import Secret
+
+_TAUGHT_ROWS = 30_000  # for the attackers who learn from one batch of releases
+_SCORED_ROWS = 50_000
+_MOST_DRAWS = 12
+
+
+def repeated(records: np.ndarray, rows: int, *, is_random: bool) -> np.ndarray:
+    """The records as often as fills about `rows`, if another release would differ at all."""
+    draws = int(np.clip(rows // max(len(records), 1), 1, _MOST_DRAWS)) if is_random else 1
+    return np.tile(records, draws)
+
+
+def teaching_records(cohort: Cohort, secret: Secret) -> np.ndarray:
+    """Those that an informed attacker learns from, in some fold."""
+    split = cohort.informed_split(secret)
+    folded = len(np.unique(split.folds[cohort.audited])) > 1
+    return np.flatnonzero(folded | ~cohort.audited)
+
+
+def taught_rows(cohort: Cohort, secret: Secret, fresh: Draw, *, is_random: bool) -> Rows:
+    """A first batch of releases."""
+    record = repeated(teaching_records(cohort, secret), _TAUGHT_ROWS, is_random=is_random)
+    return Rows(fresh(record), record, fresh)
+
+
+def scored_records(cohort: Cohort, *, is_random: bool) -> np.ndarray:
+    """Each audited record several times, which takes the luck of one release out of the score."""
+    return repeated(np.flatnonzero(cohort.audited), _SCORED_ROWS, is_random=is_random)
+
+
+def informed_team(
+    ensemble: Informed, secret: Secret, taught: Rows, scored: Rows, others: Attackers
+) -> Team:
+    attackers = {"ensemble": ensemble, "linear": linear_attacker(secret.kind), **others}
+    bands = {"ensemble": ensemble} if secret.classes is None else {}
+    return Team(attackers, taught, {INFORMED: scored}, bands)
+
+
+@dataclass
+class FeatureJudge:
+    """Trains on releases of the records that are not `held_out`, and scores those that are.
+
+    `raw` holds each record's raw features. With `rounds`, the attacker stops after that many.
+    """
+
+    raw: np.ndarray
+    secrets: Sequence[Secret]
+    held_out: np.ndarray
+    people: np.ndarray | None = None
+    seed: int = 0
+    rounds: int | None = 2
+    _labels: dict[tuple[object, ...], SoftLabels] = field(default_factory=dict, init=False)
+
+    def __call__(
+        self,
+        fresh: Draw,
+        *,
+        is_random: bool = True,
+        categories: Sequence[range] = (),
+        others: Sequence[Attackers] | None = None,
+    ) -> Estimate:
+        """`others` holds further attackers for each secret."""
+        people = np.arange(len(self.raw)) if self.people is None else self.people
+        cohort = Cohort(people, self.held_out, self.seed, held_out=True)
+        rounds = self.rounds or MOST_ROUNDS
+        ensemble = Informed(self.raw, is_random, categories, self.seed, rounds, self._labels)
+        taught = taught_rows(cohort, self.secrets[0], fresh, is_random=is_random)
+        record = scored_records(cohort, is_random=is_random)
+        scored = Rows(fresh(record), record)
+        leaks = []
+        for index, secret in enumerate(self.secrets):
+            team = informed_team(ensemble, secret, taught, scored, others[index] if others else {})
+            attempts = team.attempts(cohort.informed_split(secret))
+            leaks += [attack.leak for attack in as_attacks(attempts, secrets=len(self.secrets))]
+        return strongest(leaks)

@@ -1,0 +1,61 @@
+"""How figures and names are written, in text and on the page alike."""
+
+import math
+import unicodedata
+
+from drip_tf.records.estimate import Estimate
+
+_LABELS = {
+    "auc": "AUC",
+    "r2": "R²",
+    "mae": "mean absolute error",
+    "true_accepts": "true accepts at 0.1% false",
+    "psnr": "PSNR (dB)",
+    "cosine": "cosine with the raw vector",
+    "marginal_distance": "mean distance of the marginals",
+    "match_rate": "images nearest to their own raw one",
+    "frechet": "Fréchet distance",
+    "frechet_distance": "Fréchet distance",
+}
+_SHARES = ("accuracy", "balanced_accuracy", "true_accepts", "cells_changed", "match_rate", "share")
+_TURNS_TEXT = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+
+
+def printable(text: object) -> str:
+    """Spell out the characters that would steer a terminal, or reverse the text around them."""
+    return "".join(map(_printable, str(text)))
+
+
+def _printable(character: str) -> str:
+    if unicodedata.category(character) in ("Cc", "Cs") or character in _TURNS_TEXT:
+        return character.encode("unicode_escape").decode()
+    return character
+
+
+def label(metric: str) -> str:
+    return _LABELS.get(metric, metric.replace("_", " "))
+
+
+def figure(value: float | None, metric: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return "-"
+    if metric in _SHARES:
+        return f"{value:.1%}"
+    if 0 < abs(value) < 0.01 and metric == "mae":
+        return f"{value:.2g}"
+    if abs(value) < 10:
+        return f"{value:.3f}"
+    return f"{value:.1f}" if abs(value) < 1000 else f"{value:,.0f}"
+
+
+def share(value: float | None) -> str:
+    return figure(value, "share")
+
+
+def interval(leak: Estimate | None) -> str:
+    return "-" if leak is None else str(leak)
+
+
+def joined(names: list[str]) -> str:
+    """A, B and C."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]

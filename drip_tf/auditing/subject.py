@@ -1,0 +1,84 @@
+"""What a kind of data brings to an audit: its features, its attackers and its fidelity."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing.attackers import Attackers
+from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.cohort import Cohort
+from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.report.data import CLOSED, RAW, RETRAINED, Proxy, View
+from drip_tf.records.secrets import Secret
+
+
+class Subject(ABC):
+    """Raw records and their release, as features.
+
+    `raw` has a row for each record of the cohort. `released` is the release, and `closed` is the
+    same as a model of raw records would read it, or None if no such model could.
+    """
+
+    kind: ClassVar[str]
+    noun: ClassVar[str]  # for its records, in sentences
+    pools: ClassVar[bool] = True  # whether a person's features can be averaged
+
+    cohort: Cohort
+    raw: Rows
+    released: Rows
+    closed: Rows | None
+
+    @abstractmethod
+    def attackers(self, secret: Secret, view: View) -> Attackers:
+        """Those who learn this secret from raw records (`RAW`) or one release (`RETRAINED`)."""
+
+    @abstractmethod
+    def band_attackers(self) -> Attackers:
+        """Those who learn the slices of a numeric secret as classes."""
+
+    @abstractmethod
+    def informed_team(self, secret: Secret) -> Team | None:
+        """The attackers who hold the sanitizer, or None if it is not at hand."""
+
+    @abstractmethod
+    def stand_in(self, task: Secret) -> Any:
+        """The model that plays the service where the real one is not given."""
+
+    @abstractmethod
+    def fidelity(self) -> dict[str, float]:
+        """How close the release is to the raw records."""
+
+    def retrained_team(self, secret: Secret) -> Team:
+        return self._team(secret, RETRAINED, self.released, {RETRAINED: self.released})
+
+    def raw_team(self, secret: Secret) -> Team:
+        views = {RAW: self.raw} if self.closed is None else {RAW: self.raw, CLOSED: self.closed}
+        return self._team(secret, RAW, self.raw, views)
+
+    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+        """What each column gives away by itself, and the attempts that only this kind makes."""
+        return [], []
+
+    def traits(self, tasks: Sequence[Secret]) -> pd.DataFrame:
+        """For each record, the columns by which to look for an exposed subgroup."""
+        traits = {task.name: as_column(task) for task in tasks}
+        return pd.DataFrame(traits, index=pd.RangeIndex(len(self.cohort.people)))
+
+    def without_answer(self, task: Secret) -> Rows:
+        """The release, less any column that is the task's own answer."""
+        return self.released
+
+    def _team(self, secret: Secret, view: View, source: Rows, views: dict[View, Rows]) -> Team:
+        bands = self.band_attackers() if secret.classes is None else {}
+        return Team(self.attackers(secret, view), source, views, bands, self.pools)
+
+
+def as_column(label: Secret) -> pd.Series:
+    """A label as a column of a table."""
+    if label.classes is None:
+        return pd.Series(label.values)
+    codes = np.nan_to_num(label.values, nan=-1).astype(int)
+    return pd.Series(pd.Categorical.from_codes(codes, label.classes))

@@ -1,0 +1,172 @@
+"""The arguments of a table audit, checked and brought into one form."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing import training_records
+from drip_tf.auditing.cohort import Cohort
+from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.proxies import order_leak, order_warning
+from drip_tf.auditing.training_records import Training
+from drip_tf.errors import DripError
+from drip_tf.names import listing
+from drip_tf.records.cells import as_levels
+from drip_tf.records.columns import pair_columns
+from drip_tf.records.secrets import Secret
+from drip_tf.records.splits import check_rows
+from drip_tf.records.tables import (
+    Label,
+    as_frame,
+    as_label,
+    column_of,
+    group_values,
+    label_values,
+    with_named_index,
+)
+
+_INDEX = "(index)"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Raw rows, the audited ones first, and the labels of each.
+
+    `given` is the same rows as the caller has them, and so as its sanitizer takes them.
+    """
+
+    given: pd.DataFrame
+    records: pd.DataFrame
+    secrets: list[Label]
+    tasks: list[Label]
+    cohort: Cohort
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        raw: pd.DataFrame,
+        training: Training | None,
+        *,
+        private: Any,
+        public: Any,
+        groups: Any,
+        seed: int,
+    ) -> Self:
+        audited = with_named_index(raw)
+        secrets = label_values(private, audited, "private")
+        tasks = label_values(public, audited, "public")
+        if not secrets:
+            raise DripError(
+                "an audit needs a private column. Name the one that should stay secret."
+            )
+        if both := [name for name in tasks if name in secrets]:
+            raise DripError(f"{listing(both)} cannot be both private and public. Choose one role.")
+        more = raw.iloc[:0]
+        known: dict[Hashable, Any] = {}
+        training_groups = None
+        if training is not None:
+            more = _training_rows(training, raw, optional=[*secrets, *tasks])
+            known = _training_labels(training, with_named_index(more), secrets, tasks)
+            training_groups = _training_groups(training, with_named_index(more), groups, audited)
+        cohort, kept = training_records.joined_cohort(
+            len(raw), group_values(groups, audited), len(more), training_groups, seed
+        )
+
+        def joined(labels: dict[Hashable, Any]) -> list[Label]:
+            columns = training_records.joined_labels(labels, known, len(more))
+            return [as_label(values[kept], name) for name, values in columns.items()]
+
+        given = pd.concat([raw, more])[kept] if len(more) else raw
+        records = with_named_index(given).reset_index(drop=True)
+        notes = training_records.left_out_note(kept)
+        return cls(given, records, joined(secrets), joined(tasks), cohort, notes)
+
+    @property
+    def label_columns(self) -> tuple[Hashable, ...]:
+        return tuple(label.column for label in (*self.secrets, *self.tasks))
+
+    @property
+    def inputs(self) -> pd.DataFrame:
+        """The raw rows without their labels."""
+        return self.records.drop(columns=list(self.label_columns), errors="ignore")
+
+    def audited_secrets(self) -> list[Secret]:
+        return [label.secret[self.cohort.audited] for label in self.secrets]
+
+    def check(self) -> None:
+        """Refuse labels and training rows with which a low leak would mean nothing."""
+        audited = self.cohort.audited
+        for label in (*self.secrets, *self.tasks):
+            check_rows(label.secret[audited])
+        for label in self.secrets:
+            training_records.check_same_classes(label.secret, audited)
+        if not audited.all():
+            codes = {name: as_levels(column)[0] for name, column in self.inputs.items()}
+            hashes = pd.util.hash_pandas_object(pd.DataFrame(codes), index=False).to_numpy()
+            training_records.check_unseen(hashes[audited], hashes[~audited])
+
+    def as_release(self, data: Any) -> pd.DataFrame:
+        frame = as_frame(data, "the release", like=self.given, without=self.label_columns)
+        return with_named_index(frame)
+
+    def holder(self, sanitizer: Any) -> Holder:
+        return Holder(sanitizer, self.given, self.as_release, self.cohort.seed)
+
+    def with_telling_index(self, release: pd.DataFrame) -> pd.DataFrame:
+        """An unnamed index as a column too, unless it is mere row numbers that tell nothing."""
+        for level, name in enumerate(release.index.names):
+            values = release.index.get_level_values(level).to_series().reset_index(drop=True)
+            if name is None and self._tells(values):
+                release = release.assign(**{_INDEX * (level + 1): values.array})
+        return release.reset_index(drop=True)
+
+    def _tells(self, index: pd.Series) -> bool:
+        if not (pd.api.types.is_integer_dtype(index) and index.is_unique) or index.hasnans:
+            return True
+        if index.is_monotonic_increasing:  # the audit of row order speaks of that
+            return False
+        people = self.cohort.people[self.cohort.audited]
+        return any(
+            order_warning(secret.name, order_leak(secret, positions=index, groups=people))
+            for secret in self.audited_secrets()
+        )
+
+
+def _training_rows(training: Training, raw: pd.DataFrame, optional: list[Hashable]) -> pd.DataFrame:
+    """With the raw table's columns, in its spelling."""
+    rows = as_frame(training.records, "the training data", like=raw)
+    found = pair_columns(raw.columns, rows.columns)
+    if absent := [name for name in raw.columns if name not in found and name not in optional]:
+        raise DripError(
+            f"the training data lacks columns that the raw data has: {listing(absent)}. "
+            "Give rows with the same columns."
+        )
+    return rows[list(found.values())].set_axis(list(found), axis=1)
+
+
+def _training_labels(
+    training: Training, rows: pd.DataFrame, secrets: dict[Hashable, Any], tasks: dict[Hashable, Any]
+) -> dict[Hashable, Any]:
+    known = {name: rows[name] for name in (*secrets, *tasks) if name in rows.columns}
+    if training.private is not None:
+        known |= training.secrets(list(secrets), "row")
+    if absent := [name for name in secrets if name not in known]:
+        raise DripError(
+            f"the training data lacks {listing(absent)}, which the attacker must learn. "
+            "Add that column, or pass train=(rows, private)."
+        )
+    return known
+
+
+def _training_groups(
+    training: Training, rows: pd.DataFrame, groups: Any, audited: pd.DataFrame
+) -> np.ndarray | None:
+    if training.groups is not None:
+        return group_values(training.groups, rows)
+    if groups is None or pd.api.types.is_list_like(groups):
+        return None
+    return group_values(column_of(groups, audited), rows)

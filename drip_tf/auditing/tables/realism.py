@@ -1,0 +1,60 @@
+"""Whether released rows look real."""
+
+import numpy as np
+import pandas as pd
+
+from drip_tf.auditing.folds import Rows, Split
+from drip_tf.auditing.leak import point
+from drip_tf.auditing.report.sections import Realism
+from drip_tf.records.columns import pair_columns
+from drip_tf.records.features import Features
+from drip_tf.records.learners import Boosting
+from drip_tf.records.people import number_people, sample_people
+from drip_tf.records.rules import Rules
+from drip_tf.records.secrets import Secret
+
+_DETECTOR_ROWS = 30_000
+_DETECTOR_FOLDS = 3
+
+
+def realism(
+    raw: pd.DataFrame, release: pd.DataFrame, audited: np.ndarray, people: np.ndarray, seed: int
+) -> Realism | None:
+    """`release` is that of the `audited` raw rows. None if it has none of their columns.
+
+    Rules are learned from the other raw rows if those are at least as many. The audited rows then
+    show how often a real row breaks one.
+    """
+    twins = pair_columns(raw.columns, release.columns)
+    if not twins:
+        return None
+    raw = raw[list(twins)]
+    release = release[list(twins.values())].set_axis(list(twins), axis=1)
+    taught = ~audited if audited.mean() <= 0.5 else np.ones(len(raw), dtype=bool)
+    rules = Rules.learn(raw[taught], people=people[taught])
+    by_rule = {rule: broken.mean() for rule, broken in rules.broken_by_rule(release).items()}
+    most_broken = max(by_rule, key=by_rule.__getitem__, default=None)
+    return Realism(
+        rules=len(rules),
+        raw_broken=float(rules.broken(raw[audited]).mean()),
+        broken=float(rules.broken(release).mean()),
+        most_broken=most_broken if most_broken and by_rule[most_broken] else None,
+        detector_auc=_detector_auc(raw[audited], release, people[audited], seed),
+    )
+
+
+def _detector_auc(raw: pd.DataFrame, release: pd.DataFrame, people: np.ndarray, seed: int) -> float:
+    """Boosting tells half of the people's released rows from the other half's raw ones."""
+    generator = np.random.default_rng(seed)
+    rows = sample_people(people, _DETECTOR_ROWS, generator)
+    person = number_people(people[rows], len(rows))
+    lot = generator.permutation(person.max() + 1)[person]
+    released = lot % 2 == 1
+    encoder = Features(raw.iloc[rows])
+    before = encoder.transform(raw.iloc[rows])
+    after = encoder.transform(release.iloc[rows])
+    mixed = Rows(np.where(released[:, None], after, before), np.arange(len(rows)))
+    label = Secret("released", released.astype(float), ("raw", "released"))
+    split = Split(label, lot // 2 % _DETECTOR_FOLDS, person)
+    (scores,) = split.predict(Boosting("classes", seed), mixed, mixed)
+    return (1 + max(point(label, scores, folds=split.folds), 0)) / 2

@@ -1,0 +1,107 @@
+"""What embeddings bring to an audit."""
+
+from typing import Any
+
+import numpy as np
+
+from drip_tf.auditing import attackers as teams
+from drip_tf.auditing.arrays import Labelled
+from drip_tf.auditing.attackers import Attackers
+from drip_tf.auditing.attempts import Team
+from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.informed import search
+from drip_tf.auditing.informed.attacker import Informed
+from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.report.data import Utility, View
+from drip_tf.auditing.subject import Subject
+from drip_tf.auditing.vectors.attackers import Standardizer, vector_attackers
+from drip_tf.errors import DripError
+from drip_tf.records.secrets import Secret
+from drip_tf.records.vectors import unit
+from drip_tf.records.verification import FALSE_ACCEPTS, Pairs, can_verify
+
+_KERNEL_ROWS = 8000  # of releases, since a kernel machine's time grows with their square
+
+
+class VectorSubject(Subject):
+    kind = "vector"
+    noun = "vector"
+
+    def __init__(
+        self, data: Labelled, release: np.ndarray, holder: Holder | None, extra_attackers: Any
+    ) -> None:
+        self.cohort = data.cohort
+        self.vectors = data.raw[data.cohort.audited]
+        self.release = release
+        self.holder = holder
+        self.extra_attackers = extra_attackers
+        self.comparable = release.shape == self.vectors.shape
+        raw_scale = Standardizer(data.raw)
+        self.scale = Standardizer(release)
+        record = np.arange(len(release))
+        self.raw = Rows(raw_scale(data.raw), np.arange(len(data.raw)))
+        self.released = Rows(self.scale(release), record)
+        # A model of raw vectors reads the release on the raw scale, as an existing one would.
+        self.closed = Rows(raw_scale(release), record) if self.comparable else None
+
+    def attackers(self, secret: Secret, view: View) -> Attackers:
+        defaults = vector_attackers(secret.kind, seed=self.cohort.seed)
+        return teams.extended(defaults, self.extra_attackers, secret.kind)
+
+    def band_attackers(self) -> Attackers:
+        return teams.band_attackers(len(self.release), seed=self.cohort.seed)
+
+    def informed_team(self, secret: Secret) -> Team | None:
+        if self.holder is None:
+            return None
+        is_random = self.holder.is_random
+        records = search.teaching_records(self.cohort, secret)
+        record = search.repeated(records, _KERNEL_ROWS, is_random=is_random)
+        taught = Rows(self._fresh(record), record, self._fresh)
+        ensemble = Informed(self.raw.features, is_random, seed=self.cohort.seed)
+        # The ensemble has a linear model, boosting and a network of its own.
+        defaults = vector_attackers(secret.kind, seed=self.cohort.seed)
+        others = {name: defaults[name] for name in defaults if "kernel" in name or "white" in name}
+        others = teams.extended(others, self.extra_attackers, secret.kind)
+        return search.informed_team(ensemble, secret, taught, self.released, others)
+
+    def stand_in(self, task: Secret) -> Any:
+        """A linear model, which is how embeddings are most often read."""
+        return teams.linear_attacker(task.kind)
+
+    def fidelity(self) -> dict[str, float]:
+        if not self.comparable:
+            return {}
+        return {"cosine": float((unit(self.vectors) * unit(self.release)).sum(axis=1).mean())}
+
+    def verification(self) -> list[Utility]:
+        """`legacy` is a released probe against a raw gallery. `retrained` releases both sides."""
+        person = self.cohort.people[self.cohort.audited]
+        if not can_verify(person):
+            return []
+        raw = Pairs.of(self.vectors, person)
+        both = Pairs.of(self.release, person)
+        mixed = Pairs.of(self.release, person, gallery=self.vectors) if self.comparable else None
+        auc = None if mixed is None else mixed.auc
+        accepts = None if mixed is None else mixed.true_accepts()
+        return [
+            Utility("verification", "auc", 0.5, raw.auc, auc, both.auc),
+            Utility(
+                "verification",
+                "true_accepts",
+                FALSE_ACCEPTS,
+                raw.true_accepts(),
+                accepts,
+                both.true_accepts(),
+            ),
+        ]
+
+    def _fresh(self, record: np.ndarray) -> np.ndarray:
+        assert self.holder is not None
+        release = self.holder.release(record)
+        if release.shape[1] != self.release.shape[1]:
+            raise DripError(
+                f"the sanitizer gives vectors of {release.shape[1]} dimensions, and the release "
+                f"has {self.release.shape[1]}. Give the sanitizer that made it."
+            )
+        return self.scale(release)
