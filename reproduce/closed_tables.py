@@ -69,13 +69,12 @@ def main(args: argparse.Namespace) -> None:
             print(f"seed {seed}: {name}", file=sys.stderr)
             sanitize, rank = fitted(row.method, sets, seed)
             release = sanitize(unseen["embedding"])
-            scores = {
-                **scoring.closed_scores(environments[row.algorithms], sanitize, sets),
-                **scoring.retrained_scores(release, unseen, seed, every_attacker=not args.quick),
-                **scoring.verification_scores(release, unseen),
-                **rank,
-            }
-            results.add(name, scores)
+            results.add(name, scoring.closed_scores(environments[row.algorithms], sanitize, sets))
+            if args.quick:  # a whole audit takes longer than a smoke run may
+                results.add(name, {"leak": scoring.brief_leak(sanitize, sets)})
+            else:
+                results.add(name, scoring.attack_scores(sanitize, release, sets, seed))
+            results.add(name, scoring.verification_scores(release, unseen) | rank)
             if seed == 0:
                 roc_curves[name] = scoring.roc(release, unseen)
         if seed == 0:
@@ -84,7 +83,8 @@ def main(args: argparse.Namespace) -> None:
     save_figure(roc_figure(roc_curves, source.about), args, source.stem)
     save_figure(rank_figure(ranks, source.about), args, f"{source.stem}_rank")
     text = report(results, source.about, sets)
-    results.write(args, source.stem, text, sizes=sets.sizes(), rank_curves=ranks)
+    extra = {"threat_model": "informed", "sizes": sets.sizes(), "rank_curves": ranks}
+    results.write(args, source.stem, text, **extra)
 
 
 if __name__ == "__main__":

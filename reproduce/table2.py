@@ -20,10 +20,13 @@ def main(args: argparse.Namespace) -> None:
 
     # These load TensorFlow, which --help and a wrong argument do without.
     from faces.attackers import Attackers
+    from faces.estimate import announce_duration
     from faces.tuning import best_release
     from faces.utility import score_utility
 
     rows = [*study.rows, *study.ablation_rows]
+    if study.preset == "paper" and not options.has_gpu():
+        announce_duration(next(study.experiments()), rows, args.seeds)
     scores = Results(study.dataset, PAPER if study.real else {})
     details: dict[str, Facts] = {}
     with progress("Table II", args.seeds * len(rows)) as advance:

@@ -9,6 +9,7 @@ import warnings
 from common import script
 from common.results import Results
 from credit.folds import CASES, Case, folds
+from credit.informed import InformedAttacker
 from credit.report import paper_figures, write_table
 from credit.scoring import score, score_guessing
 
@@ -16,38 +17,44 @@ from drip_tf import DripWarning
 from drip_tf.progress import progress
 
 PRINTED_LAMBDAS = {1: (1, 4), 2: (1, 2)}
-PRINTED_RATE = 1e-4
+QUICK_STEPS = 200
 
 
 def run_case(case: Case, args: argparse.Namespace) -> None:
     from credit import methods  # loads TensorFlow, which --help and a wrong argument do without
 
     def steps(count: int) -> int:
-        return count // 300 if args.quick else count
+        return QUICK_STEPS if args.quick else count
 
     # The methods.
-    game = methods.printed_game(case)
-    printed = methods.Replayable(game, learning_rate=PRINTED_RATE, steps=steps(6000))
     rows: dict[str, methods.Method] = {"raw": methods.raw}
+    printed = methods.printed_trainer(steps=steps(6000))
     for lambda1 in PRINTED_LAMBDAS[case.number]:
         rows[f"drip-max-{lambda1}"] = methods.drip(printed, lambda1)
-    rows["vfae"] = methods.vfae(case, steps=steps(4000))
+    searched = {}
+    for name, curators in (("drip-max-legacy", None), ("drip-max-curators", methods.CURATORS)):
+        trainer = methods.legacy_trainer(steps=steps(1000), curators=curators)
+        searched[name] = methods.SearchedDrip(trainer)
+    rows.update(searched)
+    rows["vfae"] = methods.vfae(steps=steps(4000))
     rows["dca" if case.number == 1 else "dpca"] = methods.compressive
     rows["drip-tuned"] = methods.tuned(steps=2 if args.quick else None)
 
     # The attackers and the service, on each fold of the data.
+    in_sample = methods.InSampleCorrelation(steps=steps(2000))
     table = Results("german-credit", paper_figures(case), runs={"raw": {}, "guess": {}})
     with progress(f"Table III, case {case.number}", args.seeds * len(rows)) as advance:
         for fold in folds(case, args.seeds):
+            attacker = InformedAttacker(fold)
             table.add("guess", score_guessing(fold))
             for name, method in rows.items():
                 release = method(fold)
-                table.add(name, score(fold, release))
-                in_sample = methods.in_sample_correlation(fold, release, steps=steps(2000))
-                table.add(name, {"age_max_corr_in_sample": in_sample})
+                table.add(name, score(fold, release, attacker))
+                table.add(name, {"age_max_corr_in_sample": in_sample(fold, release)})
                 advance(1)
 
-    write_table(table, case, args)
+    # The table.
+    write_table(table, case, {name: row.chosen for name, row in searched.items()}, args)
 
 
 def main(args: argparse.Namespace) -> None:

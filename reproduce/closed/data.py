@@ -25,7 +25,7 @@ class Sets:
     @cached_property
     def unseen(self) -> Embeddings:
         """The test and user vectors together."""
-        return {key: np.concatenate([self.test[key], self.users[key]]) for key in self.test}
+        return joined(self.test, self.users)
 
     def sizes(self) -> dict[str, int]:
         return {name: len(getattr(self, name)["gender"]) for name in ("train", "test", "users")}
@@ -57,6 +57,10 @@ class Source:
         else:
             sets = load_sets(self.path, seed=seed)
         return Sets(*map(_thinned, sets)) if quick else Sets(*sets)
+
+
+def joined(first: Embeddings, second: Embeddings) -> Embeddings:
+    return {key: np.concatenate([first[key], second[key]]) for key in first}
 
 
 def people(data: Embeddings) -> np.ndarray:

@@ -42,21 +42,21 @@ def roc_figure(curves: dict[str, np.ndarray], about: str) -> Figure:
 
 def rank_figure(curves: RankCurves, about: str) -> Figure:
     closed_marks = {}
-    retrained_marks = {}
+    informed_marks = {}
     for name, points in curves.items():
         closed_marks[name] = [_Mark(p["utility"], p["privacy"], p["rank"]) for p in points]
-        retrained_marks[name] = [_Mark(p["true_accepts"], 1 - p["leak"], p["rank"]) for p in points]
+        informed_marks[name] = [_Mark(p["true_accepts"], 1 - p["leak"], p["rank"]) for p in points]
 
     figure = Figure(figsize=(11, 4.8), layout="constrained")
-    closed, retrained = figure.subplots(1, 2, sharey=True)
+    closed, informed = figure.subplots(1, 2, sharey=True)
     _draw_curves(closed, closed_marks)
     closed.set_title("Closed: the SVM trained on raw vectors")
     closed.set_xlabel("Utility metric (verification AUC)")
     closed.set(ylabel="Privacy metric (1 is guessing)", ylim=(-0.08, 1.08))
     closed.legend(title="Numbers are ranks", frameon=False, loc="center left")
-    _draw_curves(retrained, retrained_marks)
-    retrained.set_title("Retrained: linear and kernel attackers")
-    retrained.set(xlabel="True accepts at 0.1% false", ylabel="1 − leak")
+    _draw_curves(informed, informed_marks)
+    informed.set_title("Informed: linear and kernel attackers")
+    informed.set(xlabel="True accepts at 0.1% false", ylabel="1 − leak")
     return _finished(figure, about)
 
 

@@ -4,9 +4,8 @@ import numpy as np
 from common.results import Scores
 
 from closed.data import Sets
-from closed.scoring import retrained_scores, verification_scores
+from closed.scoring import brief_leak, verification_scores
 from drip_tf import ClosedEnvironment
-from drip_tf.datasets.embeddings import Embeddings
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments, Transport
@@ -24,8 +23,8 @@ def rank_curves(environment: ClosedEnvironment, sets: Sets, *, points: int) -> R
     projections = _projections(data, points)
     transports = _transports(data, points)
     return {
-        "projection": [_point(each, environment, sets.unseen) for each in projections],
-        "drip-tuned": [_point(each, environment, sets.unseen) for each in transports],
+        "projection": [_point(each, environment, sets) for each in projections],
+        "drip-tuned": [_point(each, environment, sets) for each in transports],
     }
 
 
@@ -47,13 +46,12 @@ def _log_spaced(first: int, last: int, count: int) -> list[int]:
     return sorted({round(value) for value in np.geomspace(first, last, count)})
 
 
-def _point(
-    sanitizer: Projection | Transport, environment: ClosedEnvironment, unseen: Embeddings
-) -> Scores:
+def _point(sanitizer: Projection | Transport, environment: ClosedEnvironment, sets: Sets) -> Scores:
+    unseen = sets.unseen
     certificate = environment.certify(sanitizer.apply, unseen)
     release = sanitizer.apply(unseen["embedding"])
     scores = {
-        **retrained_scores(release, unseen, seed=0, every_attacker=False),
+        "leak": brief_leak(sanitizer.apply, sets),
         **verification_scores(release, unseen),
         "rank": sanitizer.rank,
         "utility": certificate.utility.value,

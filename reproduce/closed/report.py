@@ -40,9 +40,13 @@ _CLOSED = {
     "forest_accuracy": "Users: gender, forest",
     "user_auc": "Users: verification AUC",
 }
-_BEYOND = {
-    "retrained_accuracy": "Retrained attacker: accuracy",
-    "leak": "Retrained attacker: leak",
+_ATTACKS = {
+    "leak": "Informed: leak",
+    "informed_accuracy": "Informed: accuracy",
+    "retrained_leak": "Retrained: leak",
+    "retrained_accuracy": "Retrained: accuracy",
+}
+_VERIFICATION = {
     "auc_loss": "Loss of AUC",
     "true_accepts": "True accepts at 0.1% false",
     "raw_gallery_auc": "AUC, raw gallery",
@@ -52,6 +56,7 @@ _BEYOND = {
 _GUESSING = {
     "privacy": "1.000",
     "leak": "0.000",
+    "retrained_leak": "0.000",
     "auc_loss": "",
     "true_accepts": "0.001",
     "raw_gallery_true_accepts": "0.001",
@@ -68,10 +73,13 @@ def report(results: Results, about: str, sets: Sets) -> str:
         "## Threat model: closed",
         "The classifiers are trained on raw vectors.",
         _table(results, _CLOSED, classes),
-        "## Threat model: retrained",
-        "Attackers are trained on sanitized test and user vectors, and scored on other people's. "
-        "The strongest counts.",
-        _table(results, _BEYOND, classes),
+        "## Threat models: informed and retrained",
+        "A retrained attacker learns from one release of some test and user people's vectors, and "
+        "is scored on the others'. An informed attacker holds the sanitizer and the labelled "
+        "training vectors as well. The strongest of each kind counts.",
+        _table(results, _ATTACKS, classes),
+        "## Verification",
+        _table(results, _VERIFICATION, classes),
     ]
     return "\n\n".join(parts)
 
@@ -87,7 +95,8 @@ def _table(results: Results, columns: dict[str, str], classes: int) -> str:
 
 def _cell(results: Results, row: str, metric: str) -> str:
     is_auc = "auc" in metric or metric == "utility"  # these differ only in the fourth digit
-    return results.text(row, metric, digits=4 if is_auc else 3) or "not declared"
+    absent = "not declared" if metric in _CLOSED else "not run"
+    return results.text(row, metric, digits=4 if is_auc else 3) or absent
 
 
 def _guess(metric: str, classes: int) -> str:

@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from common.results import Scores
 
-from closed.data import Sets, people
-from drip_tf import ClosedEnvironment
-from drip_tf.auditing.retrained import cross_fit
-from drip_tf.auditing.vectors.attackers import standardize, vector_attackers
+from closed.data import Sets, joined, people
+from drip_tf import ClosedEnvironment, audit
+from drip_tf.auditing import quick_vector_leak
 from drip_tf.datasets.embeddings import Embeddings
 from drip_tf.records.secrets import Secret
 from drip_tf.records.verification import Pairs
@@ -33,23 +32,38 @@ def closed_scores(environment: ClosedEnvironment, sanitize: Sanitize, sets: Sets
     return scores
 
 
-def retrained_scores(
-    release: np.ndarray, unseen: Embeddings, seed: int, *, every_attacker: bool
-) -> Scores:
-    """Attackers learn from some people's released vectors, and are scored on other people's."""
-    attackers = vector_attackers("classes", seed=seed)
-    if not every_attacker:
-        attackers = {name: attackers[name] for name in ("linear", "kernel")}
-    gender = Secret.of(unseen["gender"])
-    attacks = cross_fit(
-        standardize(release), gender, attackers=attackers, groups=people(unseen), seed=seed
+def attack_scores(sanitize: Sanitize, release: np.ndarray, sets: Sets, seed: int) -> Scores:
+    """The audit of `release`, which is that of the unseen vectors, by its two kinds of attacker."""
+    train = sets.train
+    unseen = sets.unseen
+    report = audit(
+        unseen["embedding"],
+        release,
+        private=unseen["gender"],
+        groups=unseen["identity"],
+        sanitizer=sanitize,
+        train=(train["embedding"], train["gender"], train["identity"]),
+        kind="vector",
+        random_state=seed,
     )
-    accuracies = {attack.attacker: attack.accuracy or 0.0 for attack in attacks}
+    # Whoever holds the sanitizer can also do what a retrained attacker does.
+    informed = [attack for attack in report.secrets[0].attacks if attack.data == "release"]
+    retrained = [attack for attack in informed if attack.threat_model == "retrained"]
     return {
-        "retrained_accuracy": max(accuracies.values()),
-        "retrained_linear_accuracy": accuracies["linear"],
-        "leak": max(attack.leak.value for attack in attacks),
+        "leak": report.leak,
+        "informed_accuracy": max(attack.accuracy or 0.0 for attack in informed),
+        "retrained_leak": max(attack.leak.value for attack in retrained),
+        "retrained_accuracy": max(attack.accuracy or 0.0 for attack in retrained),
     }
+
+
+def brief_leak(sanitize: Sanitize, sets: Sets) -> float:
+    """Two of the informed attackers, a linear model and a kernel machine, on one release."""
+    everyone = joined(sets.unseen, sets.train)
+    is_unseen = np.arange(len(everyone["gender"])) < len(sets.unseen["gender"])
+    release = sanitize(everyone["embedding"])
+    gender = Secret.of(everyone["gender"])
+    return quick_vector_leak(release, gender, people(everyone), is_unseen).value
 
 
 def verification_scores(release: np.ndarray, unseen: Embeddings) -> Scores:

@@ -33,8 +33,11 @@ LABELS = {
 }
 _FOLDS = 5
 
-Release = Callable[[np.ndarray, int], np.ndarray]
-"""A fitted method: from row numbers and a noise seed to those rows' 19 sanitized columns."""
+Release = Callable[[np.ndarray, int], np.ndarray | pd.DataFrame]
+"""A fitted method: from row numbers and a noise seed to those rows' 19 sanitized columns.
+
+An array is on the scale of `Fold.raw`. A frame has the table's own categories and units.
+"""
 
 
 @dataclass(frozen=True)
@@ -70,10 +73,12 @@ class Fold:
     def public(self) -> Secret:
         return LABELS[self.case.public]
 
-    def scale(self, frame: pd.DataFrame) -> np.ndarray:
+    def scale(self, rows: np.ndarray | pd.DataFrame) -> np.ndarray:
         """Each column as one number in [0, 1], by the range of the training rows."""
+        if isinstance(rows, np.ndarray):
+            return rows
         known = as_codes(INPUTS.iloc[self.train])
-        scaled = (as_codes(frame) - known.min(axis=0)) / np.ptp(known, axis=0)
+        scaled = (as_codes(rows) - known.min(axis=0)) / np.ptp(known, axis=0)
         return scaled.clip(0, 1)
 
     @cached_property

@@ -1,79 +1,113 @@
 """The rows of Table III. Each fits a method on a fold's training rows, and returns its release."""
 
 import gc
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
-from credit.folds import COLUMNS, FRAME, INPUTS, LABELS, Case, Fold, Release
+from credit.folds import COLUMNS, FRAME, INPUTS, LABELS, Fold, Release
+from credit.training import Trainer, column, training_data
 from drip_tf import Game, TableSanitizer
+from drip_tf.auditing import DEFAULT_LIMIT
+from drip_tf.auditing.leak import point
 from drip_tf.backend import keras
 from drip_tf.methods.dca import DCA
 from drip_tf.methods.dpca import DPCA
-from drip_tf.methods.drip_max import Public, drip_max, figure8_networks
+from drip_tf.methods.drip_max import Public, drip_max, drip_max_legacy, figure8_networks
 from drip_tf.methods.vfae import table_vfae
+from drip_tf.networks.dense import mlp
 from drip_tf.objectives import NeuralMaxCorrelation, Term
-from drip_tf.records.secrets import Secret
-from drip_tf.training import run as training
+from drip_tf.objectives.choice import privacy_term
 
 Method = Callable[[Fold], Release]
-BATCH = 100  # the paper gives neither this nor the number of steps
-# 800 rows are too few to search for λ1 on. These values gave the lowest leak on 800-row samples
-# of another table, Adult, in the like cases: hiding age to keep income, and the reverse.
-TUNED_LAMBDA1 = {1: 100, 2: 300}
-
-
-class Replayable:
-    """A game that is compiled once, and trained from the same first weights on each fold."""
-
-    def __init__(self, game: Game, *, learning_rate: float, steps: int) -> None:
-        game.compile(
-            keras.optimizers.Adam(learning_rate),
-            jit_compile=all(term.supports_jit for term in game.terms),
-            steps_per_execution=min(steps, 100),
-        )
-        self.game = game
-        self.steps = steps
-        self.start = training.snapshot(game)
-
-    def train(self, data: dict[str, np.ndarray]) -> Game:
-        training.restore(self.game, self.start)
-        training.train(self.game, data, steps=self.steps, batch_size=BATCH, log_every=self.steps)
-        return self.game
+_BATCH = 100  # the paper gives neither this nor the number of steps
+_LEGACY_BATCH = 200  # a batch's estimate of ρ must be able to tell a small leak from none
+_LAMBDA1_LADDER = (1, 1.5, 2, 3, 4, 8)
+_LADDER_DRAWS = 20
+# 800 rows are too few for TableSanitizer's own search. These values gave the lowest leak on
+# 800-row samples of Adult in the like cases: hiding age to keep income, and the reverse.
+_TUNED_LAMBDA1 = {1: 100, 2: 300}
+# Remark 1's curators, by who would hold each column: the bank, the lender and the applicant.
+_ACCOUNTS = ["checking", "history", "savings", "other_plans", "credits"]
+_LOAN = ["months", "purpose", "amount", "installment_rate", "debtors"]
+_PERSON = list(INPUTS.columns.drop([*_ACCOUNTS, *_LOAN]))
+CURATORS = [INPUTS.columns.get_indexer(names).tolist() for names in (_ACCOUNTS, _LOAN, _PERSON)]
 
 
 def raw(fold: Fold) -> Release:
     return lambda rows, seed: fold.raw[rows]
 
 
-def printed_game(case: Case, privacy: Term | None = None) -> Game:
-    public: Public = "class" if case.public == "credit" else "number"
-    return drip_max(COLUMNS, public=public, privacy=privacy)
+def printed_trainer(*, steps: int) -> Trainer:
+    def build(fold: Fold) -> Game:
+        return drip_max(COLUMNS, public=_public_kind(fold), seed=fold.seed)
+
+    return Trainer(build, steps=steps, batch_size=_BATCH)
 
 
-def drip(replayable: Replayable, lambda1: float) -> Method:
+def legacy_trainer(
+    *, steps: int, term: str | None = None, curators: Sequence[Sequence[int]] | None = None
+) -> Trainer:
+    """`term` names a privacy term to use in place of the case's own."""
+
+    def build(fold: Fold) -> Game:
+        return drip_max_legacy(
+            _linear_half(fold),
+            public=_public_kind(fold),
+            steps=steps,
+            privacy=None if term is None else _privacy_term(term, fold),
+            curators=curators,
+            seed=fold.seed,
+        )
+
+    return Trainer(build, steps=steps, batch_size=_LEGACY_BATCH)
+
+
+def drip(trainer: Trainer, lambda1: float) -> Method:
     def fit(fold: Fold) -> Release:
-        replayable.game.lambda1.assign(lambda1)
-        game = replayable.train(_training_data(fold))
+        game = trainer.train(fold, training_data(fold), lambda1=lambda1)
         return lambda rows, seed: game.sanitize(fold.raw[rows], seed=seed)
 
     return fit
 
 
-def vfae(case: Case, *, steps: int) -> Method:
-    if case.public == "credit":
-        game = table_vfae(COLUMNS, public_loss="logits")
-    else:
-        game = table_vfae(COLUMNS, public_loss="mae", alpha=40.0)
-    replayable = Replayable(game, learning_rate=1e-3, steps=steps)
+@dataclass
+class SearchedDrip:
+    """Raise λ1 until least squares finds a leak under the default limit in the training rows.
+
+    No test row has a say. `chosen` collects each fold's λ1.
+    """
+
+    trainer: Trainer
+    chosen: list[float] = field(default_factory=list)
+
+    def __call__(self, fold: Fold) -> Release:
+        for lambda1 in _LAMBDA1_LADDER:
+            release = drip(self.trainer, lambda1)(fold)
+            if _linear_training_leak(fold, release) <= DEFAULT_LIMIT:
+                break
+        self.chosen.append(lambda1)
+        return release
+
+
+def vfae(*, steps: int) -> Method:
+    def build(fold: Fold) -> Game:
+        if fold.case.public == "credit":
+            game = table_vfae(COLUMNS, public_loss="logits", seed=fold.seed)
+        else:
+            game = table_vfae(COLUMNS, public_loss="mae", alpha=40.0, seed=fold.seed)
+        return _compiled(game)
+
+    trainer = Trainer(build, steps=steps, batch_size=_BATCH)
 
     def fit(fold: Fold) -> Release:
-        data = _training_data(fold)
+        data = training_data(fold)
         # The MMD penalty needs two groups, so age is split at its median.
         data["group"] = (data["private"] >= np.median(data["private"])).astype("float32")
-        game = replayable.train(data)
-        secret = _column(fold.private)
+        game = trainer.train(fold, data)
+        secret = column(fold.private)
         return lambda rows, seed: game.sanitize(fold.raw[rows], private=secret[rows], seed=seed)
 
     return fit
@@ -87,7 +121,7 @@ def compressive(fold: Fold) -> Release:
 
 
 def tuned(*, steps: int | None) -> Method:
-    """The product's TableSanitizer, which releases valid categories and whole numbers."""
+    """The game of the product's TableSanitizer, which releases valid categories and numbers."""
 
     def fit(fold: Fold) -> Release:
         gc.collect()  # the last fold's game is full of reference cycles
@@ -95,41 +129,72 @@ def tuned(*, steps: int | None) -> Method:
             private=fold.case.private,
             public=fold.case.public,
             method="variational",
-            lambda1=TUNED_LAMBDA1[fold.case.number],
+            lambda1=_TUNED_LAMBDA1[fold.case.number],
             steps=steps,
             random_state=fold.seed,
         )
         sanitizer.fit(FRAME.iloc[fold.train])
-        return lambda rows, seed: fold.scale(sanitizer.transform(INPUTS.iloc[rows], seed=seed))
+        return lambda rows, seed: sanitizer.transform(INPUTS.iloc[rows], seed=seed)
 
     return fit
 
 
-def in_sample_correlation(fold: Fold, release: Release, *, steps: int) -> float:
+class InSampleCorrelation:
     """Fig. 4's estimate of ρ(X̃, age) on the rows that its networks trained on.
 
     It explains the paper's figures, and is no measure of privacy.
     """
-    rows = release(fold.train, fold.seed).astype("float32")
-    age = _column(LABELS["age"])[fold.train]
-    game = _correlation_estimator(steps).train({"raw": rows, "private": age})
-    squared = float(game.privacy[0]({"sanitized": rows, "private": age}, training=True))
-    return float(np.sqrt(max(squared, 0)))
+
+    def __init__(self, *, steps: int) -> None:
+        self.trainer = Trainer(self._build, steps=steps, batch_size=_BATCH)
+
+    def __call__(self, fold: Fold, release: Release) -> float:
+        rows = fold.scale(release(fold.train, fold.seed)).astype("float32")
+        age = column(LABELS["age"])[fold.train]
+        game = self.trainer.train(fold, {"raw": rows, "private": age})
+        squared = float(game.privacy[0]({"sanitized": rows, "private": age}, training=True))
+        return float(np.sqrt(max(squared, 0)))
+
+    @staticmethod
+    def _build(fold: Fold) -> Game:
+        rows = keras.Input((COLUMNS,))
+        unchanged = keras.Model([rows], keras.layers.Identity()(rows))
+        networks = figure8_networks(COLUMNS, seed=fold.seed)
+        estimator = NeuralMaxCorrelation(networks["f"], networks["g"])
+        return _compiled(Game(unchanged, privacy=estimator, seed=fold.seed))
 
 
-@cache
-def _correlation_estimator(steps: int) -> Replayable:
-    rows = keras.Input((COLUMNS,))
-    unchanged = keras.Model([rows], keras.layers.Identity()(rows))
-    networks = figure8_networks(COLUMNS)
-    game = Game(unchanged, privacy=NeuralMaxCorrelation(networks["f"], networks["g"]), seed=0)
-    return Replayable(game, learning_rate=1e-3, steps=steps)
+def _compiled(game: Game) -> Game:
+    game.compile(keras.optimizers.Adam(1e-3), jit_compile=True, steps_per_execution=100)
+    return game
 
 
-def _training_data(fold: Fold) -> dict[str, np.ndarray]:
-    data = {"raw": fold.raw, "private": _column(fold.private), "public": _column(fold.public)}
-    return {name: values[fold.train] for name, values in data.items()}
+def _public_kind(fold: Fold) -> Public:
+    return "number" if fold.public.classes is None else "class"
 
 
-def _column(label: Secret) -> np.ndarray:
-    return label.values[:, None].astype("float32")
+def _linear_half(fold: Fold) -> keras.Model:
+    """The linear member of the service's model. Training never sees the other one, a forest."""
+    scaler, linear = fold.legacy.model.named_estimators_["linear"]
+    weights = np.ravel(linear.coef_) / scaler.scale_
+    bias = linear.intercept_ - weights @ scaler.mean_
+    model = mlp(COLUMNS, 1, hidden=(), seed=0)
+    model.set_weights([weights[:, None], bias])
+    return model
+
+
+def _privacy_term(name: str, fold: Fold) -> Term:
+    def adversary(outputs: int) -> keras.Model:
+        return mlp(COLUMNS, outputs, batch_norm=True, seed=100 * fold.seed + 1)
+
+    discrete = fold.private.classes is not None
+    return privacy_term(name, adversary, width=1, discrete=discrete, seed=100 * fold.seed + 2)
+
+
+def _linear_training_leak(fold: Fold, release: Release) -> float:
+    """It takes many noise draws, so that the regression cannot fit their noise."""
+    rows = np.tile(fold.train, _LADDER_DRAWS)
+    released = release(rows, fold.seed)
+    secret = fold.private[rows]
+    guess = LinearRegression().fit(released, secret.values).predict(released)
+    return point(secret, guess)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from credit.folds import CASES, Case
 
 UTILITY = {"credit_auc": "Credit AUC (higher is better)", "age_mae": "Age MAE (lower is better)"}
-_LEAK = "Leak of {} to a retrained attacker (lower is better)"
+_LEAK = "Leak of {} to an informed attacker (lower is better)"
 _GREY = "#999999"
 _BLUE = "#0072b2"
 _COLOURS = {"raw": _GREY, "guess": _GREY, "drip-tuned": "#d55e00"}
@@ -19,7 +19,7 @@ _MARKERS = {"raw": "s", "guess": "x", "vfae": "^", "dca": "v", "dpca": "v"}
 
 def table_figure(table: Results, case: Case) -> Figure:
     """One line per method: its leak on the left, its utility on the right."""
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     rows = list(table.runs)
     places = np.arange(len(rows))
@@ -57,7 +57,7 @@ def trade_off_figure(table: Results, terms: Mapping[str, str], lambdas: Sequence
         _draw_curves(axes, table, case, terms, lambdas)
         _draw_baselines(axes, table, case)
         axes.set(title=_title(case), xlabel=_LEAK.format(case.private))
-        axes.set_ylabel(UTILITY[case.utility])
+        axes.set_ylabel(f"Legacy model: {UTILITY[case.utility]}")
         axes.margins(0.08)
     listed = ", ".join(f"{value:g}" for value in lambdas)
     figure.legend(
@@ -78,7 +78,7 @@ def _draw_curves(
         rows = [f"case{case.number}/{term}-{lambda1:g}" for lambda1 in lambdas]
         if rows[0] in table.runs:
             leaks, _ = _column(table, "leak", rows)
-            utilities, _ = _column(table, case.utility, rows)
+            utilities, _ = _column(table, f"legacy_{case.utility}", rows)
             axes.plot(leaks, utilities, color=f"C{index}", label=legend, alpha=0.8)
             axes.scatter(leaks, utilities, s=sizes, color=f"C{index}")
 
@@ -88,7 +88,7 @@ def _draw_baselines(axes: Axes, table: Results, case: Case) -> None:
         row = f"case{case.number}/{name}"
         if row not in table.runs:
             continue
-        point = (table.cell(row, "leak").mean, table.cell(row, case.utility).mean)
+        point = (table.cell(row, "leak").mean, table.cell(row, f"legacy_{case.utility}").mean)
         axes.plot(*point, marker, color="black")
         to_the_left = name == "dpca"  # it lies almost on raw
         axes.annotate(

@@ -6,6 +6,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 from credit.folds import Fold, Release, forest, service_model
+from credit.informed import InformedAttacker
 from drip_tf.auditing.attackers import default_attackers
 from drip_tf.auditing.leak import measure
 from drip_tf.records.learners import Trained
@@ -19,8 +20,8 @@ class Draws:
 
     def __init__(self, fold: Fold, release: Release) -> None:
         first_seed = 100 * fold.seed
-        train = [release(fold.train, first_seed + draw) for draw in range(DRAWS)]
-        test = [release(fold.test, first_seed + DRAWS + draw) for draw in range(DRAWS)]
+        train = [fold.scale(release(fold.train, first_seed + draw)) for draw in range(DRAWS)]
+        test = [fold.scale(release(fold.test, first_seed + DRAWS + draw)) for draw in range(DRAWS)]
         self.count = 1 if np.array_equal(train[0], train[1]) else DRAWS
         self.train = np.vstack(train[: self.count])
         self.test = np.vstack(test[: self.count])
@@ -33,14 +34,25 @@ class Draws:
         return model.predict(self.test)
 
 
-def score(fold: Fold, release: Release) -> Scores:
+def score(fold: Fold, release: Release, attacker: InformedAttacker) -> Scores:
+    """The leak is the higher of `attacker`'s and that of the models behind the paper's columns."""
     draws = Draws(fold, release)
     public = fold.public[draws.test_rows]
+    paper_leak, paper_columns = _attack_for_paper_columns(fold, draws)
     return {
-        **_attack(fold, draws),
+        "leak": max(attacker.leak(release), paper_leak),
+        "three_release_leak": paper_leak,
+        **paper_columns,
         **_metrics(public, draws.retrained_guess(fold.public)),
         **_legacy_metrics(public, fold.legacy.predict(draws.test)),
     }
+
+
+def score_briefly(fold: Fold, release: Release, attacker: InformedAttacker) -> Scores:
+    """Only the informed attacker and the legacy model, for an experiment with many points."""
+    draws = Draws(fold, release)
+    legacy = _legacy_metrics(fold.public[draws.test_rows], fold.legacy.predict(draws.test))
+    return {"leak": attacker.leak(release), **legacy}
 
 
 def score_guessing(fold: Fold) -> Scores:
@@ -55,7 +67,8 @@ def score_guessing(fold: Fold) -> Scores:
     }
 
 
-def _attack(fold: Fold, draws: Draws) -> Scores:
+def _attack_for_paper_columns(fold: Fold, draws: Draws) -> tuple[float, Scores]:
+    """The best leak and the best of the paper's metrics, among five models of the secret."""
     scaler = StandardScaler().fit(draws.train)
     known = scaler.transform(draws.train)
     unseen = scaler.transform(draws.test)
@@ -65,7 +78,7 @@ def _attack(fold: Fold, draws: Draws) -> Scores:
         guesses.append(Trained(attacker, known, fold.private[draws.train_rows]).predict(unseen))
     truth = fold.private[draws.test_rows]
     leaks = [measure(truth, guess, groups=draws.test_rows).value for guess in guesses]
-    return {"leak": max(leaks), **_best([_metrics(truth, guess) for guess in guesses])}
+    return max(leaks), _best([_metrics(truth, guess) for guess in guesses])
 
 
 def _constant_guess(label: Secret, fold: Fold) -> np.ndarray:

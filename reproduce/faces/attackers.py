@@ -1,6 +1,8 @@
-"""Fresh attackers, which learn gender from a release and are scored on its test faces."""
+"""Fresh attackers, which learn gender from releases and are scored on the test faces."""
 
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from common.results import Scores
@@ -13,7 +15,18 @@ from faces.methods import Release
 from faces.stages import Arrays, Facts, Stage
 
 # The others learn from the sanitizer's own training faces, on which it hides best.
-UNSEEN = "linear-unseen"
+_UNSEEN = "linear-unseen"
+
+
+class Attack(NamedTuple):
+    """A retrained attacker has one labelled release. An informed one has the sanitizer."""
+
+    model: str
+    informed: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}-informed" if self.informed else self.model
 
 
 class Attackers:
@@ -23,54 +36,89 @@ class Attackers:
         self.experiment = experiment
         self.models: dict[str, PixelModel | NetworkModel] = {
             "linear": PixelModel(2),
-            UNSEEN: PixelModel(2),
+            _UNSEEN: PixelModel(2),
             "cnn": experiment.classifier("cnn"),
         }
         if experiment.budget.resnet:
             self.models["resnet18"] = experiment.classifier("resnet18")
 
     def score(self, release: Release) -> Scores:
-        """Each attacker's accuracy, and the accuracy and leak of the strongest."""
+        """Each attacker's accuracy, and the accuracy and leak of the strongest.
+
+        Whoever has the sanitizer can also train on one release, so every attack counts as informed.
+        """
         gender = self.experiment.split.test.gender
-        guesses = {name: self.attack(name, release).arrays["test"] for name in self.models}
-        accuracies = {f"gender_{name}": accuracy(guesses[name], gender) for name in guesses}
-        leak = strongest(measure(Secret.of(gender), guess) for guess in guesses.values())
+        accuracies = {}
+        leaks = {}
+        for attack in self._attacks(release):
+            guess = self.run(attack, release).arrays["test"]
+            accuracies[attack] = accuracy(guess, gender)
+            leaks[attack] = measure(Secret.of(gender), guess)
+        retrained = [attack for attack in leaks if not attack.informed]
+        leak = strongest(leaks.values())
         return {
             "gender_accuracy": max(accuracies.values()),
-            **accuracies,
             "leak": leak.value,
             "leak_low": leak.low,
             "leak_high": leak.high,
+            "retrained_gender_accuracy": max(accuracies[attack] for attack in retrained),
+            "retrained_leak": max(leaks[attack].value for attack in retrained),
+            **{f"gender_{attack.name}": value for attack, value in accuracies.items()},
         }
 
     def learning_curves(self, release: Release) -> dict[str, list[float]]:
         """Each network's validation leak, by round."""
-        networks = [name for name in self.models if "linear" not in name]
-        return {name: self.attack(name, release).facts["history"] for name in networks}
+        networks = [attack for attack in self._attacks(release) if "linear" not in attack.model]
+        return {attack.name: self.run(attack, release).facts["history"] for attack in networks}
 
-    def attack(self, name: str, release: Release) -> Stage:
+    def run(self, attack: Attack, release: Release) -> Stage:
         """A fresh attacker's scores for the validation and the test faces."""
-        model = self.models[name]
+        model = self.models[attack.model]
 
         def compute(folder: Path) -> tuple[Facts, Arrays]:
-            if name == UNSEEN:
-                model.fit(*self._unseen_faces(release))
-            else:
-                model.fit(self._labelled(release, "train"), self._labelled(release, "validation"))
+            self._train(attack, release)
             scores = {part: model.scores(release.faces(part)) for part in ("validation", "test")}
             return {"history": np.round(model.history, 4).tolist()}, scores
 
-        key = [name, settings_of(model), release.stage.key]
-        return self.experiment.stages.run(f"{release.row}: attacking with {name}", key, compute)
+        key = [attack.name, settings_of(model), self.experiment.budget.draws, release.stage.key]
+        label = f"{release.row}: attacking with {attack.name}"
+        return self.experiment.stages.run(label, key, compute)
 
-    def _labelled(self, release: Release, part: str) -> Labelled:
-        return Labelled(release.stage.arrays[part], self.experiment.parts[part].gender)
+    def _attacks(self, release: Release) -> list[Attack]:
+        attacks = [Attack(model, informed=False) for model in self.models]
+        if release.row != "raw":  # which has no noise to draw again
+            attacks += [Attack(model, informed=True) for model in self.models]
+        return attacks
 
-    def _unseen_faces(self, release: Release) -> tuple[Labelled, Labelled]:
-        """The validation and spare faces: four fifths to learn from, and one to validate on."""
-        validation = self._labelled(release, "validation")
-        spare = self._labelled(release, "spare")
-        draws = np.hstack([validation.draws, spare.draws])
-        unseen = Labelled(draws, np.concatenate([validation.labels, spare.labels]))
-        fifth = np.arange(len(unseen.labels)) % 5 == 0
-        return unseen.take(~fifth), unseen.take(fifth)
+    def _train(self, attack: Attack, release: Release) -> None:
+        model = self.models[attack.model]
+        pixels, train, validation = self._known_faces(attack, release)
+        if not attack.informed:
+            model.fit(train, validation)
+            return
+        releases = release.fresh(pixels, self.experiment.seed)
+        if isinstance(model, NetworkModel):
+            model.fit(train, validation, fresh=lambda: next(releases))
+        else:
+            draws = np.stack(list(islice(releases, self.experiment.budget.draws)))
+            model.fit(Labelled(draws, train.labels), validation)
+
+    def _known_faces(
+        self, attack: Attack, release: Release
+    ) -> tuple[np.ndarray, Labelled, Labelled]:
+        """The raw faces to learn from, their release, and a release of others to validate on."""
+        if attack.model != _UNSEEN:
+            pixels, train = self._joined(release, "train")
+            _, validation = self._joined(release, "validation")
+            return pixels, train, validation
+        pixels, unseen = self._joined(release, "validation", "spare")
+        fifth = np.arange(len(pixels)) % 5 == 0
+        return pixels[~fifth], unseen.take(~fifth), unseen.take(fifth)
+
+    def _joined(self, release: Release, *names: str) -> tuple[np.ndarray, Labelled]:
+        """Some parts of the split, raw and released."""
+        parts = [self.experiment.parts[name] for name in names]
+        pixels = np.concatenate([part.pixels for part in parts])
+        gender = np.concatenate([part.gender for part in parts])
+        released = np.concatenate([release.faces(name) for name in names])
+        return pixels, Labelled(released[None], gender)

@@ -48,7 +48,7 @@ class Experiment:
     @cached_property
     def legacy(self) -> NetworkModel:
         """The service's age model: trained on raw faces, and never again."""
-        model = self._untrained_legacy()
+        model = self.untrained_legacy()
 
         def compute(folder: Path) -> tuple[Facts, Arrays]:
             model.fit(_by_age(self.split.train), _by_age(self.split.validation))
@@ -61,9 +61,9 @@ class Experiment:
 
     @property
     def legacy_key(self) -> list[object]:
-        return ["legacy", self.data_key, settings_of(self._untrained_legacy())]
+        return ["legacy", self.data_key, settings_of(self.untrained_legacy())]
 
-    def _untrained_legacy(self) -> NetworkModel:
+    def untrained_legacy(self) -> NetworkModel:
         return self.classifier("resnet18" if self.budget.resnet else "cnn")
 
 

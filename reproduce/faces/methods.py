@@ -1,74 +1,120 @@
 """The rows of Table II: train each method's sanitizer, and release the faces through it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields, replace
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drip_tf.backend import keras
+from drip_tf.datasets.faces import Faces
 from drip_tf.methods.drip_var import drip_var
 from drip_tf.methods.gap import gap
 from drip_tf.methods.image_game import Method, Setup
 from drip_tf.methods.irl import irl
 from drip_tf.methods.vfae import image_vfae
+from drip_tf.networks.image_recipe import Basis
 from drip_tf.sanitizers.image import recipe
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training.run import train
 from faces.experiment import Experiment
-from faces.presets import ABLATION
-from faces.stages import Arrays, Facts, Stage
+from faces.presets import ABLATION, Schedule
+from faces.stages import Arrays, Facts, Stage, arrays_of, weights_of
 
 BASELINES = {"gap": gap, "irl": irl, "vfae": image_vfae}
+_FIRST_FRESH_POSITION = 10**9  # in the stream of noise: past every face of the stored release
 
 
-@dataclass(frozen=True)
 class Release:
-    """A stage whose arrays are the parts of the split, as uint8 (draws, faces, 64, 64, 1)."""
+    """A method's faces, and the sanitizer that made them.
 
-    row: str
-    stage: Stage
+    The stage's arrays are each part of the split as uint8, and the sanitizer's weights.
+    `untrained` builds the model f(raw, noise) that takes those weights. Raw faces have none.
+    """
+
+    def __init__(
+        self, row: str, stage: Stage, untrained: Callable[[], keras.Model] | None = None
+    ) -> None:
+        self.row = row
+        self.stage = stage
+        self.untrained = untrained
 
     def faces(self, part: str) -> np.ndarray:
-        return self.stage.arrays[part][0]
+        return self.stage.arrays[part]
+
+    def fresh(self, pixels: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+        """Endless releases of the same faces, each with noise that no other release had."""
+        model = self._sanitizer
+        for offset in count(_FIRST_FRESH_POSITION, len(pixels)):
+            yield release(model, pixels, seed=seed, offset=offset)
+
+    @cached_property
+    def _sanitizer(self) -> keras.Model:
+        assert self.untrained is not None
+        model = self.untrained()
+        model.set_weights(weights_of(self.stage.arrays))
+        return model
 
 
 def sanitize(experiment: Experiment, row: str, settings: dict[str, Any]) -> Release:
     """`settings` are those of one of a baseline's candidates."""
     if row == "raw":
-        arrays = {name: faces.pixels[None] for name, faces in experiment.parts.items()}
+        arrays = {name: faces.pixels for name, faces in experiment.parts.items()}
         return Release(row, Stage(str(experiment.data_key), {"losses": {}}, arrays))
     if row == "drip-tuned":
-        return Release(row, _tuned(experiment))
-    return Release(row, _game(experiment, row, settings))
+        return _tuned(experiment)
+    return _game(experiment, row, settings)
 
 
-def _game(experiment: Experiment, row: str, settings: dict[str, Any]) -> Stage:
+def schedule(experiment: Experiment, row: str) -> Schedule:
     budget = experiment.budget
-    setup = _setup(experiment, row, settings)
-    steps, batch_size = budget.baseline if row in BASELINES else budget.drip
+    if row in BASELINES:
+        return budget.baseline
     if row in ABLATION:
-        steps //= 2
+        return budget.drip._replace(steps=budget.drip.steps // 2)
+    return budget.drip
+
+
+def training_data(faces: Faces) -> Arrays:
+    one_hot_gender = np.eye(2, dtype="float32")[faces.gender]
+    return {"raw": faces.pixels, "private": one_hot_gender, "public": faces.elder}
+
+
+def untrained_method(
+    experiment: Experiment, row: str, settings: dict[str, Any], legacy: keras.Model | None = None
+) -> Method:
+    setup = _setup(experiment, row, settings)
+    if row in BASELINES:
+        return BASELINES[row](setup)
+    return drip_var(setup, legacy=legacy)
+
+
+def _game(experiment: Experiment, row: str, settings: dict[str, Any]) -> Release:
+    steps, batch_size = schedule(experiment, row)
+    sees_legacy = row == "drip-var-public"
 
     def compute(folder: Path) -> tuple[Facts, Arrays]:
-        faces = experiment.split.train
-        one_hot_gender = np.eye(2, dtype="float32")[faces.gender]
-        data = {"raw": faces.pixels, "private": one_hot_gender, "public": faces.elder}
-        method = _build(experiment, row, setup)
+        legacy = experiment.legacy.model if sees_legacy else None
+        method = untrained_method(experiment, row, settings, legacy)
         losses = train(
             method.game,
-            data,
+            training_data(experiment.split.train),
             steps=steps,
             batch_size=batch_size,
             checkpoint=folder / "game",
             label=row,
         )
-        return {"losses": {"game": losses}}, _release_parts(experiment, row, method.release)
+        return {"losses": {"game": losses}}, _faces_and_weights(experiment, row, method.release)
 
-    legacy = experiment.legacy_key if row == "drip-var-public" else None
-    key = [row, experiment.data_key, setup, steps, batch_size, legacy, budget.draws]
+    setup = _setup(experiment, row, settings)
+    legacy_key = experiment.legacy_key if sees_legacy else None
+    key = [row, experiment.data_key, setup, steps, batch_size, legacy_key]
     described = [f"{name}={value:g}" for name, value in settings.items()]
-    return experiment.stages.run(" ".join([f"{row}: training", *described]), key, compute)
+    stage = experiment.stages.run(" ".join([f"{row}: training", *described]), key, compute)
+    return Release(row, stage, lambda: untrained_method(experiment, row, settings).release)
 
 
 def _setup(experiment: Experiment, row: str, settings: dict[str, Any]) -> Setup:
@@ -87,18 +133,13 @@ def _setup(experiment: Experiment, row: str, settings: dict[str, Any]) -> Setup:
     )
 
 
-def _build(experiment: Experiment, row: str, setup: Setup) -> Method:
-    if row in BASELINES:
-        return BASELINES[row](setup)
-    if row == "drip-var-public":
-        return drip_var(setup, legacy=experiment.legacy.model)
-    return drip_var(setup)
-
-
-def _tuned(experiment: Experiment) -> Stage:
+def _tuned(experiment: Experiment) -> Release:
     """The recipe of the product's ImageSanitizer, at its default λ1."""
     preset = experiment.budget.tuned
     lambda1 = recipe.DEFAULT_LAMBDA1
+
+    def untrained(basis: Basis) -> keras.Model:
+        return recipe.release_model(basis, classes=2, width=preset.width, lambda1=lambda1)
 
     def compute(folder: Path) -> tuple[Facts, Arrays]:
         faces = experiment.split.train
@@ -114,24 +155,24 @@ def _tuned(experiment: Experiment) -> Stage:
             seed=experiment.seed,
         )
         games.start()
-        model = recipe.release_model(games.basis, classes=2, width=preset.width, lambda1=lambda1)
+        model = untrained(games.basis)
         model.set_weights(games.finish(games.fit_mixer(lambda1)))
-        return {"losses": games.histories}, _release_parts(experiment, "drip-tuned", model)
+        arrays = _faces_and_weights(experiment, "drip-tuned", model)
+        return {"losses": games.histories}, arrays | asdict(games.basis)
 
     settings = [preset, lambda1, recipe.WEIGHTS, experiment.features, experiment.privacy]
-    key = ["drip-tuned", experiment.data_key, settings, experiment.budget.draws]
-    return experiment.stages.run("drip-tuned: training", key, compute)
+    key = ["drip-tuned", experiment.data_key, settings]
+    stage = experiment.stages.run("drip-tuned: training", key, compute)
+    stored_basis = {entry.name: stage.arrays[entry.name] for entry in fields(Basis)}
+    return Release("drip-tuned", stage, lambda: untrained(Basis(**stored_basis)))
 
 
-def _release_parts(experiment: Experiment, row: str, model: keras.Model) -> Arrays:
-    """No two releases share noise, since each takes the next positions of one stream."""
+def _faces_and_weights(experiment: Experiment, row: str, model: keras.Model) -> Arrays:
+    """No two faces share noise, since each part takes the next positions of one stream."""
     parts = {"test": experiment.split.test} if row in ABLATION else experiment.parts
-    released = {}
+    arrays = arrays_of(model.get_weights())
     offset = 0
     for name, faces in parts.items():
-        draws = []
-        for _ in range(experiment.budget.draws if name == "train" else 1):
-            draws.append(release(model, faces.pixels, seed=experiment.seed, offset=offset))
-            offset += len(faces)
-        released[name] = np.stack(draws)
-    return released
+        arrays[name] = release(model, faces.pixels, seed=experiment.seed, offset=offset)
+        offset += len(faces)
+    return arrays

@@ -34,7 +34,7 @@ def trade_off(scores: Results, rows: Sequence[str], note: str) -> Figure:
     axes.axhline(0.5, color="grey", linestyle=":")
     axes.text(0.503, 0.505, "guessing", color="grey")
     axes.set(xlim=(0.47, 1.02), ylim=(0.47, 1.02))
-    axes.set_xlabel("Gender accuracy of the strongest retrained attacker")
+    axes.set_xlabel("Gender accuracy of the strongest informed attacker")
     axes.set_ylabel("Age accuracy of the legacy model")
     title = note or "Table II on UTKFace. Hollow marks are the paper's. Top left is best."
     axes.set_title(title, size=9, loc="left")

@@ -44,7 +44,7 @@ class Budget:
     tuned: Preset
     learning_rate: float = 1e-3
     feature_stages: int = 1
-    draws: int = 3  # releases of the training faces that an attacker learns from
+    draws: int = 8  # releases that the informed linear attacker holds in memory at once
     candidates: int = 3
     resnet: bool = True  # without it, the legacy model is the small CNN
     most_rounds: int = 60
@@ -65,7 +65,6 @@ BUDGETS = {
         tuned=PRESETS["paper"],
         learning_rate=1e-4,
         feature_stages=2,
-        draws=8,
     ),
     # Drawn faces are quickly learned, and prove nothing however long one trains.
     "standin": Budget(
@@ -73,7 +72,7 @@ BUDGETS = {
         drip=Schedule(300, 16),
         baseline=Schedule(500, 32),
         tuned=Preset(0.5, 200, 2000, 600, 16),
-        draws=1,
+        draws=2,
         candidates=1,
         resnet=False,
     ),
@@ -82,7 +81,7 @@ BUDGETS = {
         drip=Schedule(4, 8),
         baseline=Schedule(4, 8),
         tuned=Preset(0.125, 20, 100, 4, 8),
-        draws=1,
+        draws=2,
         candidates=1,
         resnet=False,
         most_rounds=1,

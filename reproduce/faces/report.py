@@ -20,8 +20,10 @@ PAPER = {
 }
 _MAIN = {
     "gender_accuracy": "Gender accuracy ↓",
-    "age_accuracy": "Legacy age accuracy ↑",
     "leak": "Leak ↓",
+    "retrained_gender_accuracy": "Gender accuracy, retrained",
+    "retrained_leak": "Leak, retrained",
+    "age_accuracy": "Legacy age accuracy ↑",
     "psnr": "PSNR (dB) ↑",
 }
 _LOOKS = {
@@ -30,7 +32,9 @@ _LOOKS = {
     "frechet": "Fréchet distance ↓",
 }
 _ABLATION = {"age_accuracy": _MAIN["age_accuracy"], "psnr": _MAIN["psnr"], **_LOOKS}
-_ATTACKERS = {f"gender_{name}": name for name in ("resnet18", "cnn", "linear", "linear-unseen")}
+_MODELS = ("resnet18", "cnn", "linear", "linear-unseen")
+_INFORMED = {f"gender_{name}-informed": name for name in _MODELS}
+_RETRAINED = {f"gender_{name}": name for name in _MODELS}
 
 
 def write_table(study: Study, split: FaceSplit, scores: Results, details: dict[str, Facts]) -> None:
@@ -42,6 +46,7 @@ def write_table(study: Study, split: FaceSplit, scores: Results, details: dict[s
         args,
         stem,
         _text(study, split, scores, minutes),
+        threat_model="informed",
         preset=study.preset,
         faces={name: len(faces) for name, faces in vars(split).items()},
         minutes=round(minutes, 1),
@@ -60,10 +65,13 @@ def _text(study: Study, split: FaceSplit, scores: Results, minutes: float) -> st
         study.provenance,
         f"{len(split.train):,} training, {len(split.validation):,} validation and "
         f"{len(split.test):,} test faces. Guessing scores 0.500 on both, with a leak of 0. "
-        "Gender accuracy and leak are the strongest retrained attacker's.",
+        "Gender accuracy and leak are those of the strongest informed attacker, who holds the "
+        "sanitizer. A retrained attacker has one labelled release.",
         scores.table(_MAIN, rows=study.rows),
-        "Gender accuracy by attacker:",
-        scores.table(_ATTACKERS, rows=study.rows),
+        "Gender accuracy by informed attacker:",
+        scores.table(_INFORMED, rows=study.rows),
+        "Gender accuracy by retrained attacker. The paper's protocol is `resnet18`:",
+        scores.table(_RETRAINED, rows=study.rows),
         "Likeness to the raw faces:",
         scores.table(_LOOKS, rows=study.rows),
     ]

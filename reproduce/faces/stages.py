@@ -18,7 +18,7 @@ from drip_tf.io.model_file import read_model, write_model
 Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 Compute = Callable[[Path], tuple[Facts, Arrays]]
-VERSION = 1  # raise it when a stage's code changes what the stage computes
+VERSION = 2  # raise it when a stage's code changes what the stage computes
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,9 @@ class Stages:
 
 def arrays_of(weights: Sequence[np.ndarray]) -> Arrays:
     """A model's weights, as a stage stores them."""
-    return {str(index): array for index, array in enumerate(weights)}
+    return {f"weights/{index}": array for index, array in enumerate(weights)}
 
 
 def weights_of(arrays: Arrays) -> list[np.ndarray]:
-    return [arrays[str(index)] for index in range(len(arrays))]
+    count = sum(name.startswith("weights/") for name in arrays)
+    return [arrays[f"weights/{index}"] for index in range(count)]

@@ -1,10 +1,12 @@
 """Choose among a baseline's settings, on validation faces."""
 
-from faces.attackers import Attackers
+from faces.attackers import Attack, Attackers
 from faces.experiment import Experiment, accuracy
 from faces.methods import Release, sanitize
 from faces.presets import CANDIDATES
 from faces.stages import Facts
+
+_JUDGE = Attack("cnn", informed=True)
 
 
 def best_release(
@@ -21,7 +23,7 @@ def best_release(
     tried: list[Facts] = []
     for settings in candidates:
         release = sanitize(experiment, row, settings)
-        gender_scores = attackers.attack("cnn", release).arrays["validation"]
+        gender_scores = attackers.run(_JUDGE, release).arrays["validation"]
         age_scores = experiment.legacy.scores(release.faces("validation"))
         tried.append(
             {

@@ -1,25 +1,42 @@
-import json
-import os
-import subprocess
-import sys
-from pathlib import Path
-
-SCRIPT = Path(__file__).parents[2] / "reproduce" / "closed_tables.py"
+import numpy as np
+import pytest
 
 
-def test_a_smoke_run_without_data_is_labelled_and_tells_the_methods_apart(tmp_path):
-    environment = {name: value for name, value in os.environ.items() if name != "DRIP_DATA"}
-    subprocess.run(
-        [sys.executable, SCRIPT, "--quick", "--out", tmp_path], env=environment, check=True
-    )
+@pytest.mark.slow
+def test_a_smoke_run_without_data_is_labelled_and_tells_the_methods_apart(
+    tmp_path, run_script, read_rows
+):
+    done = run_script("closed_tables.py", "--quick", "--out", ".", folder=tmp_path)
+    assert done.returncode == 0, done.stderr
     assert all("_standin" in file.name and "_quick" in file.name for file in tmp_path.iterdir())
     assert "STAND-IN" in (tmp_path / "closed_tables_standin_quick.md").read_text()
-    rows = json.loads((tmp_path / "closed_tables_standin_quick.json").read_text())["rows"]
-    assert (
-        list(rows) == ["baseline", "projection", "mmd", "drip-tuned"]
-        and rows["mmd"]["privacy"]["paper"] == 0.8713
-    )
-    assert all(
-        rows[row]["privacy"]["mean"] > rows["baseline"]["privacy"]["mean"] + 0.3
-        for row in list(rows)[1:]
-    )
+    stored = tmp_path / "closed_tables_standin_quick.json"
+    assert read_rows(stored, "paper")["mmd"]["privacy"] == 0.8713
+
+    rows = read_rows(stored)
+    assert list(rows) == ["baseline", "projection", "mmd", "drip-tuned"]
+    for method in ("projection", "mmd", "drip-tuned"):
+        assert rows[method]["privacy"] > rows["baseline"]["privacy"] + 0.3
+        assert rows[method]["utility"] > 0.9
+    # Only the tuned recipe claims anything against an attacker who holds the sanitizer.
+    assert rows["drip-tuned"]["leak"] < rows["baseline"]["leak"] - 0.3
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("script_helpers")
+def test_the_informed_columns_come_from_the_sanitizer_and_the_training_vectors():
+    from closed.data import Sets
+    from closed.scoring import attack_scores
+
+    rng = np.random.default_rng(0)
+
+    def vectors(first, count):
+        """Gender comes in 16 stripes, which a few vectors cannot teach."""
+        embedding = rng.uniform(size=(count, 2)).astype("float32")
+        gender = (16 * embedding[:, 0]).astype(int) % 2
+        return {"embedding": embedding, "gender": gender, "identity": first + np.arange(count)}
+
+    sets = Sets(train=vectors(0, 600), test=vectors(600, 30), users=vectors(630, 30))
+    scores = attack_scores(np.copy, sets.unseen["embedding"], sets, seed=0)
+    assert scores["leak"] > 0.9
+    assert scores["retrained_leak"] < scores["leak"] - 0.15

@@ -1,50 +1,85 @@
-import json
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-SCRIPTS = Path(__file__).parents[2] / "reproduce"
+pytestmark = pytest.mark.usefixtures("script_helpers")
 
 
-def run(script, *arguments, folder):
-    return subprocess.run(
-        [sys.executable, SCRIPTS / script, *arguments], cwd=folder, capture_output=True, text=True
-    )
-
-
-def test_a_quick_table_3_runs_from_any_folder_and_is_labelled(tmp_path):
-    done = run("table3.py", "--case", "2", "--quick", "--out", "here", folder=tmp_path)
+@pytest.fixture(scope="module")
+def case2(tmp_path_factory, run_script):
+    folder = tmp_path_factory.mktemp("table3")
+    done = run_script("table3.py", "--case", "2", "--quick", "--out", "here", folder=folder)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.startswith("Smoke run")
-    assert {path.name for path in (tmp_path / "here").iterdir()} == {
-        f"table3_case2_quick.{suffix}" for suffix in ("md", "json", "png")
-    }
-    rows = json.loads((tmp_path / "here" / "table3_case2_quick.json").read_text())["rows"]
-    assert list(rows) == ["raw", "guess", "drip-max-1", "drip-max-2", "vfae", "dpca", "drip-tuned"]
-    assert rows["guess"]["credit_accuracy"]["mean"] == 0.7
-    assert rows["guess"]["leak"]["mean"] == 0 < 0.4 < rows["raw"]["leak"]["mean"]
-    assert rows["drip-max-2"]["credit_accuracy"]["paper"] == 0.697
-    assert rows["drip-tuned"]["credit_accuracy"]["paper"] is None
+    return folder / "here", done.stdout
 
 
+@pytest.mark.slow
+def test_a_quick_table_3_runs_from_any_folder_and_is_labelled(case2, read_rows):
+    folder, printed = case2
+    assert printed.startswith("Smoke run")
+    written = {path.name for path in folder.iterdir()}
+    assert written == {f"table3_case2_quick.{suffix}" for suffix in ("md", "json", "png")}
+    paper = read_rows(folder / "table3_case2_quick.json", "paper")
+    drip_max = ["drip-max-1", "drip-max-2", "drip-max-legacy", "drip-max-curators"]
+    assert list(paper) == ["raw", "guess", *drip_max, "vfae", "dpca", "drip-tuned"]
+    assert paper["drip-max-2"]["credit_accuracy"] == 0.697
+    assert paper["drip-tuned"]["credit_accuracy"] is None
+
+
+@pytest.mark.slow
+def test_drip_max_hides_credit_while_the_legacy_model_still_reads_age(case2, read_rows):
+    rows = read_rows(case2[0] / "table3_case2_quick.json")
+    assert rows["guess"]["credit_accuracy"] == 0.7
+    assert rows["guess"]["leak"] == 0
+    assert rows["raw"]["leak"] > 0.4
+    assert rows["drip-max-legacy"]["leak"] < 0.25
+    assert rows["drip-max-legacy"]["legacy_age_mae"] < rows["guess"]["legacy_age_mae"] - 0.005
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--case", "3"], ["--seeds", "0"], ["--out", "file/below"]])
-def test_a_wrong_argument_exits_2_with_one_line(tmp_path, arguments):
+def test_a_wrong_argument_exits_2_with_one_line(tmp_path, run_script, arguments):
     (tmp_path / "file").touch()
-    done = run("table3.py", *arguments, folder=tmp_path)
+    done = run_script("table3.py", *arguments, folder=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert done.stderr.startswith("error: ")
 
 
-def test_folds_test_each_row_once_and_a_release_of_the_secret_scores_as_one(monkeypatch):
-    monkeypatch.syspath_prepend(SCRIPTS)
-    from credit.folds import CASES, LABELS, folds
-    from credit.scoring import score
+def test_folds_test_each_row_once():
+    from credit.folds import CASES, folds
 
     five = list(folds(CASES[2], 5))
     assert sorted(np.concatenate([fold.test for fold in five])) == list(range(1000))
     assert not any(set(fold.train) & set(fold.test) for fold in five)
-    scores = score(five[0], lambda rows, seed: np.tile(LABELS["credit"].values[rows, None], 19))
-    assert (scores["leak"], scores["credit_accuracy"]) == (pytest.approx(1), 1)
+
+
+@pytest.mark.slow
+def test_a_release_of_the_secret_scores_as_one():
+    from credit.folds import CASES, folds
+    from credit.informed import InformedAttacker
+    from credit.scoring import score
+
+    def release(rows, seed):
+        return np.tile(fold.private.values[rows, None], 19)
+
+    [fold] = folds(CASES[2], 1)
+    attacker = InformedAttacker(fold)
+    scores = score(fold, release, attacker)
+    assert scores["credit_accuracy"] == 1
+    assert scores["leak"] == attacker.leak(release) == pytest.approx(1)
+
+
+@pytest.mark.slow
+def test_each_fold_has_its_own_seed_and_nothing_carries_over_from_the_last():
+    from dataclasses import replace
+
+    from credit import methods
+    from credit.folds import CASES, folds
+
+    [fold] = folds(CASES[2], 1)
+    fit = methods.drip(methods.printed_trainer(steps=100), lambda1=1)
+    first = fit(fold)(fold.test, 0)
+    reseeded = fit(replace(fold, seed=1))(fold.test, 0)
+    again = fit(fold)(fold.test, 0)
+    # So few steps at the printed rate move little, so only other first weights differ this much.
+    assert np.abs(first - reseeded).mean() > 0.1
+    np.testing.assert_allclose(first, again, atol=1e-5)

@@ -1,0 +1,38 @@
+"""The audit's informed attacker, set on a fold of German credit."""
+
+from itertools import count
+
+import pandas as pd
+
+from credit.folds import FRAME, Fold, Release
+from drip_tf.auditing import Judge
+
+_SEEDS_PER_FOLD = 10**6  # more than any attacker asks for releases
+
+
+class InformedAttacker:
+    """It releases the training rows anew until more releases stop helping it.
+
+    It is scored on the test rows, which neither it nor the sanitizer trained on.
+    """
+
+    def __init__(self, fold: Fold) -> None:
+        self.fold = fold
+        table = FRAME.assign(applicant=FRAME.index)
+        self.judge = Judge(
+            table.iloc[fold.train],
+            table.iloc[fold.test],
+            private=fold.case.private,
+            groups="applicant",
+            seed=fold.seed,
+            rounds=None,
+        )
+
+    def leak(self, release: Release) -> float:
+        seeds = count(_SEEDS_PER_FOLD * (self.fold.seed + 1))
+
+        def fresh(rows: pd.DataFrame) -> pd.DataFrame:
+            released = pd.DataFrame(release(rows["applicant"].to_numpy(), next(seeds)))
+            return released.set_axis(rows.index).rename(columns=str)
+
+        return self.judge(fresh).value
