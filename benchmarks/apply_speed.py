@@ -15,10 +15,10 @@ from census import generated
 from processes import DRIP, Cost, measure
 from report import print_heading, print_row, verdict
 
-APPLY_TARGET = 2.0
+APPLY_TARGET = 2.5
 HELP_TARGET = 1.5
 MEMORY_TARGET_MB = 1000
-TRAINING_ROWS = 5_000
+TRAINING_ROWS = 32_561
 COPY = "import sys, pandas; pandas.read_csv(sys.argv[1]).to_csv(sys.argv[2], index=False)"
 
 
@@ -84,7 +84,7 @@ def main() -> None:
     add = parser.add_argument
     add("--rows", type=int, nargs="+", default=[10**6], metavar="N", help="sizes to time (1000000)")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each side (3)")
-    add("--steps", type=int, default=100, metavar="N", help="training steps in each round (100)")
+    add("--steps", type=int, default=1000, metavar="N", help="training steps (1000)")
     args = parser.parse_args()
     if min(*args.rows, args.repeats, args.steps) < 1:
         parser.error("every number must be 1 or more")

@@ -1,6 +1,6 @@
 """Time and memory of `drip fit`: at Adult's size, ten times its rows and ten times its columns.
 
-The rows are generated. λ1 is fixed, so that every size plays the same number of rounds.
+The rows are generated. Each fit has the default settings, so its search and its audit count.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from processes import DRIP, measure
 from report import print_heading, print_row
 
 ROWS = 32_561
-OPTIONS = ["--private", "sex", "--public", "income", "--lambda1", 20, "--seed", 0]
+OPTIONS = ["--private", "sex", "--public", "income", "--seed", 0]
 
 
 def widen(source: Path, target: Path, times: int) -> Path:

@@ -1,45 +1,57 @@
-"""DRIP against dropping the column, fairlearn's CorrelationRemover and LEACE, on the Adult table.
+"""The chain and the game against dropping the column, CorrelationRemover and LEACE, on Adult.
 
-Sex is private and income is public. Every method is fitted on train.csv and releases test.csv, and
-one audit judges them all. Education is a second task, which no method is told about.
-It needs `pip install ".[peers]"`.
+Sex is private and income is public. Every method is fitted on train.csv and releases test.csv. The
+informed attacker judges them all: it holds the method, and releases train.csv until it learns no
+more. Education is a second task, which no method is told about. It needs `pip install ".[peers]"`.
 """
 
 import argparse
-import os
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
+import adult
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from drip_tf import DripError, TableSanitizer, audit
+from drip_tf import DripError, TableSanitizer
+from drip_tf.auditing import Judge
+from drip_tf.records.rules import Rules
+from drip_tf.sanitizers.table.sanitizer import begin_fit
+from drip_tf.sanitizers.table.trials import releasing, share_changed
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "reproduce"))
 from common import script
 from common.results import Results, Scores, save_figure
 
+Release = Callable[[pd.DataFrame], pd.DataFrame]
+
 DEGREES = ["Bachelors", "Masters", "Prof-school", "Doctorate"]
 QUICK_ROWS = 1500
+QUICK_STEPS = 5
+# The game trains on from each λ1 to the next.
+LAMBDAS = {"chain": (1, 3, 8, 100), "game": (20, 80, 320)}
+METHODS = {"chain": "chain", "game": "variational"}
 COLUMNS = {
-    "leak": "Leak of sex ↓",
+    "leak": "Informed leak of sex ↓",
     "legacy_auc": "Income AUC, legacy ↑",
-    "legacy_accuracy": "Income accuracy, legacy ↑",
     "second_task_auc": "Degree AUC, retrained ↑",
     "cells_changed": "Cells changed ↓",
+    "impossible_rows": "Impossible rows ↓",
+    "detector_auc": "Detector AUC ↓",
 }
-COLOURS = {"drip": "#d55e00", "guess": "#999999"}
-PEER_COLOUR = "#0072b2"
+CURVES = {"chain": ("chain (this project)", "#d55e00"), "game": ("game (the paper)", "#0072b2")}
+MARKERS = {"drop-the-column": "s", "correlation-remover": "^", "leace": "D"}
 
 
-class Adult:
-    """The two tables, their one-hot encoding, and the service's model of income."""
+class Contest:
+    """The two tables, their one-hot encoding, the service's model of income, and the attacker."""
 
     def __init__(self, train: pd.DataFrame, test: pd.DataFrame) -> None:
         self.train = train
@@ -47,38 +59,57 @@ class Adult:
         self.inputs = train.columns.drop(["sex", "income"])
         numbers = (StandardScaler(), make_column_selector(dtype_include="number"))
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        self.encoder = make_column_transformer(numbers, remainder=one_hot)
-        self.encoded_train = self.encoder.fit_transform(train[self.inputs])
-        self.encoded_test = self.encoder.transform(test[self.inputs])
-        self.legacy = HistGradientBoostingClassifier(random_state=0)
-        self.legacy.fit(self.encoded_train, is_rich(train))
+        self.encoder = make_column_transformer(numbers, remainder=one_hot).fit(train[self.inputs])
+        self.legacy = boosting().fit(self.encode(train), is_rich(train))
+        self.rules = Rules.learn(train[self.inputs])
+        self.judge = Judge(train, test, private="sex", rounds=None)
 
-    def score(self, release: pd.DataFrame, encoded: np.ndarray, changed: float) -> Scores:
-        report = audit(self.test[["sex", *self.inputs]], release, private="sex")
-        rich = is_rich(self.test)
+    def encode(self, rows: pd.DataFrame) -> np.ndarray:
+        return self.encoder.transform(rows[self.inputs])
+
+    def score_rows(self, release: Release) -> Scores:
+        """Of a method that releases rows in their own format."""
+        rows = release(self.test)
         return {
-            "leak": report.leak,
-            "legacy_auc": roc_auc_score(rich, self.legacy.predict_proba(encoded)[:, 1]),
-            "legacy_accuracy": self.legacy.score(encoded, rich),
-            "second_task_auc": self._degree_auc(encoded),
-            "cells_changed": changed,
+            **self._scores(release, self.encode(rows)),
+            "cells_changed": share_changed(self.test[self.inputs], rows[self.inputs]),
+            "impossible_rows": self.rules.broken(rows).mean(),
         }
 
-    def score_guessing(self) -> Scores:
-        most_are_rich = is_rich(self.train).mean() > 0.5
+    def score_eraser(self, erase: Callable[[pd.DataFrame], np.ndarray]) -> Scores:
+        """Of one that releases the encoding. A row is impossible unless that is still one-hot."""
+        encoded = erase(self.test)
+        flags = encoded[:, self.encoder.output_indices_["remainder"]]
+        is_flag = np.isclose(flags, 0) | np.isclose(flags, 1)
         return {
-            "leak": 0,
-            "legacy_auc": 0.5,
-            "legacy_accuracy": np.mean(is_rich(self.test) == most_are_rich),
-            "second_task_auc": 0.5,
+            **self._scores(lambda rows: pd.DataFrame(erase(rows)).add_prefix("x"), encoded),
+            "cells_changed": np.mean(~np.isclose(encoded, self.encode(self.test))),
+            "impossible_rows": 1 - is_flag.all(axis=1).mean(),
         }
 
-    def _degree_auc(self, encoded: np.ndarray) -> float:
-        """A new model learns from one half of the release, and is scored on the other."""
-        half = len(encoded) // 2
+    def _scores(self, release: Release, encoded: np.ndarray) -> Scores:
+        income = self.legacy.predict_proba(encoded)[:, 1]
         degree = self.test["education"].isin(DEGREES).to_numpy()
-        model = HistGradientBoostingClassifier(random_state=0).fit(encoded[:half], degree[:half])
-        return roc_auc_score(degree[half:], model.predict_proba(encoded[half:])[:, 1])
+        # Every other person's row is released, and the detector has to tell which.
+        released = np.arange(len(encoded)) % 2 == 1
+        mixed = np.where(released[:, None], encoded, self.encode(self.test))
+        return {
+            "leak": self.judge(release).value,
+            "legacy_auc": roc_auc_score(is_rich(self.test), income),
+            "second_task_auc": retrained_auc(encoded, degree),
+            "detector_auc": retrained_auc(mixed, released),
+        }
+
+
+def boosting() -> HistGradientBoostingClassifier:
+    return HistGradientBoostingClassifier(random_state=0)
+
+
+def retrained_auc(encoded: np.ndarray, label: np.ndarray) -> float:
+    """A new model learns from one half of the rows, and is scored on the other."""
+    half = len(encoded) // 2
+    model = boosting().fit(encoded[:half], label[:half])
+    return roc_auc_score(label[half:], model.predict_proba(encoded[half:])[:, 1])
 
 
 def is_rich(rows: pd.DataFrame) -> np.ndarray:
@@ -86,23 +117,10 @@ def is_rich(rows: pd.DataFrame) -> np.ndarray:
 
 
 def is_male(rows: pd.DataFrame) -> np.ndarray:
-    return (rows["sex"] == "Male").to_numpy()
+    return (rows["sex"] == "Male").to_numpy(float, copy=True)
 
 
-def read(folder: Path | None, *, rows: int | None) -> Adult:
-    if folder is None and "DRIP_DATA" in os.environ:
-        folder = Path(os.environ["DRIP_DATA"]) / "adult"
-    if folder is None or not all((folder / name).is_file() for name in ("train.csv", "test.csv")):
-        raise DripError(
-            "no Adult data. Give --data a folder with train.csv and test.csv, "
-            "as docs/tables.md describes."
-        )
-    train = pd.read_csv(folder / "train.csv", na_values="?", nrows=rows)
-    test = pd.read_csv(folder / "test.csv", na_values="?", nrows=rows)
-    return Adult(train, test)
-
-
-def linear_erasers(adult: Adult) -> dict[str, np.ndarray]:
+def linear_erasers(contest: Contest) -> dict[str, Callable[[pd.DataFrame], np.ndarray]]:
     """Both turn one-hot rows into real numbers. CorrelationRemover reads the secret at release."""
     try:
         import torch
@@ -112,59 +130,85 @@ def linear_erasers(adult: Adult) -> dict[str, np.ndarray]:
         raise DripError(
             f'{error.name} is missing. Install the peers with: pip install ".[peers]"'
         ) from error
-    male = is_male(adult.train).astype(float)
-    remover = CorrelationRemover(sensitive_feature_ids=[0])
-    remover.fit(np.column_stack([male, adult.encoded_train]))
-    test_with_secret = np.column_stack([is_male(adult.test), adult.encoded_test])
-    eraser = LeaceEraser.fit(torch.from_numpy(adult.encoded_train), torch.from_numpy(male))
+
+    def with_secret(rows: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([is_male(rows), contest.encode(rows)])
+
+    def as_tensor(rows: pd.DataFrame) -> torch.Tensor:
+        return torch.from_numpy(contest.encode(rows))
+
+    remover = CorrelationRemover(sensitive_feature_ids=[0]).fit(with_secret(contest.train))
+    eraser = LeaceEraser.fit(as_tensor(contest.train), torch.from_numpy(is_male(contest.train)))
     return {
-        "correlation-remover": remover.transform(test_with_secret),
-        "leace": eraser(torch.from_numpy(adult.encoded_test)).numpy(),
+        "correlation-remover": lambda rows: remover.transform(with_secret(rows)),
+        "leace": lambda rows: eraser(as_tensor(rows)).numpy(),
     }
 
 
-def score_drip(adult: Adult, seed: int, *, quick: bool) -> Scores:
-    options: dict[str, Any] = {"steps": 5, "lambda1": 20} if quick else {}
+def trade_off(
+    contest: Contest, name: str, seed: int, steps: int | None
+) -> Iterator[tuple[str, Scores]]:
     sanitizer = TableSanitizer(
-        private="sex", public="income", verbose=True, random_state=seed, **options
+        private="sex",
+        public="income",
+        method=METHODS[name],
+        steps=steps,
+        verbose=True,
+        random_state=seed,
     )
-    raw = adult.test[adult.inputs]
-    release = sanitizer.fit(adult.train).transform(raw, seed=seed)
-    same = (release == raw) | (release.isna() & raw.isna())
-    return adult.score(release, adult.encoder.transform(release), 1 - same.to_numpy().mean())
+    fitting = begin_fit(sanitizer, contest.train)
+    rounds = fitting.trainer.pace.warm_up + 1
+    for lambda1 in LAMBDAS[name]:
+        mechanism = fitting.train(lambda1, rounds=rounds)
+        yield f"{name}-{lambda1}", contest.score_rows(releasing(mechanism, None, seed))
+        rounds = 1
 
 
 def draw(table: Results) -> Figure:
-    figure = Figure(figsize=(11, 2.8), layout="constrained")
-    panels = figure.subplots(1, 3, sharey=True)
-    rows = list(table.runs)
-    colours = [COLOURS.get(row, PEER_COLOUR) for row in rows]
-    for axes, metric in zip(panels, ("leak", "legacy_auc", "second_task_auc"), strict=True):
-        means = [table.cell(row, metric).mean for row in rows]
-        bars = axes.barh(rows, means, color=colours, height=0.6)
-        axes.bar_label(bars, fmt="%.2f", padding=3)
-        lowest = 0 if metric == "leak" else 0.45
-        axes.set(title=COLUMNS[metric], xlim=(lowest, 1.1))
-        axes.spines[["top", "right"]].set_visible(False)
-    panels[0].invert_yaxis()
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    utility, looks = figure.subplots(1, 2)
+    draw_panel(utility, table, "legacy_auc")
+    draw_panel(looks, table, "detector_auc")
+    utility.set(title="Does the existing model still work?", ylabel="Income AUC (guessing is 0.5)")
+    looks.set(title="Do the rows look real?", ylabel="Detector AUC (0.5: like real rows)")
+    utility.legend(loc="lower right", title="Numbers are λ1")
     return figure
 
 
+def draw_panel(axes: Axes, table: Results, metric: str) -> None:
+    def point(row: str) -> tuple[float, float]:
+        return table.cell(row, "leak").mean, table.cell(row, metric).mean
+
+    for name, (label, colour) in CURVES.items():
+        points = [point(f"{name}-{lambda1}") for lambda1 in LAMBDAS[name]]
+        axes.plot(*zip(*points, strict=True), "o-", color=colour, label=label)
+        for lambda1, place in zip(LAMBDAS[name], points, strict=True):
+            options = {"xytext": (6, -10), "textcoords": "offset points"}
+            axes.annotate(str(lambda1), place, color=colour, size=8, **options)
+    for row, marker in MARKERS.items():
+        axes.plot(*point(row), marker, color="#555555", label=row)
+    axes.set(xlabel="Leak of sex to the informed attacker (guessing is 0)", xlim=(0, 1.03))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
 def main(args: argparse.Namespace) -> None:
-    adult = read(args.data, rows=QUICK_ROWS if args.quick else None)
+    contest = Contest(*adult.read(args.data, rows=QUICK_ROWS if args.quick else None))
+    erasers = linear_erasers(contest)
     table = Results("adult")
-    table.add("guess", adult.score_guessing())
-    table.add("drop-the-column", adult.score(adult.test[adult.inputs], adult.encoded_test, 0))
-    for name, encoded in linear_erasers(adult).items():
-        release = pd.DataFrame(encoded).add_prefix("x")
-        changed = np.mean(~np.isclose(encoded, adult.encoded_test))
-        table.add(name, adult.score(release, encoded, changed))
+    table.add("guess", {"leak": 0, "legacy_auc": 0.5, "second_task_auc": 0.5})
+    table.add("drop-the-column", contest.score_rows(lambda rows: rows[contest.inputs]))
+    for name, erase in erasers.items():
+        table.add(name, contest.score_eraser(erase))
+    steps = QUICK_STEPS if args.quick else None
     for seed in range(args.seeds):
-        table.add("drip", score_drip(adult, seed, quick=args.quick))
+        for name in METHODS:
+            for row, scores in trade_off(contest, name, seed, steps):
+                table.add(row, scores)
 
     parts = [
         "## Adult: hide sex, keep income",
-        "Dropping the column leaves the raw rows. The erasers' cells are one-hot.",
+        "Dropping the column leaves the raw rows. The erasers' cells are one-hot. The number after "
+        "chain or game is λ1. An impossible row breaks a rule that every training row keeps.",
         table.table(COLUMNS),
     ]
     table.write(args, "peers", "\n\n".join(parts))
@@ -173,10 +217,5 @@ def main(args: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = script.Parser(__doc__)
-    parser.add_argument(
-        "--data",
-        type=Path,
-        metavar="DIR",
-        help="folder with train.csv and test.csv (DRIP_DATA/adult)",
-    )
+    adult.add_data_option(parser)
     script.run(main, parser)

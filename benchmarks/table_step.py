@@ -30,15 +30,17 @@ def census_rows() -> pd.DataFrame:
 
 def steps_per_second(repeats: int) -> tuple[float, float]:
     """DRIP's median rate and the plain loop's. They take turns."""
-    sanitizer = TableSanitizer(private="sex", public="income", random_state=0)
+    sanitizer = TableSanitizer(private="sex", public="income", method="variational", random_state=0)
     fitting = begin_fit(sanitizer, census_rows())
-    data = fitting.player.round_data()
+    player = fitting.trainer
+    assert isinstance(player, recipe.Player)
+    data = player.round_data()
     plain_game = recipe.build_game(fitting.population, "variational")[0]
     plain_game.compile("adam", jit_compile=False)
     dataset = batches(data, recipe.BATCH, seed=0)
 
     def ours() -> None:
-        train(fitting.player.game, data, steps=STEPS, batch_size=recipe.BATCH, log_every=STEPS // 4)
+        train(player.game, data, steps=STEPS, batch_size=recipe.BATCH, log_every=STEPS // 4)
 
     def plain() -> None:
         plain_game.fit(dataset, steps_per_epoch=STEPS, shuffle=False, verbose=0)

@@ -1,9 +1,10 @@
-"""Release noise. With a seed, a row's noise depends on the seed and the row's position alone."""
+"""Release noise: by a seed and the row's position, or by a key and the row's person."""
 
 import hashlib
 import math
 import numbers
 import secrets
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,6 +13,8 @@ from drip_tf.errors import DripError
 
 _WORDS_PER_BLOCK = 8  # one Philox counter value gives eight 32-bit words
 _BITS = 23  # the most for which float32 holds the middle of every interval exactly
+SHORTEST_KEY = 16  # bytes
+_FEWEST_DISTINCT_BYTES = 6  # random bytes or hexadecimal digits all but never have fewer
 
 
 def fresh_seed() -> int:
@@ -36,6 +39,49 @@ def uniform(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.n
 def normal(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.ndarray:
     """Standard normal noise, addressed as in `uniform`."""
     return ndtri(uniform(rows, width, seed=seed, offset=offset))
+
+
+class Keyed:
+    """Noise that follows people. `people` names each row's, and equal names get equal noise.
+
+    A person's noise is SHAKE-256 of the key and the name. Each column reads its own part of it.
+    """
+
+    def __init__(self, key: bytes, people: Sequence[str]) -> None:
+        check_key(key)
+        # The digest has a fixed length, so no other key and name make up the same input.
+        self._keyed = hashlib.shake_256(hashlib.sha512(b"drip person " + bytes(key)).digest())
+        self._people = people
+
+    def uniform(self, rows: slice, width: int) -> np.ndarray:
+        """(rows, width) values, like those of the function `uniform`."""
+        streams = []
+        for person in self._people[rows]:
+            own = self._keyed.copy()
+            own.update(person.encode(errors="surrogatepass"))
+            streams.append(own.digest(4 * width))
+        return _between_zero_and_one(np.frombuffer(b"".join(streams), "<u4").reshape(-1, width))
+
+
+def check_key(key: object) -> None:
+    """No message shows any of the key."""
+    making = 'python -c "import secrets; print(secrets.token_hex(32))" > release.key'
+    if not isinstance(key, bytes | bytearray):
+        raise DripError(
+            f"the key must be bytes, not {type(key).__name__}. "
+            'Read it from its file, as Path("release.key").read_bytes() does.'
+        )
+    if len(key) < SHORTEST_KEY or len(set(key)) < _FEWEST_DISTINCT_BYTES:
+        raise DripError(
+            f"the key is too short or too regular, so it could be guessed: it needs {SHORTEST_KEY} "
+            f"random bytes or more. Make one with: {making}"
+        )
+
+
+def key_from(seed: int) -> bytes:
+    """A key that is as secret as the seed."""
+    _check_whole("seed", seed)
+    return hashlib.sha256(f"drip key {int(seed)}".encode()).digest()
 
 
 def _check_whole(name: str, value: object) -> None:

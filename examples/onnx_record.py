@@ -9,6 +9,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Callable
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ import onnxruntime
 
 Column = dict[str, Any]
 Record = dict[str, Any]
+EPOCH = date(1970, 1, 1)
 
 
 class Encoded(NamedTuple):
@@ -78,8 +80,12 @@ def encode_absent(column: Column, uniform: float) -> Encoded:
 
 def encode_number(column: Column, cell: Any) -> Encoded:
     if column["kind"] == "date":
-        cell = np.datetime64(cell, "us").astype(np.int64) / column["unit"]
-    number = rounded(column, float(cell))
+        cell = np.datetime64(cell, "us").astype(np.int64)
+    if float(cell) in column["sentinels"]:
+        return Encoded(len(column["knots"]) + column["sentinels"].index(float(cell)))
+    if column["compact"]:
+        cell = (date.fromisoformat(str(int(cell))) - EPOCH).days
+    number = rounded(column, float(cell) / column["unit"])
     edges = column["edges"]
     level = int(np.searchsorted(edges[1:-1], number, side="right"))
     rank = float(np.interp(number, *column["rank_curve"]))
@@ -101,11 +107,17 @@ def decode(column: Column, level: int, uniform: float, number: float | None = No
         return None
     if "edges" not in column:
         return column["categories"][level]
-    if number is None:
-        number = draw_number(column, level, uniform)
+    bins = len(column["knots"])
+    if level >= bins:
+        number = column["sentinels"][level - bins]
+    else:
+        if number is None:
+            number = draw_number(column, level, uniform)
+        if column["compact"]:
+            return int(f"{EPOCH + timedelta(number):%Y%m%d}")
+        number *= column["unit"]
     if column["kind"] == "date":
-        moment = np.datetime64(int(number * column["unit"]), "us")
-        return str(np.datetime_as_string(moment, unit="auto"))
+        return str(np.datetime_as_string(np.datetime64(int(number), "us"), unit="auto"))
     return int(number) if column["kind"] == "whole" else number
 
 
@@ -116,6 +128,20 @@ def model_input(columns: list[Column], cells: list[Encoded]) -> np.ndarray:
         one_hot.append(np.arange(len(column["shares"])) == cell.level)
     ranks = [cell.rank for cell in cells]
     return np.concatenate([*one_hot, ranks]).astype(np.float32)
+
+
+def secret_input(column: Column, cell: Any) -> np.ndarray:
+    """For a model that reads the secret: its level, one-hot, or zeros if it is not known."""
+    one_hot = np.zeros(len(column["shares"]), np.float32)
+    if cell is None or cell != cell:
+        return one_hot
+    if "edges" in column:
+        encoded = encode_number(column, cell)
+        one_hot[encoded.level] = encoded.number is not None or encoded.level >= len(column["knots"])
+    else:
+        for level, category in enumerate(column["categories"]):
+            one_hot[level] = key(category) == key(cell)
+    return one_hot
 
 
 def sanitize(
@@ -130,7 +156,8 @@ def sanitize(
     for column, draw in zip(columns, uniform(len(columns)), strict=True):
         cells.append(encode(column, record[column["name"]], draw))
 
-    raw = model_input(columns, cells)
+    secrets = [secret_input(column, record.get(column["name"])) for column in encoding["secrets"]]
+    raw = np.concatenate([model_input(columns, cells), *secrets])
     [output] = session.run(["sanitized"], {"raw": raw[None], "noise": noise[None]})
     choices = output[0].round().astype(int)
 

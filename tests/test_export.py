@@ -43,6 +43,8 @@ def people():
             "height": (170 + 9 * SECRET + generator.normal(0, 6, 90)).round(1),
             "joined": pd.Timestamp("2020-01-01")
             + pd.to_timedelta(generator.integers(900, size=90), unit="D"),
+            "paid": generator.choice([20200131, 20210615, 20190302, 20221130, 99991231], 90),
+            "debt": np.where(np.arange(90) % 15, generator.integers(500, size=90), -999),
             "owns": generator.random(90) < 0.5,
             "town": generator.choice(["Ayr", "Ely"], 90),
             "sex": np.where(SECRET, "male", "female"),
@@ -50,9 +52,11 @@ def people():
     )
 
 
-@pytest.fixture(scope="module")
-def table(people):
-    options = {"keep": ["town"], "fill": ["sex"], "lambda1": 1, "steps": 2, "random_state": 0}
+@pytest.fixture(scope="module", params=["variational", "chain", "chain that reads the secret"])
+def table(people, request):
+    method, _, reads = request.param.partition(" ")
+    options = {"keep": ["town"], "fill": ["sex"], "lambda1": 50, "steps": 20, "random_state": 0}
+    options |= {"public": "owns", "method": method, "reads_secret": bool(reads)}
     return TableSanitizer(private="sex", **options).fit(people)
 
 
@@ -82,16 +86,21 @@ def vectors():
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_table_model_makes_the_same_choices_as_keras(table, people, tmp_path, format):
+def test_a_table_model_makes_the_same_choices_as_keras_and_numpy(table, people, tmp_path, format):
     description = json.loads(export(table, tmp_path / "model", format=format).read_text())
     assert description["sha256"] == hashlib.sha256((tmp_path / "model").read_bytes()).hexdigest()
-    raw = table._mechanism.schema.features(people, np.random.default_rng(0))
+    schema = table._mechanism.schema
+    rows = schema.encoded(people, np.random.default_rng(0))
+    secrets = [np.eye(2, dtype="float32")[level] for level in rows.secret.T]
+    raw = np.hstack([schema.vectors(rows.level, rows.rank), *secrets])
     inputs = {
         "raw": raw,
         "noise": noise.uniform(90, description["inputs"]["noise"]["shape"][1], seed=1),
     }
     expected = np.asarray(graph_of(table).model(inputs))
     assert 0 < np.mean(expected == -1) < 1
+    keep, level = table._mechanism.core.choose(rows, inputs["noise"])
+    np.testing.assert_array_equal(np.where(keep, -1, level), expected)
     np.testing.assert_array_equal(run(tmp_path / "model", format, **inputs), expected)
 
 
@@ -128,7 +137,7 @@ def test_the_example_gives_the_librarys_release_from_the_same_noise(table, table
     sanitize = runpy.run_path(EXAMPLE)["sanitize"]
     session = onnxruntime.InferenceSession(table_onnx)
     encoding = json.loads(Path(f"{table_onnx}.json").read_text())["encoding"]
-    draws = noise.uniform(90, table._mechanism._noise_width, seed=1)
+    draws = noise.uniform(90, table._mechanism.noise_width, seed=1)
     for record, draw, expected in zip(
         records_of(rows), draws, records_of(table.transform(rows, seed=1)), strict=True
     ):
@@ -151,7 +160,7 @@ runpy.run_path({str(EXAMPLE)!r}, run_name="__main__")
     output = subprocess.check_output(
         [sys.executable, "-c", script, table_onnx], input=record, text=True
     )
-    assert list(json.loads(output)) == list(people.columns)
+    assert list(json.loads(output)) == list(people.columns.drop("owns"))
 
 
 class Graph(Sanitizer):

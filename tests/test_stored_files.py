@@ -33,6 +33,7 @@ versions = pytest.mark.parametrize(
     "folder", sorted(STORED.glob("*")), ids=lambda folder: folder.name
 )
 SEED = 2**80 + 1
+KEY = bytes(range(32))
 MODELS = ["table", "image", "vector-drip", "vector-projection", "vector-mmd"]
 
 
@@ -62,6 +63,21 @@ def test_a_stored_table_model_gives_the_same_release(folder, opened):
     expected = (folder / "table-release.csv").read_text()
     assert release.to_csv(index=False, lineterminator="\n") == expected
     assert model.audit_.leak == read_model(folder / "table.drip")[0]["audit"]["leak"]
+
+
+@pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+@pytest.mark.parametrize(
+    ("model", "noise", "expected"),
+    [
+        ("table", {"key": KEY, "groups": "person"}, "table-keyed.csv"),
+        ("table-game", {"seed": SEED}, "table-game.csv"),
+    ],
+)
+def test_keyed_noise_and_the_games_rules_stay_as_in_format_2(model, noise, expected):
+    folder = STORED / "v2"
+    rows = pd.read_csv(folder / "table-rows.csv", parse_dates=["since"])
+    release = load(folder / f"{model}.drip").transform(rows, **noise)
+    assert release.to_csv(index=False, lineterminator="\n") == (folder / expected).read_text()
 
 
 @versions
@@ -214,20 +230,25 @@ def store(folder):
             "since": pd.Timestamp("2020-01-01")
             + pd.to_timedelta(rng.integers(0, 900, 300), unit="D"),
             "region": rng.choice(["north", "south"], 300),
+            "renewed": rng.choice([20190302, 20200131, 20210615, 20221130, 99991231], 300),
             "sex": np.where(male, "male", "female"),
         }
     )
-    model = TableSanitizer(
-        private="sex", keep="region", fill="sex", lambda1=1, steps=4, random_state=0
-    ).fit(rows)
+    rows["ended"] = (rows["debts"] > 2).map({True: "by the bank", False: "no"})
+    options = {"private": "sex", "keep": "region", "fill": "sex", "random_state": 0}
+    model = TableSanitizer(**options, scores="risk", reads_secret=True, lambda1=20, steps=200)
+    model.fit(rows.assign(risk=rows["debts"] + male))
     model.save(folder / "table.drip")
     (folder / "table.pickle").write_bytes(pickle.dumps(model))
     audit(rows, model.transform(rows), private="sex", public="owner").to_json(folder / "audit.json")
-    rows[:40].drop(columns="sex").assign(job=["pilot", *rows["job"][1:40]]).to_csv(
-        folder / "table-rows.csv", index=False
-    )
+    new = rows[:40].assign(job=["pilot", *rows["job"][1:40]], sex=rows["sex"][:20])
+    new.assign(person=new.index).to_csv(folder / "table-rows.csv", index=False)
     new = pd.read_csv(folder / "table-rows.csv", parse_dates=["since"])
     model.transform(new, seed=SEED, offset=7).to_csv(folder / "table-release.csv", index=False)
+    model.transform(new, key=KEY, groups="person").to_csv(folder / "table-keyed.csv", index=False)
+    game = TableSanitizer(**options, method="variational", lambda1=1, steps=4).fit(rows)
+    game.save(folder / "table-game.drip")
+    game.transform(new, seed=SEED).to_csv(folder / "table-game.csv", index=False)
 
     def keep(name, model, raw):
         model.save(folder / f"{name}.drip")

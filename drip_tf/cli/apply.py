@@ -22,6 +22,10 @@ Exact = Annotated[
 Scheduler = Annotated[
     str | None, option("Run a folder of tables on this Dask cluster.", "ADDRESS", TABLES)
 ]
+Groups = Annotated[str | None, option("The column that names each row's person.", "COL", TABLES)]
+KeyFile = Annotated[
+    Path | None, option("A secret key for the same noise each time.", "FILE", TABLES)
+]
 KeepNames = Annotated[
     bool, option("Keep file names, which can leak.", panel=IMAGES, flag="--keep-names")
 ]
@@ -34,6 +38,8 @@ def apply(
     *,
     output: Output,
     seed: Seed = None,
+    groups: Groups = None,
+    key_file: KeyFile = None,
     shuffle: Shuffle = False,
     map_file: Map = None,
     exact: Exact = False,
@@ -48,6 +54,8 @@ def apply(
 
     settings = ApplySettings(
         seed=seed,
+        groups=groups,
+        key_file=key_file,
         shuffle=shuffle,
         map_file=map_file,
         reading=reading,

@@ -22,7 +22,6 @@ Preset = Annotated[
     str | None, option("cpu, paper (for a GPU) or quick (a smoke run).", "NAME", IMAGES)
 ]
 Size = Annotated[int | None, option("Scale images to this many pixels square.", "N", IMAGES, min=1)]
-Groups = Annotated[str | None, option("The array that says whose each vector is.", "NAME", VECTORS)]
 Rank = Annotated[int | None, option("How many directions to keep.", "N", VECTORS, min=1)]
 
 
@@ -41,12 +40,16 @@ def fit(
     keep: shared.Keep = None,
     drop: shared.Drop = None,
     fill: shared.Fill = None,
+    legacy: shared.Service = None,
+    scores: shared.Scores = None,
+    threshold: shared.ServiceThreshold = None,
+    reads_secret: shared.ReadsSecret = False,
     labels: shared.Labels = None,
     preset: Preset = None,
     features: shared.Features = None,
     size: Size = None,
     skip_unreadable: shared.SkipUnreadable = False,
-    groups: Groups = None,
+    groups: shared.People = None,
     rank: Rank = None,
     reading: "ReadOptions",
 ) -> None:
@@ -67,6 +70,10 @@ def fit(
         keep=tuple(keep or ()),
         drop=tuple(drop or ()),
         fill=tuple(fill or ()),
+        legacy=legacy,
+        scores=scores,
+        threshold=threshold,
+        reads_secret=reads_secret,
         labels=labels,
         preset=preset,
         features=features,

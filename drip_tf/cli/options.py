@@ -37,7 +37,8 @@ def argument(metavar: str, text: str) -> Any:
 _DATA = "A table (CSV, TSV, JSON Lines, Parquet, xlsx), a folder of images, or an .npz of vectors."
 _FILL = "Release this column with valid values unrelated to the row."
 _METHOD = (
-    "variational, maxcorr, maxcorr2, ace, kernel or hsic. For vectors: drip, projection or mmd."
+    "auto, chain, or the game with variational, maxcorr, maxcorr2, ace, kernel or hsic. "
+    "For vectors: drip, projection or mmd."
 )
 
 Model = Annotated[Path, argument("MODEL.drip", "A model from `drip fit`.")]
@@ -47,10 +48,22 @@ Public = Annotated[str | None, option("The column that should stay predictable."
 Keep = Annotated[list[str] | None, option("Release this column unchanged.", "COL", TABLES)]
 Drop = Annotated[list[str] | None, option("Leave this column out.", "COL", TABLES)]
 Fill = Annotated[list[str] | None, option(_FILL, "COL", TABLES)]
-Method = Annotated[str | None, option(_METHOD, "NAME")]
-Steps = Annotated[
-    int | None, option("Training steps in a round. Fewer are quicker, and worse.", "N", min=1)
+Service = Annotated[
+    Path | None, option("The service, whose outputs are to be kept.", "FILE.onnx", TABLES)
 ]
+Scores = Annotated[
+    str | None, option("The column with the service's outputs, if it has no file.", "COL", TABLES)
+]
+ServiceThreshold = Annotated[
+    float | None, option("The score at which the service decides.", "X", TABLES)
+]
+ReadsSecret = Annotated[
+    bool,
+    option("Let a release see the secret, and change less.", panel=TABLES, flag="--reads-secret"),
+]
+People = Annotated[str | None, option("The column or array that names each one's person.", "COL")]
+Method = Annotated[str | None, option(_METHOD, "NAME")]
+Steps = Annotated[int | None, option("Training steps. Fewer are quicker, and worse.", "N", min=1)]
 TrainingSeed = Annotated[int | None, option("Makes training repeatable.", "N", min=0)]
 Labels = Annotated[
     Path | None, option("A table with each image's file name and labels.", "FILE.csv", IMAGES)

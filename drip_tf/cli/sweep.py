@@ -27,6 +27,11 @@ def sweep(
     keep: shared.Keep = None,
     drop: shared.Drop = None,
     fill: shared.Fill = None,
+    legacy: shared.Service = None,
+    scores: shared.Scores = None,
+    threshold: shared.ServiceThreshold = None,
+    reads_secret: shared.ReadsSecret = False,
+    groups: shared.People = None,
     reading: "ReadOptions",
 ) -> None:
     """Draw privacy against utility, with a model for each point."""
@@ -44,6 +49,11 @@ def sweep(
         keep=tuple(keep or ()),
         drop=tuple(drop or ()),
         fill=tuple(fill or ()),
+        legacy=legacy,
+        scores=scores,
+        threshold=threshold,
+        reads_secret=reads_secret,
+        groups=groups,
     )
     models = sweep_models(data, output, settings)
     print(describe_sweep(models))

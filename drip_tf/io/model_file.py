@@ -12,7 +12,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.archives import DAMAGE, open_member, read_array
 from drip_tf.io.atomic import PathLike, as_path, atomic_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 32 * 2**20
 _MANIFEST = "manifest.json"

@@ -22,7 +22,7 @@ _LONGEST_NAME = 200  # leaves room for the ending within a file system's 255 cha
 def fit_model(data: Path, output: Path, settings: FitSettings) -> Sanitizer:
     """Fit the sanitizer for the kind of data, and save it whether or not it meets its limit."""
     job = _checked_job(data, settings)
-    inputs = [path for path in (data, settings.labels) if path is not None]
+    inputs = [path for path in (data, settings.labels, settings.legacy) if path is not None]
     check_output(output, inputs=inputs)
     with _checkpoint_beside(output) as checkpoint:
         sanitizer = job.fit(data, settings, checkpoint)

@@ -16,14 +16,14 @@ from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.source import NoRowsError
 from drip_tf.jobs.inputs import is_part, visible_files
 from drip_tf.jobs.settings import ApplySettings
-from drip_tf.jobs.table_release import Written, open_for, write_release
+from drip_tf.jobs.table_release import Noise, Written, open_for, write_release
 from drip_tf.names import listing
 from drip_tf.partition_keys import folder_values, refuse_hidden_keys
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer, hidden_columns
 
 
 def release_partitions(
-    sanitizer: TableSanitizer, data: Path, output: Path, settings: ApplySettings, *, seed: int
+    sanitizer: TableSanitizer, data: Path, output: Path, settings: ApplySettings, *, noise: Noise
 ) -> int:
     """Rows are counted through the files in order, so a seeded release is the same on a cluster."""
     check_output(output, inputs=[data], folder=True)
@@ -44,7 +44,7 @@ def release_partitions(
             for index, stream in enumerate(streams):
                 # A file's own name can tell of its rows (`women.csv`), so it is not kept.
                 target = staging / f"part-{index:05}{_ending(stream.path)}"
-                tasks.append((stream, target, settings, seed, offsets[index]))
+                tasks.append((stream, target, settings, noise, offsets[index]))
             results: list[Written] = run(_release, tasks)
             for leftover in staging.glob(".*.partial"):  # of a worker that died
                 leftover.unlink(missing_ok=True)
@@ -87,10 +87,10 @@ def _release(
     stream: TableStream,
     output: Path,
     settings: ApplySettings,
-    seed: int,
+    noise: Noise,
     offset: int,
 ) -> Written:
-    return write_release(sanitizer, stream, output, settings, seed=seed, offset=offset)
+    return write_release(sanitizer, stream, output, settings, noise=noise, offset=offset)
 
 
 @contextmanager

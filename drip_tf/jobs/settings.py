@@ -22,6 +22,10 @@ class FitSettings:
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     fill: tuple[str, ...] = ()
+    legacy: Path | None = None
+    scores: str | None = None
+    threshold: float | None = None
+    reads_secret: bool = False
     labels: Path | None = None
     preset: str | None = None
     features: str | None = None
@@ -49,6 +53,8 @@ class ApplySettings:
     reading: ReadOptions = field(default_factory=ReadOptions)
     exact: bool = False
     scheduler: str | None = None
+    groups: str | None = None
+    key_file: Path | None = None
     keep_names: bool = False
     skip_unreadable: bool = False
 

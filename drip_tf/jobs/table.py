@@ -16,11 +16,11 @@ from drip_tf.jobs.job import Job
 from drip_tf.jobs.outputs import aligned, check_release_and_map
 from drip_tf.jobs.partitions import release_partitions
 from drip_tf.jobs.settings import ApplySettings, AuditSettings, FitSettings
-from drip_tf.jobs.table_release import open_for, write_release
+from drip_tf.jobs.table_release import Noise, open_for, write_release
 from drip_tf.names import find_column, listing
 from drip_tf.noise import fresh_seed
 from drip_tf.progress import progress
-from drip_tf.sanitizers.table import TableSanitizer
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer, check_keying
 
 # The settings that go to the sanitizer under their own names.
 _PASSED_ON = (
@@ -33,7 +33,13 @@ _PASSED_ON = (
     "lambda1",
     "method",
     "steps",
+    "legacy",
+    "scores",
+    "threshold",
+    "reads_secret",
+    "groups",
 )
+_LONGEST_KEY = 2**20  # bytes
 _FATES = {
     "sanitized": "sanitized",
     "kept": "released unchanged",
@@ -72,6 +78,8 @@ def _sanitizer(settings: FitSettings, checkpoint: Path) -> TableSanitizer:
 
 def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
     named = [*settings.targets, *settings.keep, *settings.fill]
+    if settings.scores is not None:
+        named.append(settings.scores)
     # What is dropped need not make sense, so it is not parsed.
     unparsed = dict.fromkeys(settings.drop, Hint("text"))
     # What is kept is released as it is, so the attackers must see all of it.
@@ -86,29 +94,49 @@ def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
 def apply(
     sanitizer: TableSanitizer, model: Path, data: Path, output: Path, settings: ApplySettings
 ) -> int:
-    seed = fresh_seed() if settings.seed is None else settings.seed
+    key = _read_key(settings.key_file)
+    # With a key, a seed is still good for the order of --shuffle.
+    check_keying(key, None if settings.shuffle else settings.seed, settings.groups)
+    noise = Noise(fresh_seed() if settings.seed is None else settings.seed, key)
     if data.is_dir():
         if settings.shuffle or settings.map_file:
             raise DripError(
                 "--shuffle and --map take one file. Shuffle the data set before it is partitioned."
             )
-        return release_partitions(sanitizer, data, output, settings, seed=seed)
+        return release_partitions(sanitizer, data, output, settings, noise=noise)
     if settings.scheduler is not None:
         raise DripError(
             f"--scheduler shares out a folder of Parquet or CSV files, and {data} is one file. "
             "Leave it out."
         )
-    check_release_and_map(output, [model, data], settings)
+    inputs = [path for path in (model, data, settings.key_file) if path is not None]
+    check_release_and_map(output, inputs, settings)
     check_table_name(output, data)
     stream = open_for(sanitizer, data, settings.reading, alone=True)
     places = draw_order(stream.rows, seed=settings.seed) if settings.shuffle else None
     with progress("Sanitizing", stream.rows) as advance:
         written = write_release(
-            sanitizer, stream, output, settings, seed=seed, places=places, advance=advance
+            sanitizer, stream, output, settings, noise=noise, places=places, advance=advance
         )
     for text in (*written.notes, *written.tally.notices()):
         notice(text)
     return stream.rows
+
+
+def _read_key(path: Path | None) -> bytes | None:
+    if path is None:
+        return None
+    try:
+        with path.open("rb") as file:
+            key = file.read(_LONGEST_KEY + 1)
+    except OSError as error:
+        # The name is not repeated, since it may be the key itself, given by mistake.
+        raise DripError(
+            f"cannot read the key file: {error.strerror}. --key-file takes the path of a file."
+        ) from None
+    if len(key) > _LONGEST_KEY:
+        raise DripError("the key file is far too long for a key. Check that it is the right file.")
+    return key
 
 
 def describe(sanitizer: TableSanitizer) -> Iterator[str]:
@@ -117,19 +145,31 @@ def describe(sanitizer: TableSanitizer) -> Iterator[str]:
         private = listing(private)
     private = private or "a label given apart"
     yield f"A sanitizer for tables. Private: {private}. Public: {sanitizer.public or 'none'}."
-    yield f"Method {sanitizer.method}, λ1 = {sanitizer.lambda1_:g}."
+    yield f"Method {sanitizer.method_}, λ1 = {sanitizer.lambda1_:g}."
+    if sanitizer.scores is not None:
+        yield f"It keeps the service's scores, as the column {sanitizer.scores} gave them."
+    if sanitizer.threshold is not None:
+        yield f"The service decides at {sanitizer.threshold:g}."
+    if sanitizer.reads_secret:
+        yield "It reads the secret at release. A row that lacks it is sanitized without."
+    if sanitizer.groups is not None:
+        yield f"The column {sanitizer.groups} names each row's person."
     rows = [["column", "type", "in a release", "categories"]]
     for name, column in sanitizer.columns_.items():
         categories = listing(column.categories, most=6)
-        rows.append([str(name), _TYPES[column.kind], _FATES[column.role], categories])
+        fate = "sanitized, always redrawn" if column.blurred else _FATES[column.role]
+        rows.append([str(name), _TYPES[column.kind], fate, categories])
     yield from aligned(rows)
+    if sanitizer.rules_:
+        yield "Rules that held in every training row, and hold in a release"
+        yield from (f"  {rule}" for rule in sanitizer.rules_)
 
 
 JOB = Job(
     noun="a table",
     options={
         FitSettings: (*_PASSED_ON, "reading"),
-        ApplySettings: ("reading", "exact", "scheduler"),
+        ApplySettings: ("reading", "exact", "scheduler", "groups", "key_file"),
         AuditSettings: table_audit.OPTIONS,
     },
     aims_by_default=True,

@@ -4,6 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,18 @@ from drip_tf.io.tables.writing import table_writer
 from drip_tf.jobs.settings import ApplySettings
 from drip_tf.names import column_listing, fold, listing, match_column
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.mechanism import Tally
-from drip_tf.sanitizers.table.sanitizer import TableSanitizer, release_rows
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer, read_secrets, release_rows
+from drip_tf.sanitizers.table.tally import Tally
 
 _NEEDED = ("sanitized", "kept")  # the roles of the columns that a file must have
+
+
+@dataclass(frozen=True, repr=False)
+class Noise:
+    """Where a release's noise comes from: the key, or without one the seed. Both are secret."""
+
+    seed: int
+    key: bytes | None
 
 
 class Written(NamedTuple):
@@ -39,17 +48,16 @@ def open_for(
     alone: bool = False,
 ) -> TableStream:
     """Read as the model's columns were typed in training, however few rows this file has."""
-    hints = {str(name): _hint(column) for name, column in sanitizer.columns_.items()}
+    columns = [*sanitizer.columns_.values(), *read_secrets(sanitizer)]
+    hints = {str(column.name): _hint(column) for column in columns}
     unneeded = (name for name, column in sanitizer.columns_.items() if column.role not in _NEEDED)
     expected = Expected(hints, others=Hint("text"), withheld=tuple(map(str, unneeded)))
     return TableStream(path, options=reading, expected=expected, constants=constants, alone=alone)
 
 
 def _hint(column: Column) -> Hint:
-    released = column.role in ("sanitized", "kept", "filled")
-    # A kept identifier has no levels, and neither has a column that was empty in training.
-    has_levels = column.bins is not None or bool(column.categories)
-    if not (released and has_levels):
+    # What is left out has no levels, nor has a kept identifier or a column that was empty.
+    if column.bins is None and not column.categories:
         return Hint("text")
     categories = tuple(category for category in column.categories if isinstance(category, str))
     binding = column.role == "sanitized" or column.kind == "text"
@@ -62,7 +70,7 @@ def write_release(
     output: Path,
     settings: ApplySettings,
     *,
-    seed: int,
+    noise: Noise,
     offset: int = 0,
     places: np.ndarray | None = None,
     advance: Callable[[float], None] = lambda rows: None,
@@ -81,7 +89,14 @@ def write_release(
 
         def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Tally]:
             start = offset + chunk.start
-            release, tally = release_rows(sanitizer, chunk.frame, seed=seed, offset=start)
+            release, tally = release_rows(
+                sanitizer,
+                chunk.frame,
+                seed=noise.seed,
+                offset=start,
+                key=noise.key,
+                groups=settings.groups,
+            )
             return writer.encode(release, chunk.cells), tally
 
         def sanitized() -> Iterator[pa.RecordBatch]:

@@ -14,12 +14,12 @@ FILES = (
 FLAGS = {
     "fit": (
         "--private --output -o --public --max-leak --lambda1 --method --steps --seed "
-        "--keep --drop --fill "
+        "--keep --drop --fill --legacy --scores --threshold --reads-secret "
         "--labels --preset --features --size --skip-unreadable "
         f"--groups --rank {FILES}"
     ),
     "apply": (
-        "--output -o --seed --shuffle --map --exact --scheduler "
+        "--output -o --seed --shuffle --map --exact --scheduler --groups --key-file "
         f"--keep-names --skip-unreadable {FILES}"
     ),
     "audit": (
@@ -27,7 +27,10 @@ FLAGS = {
         "--model --train --train-labels --legacy --threshold "
         f"--labels --features --skip-unreadable {FILES}"
     ),
-    "sweep": f"--private --output -o --public --method --steps --seed --keep --drop --fill {FILES}",
+    "sweep": (
+        "--private --output -o --public --method --steps --seed --keep --drop --fill "
+        f"--legacy --scores --threshold --reads-secret --groups {FILES}"
+    ),
     "inspect": "",
     "export": "--format --output -o",
     "demo": "--output -o --steps",

@@ -28,6 +28,7 @@ _HUGE = 2.0**31 - 1  # from here on lie the limits of types, and fill values suc
 # 99 hours a week beside 98, is a quantity.
 _LEAST_DISTANCE = 0.25
 
+_LONGEST_UNPADDED_CODE = 100_000  # longer codes have a fixed width, as weights do not
 _CODE_NAME = re.compile(
     r"(?i:(^|[\W_])(code|cd|id|zip|zipcode|postcode|postal|plz|fips|naics|sic|isco|icd|sku|mcc)"
     r"($|[\W_\d]))|[a-z](Code|Id|ID)$"
@@ -199,4 +200,6 @@ def _repeat_and_scatter(distinct: np.ndarray, counts: np.ndarray) -> bool:
     share_repeated = counts[counts > 1].sum() / counts.sum()
     same_width = len(str(distinct[0])) == len(str(distinct[-1]))
     # Survey weights repeat and scatter too, but many occur once and their widths differ.
-    return bool(share_repeated > (0.5 if same_width else 0.95))
+    if same_width:
+        return bool(share_repeated > 0.5)
+    return bool(share_repeated > 0.95 and distinct[-1] < _LONGEST_UNPADDED_CODE)

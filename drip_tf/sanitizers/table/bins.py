@@ -24,13 +24,18 @@ class Bins:
     decimals: int | None  # to which every value is rounded; −3 for whole thousands
 
     @classmethod
-    def fit(cls, values: np.ndarray, count: int, *, single_precision: bool = False) -> Self:
-        """About `count` even bins, and one more for each spike, such as zero."""
+    def fit(
+        cls, values: np.ndarray, count: int, *, single_precision: bool = False, codes: bool = False
+    ) -> Self:
+        """About `count` even bins, and one more for each spike, such as zero.
+
+        Between two `codes` lies no valid value, so only values that occur are ever drawn.
+        """
         distinct, counts = np.unique(values, return_counts=True)
         starts = distinct[_first_in_each_bin(counts, count)]
         ordered = np.sort(values)
         parts = np.split(ordered, np.searchsorted(ordered, starts[1:]))
-        knots, smooth = zip(*map(_knots, parts), strict=True)
+        knots, smooth = zip(*(_knots(part, codes) for part in parts), strict=True)
         decimals = _decimals(distinct, single_precision)
         return cls(
             edges=_round(np.append(starts, distinct[-1]), decimals),
@@ -42,6 +47,11 @@ class Bins:
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return _round(values, self.decimals)
+
+    def isolates(self, value: float) -> bool:
+        """Whether the value has a bin to itself."""
+        own = self.level(np.array(value))
+        return bool(self.edges[own] == value and (self.knots[own] == value).all())
 
     def level(self, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.edges[1:-1], values, side="right")
@@ -88,13 +98,16 @@ def _first_in_each_bin(counts: np.ndarray, bins: int) -> np.ndarray:
     return np.flatnonzero(np.diff(label, prepend=np.inf))
 
 
-def _knots(values: np.ndarray) -> tuple[np.ndarray, bool]:
+def _knots(values: np.ndarray, codes: bool) -> tuple[np.ndarray, bool]:
     """A drawn value must look like a kept one, or an attacker learns which cells were changed."""
     counts = np.unique(values, return_counts=True)[1]
     mostly_repeated = counts[counts >= _REPEATED].sum() > len(values) / 2
     if mostly_repeated and len(counts) <= KNOTS:
         return np.quantile(values, _middles(KNOTS), method="inverted_cdf"), False
     count = int(np.clip(len(values) // _ROWS_PER_KNOT, 2, KNOTS))
+    if codes:
+        known = np.quantile(values, _middles(count), method="inverted_cdf")
+        return known[(_middles(KNOTS) * count).astype(int)], False
     coarse = np.quantile(values, _middles(count))
     return np.interp(np.linspace(0, count - 1, KNOTS), np.arange(count), coarse), True
 

@@ -1,7 +1,7 @@
 """One column as levels that a sanitizer chooses between: categories or bins, and one for a gap."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.limits import MAX_CATEGORIES
+from drip_tf.records.rules import single
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.bins import Bins
 
-RAREST_CATEGORY = 5  # rows. A rarer one could single out a training row, so it is never stored.
+RAREST_CATEGORY = 5  # people. A rarer one could single out a person, so it is never stored.
+_MOST_CODE_BINS = 50  # neighbouring codes have little in common, so they get more bins
 _NEARLY_EMPTY = 0.9  # share of gaps. The few cells of such a column do not make it free text.
 _BIN_ARRAYS = ("edges", "knots", "smooth", "shares")
 
@@ -22,7 +24,7 @@ class Cells(NamedTuple):
 
     level: np.ndarray
     rank: np.ndarray  # in [−1, 1] for a number, else 0
-    number: np.ndarray | None
+    number: np.ndarray | None  # on the axis of the bins, and NaN for a gap or a sentinel
     valid: np.ndarray
 
 
@@ -30,50 +32,88 @@ class Cells(NamedTuple):
 class Column:
     name: Hashable
     role: str  # "sanitized", "kept", "filled", "private", "public", "dropped" or "identifier"
-    kind: str  # "text", "boolean", "whole", "number" or "date"
+    kind: values.Kind
     shares: tuple[float, ...] = ()  # of each level; none for a column that is not encoded
     categories: tuple[Any, ...] = ()
     bins: Bins | None = None
     missing: bool = False  # whether the last level stands for a missing value
     unit: int = 1  # of a date: microseconds per step
     blurred: bool = False  # whether even a number that keeps its bin is drawn anew within it
+    compact: bool = False  # whether it holds dates written YYYYMMDD, whose bins are of days
+    sentinels: tuple[float, ...] = ()  # such as −999: a level for each, after those of the bins
 
     @classmethod
-    def fit(cls, name: Hashable, role: str, cells: pd.Series, *, bins: int) -> Self:
-        """A column of identifiers or free text gets no levels."""
-        kind = values.kind_of(cells)
-        if kind in ("text", "boolean"):
-            return cls._of_categories(name, role, kind, cells)
-        return cls._of_numbers(name, role, kind, cells, bins)
+    def fit(
+        cls,
+        name: Hashable,
+        role: str,
+        cells: pd.Series,
+        *,
+        bins: int,
+        people: np.ndarray | None = None,
+    ) -> Self:
+        """A column of identifiers or free text gets no levels. `people` has each row's person."""
+        column = cls(name, role, values.kind_of(cells))
+        if column.kind in ("text", "boolean"):
+            return column._with_categories(cells, people)
+        return column._with_bins(cells, bins)
 
-    @classmethod
-    def _of_categories(cls, name: Hashable, role: str, kind: str, cells: pd.Series) -> Self:
+    def _with_categories(self, cells: pd.Series, people: np.ndarray | None) -> Self:
         codes, keys, spellings = values.categories_of(cells)
         gaps = int(cells.isna().sum())
         counts = np.bincount(codes[codes >= 0], minlength=len(keys))
-        rarest = 1 if kind == "boolean" else RAREST_CATEGORY
-        common = [code for code in np.argsort(keys) if counts[code] >= rarest]
+        holders = counts if people is None else _people_in_each(codes, people, len(keys))
+        rarest = 1 if self.kind == "boolean" else RAREST_CATEGORY
+        common = [code for code in np.argsort(keys) if holders[code] >= rarest]
         mostly_rare = counts[common].sum() < counts.sum() / 2
         if len(common) > MAX_CATEGORIES or (mostly_rare and gaps < _NEARLY_EMPTY * len(cells)):
-            return cls(name, role, kind)
+            return self
         categories = tuple(spellings[code] for code in common)
-        return cls(name, role, kind, _shares(counts[common], gaps), categories, missing=gaps > 0)
+        shares = _shares(counts[common], gaps)
+        return replace(self, shares=shares, categories=categories, missing=gaps > 0)
 
-    @classmethod
-    def _of_numbers(
-        cls, name: Hashable, role: str, kind: str, cells: pd.Series, count: int
-    ) -> Self:
-        unit = values.date_unit(cells) if kind == "date" else 1
-        numbers = values.as_numbers(cells, kind, unit)
+    def _with_bins(self, cells: pd.Series, count: int) -> Self:
+        numbers = values.as_numbers(cells, self.kind)
         numbers = numbers[np.isfinite(numbers)]
         if not len(numbers):
-            return cls(name, role, kind, (1.0,), missing=True)
-        bins = Bins.fit(numbers, count, single_precision=str(cells.dtype).lower() == "float32")
-        if kind == "number" and bins.decimals is not None and bins.decimals <= 0:
-            kind = "whole"
+            return replace(self, shares=(1.0,), missing=True)
+        column = replace(self, compact=single.is_compact_date(cells))
+        found = pd.Series(single.sentinels(cells), dtype=cells.dtype)
+        sentinels = values.as_numbers(found, self.kind).tolist()
+        ordinary = numbers[~np.isin(numbers, sentinels)]
+        if not column.compact:
+            plain = column._binned(cells, numbers, count)
+            assert plain.bins is not None
+            apart = all(plain.bins.isolates(value / plain.unit) for value in sentinels)
+            if apart or not len(ordinary):
+                return plain
+        counts = [int(np.sum(numbers == value)) for value in sentinels]
+        return replace(column, sentinels=tuple(sentinels))._binned(cells, ordinary, count, counts)
+
+    def _binned(
+        self, cells: pd.Series, numbers: np.ndarray, count: int, sentinel_rows: Sequence[int] = ()
+    ) -> Self:
+        column = replace(self, unit=values.date_unit(numbers) if self.kind == "date" else 1)
+        numbers = column._on_axis(numbers)
+        numbers = numbers[~np.isnan(numbers)]
+        codes = single.is_code(cells)
+        if codes:
+            count = int(np.clip(len(np.unique(numbers)), count, _MOST_CODE_BINS))
+        single_precision = str(cells.dtype).lower() == "float32"
+        bins = Bins.fit(numbers, count, single_precision=single_precision, codes=codes)
+        whole = bins.decimals is not None and bins.decimals <= 0
+        if self.kind == "number" and whole and not np.any(np.mod(self.sentinels, 1)):
+            column = replace(column, kind="whole")
         gaps = int(cells.isna().sum())
-        shares = _shares(bins.shares * len(numbers), gaps)
-        return cls(name, role, kind, shares, bins=bins, missing=gaps > 0, unit=unit)
+        shares = _shares(np.append(bins.shares * len(numbers), sentinel_rows), gaps)
+        return replace(column, shares=shares, bins=bins, missing=gaps > 0)
+
+    def _on_axis(self, numbers: np.ndarray) -> np.ndarray:
+        """The bins lie on an axis of days for compact dates, and of `unit` for other dates."""
+        return single.compact_to_days(numbers) if self.compact else numbers / self.unit
+
+    def _off_axis(self, numbers: np.ndarray) -> np.ndarray:
+        return single.days_to_compact(numbers) if self.compact else numbers * self.unit
 
     @property
     def levels(self) -> int:
@@ -119,10 +159,16 @@ class Column:
         return Cells(level, np.zeros(len(cells), dtype="float32"), None, level >= 0)
 
     def _encode_numbers(self, cells: pd.Series, bins: Bins) -> Cells:
-        number = bins.rounded(values.as_numbers(cells, self.kind, self.unit))
-        known = ~np.isnan(number)
+        exact = values.as_numbers(cells, self.kind)
+        number = bins.rounded(self._on_axis(exact))
+        level = np.where(np.isnan(number), -1, bins.level(number))
         valid = (number >= bins.edges[0]) & (number <= bins.edges[-1])
-        level = np.where(known, bins.level(number), -1)
+        for own_level, sentinel in enumerate(self.sentinels, len(bins.shares)):
+            rows = exact == sentinel
+            level[rows] = own_level
+            valid[rows] = True
+            number[rows] = np.nan
+        known = ~np.isnan(number)
         rank = np.zeros(len(cells), dtype="float32")
         rank[known] = np.interp(number[known], *bins.rank_curve)
         return Cells(level, rank, number, valid)
@@ -134,16 +180,22 @@ class Column:
 
         `kept` has the numbers to use, and NaN where one is to be drawn.
         """
-        gap = (level == self.levels - 1) & self.missing
         if self.bins is None:
+            gap = (level == self.levels - 1) & self.missing
             codes = np.where(gap, -1, level)
             return values.from_categories(self.categories, codes, dtype, self.kind, self.missing)
         number = np.full(len(level), np.nan) if kept is None else kept.copy()
-        drawn = np.isnan(number) & ~gap
+        bins = len(self.bins.shares)
+        drawn = np.isnan(number) & (level < bins)
         number[drawn] = self.bins.draw(level[drawn], uniform[drawn])
+        number = self._off_axis(number)
+        for own_level, sentinel in enumerate(self.sentinels, bins):
+            number[level == own_level] = sentinel
         if self.kind == "date":
             return values.from_dates(number, self.unit, dtype)
-        return values.from_numbers(number, dtype, self.kind, self.missing, self.bins.edges[[0, -1]])
+        extremes = np.append(self._off_axis(self.bins.edges[[0, -1]]), self.sentinels)
+        bounds = np.array([extremes.min(), extremes.max()])
+        return values.from_numbers(number, dtype, self.kind, self.missing, bounds)
 
     def to_manifest(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         entry = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -160,10 +212,16 @@ class Column:
         entry = dict(entry)
         entry["shares"] = tuple(entry["shares"])
         entry["categories"] = tuple(entry["categories"])
+        entry["sentinels"] = tuple(entry.get("sentinels", ()))
         if "decimals" in entry:
             own = {key: arrays[prefix + key] for key in _BIN_ARRAYS}
             entry["bins"] = Bins(**own, decimals=entry.pop("decimals"))
         return cls(**entry)
+
+
+def _people_in_each(codes: np.ndarray, people: np.ndarray, categories: int) -> np.ndarray:
+    pairs = pd.DataFrame({"code": codes, "person": people})[codes >= 0].drop_duplicates()
+    return np.bincount(pairs["code"], minlength=categories)
 
 
 def _shares(counts: np.ndarray, gaps: int) -> tuple[float, ...]:

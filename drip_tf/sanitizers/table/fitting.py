@@ -1,26 +1,44 @@
 """The way of a table's rows through `fit`: split, describe, train, release, audit."""
 
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
-from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, audit_sanitizer, with_order
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing import (
+    DEFAULT_LIMIT,
+    AuditReport,
+    Estimate,
+    Judge,
+    audit_sanitizer,
+    with_order,
+)
+from drip_tf.progress import progress
 from drip_tf.records.service import Legacy
-from drip_tf.sanitizers.table import search
-from drip_tf.sanitizers.table.exact_values import blur_telling_numbers
-from drip_tf.sanitizers.table.judge import Judge
+from drip_tf.sanitizers.table.describing import Description
+from drip_tf.sanitizers.table.encoded import Core
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.parts import split
 from drip_tf.sanitizers.table.population import Population
-from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.task import Task
+from drip_tf.sanitizers.table.search import Pace, Trial, search
+from drip_tf.sanitizers.table.task import Labelled, Task
 from drip_tf.sanitizers.table.teachers import Teacher
+from drip_tf.sanitizers.table.trials import Trials, releasing
 
-_MOST_ATTACKED = 60_000  # released rows that an attacker trains on
-_DRAWS = 3  # releases of each row
+_MOST_ATTACKED = 60_000  # rows whose releases an attacker trains on
 _FEWEST_SIMULATED = 200
+_MOST_SIMULATED = 5000
+
+# The room that the search leaves under the limit, in reaches of the judge's interval. The audit's
+# attacker trains longer and on more rows, and to pass, its own interval must fit too.
+_ROOM_TO_AIM = 0.5
+_ROOM_TO_PASS = 2.0
+
+
+class Trainer(Protocol):
+    pace: Pace
+
+    def play(self, lambda1: float) -> Core: ...
 
 
 class Fitting:
@@ -36,88 +54,117 @@ class Fitting:
         checkpoints: Path | None,
         verbose: bool,
     ) -> None:
-        from drip_tf.sanitizers.table.game import recipe  # loads TensorFlow
-
         self.task = task
         self.verbose = verbose
         generator = np.random.default_rng(seed)
-        self.parts = split(task.secrets, generator)
+        self.parts = split(task.secrets, generator, None if task.groups is None else task.people)
         training = task.part(self.parts.train)
-        schema = blur_telling_numbers(Schema.fit(training.frame, task.roles), training)
-        service = self._service(schema, training.frame, seed)
-        steps = steps or recipe.round_steps(schema, len(task.frame))
-        size = recipe.population_size(steps)
-        self.population = Population(schema, training, service, size=size, generator=generator)
-        self.player = recipe.Player(
-            self.population, method=method, steps=steps, checkpoints=checkpoints, verbose=verbose
-        )
+        self.description = Description.of(task, training, method)
+        schema = self.description.schema
+        service = self._service(training, seed)
 
-    def _service(self, schema: Schema, rows: pd.DataFrame, seed: int) -> Legacy | Teacher | None:
-        task = self.task
-        if task.legacy is not None or task.public is None:
-            return task.legacy
-        label = Secret.of(task.frame[task.public], str(task.public))[self.parts.train]
-        return Teacher(rows[[column.name for column in schema.inputs]], label, seed)
+        # The recipes load TensorFlow.
+        self.trainer: Trainer
+        if self.description.method == "chain":
+            from drip_tf.sanitizers.table.chain import recipe as chain
 
-    def train(self, lambda1: float, *, rounds: int) -> Mechanism:
+            steps = steps or chain.training_steps(schema, len(training.frame))
+            size = chain.population_size(steps, len(task.frame))
+            self.population = Population(schema, training, service, size=size, generator=generator)
+            self.trainer = chain.ChainTrainer(
+                self.population,
+                threshold=task.threshold,
+                steps=steps,
+                checkpoints=checkpoints,
+                verbose=verbose,
+            )
+        else:
+            from drip_tf.sanitizers.table.game import recipe as game
+
+            steps = steps or game.round_steps(schema, len(task.frame))
+            size = game.population_size(steps)
+            self.population = Population(schema, training, service, size=size, generator=generator)
+            self.trainer = game.Player(
+                self.population,
+                method=self.description.method,
+                steps=steps,
+                checkpoints=checkpoints,
+                verbose=verbose,
+            )
+
+    def _service(self, training: Labelled, seed: int) -> Legacy | Teacher | None:
+        """The user's model, or else a teacher of its scores or of the public column."""
+        if self.task.legacy is not None or self.task.target is None:
+            return self.task.legacy
+        inputs = training.frame[[column.name for column in self.description.schema.inputs]]
+        return Teacher(inputs, self.task.target[self.parts.train], seed, training.people)
+
+    def train(self, lambda1: float, *, rounds: int = 1) -> Mechanism:
         for _ in range(rounds):
-            mechanism = self.player.play(lambda1)
-        return mechanism
+            core = self.trainer.play(lambda1)
+        return self.description.mechanism(core, lambda1)
 
-    def search(self, max_leak: float | None) -> tuple[Mechanism, float, list[search.Trial]]:
-        return search.search(
-            self.player.play, self._judge(), aim=lambda leak: self._aim(leak, max_leak)
-        )
+    def search(self, max_leak: float | None) -> tuple[Mechanism, float, list[Trial]]:
+        trials = self._trials()
 
-    def _judge(self) -> Judge:
+        def judge(mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
+            with progress(f"Attacking at λ1 = {lambda1:.3g}" if self.verbose else None, 1):
+                return trials(mechanism, lambda1)
+
+        def aim(leak: Estimate) -> float:
+            return self._aim(leak, max_leak)
+
+        return search(self.train, judge, aim=aim, pace=self.trainer.pace)
+
+    def _trials(self) -> Trials:
+        task = self.task
         population = self.population
         if len(self.parts.validation):
-            known = self.task.part(self.parts.train[:_MOST_ATTACKED])
-            unseen = self.task.part(self.parts.validation)
-            return Judge(population, known, unseen, _DRAWS, _draws(len(known.frame)))
-        # A few dozen real rows would steer the search by luck alone.
-        rows = max(population.size // 3, _FEWEST_SIMULATED)
-        return Judge(population, population.fresh(rows), population.fresh(rows), draws=2)
+            known = task.part(self.parts.train[:_MOST_ATTACKED]).frame
+            unseen = task.part(self.parts.validation).frame
+            groups = task.groups
+        else:
+            # A few dozen real rows would steer the search by luck alone.
+            rows = int(np.clip(len(population.frame) // 3, _FEWEST_SIMULATED, _MOST_SIMULATED))
+            known = population.fresh(rows, task.private)
+            unseen = population.fresh(rows, task.private)
+            groups = None
+        # A search has no business with the generator that training draws from.
+        seed = int(self.parts.train[0])
+        judge = Judge(known, unseen, private=task.private, groups=groups, seed=seed)
+        return Trials(judge, unseen, population.answers, groups, seed)
 
     def _aim(self, leak: Estimate, max_leak: float | None) -> float:
-        """Leave room for the audit's interval, unless the rows could never prove the limit."""
+        """Leave room under the limit, unless the rows could never prove it anyway."""
         limit = max_leak or DEFAULT_LIMIT
-        if not len(self.parts.validation):
-            return limit
         reach = leak.high - leak.value
-        provable = max_leak is not None and reach < limit / 2
-        # The audit's attackers learn from the search's rows too, and find about half a reach more.
-        reaches = 2.0 if provable else 0.5
-        return max(limit - reaches * reach, limit / 3)
+        if not len(self.parts.validation) or reach >= limit / 2:
+            return max(limit, reach / 2)
+        room = _ROOM_TO_AIM if max_leak is None else _ROOM_TO_PASS
+        return max(limit - room * reach, limit / 3)
 
     def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport | None:
         """On rows that neither training nor the search saw.
 
-        The attackers train on the search's rows too. Training evens out the very rows that it sees,
+        The attacker trains on the search's rows too. Training evens out the very rows that it sees,
         so those alone would teach an attacker too little.
         """
         task = self.task
         if not len(self.parts.test):
             return None
         seen = np.concatenate([self.parts.validation, self.parts.train])
-        known = task.part(seen[:_MOST_ATTACKED]).frame
-        unseen = task.part(self.parts.test).frame
-
         report = audit_sanitizer(
-            known,
-            unseen,
-            lambda rows: mechanism.release(rows, seed=self.population.seed())[0],
+            task.part(seen[:_MOST_ATTACKED]).frame,
+            task.part(self.parts.test).frame,
+            releasing(mechanism, task.groups, self.population.seed()),
             private=task.private,
-            public=task.public,
+            public=task.tasks or None,
             legacy=task.legacy,
+            threshold=task.threshold,
+            groups=task.groups,
             max_leak=max_leak,
             records_given=len(task.frame),
             verbose=self.verbose,
             seed=self.population.seed(),
         )
-        return with_order(report, task.secrets)
-
-
-def _draws(rows: int) -> int:
-    """Releases of each row that attackers train on. With fewer, a search would miss the limit."""
-    return int(np.clip(_MOST_ATTACKED // rows, 1, _DRAWS))
+        return with_order(report, task.secrets, groups=task.people)

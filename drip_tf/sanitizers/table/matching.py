@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import pandas as pd
 
 from drip_tf.errors import DripError
-from drip_tf.names import fold, listing, match_column
+from drip_tf.names import column_listing, fold, listing, match_column
 from drip_tf.sanitizers.table.inputs import check_unique_names
 from drip_tf.sanitizers.table.schema import Schema
 
@@ -28,7 +28,7 @@ def match(schema: Schema, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
     if absent:
         raise DripError(
             f"the data lacks columns that the model was fitted on: {listing(absent)}. It has "
-            f"{listing(frame.columns)}. Add them, or fit again with --drop."
+            f"{column_listing(frame.columns)}. Add them, or fit again with --drop."
         )
     return found
 

@@ -1,5 +1,6 @@
 """Release: cells to levels, a trained core's choice of new levels, and levels back to cells."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from drip_tf import noise
+from drip_tf.records.rules import Rules
 from drip_tf.sanitizers.table.columns import Cells, Column
+from drip_tf.sanitizers.table.encoded import Core, Encoded
 from drip_tf.sanitizers.table.game.resampler import Resampler
 from drip_tf.sanitizers.table.matching import match, released_order
 from drip_tf.sanitizers.table.schema import Schema, stacked
@@ -18,6 +21,7 @@ _NOISE_VALUES = 2**22  # drawn at a time
 # processor's cache.
 _BLOCK_ROWS = 1024
 _WIDE = 512  # encoded values in a row, over which a block has half as many rows
+_NO_RULES = Rules()
 
 
 @dataclass(frozen=True)
@@ -25,38 +29,54 @@ class Mechanism:
     """A trained sanitizer. It needs no TensorFlow."""
 
     schema: Schema
-    core: Resampler
+    core: Core
+    rules: Rules = _NO_RULES
 
     def release(
-        self, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
+        self,
+        frame: pd.DataFrame,
+        *,
+        seed: int | None = None,
+        offset: int = 0,
+        keyed: noise.Keyed | None = None,
     ) -> tuple[pd.DataFrame, Tally]:
-        """Sanitize rows that stand at `offset` in their table. Columns are matched by name."""
+        """Sanitize rows that stand at `offset` in their table. Columns are matched by name.
+
+        With `keyed`, a row's noise is its person's, and neither `seed` nor `offset` matters.
+        """
         if seed is None:
             seed = noise.fresh_seed()
         found = match(self.schema, frame)
         known = frame[list(found.values())].set_axis(list(found), axis=1).reset_index(drop=True)
         tally = self._left_out(frame, found)
         parts = []
-        step = max(_NOISE_VALUES // self._noise_width, self._block_rows)
+        step = max(_NOISE_VALUES // self.noise_width, self._block_rows)
         for start in range(0, max(len(frame), 1), step):
             rows = known.iloc[start : start + step]
-            uniform = noise.uniform(len(rows), self._noise_width, seed=seed, offset=offset + start)
-            parts.append(self._sanitize(rows, uniform, offset + start, tally))
+            if keyed is None:
+                place = offset + start
+                uniform = noise.uniform(len(rows), self.noise_width, seed=seed, offset=place)
+            else:
+                place = 0
+                uniform = keyed.uniform(slice(start, start + step), self.noise_width)
+            parts.append(self._sanitize(rows, uniform, place, tally))
         release = pd.concat(parts, ignore_index=True)
-        for name in self.schema.named("kept"):
+        kept = self.schema.named("kept")
+        for name in kept:
             release[name] = known[name]
+        release = self.rules.mend(release, fixed=kept)
         order = released_order(self.schema, frame, found)
         their_names = [found.get(name, name) for name in order]
         return release[order].set_axis(their_names, axis=1).set_axis(frame.index), tally
 
-    def _left_out(self, frame: pd.DataFrame, found: dict[Any, Any]) -> Tally:
+    def _left_out(self, frame: pd.DataFrame, found: dict[Hashable, Hashable]) -> Tally:
         matched = set(found.values())
         unknown = [name for name in frame.columns if name not in matched]
         identifiers = [found[name] for name in self.schema.named("identifier") if name in found]
         return Tally(unknown=tuple(map(str, unknown)), identifiers=tuple(map(str, identifiers)))
 
     @property
-    def _noise_width(self) -> int:
+    def noise_width(self) -> int:
         """The core's, and two values for each column: for its level and for its value."""
         return self.core.noise_width + 2 * (len(self.schema.inputs) + len(self.schema.filled))
 
@@ -72,7 +92,8 @@ class Mechanism:
         ends = np.cumsum([self.core.noise_width, count, count])
         for_core, for_invalid, for_value, for_fill = np.split(uniform, ends, axis=1)
         cells = self.schema.encode(frame, for_invalid)
-        keep, drawn = self._choose_in_blocks(*stacked(cells), for_core, offset)
+        rows = Encoded(*stacked(cells), self.schema.secret_levels(frame))
+        keep, drawn = self._choose_in_blocks(rows, for_core, offset)
         release = {}
         for index, (column, own) in enumerate(zip(self.schema.inputs, cells, strict=True)):
             if column.role != "sanitized":
@@ -90,10 +111,11 @@ class Mechanism:
         return pd.DataFrame(release)
 
     def _choose_in_blocks(
-        self, level: np.ndarray, rank: np.ndarray, uniform: np.ndarray, offset: int
+        self, encoded: Encoded, uniform: np.ndarray, offset: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Matrix products round differently by shape. Blocks of one size, aligned to the row's
         position in the whole table, make a row's result independent of chunks to the last bit."""
+        level = encoded.level
         keep = np.empty(level.shape, dtype=bool, order="F")
         drawn = np.empty_like(level)
         if not len(level):
@@ -102,7 +124,7 @@ class Mechanism:
         for start in range(-(offset % size), len(level), size):
             wanted = np.arange(start, start + size)
             rows = wanted.clip(0, len(level) - 1)  # the first and last rows pad a short block
-            block_keep, block_drawn = self.core.choose(level[rows], rank[rows], uniform[rows])
+            block_keep, block_drawn = self.core.choose(encoded.take(rows), uniform[rows])
             real = rows == wanted
             place = slice(max(start, 0), start + size)
             keep[place] = block_keep[real]

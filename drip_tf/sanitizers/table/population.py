@@ -1,5 +1,7 @@
 """The rows that a table sanitizer learns from, with what it must hide and what it must keep."""
 
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,7 @@ class Answers:
 
     def __init__(self, service: Legacy | Teacher, frame: pd.DataFrame) -> None:
         self.service = service
+        self._example = frame.iloc[:1]
         classes = service.label.classes if isinstance(service, Teacher) else service.classes
         self.probabilities = classes is not None
         scores = service.scores(frame)
@@ -33,13 +36,28 @@ class Answers:
         self.information = max(lost, _LEAST_INFORMATION)
 
     def of(self, frame: pd.DataFrame) -> np.ndarray:
-        """The scores of other rows, on the same scale."""
+        """The scores of other rows, on the same scale.
+
+        A function is handed every column, even an identifier that no release has.
+        """
+        example = self._example.iloc[np.zeros(len(frame), dtype=int)].set_axis(frame.index)
+        lacking = example.columns.difference(frame.columns, sort=False)
+        frame = pd.concat([frame, example[lacking]], axis=1)
         return (self.service.scores(frame) - self.shift) / self.scale
 
     def share_kept(self, before: np.ndarray, after: np.ndarray) -> float:
         """Of the service's information: 1 for the same answers, and 0 for a constant one."""
         lost = disagreement(before, after, probabilities=self.probabilities)
         return 1 - lost / self.information
+
+    def lift_kept(self, before: np.ndarray, after: np.ndarray) -> float:
+        """About the share that is left of the service's lead over guessing, in AUC or in R²."""
+        if not self.probabilities:
+            return self.share_kept(before, after)
+        before = before - before.mean(axis=0)
+        after = after - after.mean(axis=0)
+        spread = np.sqrt(np.sum(before**2) * np.sum(after**2))
+        return float(np.sum(before * after) / spread) if spread else 1.0
 
 
 class Population:
@@ -62,39 +80,46 @@ class Population:
         self.schema = schema
         self.generator = generator
         self.real = real.frame
+        self.people = real.people
         self.secrets = [as_target(secret) for secret in real.secrets]
-        inputs = real.frame[[column.name for column in schema.inputs]]
-        self.teachers = [Teacher(inputs, secret, self.seed()) for secret in self.secrets]
+        self.teachers = [self.teach(secret) for secret in self.secrets]
         self.most_at_once = int(
             np.clip(_MOST_VALUES // schema.width, _FEWEST_AT_ONCE, _MOST_AT_ONCE)
         )
-        self.size = min(size, self.most_at_once)
 
         labelled = np.any([secret.known for secret in real.secrets], axis=0)
+        self.labelled = np.flatnonzero(labelled)  # the real rows with which `frame` starts
         parts = [real.frame[labelled]]
-        lacking = self.size - labelled.sum()
+        lacking = min(size, self.most_at_once) - labelled.sum()
         if lacking > 0:
             parts.append(simulate(schema, real.frame, lacking, generator))
         self.frame = pd.concat(parts, ignore_index=True)
         self.labels = [teacher.scores(self.frame) for teacher in self.teachers]
         self.answers = None if service is None else Answers(service, self.frame)
 
+    def teach(self, label: Secret) -> Teacher:
+        """A teacher of a label of the real rows."""
+        inputs = self.real[[column.name for column in self.schema.inputs]]
+        return Teacher(inputs, label, self.seed(), self.people)
+
     def seed(self) -> int:
         return int(self.generator.integers(2**31 - 1))
 
-    def fresh(self, rows: int) -> Labelled:
-        """New simulated rows, each with secrets drawn from the teachers."""
+    def fresh(self, rows: int, private: Sequence[Hashable]) -> pd.DataFrame:
+        """New simulated rows. Their `private` columns hold secrets drawn from the teachers."""
         frame = simulate(self.schema, self.real, rows, self.generator)
-        secrets = []
-        for secret, teacher in zip(self.secrets, self.teachers, strict=True):
+        for name, secret, teacher in zip(private, self.secrets, self.teachers, strict=True):
             scores = teacher.scores(frame)
             if secret.classes is None:
                 unexplained = max(1 - scores.var(), 0) ** 0.5
-                values = scores[:, 0] + self.generator.normal(0, unexplained, rows)
+                drawn = scores[:, 0] + self.generator.normal(0, unexplained, rows)
             else:
-                values = self.draw_classes(scores).argmax(axis=1).astype(float)
-            secrets.append(Secret(secret.name, values, secret.classes))
-        return Labelled(frame, secrets)
+                drawn = self.draw_classes(scores).argmax(axis=1)
+            # Each secret is spelled as in a real row that has it, or the next one up.
+            donors = np.argsort(secret.values)[: secret.known.sum()]
+            place = np.searchsorted(secret.values[donors], drawn).clip(max=len(donors) - 1)
+            frame[name] = self.real[name].array.take(donors[place])
+        return frame
 
     def draw_classes(self, probabilities: np.ndarray) -> np.ndarray:
         """One class for each row, one-hot."""

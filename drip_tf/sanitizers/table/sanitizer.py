@@ -1,6 +1,7 @@
-"""TableSanitizer: the game for mixed columns, as a scikit-learn transformer."""
+"""TableSanitizer: the chain or the game for mixed columns, as a scikit-learn transformer."""
 
 import copy
+import functools
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -15,22 +16,28 @@ from sklearn.utils.validation import check_is_fitted
 from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
+from drip_tf.noise import check_key
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
-from drip_tf.sanitizers.table import reasons
+from drip_tf.sanitizers.table import reasons, storage
+from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.exporting import encoding
+from drip_tf.sanitizers.table.exporting import exportable
 from drip_tf.sanitizers.table.fitting import Fitting
-from drip_tf.sanitizers.table.game.resampler import Resampler
+from drip_tf.sanitizers.table.indexes import safe_index
 from drip_tf.sanitizers.table.inputs import as_frame
 from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.search import FIRST_LAMBDA1, WARM_UP_ROUNDS, Trial
+from drip_tf.sanitizers.table.people import release_by_person
+from drip_tf.sanitizers.table.search import Trial
 from drip_tf.sanitizers.table.tally import Tally
 from drip_tf.sanitizers.table.task import UNNAMED, read_task
 
 Names = Hashable | Sequence[Hashable]
-METHODS = ("auto", "variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
+TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
+METHODS = ("auto", "chain", *TERMS)
+_USUAL_LAMBDA1 = 20.0
+# What a pickle of version 0.1.0 lacks.
+_LATER_SETTINGS = {"scores": None, "threshold": None, "groups": None, "reads_secret": False}
 # The legacy model is code, and so stays out of the model file.
 _STORED_SETTINGS = (
     "private",
@@ -42,6 +49,7 @@ _STORED_SETTINGS = (
     "lambda1",
     "method",
     "steps",
+    *_LATER_SETTINGS,
 )
 
 
@@ -53,16 +61,21 @@ class TableSanitizer(Sanitizer):
     private : column name or list of them. If None, the secret is the `y` of `fit`.
     public : the column that the service predicts. Like `private` it is a label for `fit`, and is
         never released.
-    legacy : the service's fitted model, with `predict_proba` or `predict`, whose outputs are to be
-        kept. With neither `public` nor `legacy`, rows stay as close to what they were as they can.
+    legacy : the service, whose outputs are to be kept: a fitted model with `predict_proba` or
+        `predict`, the path of an ONNX file, or a function of a DataFrame.
+    scores : the column with the service's outputs, in place of `legacy`. It is never released.
+        With none of these three, rows stay as close to what they were as they can.
+    threshold : the score at which the service decides. Its decisions are kept above all.
+    reads_secret : whether a release may look at the secret, and so change fewer cells.
+    groups : the column that names each row's person. It is released only if it is kept.
     keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid
         values that are drawn independently of the row.
     max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims
         at 0.1.
     lambda1 : the weight of privacy, to do without the search.
-    method : the privacy term. "auto" is "variational": cross-entropy for classes, squared error
-        for a number.
-    steps : training steps in each round of the search: 1,600 to 6,400, by the table's shape.
+    method : "chain", or the privacy term with which to play the game. "auto" is the chain, and
+        "variational" on a table that is very wide, or has too few rows for its width.
+    steps : training steps of each of the chain's networks, or of each round of the game.
     checkpoint : a folder from which an interrupted `fit` resumes.
     random_state : seeds training alone. Release noise is fresh, unless `transform` gets a seed.
 
@@ -71,11 +84,15 @@ class TableSanitizer(Sanitizer):
     audit_ : the audit on rows that neither training nor the search saw, or None under 100 rows.
     reasons_ : why the limit was not shown to hold. Empty if it was.
     lambda1_, search_ : the λ1 chosen, and those tried.
+    method_ : the method that was used.
+    rules_ : what held between the columns in training and holds in a release, as sentences.
     columns_ : each column's `role` and `kind`, by name.
     """
 
     _kind = "table"
     _restored = ("_mechanism", "_labels", "search_")
+
+    search_: list[Trial]
 
     def __init__(
         self,
@@ -83,6 +100,10 @@ class TableSanitizer(Sanitizer):
         private: Names | None = None,
         public: Hashable | None = None,
         legacy: Any = None,
+        scores: Hashable | None = None,
+        threshold: float | None = None,
+        reads_secret: bool = False,
+        groups: Hashable | None = None,
         keep: Names = (),
         drop: Names = (),
         fill: Names = (),
@@ -97,6 +118,10 @@ class TableSanitizer(Sanitizer):
         self.private = private
         self.public = public
         self.legacy = legacy
+        self.scores = scores
+        self.threshold = threshold
+        self.reads_secret = reads_secret
+        self.groups = groups
         self.keep = keep
         self.drop = drop
         self.fill = fill
@@ -115,23 +140,36 @@ class TableSanitizer(Sanitizer):
             mechanism, lambda1, trials = fitting.search(self.max_leak)
             finish_fit(self, fitting, mechanism, lambda1, trials)
         else:
-            mechanism = fitting.train(self.lambda1, rounds=WARM_UP_ROUNDS + 1)
+            mechanism = fitting.train(self.lambda1, rounds=fitting.trainer.pace.warm_up + 1)
             finish_fit(self, fitting, mechanism, self.lambda1, [])
         return self
 
-    def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> Any:
+    def transform(
+        self,
+        X: Any,
+        *,
+        seed: int | None = None,
+        offset: int = 0,
+        key: bytes | None = None,
+        groups: Hashable | None = None,
+    ) -> Any:
         """Sanitize a DataFrame, a Dask DataFrame or an array. It needs no label column.
 
         With `seed`, a row's result depends on the seed and on its position alone, which is `offset`
-        for the first row. The seed is a key: whoever knows it knows the noise.
+        for the first row. With `key`, 16 secret bytes or more, it depends on the key and on its
+        person, in the column `groups` or else the one named at `fit`. An unchanged record then
+        comes out the same in every release. Whoever knows the seed or the key knows the noise.
         """
         check_is_fitted(self)
+        check_keying(key, seed, groups)
         if type(X).__module__.startswith("dask"):
             from drip_tf.distributed import transform_partitions
 
+            task = functools.partial(_transform_partition, self, key, groups)
             hidden = hidden_columns(self)
-            return transform_partitions(self.transform, X, hidden=hidden, seed=seed, offset=offset)
-        release, tally = release_rows(self, self._named(X), seed=seed, offset=offset)
+            return transform_partitions(task, X, hidden=hidden, seed=seed, offset=offset)
+        frame = self._named(X)
+        release, tally = release_rows(self, frame, seed=seed, offset=offset, key=key, groups=groups)
         for text in tally.notices():
             notice(text)
         return release if isinstance(X, pd.DataFrame) else release.to_numpy()
@@ -146,6 +184,16 @@ class TableSanitizer(Sanitizer):
     @property
     def columns_(self) -> dict[Hashable, Column]:
         return {column.name: column for column in self._mechanism.schema.columns}
+
+    @property
+    def method_(self) -> str:
+        if isinstance(self._mechanism.core, Chain):
+            return "chain"
+        return self.method if self.method in TERMS else "variational"
+
+    @property
+    def rules_(self) -> list[str]:
+        return self._mechanism.rules.describe()
 
     def _named(self, X: Any) -> pd.DataFrame:
         """An array has all the training columns, or all but the private and public ones."""
@@ -166,12 +214,18 @@ class TableSanitizer(Sanitizer):
     def _check_settings(self) -> None:
         check_limit(self.max_leak)
         check_one_dial(self.max_leak, self.lambda1)
-        check_lambda1(self.lambda1, usual=FIRST_LAMBDA1)
+        check_lambda1(self.lambda1, usual=_USUAL_LAMBDA1)
         check_steps(self.steps)
         if self.method not in METHODS:
             raise DripError(
                 f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.'
             )
+        if self.legacy is not None and self.scores is not None:
+            raise DripError("--legacy and --scores both say what the service answers. Give one.")
+        if self.reads_secret and self.method in TERMS:
+            raise DripError("only the chain can read the secret. Leave out --method.")
+        if self.reads_secret and self.private is None:
+            raise DripError("reads_secret needs the secret as a column. Name it with private=.")
 
     def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
         self._mechanism = mechanism
@@ -185,14 +239,8 @@ class TableSanitizer(Sanitizer):
         return {name: _plain(getattr(self, name)) for name in _STORED_SETTINGS}
 
     def _state(self) -> State:
-        arrays = self._mechanism.core.arrays()
-        schema = []
-        for index, column in enumerate(self._mechanism.schema.columns):
-            entry, own = column.to_manifest()
-            schema.append(entry)
-            arrays |= {f"columns/{index}/{key}": array for key, array in own.items()}
-        manifest = {
-            "schema": schema,
+        manifest, arrays = storage.to_state(self._mechanism)
+        manifest |= {
             "labels": self._labels,
             "lambda1": self.lambda1_,
             "search": [asdict(trial) for trial in self.search_],
@@ -201,21 +249,16 @@ class TableSanitizer(Sanitizer):
         return State(manifest, arrays)
 
     def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
-        columns = tuple(
-            Column.from_manifest(entry, arrays, f"columns/{index}/")
-            for index, entry in enumerate(manifest["schema"])
-        )
-        schema = Schema(columns)
-        mechanism = Mechanism(schema, Resampler.from_arrays(schema, arrays))
-        self._adopt(mechanism, manifest["labels"])
+        self._adopt(storage.from_state(manifest, arrays), manifest["labels"])
         self.lambda1_: float = manifest["lambda1"]
         self.reasons_ = manifest["reasons"]
         self.search_ = [Trial(**entry) for entry in manifest["search"]]
 
     def _graph(self) -> Graph:
-        from drip_tf.sanitizers.table.game.network import exportable_sanitizer
+        return exportable(self._mechanism)
 
-        return Graph(exportable_sanitizer(self._mechanism.core), encoding(self._mechanism.schema))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**_LATER_SETTINGS, **state})
 
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
@@ -239,12 +282,12 @@ class TableSanitizer(Sanitizer):
 
 
 def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting:
-    """The first half of `fit`: check the settings, read the table and split its rows."""
+    """The first half of `fit`: check the settings, read the table, and set up training."""
     sanitizer._check_settings()
     checkpoints = None if sanitizer.checkpoint is None else Path(sanitizer.checkpoint)
     return Fitting(
         read_task(X, y, sanitizer.get_params(deep=False)),
-        method="variational" if sanitizer.method == "auto" else sanitizer.method,
+        method=sanitizer.method,
         steps=sanitizer.steps,
         seed=training_seed(sanitizer.random_state, checkpoints),
         checkpoints=checkpoints,
@@ -261,26 +304,73 @@ def finish_fit(
 ) -> None:
     """The second half of `fit`: audit a trained mechanism, and make it the sanitizer's."""
     task = fitting.task
+    schema = mechanism.schema
     report = fitting.audit(mechanism, sanitizer.max_leak)
-    not_shown = list(reasons.why_not_shown(task, mechanism.schema, report))
-    columns = tuple(column for column in mechanism.schema.columns if column.name != UNNAMED)
-    sanitizer._adopt(replace(mechanism, schema=Schema(columns)), [*task.private, task.public])
+    said = list(reasons.observations(task, schema, report))
+    if lost := reasons.service_lost(report, lambda1, trials):
+        said.insert(0, lost)
+        if report is not None:
+            report = replace(report, warnings=(lost, *report.warnings))
+    columns = tuple(column for column in schema.columns if column.name != UNNAMED)
+    mechanism = replace(mechanism, schema=replace(schema, columns=columns))
+    sanitizer._adopt(mechanism, [*task.private, *task.tasks])
     sanitizer.lambda1_ = float(lambda1)
     sanitizer.search_ = trials
-    sanitizer.reasons_ = not_shown
+    sanitizer.reasons_ = list(reasons.why_not_shown(task, schema, report))
     sanitizer.audit_ = report
-    for text in reasons.observations(task, mechanism.schema, report):
-        notice(text)
     if sanitizer.lambda1 is None:
-        for text in not_shown:
-            notice(text)
+        said += sanitizer.reasons_
+    for text in said:
+        notice(text)
+
+
+def check_keying(key: bytes | None, seed: int | None, groups: Hashable | None) -> None:
+    if key is None:
+        if groups is not None:
+            raise DripError("--groups says whose noise a key draws. Give --key-file (key=) too.")
+        return
+    check_key(key)
+    if seed is not None:
+        raise DripError("a key and a seed would both set the noise. Give one of the two.")
 
 
 def release_rows(
-    sanitizer: TableSanitizer, frame: pd.DataFrame, *, seed: int | None, offset: int = 0
+    sanitizer: TableSanitizer,
+    frame: pd.DataFrame,
+    *,
+    seed: int | None,
+    offset: int = 0,
+    key: bytes | None = None,
+    groups: Hashable | None = None,
 ) -> tuple[pd.DataFrame, Tally]:
     """`transform` for one chunk of many: its notices come back as a tally that can be added up."""
-    return sanitizer._mechanism.release(frame, seed=seed, offset=offset)
+    if groups is None:
+        groups = sanitizer.groups
+    release, tally = release_by_person(
+        sanitizer._mechanism, frame, groups=groups, key=key, seed=seed, offset=offset
+    )
+    release.index, held = safe_index(frame, hidden_columns(sanitizer), offset)
+    tally.in_index = tuple(held)
+    return release, tally
+
+
+def _transform_partition(
+    sanitizer: TableSanitizer,
+    key: bytes | None,
+    groups: Hashable | None,
+    part: pd.DataFrame,
+    *,
+    seed: int,
+    offset: int,
+) -> pd.DataFrame:
+    if key is None:
+        return sanitizer.transform(part, seed=seed, offset=offset)
+    return sanitizer.transform(part, key=key, groups=groups)
+
+
+def read_secrets(sanitizer: TableSanitizer) -> tuple[Column, ...]:
+    """The private columns that a release looks at."""
+    return sanitizer._mechanism.schema.secrets
 
 
 def hidden_columns(sanitizer: TableSanitizer) -> list[Hashable]:

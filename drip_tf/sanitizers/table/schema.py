@@ -1,8 +1,7 @@
 """Which column plays which part, and the rows as the vectors that a network reads."""
 
 import itertools
-import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,33 +12,47 @@ import pandas as pd
 from drip_tf.errors import DripError
 from drip_tf.names import listing
 from drip_tf.sanitizers.table.columns import Cells, Column
+from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.values import kind_of
 
-# Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
-_FEWEST_BINS = 5
-_MOST_BINS = 8
-_BINS_IN_ALL = 600
-
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|no|nr|number|ssn|phone|account)($|[\W_]))|[a-z]I[Dd]$"
-)
-_FEWEST_SERIALS = 50  # fewer numbers than this can all differ by chance
-_NEARLY_ALL = 0.98
+_SECRET_BINS = 8  # of a secret that is read at release
 
 
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]  # in the training table's order
+    secrets: tuple[Column, ...] = ()  # the private columns with their levels, if they are read
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, roles: Mapping[Hashable, str]) -> Self:
+    def fit(
+        cls,
+        frame: pd.DataFrame,
+        roles: Mapping[Hashable, str],
+        *,
+        bins: int = 8,
+        identifiers: Collection[Hashable] = (),
+        people: np.ndarray | None = None,
+        read: Sequence[Hashable] = (),
+    ) -> Self:
         """A column without a role is sanitized, unless it is an identifier or free text."""
-        bins = int(np.clip(_BINS_IN_ALL // frame.shape[1], _FEWEST_BINS, _MOST_BINS))
-        columns = [
-            _describe(name, cells, roles.get(name, "sanitized"), bins)
-            for name, cells in frame.items()
+        columns = []
+        for name, cells in frame.items():
+            role = roles.get(name, "sanitized")
+            if name in identifiers or role not in ("sanitized", "kept", "filled"):
+                column = Column(name, role, kind_of(cells))
+            else:
+                column = Column.fit(name, role, cells, bins=bins, people=people)
+            columns.append(_settled(column))
+        secrets = [
+            Column.fit(name, "private", frame[name], bins=_SECRET_BINS, people=people)
+            for name in read
         ]
-        schema = cls(tuple(columns))
+        if unreadable := [secret.name for secret in secrets if not secret.levels]:
+            raise DripError(
+                f"too few people share the values of {listing(unreadable)} for a model to hold "
+                "them. Do without --reads-secret."
+            )
+        schema = cls(tuple(columns), tuple(secrets))
         if not schema.named("sanitized"):
             parts = listing(f"{column.name} ({column.role})" for column in columns)
             raise DripError(
@@ -99,6 +112,20 @@ class Schema:
             for index, column in enumerate(self.inputs)
         ]
 
+    def secret_levels(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, secrets that are read), with −1 for a value that is absent or not known."""
+        levels = np.full((len(frame), len(self.secrets)), -1)
+        for index, secret in enumerate(self.secrets):
+            if secret.name in frame.columns:
+                values = frame[secret.name]
+                cells = secret.encode(values, np.zeros(len(frame)))
+                known = cells.valid & values.notna().to_numpy()
+                levels[known, index] = cells.level[known]
+        return levels
+
+    def encoded(self, frame: pd.DataFrame, generator: np.random.Generator) -> Encoded:
+        return Encoded(*self.levels_and_ranks(frame, generator), self.secret_levels(frame))
+
     def levels_and_ranks(
         self, frame: pd.DataFrame, generator: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -124,30 +151,13 @@ def stacked(cells: Sequence[Cells]) -> tuple[np.ndarray, np.ndarray]:
     return levels.T, ranks.T
 
 
-def _describe(name: Hashable, cells: pd.Series, role: str, bins: int) -> Column:
-    if role == "sanitized" and _is_serial_number(name, cells):
-        role = "identifier"
-    if role not in ("sanitized", "kept", "filled"):
-        return Column(name, role, kind_of(cells))
-    column = Column.fit(name, role, cells, bins=bins)
-    if column.levels or role == "kept":
+def _settled(column: Column) -> Column:
+    """A column without levels cannot be rewritten."""
+    if column.levels or column.role not in ("sanitized", "filled"):
         return column
-    if role == "filled":
+    if column.role == "filled":
         raise DripError(
-            f'"{name}" holds identifiers or free text, so it cannot be filled with made-up values. '
-            "Pass it through with --keep, or do without it."
+            f'"{column.name}" holds identifiers or free text, so it cannot be filled with made-up '
+            "values. Pass it through with --keep, or do without it."
         )
-    return Column(name, "identifier", column.kind)
-
-
-def _is_serial_number(name: Hashable, cells: pd.Series) -> bool:
-    """Whole numbers that never repeat, and that count up or are named like an identifier."""
-    if kind_of(cells) != "number":
-        return False
-    known = pd.to_numeric(cells.dropna()).astype("float64")
-    if len(known) < _FEWEST_SERIALS or (known % 1).any():
-        return False
-    if known.nunique() < _NEARLY_ALL * len(known):
-        return False
-    counts_up = np.ptp(known) < 2 * len(known)
-    return bool(counts_up or _IDENTIFIER_NAME.search(str(name)))
+    return Column(column.name, "identifier", column.kind)

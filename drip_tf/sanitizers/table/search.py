@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from drip_tf.auditing import Estimate
-from drip_tf.sanitizers.table.mechanism import Mechanism
 
-FIRST_LAMBDA1 = 20.0
-WARM_UP_ROUNDS = 2
+LEAST_LIFT = 0.5  # of the service's lift, under which the service counts as lost
 _MOST_TRIALS = 5
+_MOST_LOOSER_TRIALS = 2
 _LARGEST_STEP = 4.0  # by which λ1 is multiplied or divided
 _STEP_BACK = 2.5  # by which it is divided once the leak has shown a floor
 _NEAR_ENOUGH = 0.75  # a leak from this share of the target up to the target ends the search
@@ -20,53 +20,94 @@ _UNTOUCHED = 0.01  # share of changed cells under which there is no more utility
 _ALIKE = 0.02  # leaks closer than this cannot be told apart
 _CELL_WEIGHT = 0.3  # of the cells changed, against the service's information
 
+Model = TypeVar("Model")
+
+
+class Pace(NamedTuple):
+    """How a method answers to λ1."""
+
+    first: float  # the λ1 to start from
+    warm_up: int  # rounds of training before one is worth judging
+    power: float  # halving the leak takes about 2 ** power times the λ1
+
 
 @dataclass(frozen=True)
 class Trial:
-    """A λ1 that was tried. `utility` is the share kept of the service's information or of cells."""
+    """A λ1 that was tried."""
 
     lambda1: float
     leak: float
-    utility: float
+    utility: float  # the share kept of the service's information, or without one of the cells
     cells_changed: float
+    lift: float | None = None  # the share kept of the service's lead over guessing
 
 
 def search(
-    play: Callable[[float], Mechanism],
-    judge: Callable[[Mechanism, float], tuple[Trial, Estimate]],
+    play: Callable[[float], Model],
+    judge: Callable[[Model, float], tuple[Trial, Estimate]],
     *,
     aim: Callable[[Estimate], float],
-) -> tuple[Mechanism, float, list[Trial]]:
+    pace: Pace,
+) -> tuple[Model, float, list[Trial]]:
     """Steer λ1 until the leak is just under `aim`, which may depend on how sure the judge is."""
-    lambda1 = FIRST_LAMBDA1
-    for _ in range(WARM_UP_ROUNDS - 1):
-        play(lambda1)
-    mechanisms = []
+    models = []
     trials = []
-    for _ in range(_MOST_TRIALS):
-        mechanisms.append(play(lambda1))
-        trial, leak = judge(mechanisms[-1], lambda1)
+
+    def attempt(lambda1: float) -> float:
+        models.append(play(lambda1))
+        trial, leak = judge(models[-1], lambda1)
         trials.append(trial)
-        target = aim(leak)
-        untouched = trial.leak <= target and trial.cells_changed < _UNTOUCHED
-        near_enough = _NEAR_ENOUGH * target <= trial.leak <= target
-        if untouched or (near_enough and len(trials) > 1):
+        return aim(leak)
+
+    for _ in range(pace.warm_up - 1):
+        play(pace.first)
+    target = attempt(pace.first)
+    while len(trials) < _MOST_TRIALS and not _settled(trials, target, pace):
+        target = attempt(_next_lambda1(trials, target, pace))
+    # Where the limit costs the service, find out what a looser one would buy.
+    for _ in range(_MOST_LOOSER_TRIALS):
+        if not all(map(lost_the_service, trials)):
             break
-        lambda1 = _next_lambda1(trials, target)
+        attempt(min(trial.lambda1 for trial in trials) / _LARGEST_STEP)
     best = choose(trials, target)
-    return mechanisms[best], trials[best].lambda1, trials
+    return models[best], trials[best].lambda1, trials
 
 
-def _next_lambda1(trials: Sequence[Trial], target: float) -> float:
+def lost_the_service(trial: Trial) -> bool:
+    return trial.lift is not None and trial.lift < LEAST_LIFT
+
+
+def _settled(trials: Sequence[Trial], target: float, pace: Pace) -> bool:
+    last = trials[-1]
+    if last.leak > target:
+        return False
+    still_learning = pace.warm_up > 0 and len(trials) == 1
+    near_enough = last.leak >= _NEAR_ENOUGH * target and not still_learning
+    return near_enough or last.cells_changed < _UNTOUCHED
+
+
+def _next_lambda1(trials: Sequence[Trial], target: float, pace: Pace) -> float:
     # Where a larger λ1 bought nothing, the leak has a floor. Then see how much utility can be had
     # at that floor.
-    heavier = [trial.leak for trial in trials if trial.lambda1 >= 2 * FIRST_LAMBDA1]
+    heavier = [trial.leak for trial in trials if trial.lambda1 >= 2 * pace.first]
     if heavier and min(heavier) > max(_NO_GAIN * trials[0].leak, target):
         return min(trial.lambda1 for trial in trials) / _STEP_BACK
-    # The leak falls about as 1 / √λ1.
+    under = [trial for trial in trials if trial.leak <= target]
+    over = [trial for trial in trials if trial.leak > target]
+    if under and over:
+        strict = min(under, key=lambda trial: trial.lambda1)
+        mild = max(over, key=lambda trial: trial.lambda1)
+        if mild.lambda1 < strict.lambda1:
+            return _between(mild, strict, _NEXT_AIM * target)
     last = trials[-1]
-    step = (last.leak / (_NEXT_AIM * target)) ** 2
+    step = (last.leak / (_NEXT_AIM * target)) ** pace.power
     return last.lambda1 * float(np.clip(step, 1 / _LARGEST_STEP, _LARGEST_STEP))
+
+
+def _between(mild: Trial, strict: Trial, leak: float) -> float:
+    """Interpolate in 1 / λ1, and stay off both ends, which would teach nothing new."""
+    share = np.clip((leak - strict.leak) / (mild.leak - strict.leak), 0.15, 0.85)
+    return float(1 / (share / mild.lambda1 + (1 - share) / strict.lambda1))
 
 
 def choose(trials: Sequence[Trial], target: float) -> int:

@@ -14,7 +14,6 @@ from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
 from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer, begin_fit, finish_fit
-from drip_tf.sanitizers.table.search import WARM_UP_ROUNDS
 
 LAMBDAS = (1.0, 4.0, 16.0, 64.0, 256.0)
 _METRICS = {"auc": "AUC", "r2": "R²"}
@@ -40,7 +39,7 @@ def sweep(
             f"and needs {FEWEST_FOR_AUDIT} rows or more with a secret."
         )
     for lambda1 in sorted(lambdas):
-        mechanism = fitting.train(lambda1, rounds=WARM_UP_ROUNDS)
+        mechanism = fitting.train(lambda1, rounds=max(fitting.trainer.pace.warm_up, 1))
         model = clone(sanitizer).set_params(lambda1=lambda1, max_leak=None)
         finish_fit(model, fitting, mechanism, lambda1, [])
         models[f"lambda1-{lambda1:g}.drip"] = model
@@ -93,7 +92,7 @@ def _draw(points: list[dict[str, Any]], path: Path) -> None:
     axes.plot(points[0]["raw_leak"], utility["raw"], "ks", label="raw rows")
     if utility["guess"] is not None:
         axes.plot(0, utility["guess"], "kx", label="guessing")
-    axes.set_xlabel("Leak to a retrained attacker, on held-out rows (0 is guessing)")
+    axes.set_xlabel("Leak to an informed attacker, on held-out rows (0 is guessing)")
     axes.set_ylabel(utility["metric"], parse_math=False)
     axes.legend(loc="lower right", title="Bars are 95% intervals")
     figure.savefig(path, dpi=130)

@@ -15,13 +15,22 @@ class Tally:
     invalid: Counter[str] = field(default_factory=Counter)
     unknown: tuple[str, ...] = ()
     identifiers: tuple[str, ...] = ()
+    absent_groups: tuple[str, ...] = ()
+    in_index: tuple[str, ...] = ()
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.invalid + other.invalid,
             _union(self.unknown, other.unknown),
             _union(self.identifiers, other.identifiers),
+            _union(self.absent_groups, other.absent_groups),
+            _union(self.in_index, other.in_index),
         )
+
+    def forget(self, column: str) -> None:
+        """Say nothing of a column that the user expects to be left out."""
+        self.unknown = tuple(name for name in self.unknown if name != column)
+        self.identifiers = tuple(name for name in self.identifiers if name != column)
 
     def notices(self) -> list[str]:
         texts = []
@@ -34,6 +43,16 @@ class Tally:
         if self.identifiers:
             names = listing(self.identifiers)
             texts.append(f"left out identifiers and free text: {names}. {_FIT_AGAIN}")
+        if self.absent_groups:
+            texts.append(
+                f"the rows lack {listing(self.absent_groups)}, so each got noise of its own. If a "
+                "person has several, they leak more than the model's audit says. Add that column."
+            )
+        if self.in_index:
+            texts.append(
+                f"the index holds {listing(self.in_index)}, which the release must not pass on. "
+                "It is left out of the release's index."
+            )
         return texts
 
 

@@ -23,11 +23,13 @@ _LEAST_PROBABILITY = 1e-4  # keeps the divergence from a model that is sure fini
 class Teacher:
     """Gradient boosting, which on a small table is averaged with a linear model and a forest."""
 
-    def __init__(self, frame: pd.DataFrame, label: Secret, seed: int) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, label: Secret, seed: int, people: np.ndarray | None = None
+    ) -> None:
         self.features = Features(frame)
         self.label = label
         rows = self.features.transform(frame)
-        self.members = [Trained(Boosting(label.kind, seed), rows, label)]
+        self.members = [Trained(Boosting(label.kind, seed), rows, label, people)]
         self.votes = [1]
         if len(frame) < SMALL_TABLE:
             self.members.append(Trained(_linear_model(label), rows, label))

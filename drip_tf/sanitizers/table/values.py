@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,18 @@ from drip_tf.names import fold
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 DAY = 24 * 60 * MINUTE
+_LAST_MOMENT = 253_402_300_799_999_999  # of the year 9999, which as a float rounds into the next
 
-_KINDS = {
+Kind = Literal["text", "boolean", "whole", "number", "date"]
+
+_KINDS: dict[str, Kind] = {
     "boolean": "boolean",
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
     **dict.fromkeys(("datetime64", "datetime", "date"), "date"),
 }
 
 
-def kind_of(cells: pd.Series) -> str:
+def kind_of(cells: pd.Series) -> Kind:
     """Return "text", "boolean", "number" or "date". A pandas `category` is always text."""
     return _KINDS.get(types.infer_dtype(cells, skipna=True), "text")
 
@@ -43,7 +46,7 @@ def categories_of(cells: pd.Series) -> tuple[np.ndarray, list[str], list[Any]]:
     counts = np.bincount(codes + 1, minlength=len(spelled) + 1)[1:]
     merged = np.full(len(spelled) + 1, -1)  # the last entry serves the code −1
     code_of_key: dict[str, int] = {}
-    spellings = []
+    spellings: list[Any] = []
     for index in np.argsort(-counts, kind="stable"):
         value = spelled[index]
         if isinstance(value, np.generic):
@@ -73,19 +76,18 @@ def _microseconds(cells: pd.Series) -> np.ndarray:
     return np.where(np.isnat(moments), np.nan, moments.view("int64"))
 
 
-def date_unit(cells: pd.Series) -> int:
+def date_unit(microseconds: np.ndarray) -> int:
     """The largest step of which every date is a whole number."""
-    known = _microseconds(cells.dropna())
     for unit in (DAY, MINUTE, SECOND):
-        if not (known % unit).any():
+        if not (microseconds % unit).any():
             return unit
     return 1
 
 
-def as_numbers(cells: pd.Series, kind: str, unit: int) -> np.ndarray:
-    """NaN for a cell that is missing or is not of this kind."""
+def as_numbers(cells: pd.Series, kind: str) -> np.ndarray:
+    """NaN for a cell that is missing or is not of this kind. A date is microseconds since 1970."""
     if kind == "date":
-        return _microseconds(cells) / unit
+        return _microseconds(cells)
     if not types.is_numeric_dtype(cells):
         cells = pd.to_numeric(cells.astype(object), errors="coerce")
     return cells.to_numpy("float64", na_value=np.nan)
@@ -116,9 +118,9 @@ def _whole(number: np.ndarray) -> pd.arrays.IntegerArray:
     return pd.arrays.IntegerArray(np.nan_to_num(number).astype("int64"), np.isnan(number))
 
 
-def from_dates(number: np.ndarray, unit: int, dtype: Any) -> pd.Series:
-    microseconds = (np.nan_to_num(number) * unit).astype("int64")
-    moments = pd.Series(microseconds.view("datetime64[us]")).mask(np.isnan(number))
+def from_dates(microseconds: np.ndarray, unit: int, dtype: Any) -> pd.Series:
+    whole = np.minimum(np.nan_to_num(microseconds).astype("int64"), _LAST_MOMENT)
+    moments = pd.Series(whole.view("datetime64[us]")).mask(np.isnan(microseconds))
     zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
     if zone:
         summer_time = np.ones(len(moments), dtype=bool)

@@ -56,4 +56,4 @@ def barely_fitted():
 
 @pytest.fixture(scope="session")
 def model():
-    return _barely_fitted(_people(300), public="approved")
+    return _barely_fitted(_people(300), public="approved", method="chain", lambda1=50, steps=100)

@@ -148,8 +148,8 @@ def test_numpy_and_keras_choose_alike_on_the_same_noise(people):
     rows = schema.features(frame, np.random.default_rng(0))
     uniform = noise.uniform(500, LATENT + 3 * count, seed=0)
     core = Resampler(schema, tuple(network.get_weights()))
-    cells = schema.levels_and_ranks(frame, np.random.default_rng(0))
-    keep, level = core.choose(*cells, uniform[:, : core.noise_width])
+    cells = schema.encoded(frame, np.random.default_rng(0))
+    keep, level = core.choose(cells, uniform[:, : core.noise_width])
     own, drawn = rows[:, : schema.levels], schema.vectors(level, 0)[:, : schema.levels]
     expected = np.where(np.repeat(keep, np.diff(schema.starts), axis=1), own, drawn)
     trained = trainable_sanitizer(schema, network)({"raw": rows, "noise": ndtri(uniform)})[

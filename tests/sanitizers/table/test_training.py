@@ -17,7 +17,7 @@ from drip_tf.auditing import Estimate
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table import search
 from drip_tf.sanitizers.table.parts import split
-from drip_tf.sanitizers.table.sanitizer import METHODS, begin_fit
+from drip_tf.sanitizers.table.sanitizer import TERMS, begin_fit
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.sweep import sweep
@@ -26,11 +26,13 @@ from drip_tf.training import run as training
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 
 
-def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(people):
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["auto", "variational"])
+def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(people, method):
     with pytest.warns(DripWarning, match="600 rows cannot prove a leak under 0.1"):
-        sanitizer = TableSanitizer(private="sex", public="approved", steps=400, random_state=0).fit(
-            people(600)
-        )
+        sanitizer = TableSanitizer(
+            private="sex", public="approved", method=method, steps=400, random_state=0
+        ).fit(people(600))
     test = people(3000, seed=1)
     with pytest.warns(DripWarning, match="out-of-range"):
         report = audit(test, sanitizer.transform(test, seed=0), private="sex", public="approved")
@@ -43,6 +45,7 @@ def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(peo
     assert sanitizer.lambda1_ in [trial.lambda1 for trial in sanitizer.search_]
 
 
+@pytest.mark.slow
 def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit(people):
     frame = people(8000)[["job", "height", "income", "sex", "approved"]]
     sanitizer = TableSanitizer(
@@ -53,6 +56,7 @@ def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit
     assert auc.legacy > auc.raw - 0.03
 
 
+@pytest.mark.slow
 def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads_the_secret(people):
     train, test = (people(2000, seed).drop(columns=["since", "bonus"]) for seed in (0, 1))
     for frame in (train, test):
@@ -74,7 +78,7 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS[2:])
+@pytest.mark.parametrize("method", TERMS[1:])
 def test_every_privacy_term_steers_the_sanitizer(method):
     """Left to itself the game keeps the proxy. With the term's sign flipped it would, too."""
     rng = np.random.default_rng(0)
@@ -127,7 +131,7 @@ def test_a_number_whose_exact_values_tell_the_secret_is_never_released_exactly(
     assert (release["income"] == frame["income"]).mean() > 0.15
 
 
-def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(
+def test_the_same_seed_gives_the_same_file_and_an_interrupted_game_resumes(
     people, barely_fitted, tmp_path, monkeypatch
 ):
     frame, fits, fit = people(90), [], training.Game.fit
@@ -138,15 +142,17 @@ def test_the_same_seed_gives_the_same_file_and_an_interrupted_fit_resumes(
             raise KeyboardInterrupt
         return fit(*args, **kwargs)
 
-    barely_fitted(frame, public="approved").save(tmp_path / "whole.drip")
+    options = {"public": "approved", "method": "variational"}
+    barely_fitted(frame, **options).save(tmp_path / "whole.drip")
     monkeypatch.setattr(training.Game, "fit", stop_in_the_third_round)
     with pytest.raises(KeyboardInterrupt):
-        barely_fitted(frame, public="approved", checkpoint=tmp_path / "work")
-    barely_fitted(frame, public="approved", checkpoint=tmp_path / "work").save(
-        tmp_path / "resumed.drip"
-    )
+        barely_fitted(frame, **options, checkpoint=tmp_path / "work")
+    barely_fitted(frame, **options, checkpoint=tmp_path / "work").save(tmp_path / "resumed.drip")
     assert len(fits) == 4
     assert (tmp_path / "resumed.drip").read_bytes() == (tmp_path / "whole.drip").read_bytes()
+
+
+PACE = search.Pace(first=20.0, warm_up=2, power=2.0)
 
 
 def fake_search(leak_of):
@@ -154,7 +160,7 @@ def fake_search(leak_of):
         leak = leak_of(lambda1)
         return search.Trial(lambda1, leak, 1 / (1 + lambda1), 0.2), Estimate(leak, leak, leak)
 
-    return search.search(lambda lambda1: lambda1, judge, aim=lambda leak: 0.1)
+    return search.search(lambda lambda1: lambda1, judge, aim=lambda leak: 0.1, pace=PACE)
 
 
 @pytest.mark.parametrize("scale", [0.15, 0.5, 1.5])
@@ -165,7 +171,7 @@ def test_the_search_ends_just_under_the_limit(scale):
 
 
 def test_the_search_gives_up_no_utility_for_a_leak_that_will_not_fall():
-    assert fake_search(lambda value: 0.9 + 0.1 / value)[1] < search.FIRST_LAMBDA1
+    assert fake_search(lambda value: 0.9 + 0.1 / value)[1] < PACE.first
 
 
 def test_the_audits_rows_are_apart_from_those_of_training_and_of_the_search():

@@ -17,6 +17,7 @@ from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.parts import SMALL_TABLE
 from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.search import Pace
 from drip_tf.sanitizers.table.simulation import scramble
 from drip_tf.training import run as training
 
@@ -135,6 +136,8 @@ def compile_game(game: Game, schema: Schema, steps: int) -> None:
 class Player:
     """Trains one sanitizer further, round by round, each with a λ1 of its own."""
 
+    pace = Pace(first=20.0, warm_up=2, power=2.0)
+
     def __init__(
         self,
         population: Population,
@@ -154,7 +157,7 @@ class Player:
         self.latest: Mechanism | None = None
         self.rounds = 0
 
-    def play(self, lambda1: float) -> Mechanism:
+    def play(self, lambda1: float) -> Resampler:
         self.rounds += 1
         self.game.lambda1.assign(lambda1)
         in_intervals = self.steps % _ROUND_UNIT == 0
@@ -169,8 +172,9 @@ class Player:
         )
         schema = self.population.schema
         weights = tuple(np.array(weight) for weight in self.network.get_weights())
-        self.latest = Mechanism(schema, Resampler(schema, weights))
-        return self.latest
+        core = Resampler(schema, weights)
+        self.latest = Mechanism(schema, core)
+        return core
 
     def round_data(self) -> dict[str, np.ndarray]:
         population = self.population

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.schema import Schema
 
 LATENT = 8  # noise that all of a row's cells share, so that they can change together
@@ -24,16 +25,13 @@ class Resampler:
         """Shared noise, then noise for keeping each cell, then for its level."""
         return LATENT + 2 * len(self.schema.inputs)
 
-    def choose(
-        self, level: np.ndarray, rank: np.ndarray, uniform: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """f(x, noise): whether each cell is kept, and the level that it takes if not."""
+    def choose(self, rows: Encoded, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         count = len(self.schema.inputs)
         # With rows along the last axis, the steps over a column's few levels run on long vectors.
         uniform = np.ascontiguousarray(uniform.T)
         shared, for_keep, for_level = np.split(uniform, [LATENT, LATENT + count])
-        rows = self.schema.vectors(level, rank)
-        logits = self._logits(np.vstack([rows.T, 2 * shared - 1]))
+        vectors = self.schema.vectors(rows.level, rows.rank)
+        logits = self._logits(np.vstack([vectors.T, 2 * shared - 1]))
         keep = np.log(for_keep / (1 - for_keep)) < logits[:count]
         return keep.T, self._draw(logits[count:], for_level).T
 

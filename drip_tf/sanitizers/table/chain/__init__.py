@@ -1,0 +1,1 @@
+"""Chain coupling: a release that follows the raw rows' own distribution, whatever the secret."""

@@ -1,0 +1,64 @@
+"""From a row to its code, which stands for the service's score, and its cells, for the secrets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A small network that imitates the service and the teachers of the secrets.
+
+    A model file holds no code, so it cannot hold those models themselves.
+    """
+
+    starts: np.ndarray  # (columns,): where each column's levels start in `inflow`
+    inflow: np.ndarray  # (levels, hidden + outputs): what a level adds to each unit
+    last: np.ndarray  # (hidden, outputs)
+
+    def __call__(self, level: np.ndarray) -> np.ndarray:
+        """(rows, columns) levels to (rows, outputs) values between 0 and 1."""
+        places = (level + self.starts).T
+        total = self.inflow[places[0]]
+        for place in places[1:]:
+            total += self.inflow[place]
+        hidden = len(self.last)
+        return expit(np.maximum(total[:, :hidden], 0) @ self.last + total[:, hidden:])
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Divides the reader's outputs into regions. A row is in the one of the highest score."""
+
+    kernel: np.ndarray  # (outputs, regions)
+    bias: np.ndarray  # (regions,)
+
+    def __len__(self) -> int:
+        return len(self.bias)
+
+    def __call__(self, outputs: np.ndarray) -> np.ndarray:
+        return (outputs @ self.kernel + self.bias).argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Coder:
+    """Each secret has a run of cells: a blank one, its regions, and its levels if it is read."""
+
+    reader: Reader
+    codes: Partition
+    regions: tuple[Partition, ...]  # for each secret: rows that tell about the same of it
+    blanks: np.ndarray  # (secrets,): where each secret's cells start
+
+    def __call__(self, level: np.ndarray, secret: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's code, (rows,), and its cell for each secret, (secrets, rows).
+
+        A row that lacks any of the secrets is treated as if none were read.
+        """
+        outputs = self.reader(level)
+        cells = np.array([partition(outputs) for partition in self.regions])
+        if secret.shape[1]:
+            read = (secret >= 0).all(axis=1)
+            regions = [len(partition) for partition in self.regions]
+            cells = np.where(read, (secret + regions).T, cells)
+        return self.codes(outputs), cells + self.blanks[:, None] + 1

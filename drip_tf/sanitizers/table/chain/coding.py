@@ -1,0 +1,125 @@
+"""Learn the coder, and the mixing of its codes for any λ1."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from drip_tf.sanitizers.table.chain import mixing
+from drip_tf.sanitizers.table.chain.coder import Coder, Reader
+from drip_tf.sanitizers.table.chain.targets import SecretTargets, group_means, partition
+from drip_tf.sanitizers.table.encoded import Encoded
+from drip_tf.sanitizers.table.schema import Schema
+
+# Regions for a secret. Finer ones leave less to tell within a region, and change more cells.
+_REGIONS_PER_VALUE = 3
+_MOST_REGIONS = 40
+
+
+class Sample(NamedTuple):
+    """Training rows as the coder sees them, either all with their secrets read or all without."""
+
+    rows: np.ndarray  # their places in the population
+    code: np.ndarray
+    cells: np.ndarray  # (secrets, rows)
+    leans: list[np.ndarray]  # for each secret, (rows, values)
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A coder with the training rows that went through it."""
+
+    coder: Coder
+    cell_counts: list[int]  # of each secret
+    centres: np.ndarray  # (codes, outputs): each code's mean score, of unit variance in all
+    samples: list[Sample]
+
+    @classmethod
+    def fit(
+        cls,
+        schema: Schema,
+        reader: Reader,
+        rows: Encoded,
+        scores: np.ndarray,
+        secrets: list[SecretTargets],
+        *,
+        codes: int,
+        seed: int,
+    ) -> Self:
+        """The reader's outputs are the `scores`, then each secret's values."""
+        outputs = reader(rows.level)
+        start = scores.shape[1]
+        by_score = partition(outputs, slice(0, start), 1.0, codes, seed)
+        regions = []
+        for secret in secrets:
+            values = secret.expected.shape[1]
+            count = min(_REGIONS_PER_VALUE * (values + 1), _MOST_REGIONS)
+            own = slice(start, start + values)
+            regions.append(partition(outputs, own, secret.scale, count, seed))
+            start = own.stop
+        cell_counts = [1 + len(region) for region in regions]
+        for index, column in enumerate(schema.secrets):
+            cell_counts[index] += column.levels
+        coder = Coder(reader, by_score, tuple(regions), np.cumsum([0, *cell_counts[:-1]]))
+
+        code, cells = coder(rows.level, rows.secret[:, :0])
+        leans = [secret.lean(secret.expected) for secret in secrets]
+        samples = [Sample(np.arange(len(code)), code, cells, leans)]
+        if schema.secrets:
+            samples.append(_read_sample(coder, rows, secrets))
+        spread = max(float(scores.var(axis=0).sum()), 1e-12) ** 0.5
+        standard = (scores - scores.mean(axis=0)) / spread
+        centres = group_means(code, standard, np.zeros((len(by_score), scores.shape[1])))
+        return cls(coder, cell_counts, centres, samples)
+
+    def cell_leans(self, secret: int) -> np.ndarray:
+        """(the secret's cells, values): the mean lean in each."""
+        cells = np.concatenate([sample.cells[secret] for sample in self.samples])
+        leans = np.vstack([sample.leans[secret] for sample in self.samples])
+        nothing = np.zeros((self.cell_counts[secret], leans.shape[1]))
+        return group_means(cells - self.coder.blanks[secret], leans, nothing)
+
+    def mixing(self, lambda1: float) -> np.ndarray:
+        """(codes, cells, codes) logits of the released code, as `Chain` holds them."""
+        codes = len(self.centres)
+        # A released code that is unrelated to the row's own costs about 1.
+        cost = np.sum((self.centres[:, None] - self.centres) ** 2, axis=2) / 2
+        tables = [np.zeros((codes, count, codes)) for count in self.cell_counts]
+        # Rows with the secret read and rows without are each made private by themselves.
+        for read, sample in enumerate(self.samples):
+            leans = [self._leans_by_code(sample, secret) for secret in range(len(tables))]
+            base, tilts = self._solve(sample, leans, cost, lambda1)
+            for secret, table in enumerate(tables):
+                first_level = 1 + len(self.coder.regions[secret])
+                own = slice(first_level, None) if read else slice(1, first_level)
+                table[:, own] = leans[secret][:, own] @ tilts[secret]
+                if secret == 0:
+                    table[:, own] += base[:, None]
+        return np.concatenate(tables, axis=1).astype("float32")
+
+    def _leans_by_code(self, sample: Sample, secret: int) -> np.ndarray:
+        """(codes, the secret's cells, values). Within a cell, the lean still varies by code."""
+        codes = len(self.centres)
+        cells = self.cell_counts[secret]
+        pair = sample.code * cells + sample.cells[secret] - self.coder.blanks[secret]
+        prior = np.tile(self.cell_leans(secret), (codes, 1))
+        return group_means(pair, sample.leans[secret], prior).reshape(codes, cells, -1)
+
+    def _solve(
+        self, sample: Sample, leans: list[np.ndarray], cost: np.ndarray, lambda1: float
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        states = np.vstack([sample.code, sample.cells - self.coder.blanks[:, None]])
+        (code, *cells), counts = np.unique(states, axis=1, return_counts=True)
+        lean = np.hstack([table[code, cell] for table, cell in zip(leans, cells, strict=True)])
+        base, tilt = mixing.solve(code, lean, counts / counts.sum(), cost, lambda1)
+        ends = np.cumsum([table.shape[2] for table in leans])
+        return base, np.split(tilt, ends[:-1])
+
+
+def _read_sample(coder: Coder, rows: Encoded, secrets: list[SecretTargets]) -> Sample:
+    """The real rows, which come first, whose secrets are all known."""
+    true = [secret.true for secret in secrets]
+    readable = (rows.secret[: len(true[0])] >= 0).all(axis=1)
+    places = np.flatnonzero(readable & ~np.isnan(np.hstack(true)).any(axis=1))
+    code, cells = coder(rows.level[places], rows.secret[places])
+    return Sample(places, code, cells, [secret.lean(secret.true[places]) for secret in secrets])

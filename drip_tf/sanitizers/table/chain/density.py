@@ -1,0 +1,121 @@
+"""The distribution of rows, one column at a time, in NumPy: p(x_j | earlier columns, condition).
+
+Arrays have rows along their last axis, so that steps over a column's few levels run on long
+vectors.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+# Lower logits would give subnormal numbers, which processors multiply very slowly.
+LOWEST_LOGIT = -50.0
+
+
+class Step(NamedTuple):
+    """The weights that one column adds to those before it."""
+
+    units: slice  # the hidden units that it is first to use
+    from_known: np.ndarray  # to those units of the first layer, and then to the column's levels
+    second: np.ndarray
+    second_bias: np.ndarray
+    output: np.ndarray
+
+
+@dataclass(frozen=True)
+class Density:
+    """A masked network (MADE, Germain et al., 2015) with two hidden layers and a direct link.
+
+    Its input is a one-hot condition, then each column's level, one-hot. Hidden units are sorted by
+    the first column that may use them, so each layer can be filled in as the columns become known.
+    """
+
+    starts: np.ndarray  # (columns + 1,): where each column's levels start in the input
+    units: np.ndarray  # (columns + 1,): where the units start that each column is first to use
+    first: np.ndarray  # (hidden, inputs)
+    second: np.ndarray  # (hidden, hidden)
+    second_bias: np.ndarray  # (hidden, 1)
+    output: np.ndarray  # (levels, hidden)
+    direct: np.ndarray  # (levels, inputs)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        steps = []
+        for column, start in enumerate(self.starts[:-1]):
+            units = slice(*self.units[column : column + 2].tolist())
+            levels = slice(*(self.starts[column : column + 2] - self.starts[0]))
+            step = Step(
+                units,
+                from_known=np.vstack([self.first[units, :start], self.direct[levels, :start]]),
+                second=self.second[units, : units.stop].copy(),
+                second_bias=self.second_bias[units],
+                output=self.output[levels, : units.stop].copy(),
+            )
+            steps.append(step)
+        return steps
+
+    def check(self) -> None:
+        """Raise a ValueError if the arrays do not belong together, as in a damaged file."""
+        inputs = self.starts[-1]
+        levels = inputs - self.starts[0]
+        hidden = self.units[-1]
+        expected = [
+            (self.units, self.starts.shape),
+            (self.first, (hidden, inputs)),
+            (self.second, (hidden, hidden)),
+            (self.second_bias, (hidden, 1)),
+            (self.output, (levels, hidden)),
+            (self.direct, (levels, inputs)),
+        ]
+        if any(array.shape != shape for array, shape in expected):
+            raise ValueError("the density's weights do not fit together")
+
+
+class Walk:
+    """Rows on their way through the columns: ask for a column's `shares`, then `take` its level.
+
+    `condition` is (slots, rows): the inputs that are set for each row before any column is.
+    """
+
+    def __init__(self, density: Density, condition: np.ndarray) -> None:
+        rows = condition.shape[1]
+        self.density = density
+        self.rows = np.arange(rows)
+        self.known = np.zeros((density.starts[-1], rows), dtype="float32")
+        self.known[condition, self.rows] = 1
+        self.first = np.empty((density.units[-1], rows), dtype="float32")
+        self.second = np.empty_like(self.first)
+
+    def shares(self, column: int) -> np.ndarray:
+        """(levels, rows) probabilities, given the condition and the levels taken so far."""
+        step = self.density.steps[column]
+        usable = step.units.stop
+        new_units = len(step.second)
+        inflow = step.from_known @ self.known[: self.density.starts[column]]
+        np.maximum(inflow[:new_units], 0, out=self.first[step.units])
+        second = np.matmul(step.second, self.first[:usable], out=self.second[step.units])
+        second += step.second_bias
+        np.maximum(second, 0, out=second)
+        logits = inflow[new_units:]
+        logits += step.output @ self.second[:usable]
+        return softmax(logits)
+
+    def take(self, column: int, level: np.ndarray) -> None:
+        self.known[self.density.starts[column] + level, self.rows] = 1
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the first axis, in place."""
+    logits -= logits.max(axis=0)
+    np.maximum(logits, LOWEST_LOGIT, out=logits)
+    np.exp(logits, out=logits)
+    logits /= logits.sum(axis=0)
+    return logits
+
+
+def draw(weights: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """A level for each row, in proportion to the (levels, rows) weights."""
+    running = np.cumsum(weights, axis=0)
+    return (running[:-1] < uniform * running[-1]).sum(axis=0)

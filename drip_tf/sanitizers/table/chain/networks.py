@@ -1,0 +1,194 @@
+"""The chain's two networks in Keras, and their weights as the NumPy code reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from drip_tf.backend import keras
+from drip_tf.sanitizers.table.chain.density import Density
+
+ops = keras.ops
+
+_LARGEST_LOGIT = 40.0  # its exponential, summed over a column, fits single precision
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Something with a few levels, which a network reads or predicts.
+
+    `traits` is (levels, traits): smooth functions of the level, such as a bin's rank. What is
+    learned of one level carries over to its neighbours through them. `own` scales what is learned
+    of each level by itself.
+    """
+
+    traits: np.ndarray
+    own: float = 1.0
+
+    @property
+    def levels(self) -> int:
+        return len(self.traits)
+
+
+class Layout:
+    """Variables side by side: as one-hot levels, and as features, which add the traits."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        levels = [variable.levels for variable in variables]
+        traits = [variable.traits.shape[1] for variable in variables]
+        numbers = np.arange(len(variables))
+        self.starts = np.cumsum([0, *levels])
+        self.levels = int(self.starts[-1])
+        self.level_owner = np.repeat(numbers, levels)
+        self.feature_owner = np.concatenate([self.level_owner, np.repeat(numbers, traits)])
+        self.width = len(self.feature_owner)
+        self.own = np.repeat([variable.own for variable in variables], levels).astype("float32")
+        self.traits = block_diag(*(variable.traits for variable in variables)).astype("float32")
+        self.member = (self.level_owner[:, None] == numbers).astype("float32")
+        self.position = (np.arange(self.levels) - self.starts[self.level_owner]).astype("float32")
+
+    def one_hot(self, level: Any) -> Any:
+        """(rows, variables) to (rows, levels)."""
+        spread = ops.take(level, self.level_owner, axis=1)
+        return ops.cast(ops.equal(spread, self.position), "float32")
+
+    def features(self, one_hot: Any) -> Any:
+        return ops.concatenate([one_hot * self.own, ops.matmul(one_hot, self.traits)], axis=1)
+
+    def logits(self, features: Any) -> Any:
+        """The transpose of `features`: a score for each feature, to one for each level."""
+        by_level = features[:, : self.levels] * self.own
+        return by_level + ops.matmul(features[:, self.levels :], self.traits.T)
+
+    def by_level(self, kernel: np.ndarray) -> np.ndarray:
+        """A (features, outputs) kernel as the (levels, outputs) one that has the same effect."""
+        return self.own[:, None] * kernel[: self.levels] + self.traits @ kernel[self.levels :]
+
+
+class MaskedDense(keras.layers.Layer):
+    """A dense layer with only the connections that the (inputs, outputs) `mask` allows."""
+
+    def __init__(self, mask: np.ndarray, *, scale: float, generator: np.random.Generator) -> None:
+        super().__init__()
+        self.mask = mask.astype("float32")
+        fan_in = np.maximum(self.mask.sum(axis=0), 1)
+        start = scale * generator.normal(size=mask.shape) * self.mask / np.sqrt(fan_in)
+        self.kernel = self.add_weight(shape=mask.shape, initializer="zeros", name="kernel")
+        self.bias = self.add_weight(shape=mask.shape[1:], initializer="zeros", name="bias")
+        self.kernel.assign(start)
+
+    def call(self, inputs: Any) -> Any:
+        return ops.matmul(inputs, self.kernel * self.mask) + self.bias
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.kernel) * self.mask, np.array(self.bias)
+
+
+class DensityNetwork(keras.Model):
+    """From the levels of `conditions` and `columns` to minus the log-likelihood of the columns.
+
+    `prior` holds the logits at which training starts, and to which weight decay draws it back.
+    """
+
+    def __init__(
+        self,
+        conditions: Sequence[Variable],
+        columns: Sequence[Variable],
+        *,
+        prior: np.ndarray,
+        hidden: int,
+        generator: np.random.Generator,
+    ) -> None:
+        super().__init__()
+        self.given = Layout([*conditions, *columns])
+        self.asked = Layout(columns)
+        self.slots = len(conditions)
+        self.prior = prior.astype("float32")
+        # The first column that may use each input, and each hidden unit.
+        input_turn = np.maximum(self.given.feature_owner - self.slots + 1, 0)
+        self.unit_turn = np.arange(hidden) * len(columns) // hidden
+        output_turn = self.asked.feature_owner
+
+        def layer(source: np.ndarray, target: np.ndarray, scale: float) -> MaskedDense:
+            return MaskedDense(source[:, None] <= target, scale=scale, generator=generator)
+
+        self.first = layer(input_turn, self.unit_turn, 1.0)
+        self.second = layer(self.unit_turn, self.unit_turn, 1.0)
+        self.last = layer(self.unit_turn, output_turn, 0.1)
+        self.direct = layer(input_turn, output_turn, 0.0)
+        self.built = True
+
+    def call(self, level: Any) -> Any:
+        one_hot = self.given.one_hot(level)
+        features = self.given.features(one_hot)
+        hidden = ops.relu(self.second(ops.relu(self.first(features))))
+        logits = self.asked.logits(self.last(hidden) + self.direct(features)) + self.prior
+        logits = ops.clip(logits, -_LARGEST_LOGIT, _LARGEST_LOGIT)
+        totals = ops.matmul(ops.exp(logits), self.asked.member)
+        taken = one_hot[:, -self.asked.levels :]
+        return ops.sum(ops.log(totals), axis=1) - ops.sum(taken * logits, axis=1)
+
+    def density(self) -> Density:
+        """The same function in NumPy. Every row has one level of the first condition, so the
+        weights of those levels can carry the biases."""
+        first, first_bias = self.first.arrays()
+        second, second_bias = self.second.arrays()
+        last, last_bias = self.last.arrays()
+        direct, direct_bias = self.direct.arrays()
+        always = slice(0, self.given.starts[1])
+        first = self.given.by_level(first)
+        first[always] += first_bias
+        direct = self.given.by_level(direct)
+        direct[always] += last_bias + direct_bias
+        direct = self.asked.by_level(direct.T)
+        direct[:, always] += self.prior[:, None]
+        return Density(
+            starts=self.given.starts[self.slots :],
+            units=np.searchsorted(self.unit_turn, np.arange(len(self.asked.starts))),
+            first=np.ascontiguousarray(first.T),
+            second=np.ascontiguousarray(second.T),
+            second_bias=second_bias[:, None],
+            output=self.asked.by_level(last.T),
+            direct=direct,
+        )
+
+
+class ReaderNetwork(keras.Model):
+    """From a row's levels, followed by targets between 0 and 1, to the loss of predicting them."""
+
+    def __init__(
+        self,
+        columns: Sequence[Variable],
+        *,
+        outputs: int,
+        hidden: int,
+        generator: np.random.Generator,
+    ) -> None:
+        super().__init__()
+        self.given = Layout(columns)
+        self.count = len(columns)
+
+        def layer(inputs: int, units: int, scale: float) -> MaskedDense:
+            return MaskedDense(np.ones((inputs, units)), scale=scale, generator=generator)
+
+        self.first = layer(self.given.width, hidden, 1.0)
+        self.last = layer(hidden, outputs, 0.1)
+        self.direct = layer(self.given.width, outputs, 0.0)
+        self.built = True
+
+    def call(self, rows: Any) -> Any:
+        features = self.given.features(self.given.one_hot(rows[:, : self.count]))
+        logits = self.last(ops.relu(self.first(features))) + self.direct(features)
+        losses = ops.binary_crossentropy(rows[:, self.count :], logits, from_logits=True)
+        return ops.sum(losses, axis=1)
+
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """What each level adds to the hidden units and then to the outputs, and the last kernel."""
+        first, first_bias = self.first.arrays()
+        last, last_bias = self.last.arrays()
+        direct, direct_bias = self.direct.arrays()
+        inflow = self.given.by_level(np.hstack([first, direct]))
+        inflow[: self.given.starts[1]] += np.concatenate([first_bias, last_bias + direct_bias])
+        return inflow, last
