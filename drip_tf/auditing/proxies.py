@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.leak import measure, point
-from drip_tf.records.cells import as_levels, as_numbers, kind_of
+from drip_tf.records.cells import as_levels, as_numbers, is_free_text, kind_of
 from drip_tf.records.clues import Clues
 from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
@@ -55,7 +55,7 @@ def best_guess(
     """
     targets = _targets(secret)
     guesses = list(_guesses(column, targets, folds))
-    free_text = kind_of(column) == "text" and len(as_levels(column)[1]) > min(len(column) / 10, 100)
+    free_text = kind_of(column) == "text" and is_free_text(column)
     if closely or free_text:
         frame = column.to_frame("column")
         guesses.append(_ridge(Clues(frame, [secret], people).transform(frame), targets, folds))

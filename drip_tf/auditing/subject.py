@@ -40,8 +40,11 @@ class Subject(ABC):
         """Those who learn the slices of a numeric secret as classes."""
 
     @abstractmethod
-    def informed_team(self, secret: Secret) -> Team | None:
-        """The attackers who hold the sanitizer, or None if it is not at hand."""
+    def informed_team(self, secret: Secret, limit: float) -> Team | None:
+        """The attackers who hold the sanitizer, or None if it is not at hand.
+
+        `limit` is that of the verdict. They try hardest where they could still overturn a pass.
+        """
 
     @abstractmethod
     def stand_in(self, task: Secret) -> Any:

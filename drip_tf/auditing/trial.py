@@ -12,7 +12,7 @@ from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.proxies import order_leak, order_warning
-from drip_tf.auditing.report.data import RETRAINED, Attack, SecretAudit
+from drip_tf.auditing.report.data import DEFAULT_LIMIT, RETRAINED, Attack, SecretAudit
 from drip_tf.auditing.report.sections import Exposure
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject, as_column
@@ -60,7 +60,7 @@ class Trial:
         subject = self.subject
         split = subject.cohort.split(secret)
         informed_split = subject.cohort.informed_split(secret)
-        informed = subject.informed_team(secret)
+        informed = subject.informed_team(secret, self.max_leak or DEFAULT_LIMIT)
         proxies, attempts = subject.own_findings(secret)
         attempts = self._run(subject.retrained_team(secret), split, "one release") + attempts
         if informed is not None:

@@ -16,6 +16,7 @@ _NUMBERS = (
     "timedelta64",
     "timedelta",
 )
+_MOST_CATEGORIES = 100
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -60,6 +61,13 @@ def as_spellings(column: pd.Series) -> tuple[np.ndarray, list[object]]:
     except (TypeError, NotImplementedError):  # lists and dictionaries cannot be hashed
         codes, values = pd.factorize(column.map(str, na_action="ignore"))
     return codes, values.tolist()
+
+
+def is_free_text(column: pd.Series) -> bool:
+    """Whether text has too many values, or too many that occur once, to be read as categories."""
+    codes, _ = as_spellings(column)
+    counts = np.bincount(codes[codes >= 0])
+    return len(counts) > _MOST_CATEGORIES or np.count_nonzero(counts == 1) > len(column) / 10
 
 
 def _folded(value: object) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype
 
-from drip_tf.records.cells import as_numbers, as_spellings, kind_of
+from drip_tf.records.cells import as_numbers, as_spellings, is_free_text, kind_of
 from drip_tf.records.encoders import calendar
 
 Reading = Callable[[np.ndarray], np.ndarray]
@@ -33,10 +33,10 @@ class Details:
     def __init__(self, column: pd.Series) -> None:
         self.kind = kind_of(column)
         self.readings: dict[str, Reading] = {}
-        if len(as_spellings(column)[1]) <= FEW_VALUES:
-            return
         if self.kind == "text":
-            self.readings = _text_readings()
+            self.readings = _text_readings() if is_free_text(column) else {}
+            return
+        if len(as_spellings(column)[1]) <= FEW_VALUES:
             return
         numbers = as_numbers(column, self.kind)
         self.readings = _number_readings(_decimals(numbers[np.isfinite(numbers)]))
@@ -82,7 +82,6 @@ def _number_readings(decimals: int) -> dict[str, Reading]:
         "value": lambda numbers: numbers,
         "decimals": _decimals_written,
         "single precision": lambda numbers: _bounded(numbers).astype(np.float32) == numbers,
-        "last bit": lambda numbers: numbers.view(np.int64) % 2,
         "first digit": _first_digit,
     }
     for place in range(max(_DIGITS, decimals + 3)):

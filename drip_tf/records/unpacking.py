@@ -6,14 +6,13 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from drip_tf.records.cells import as_spellings, kind_of
+from drip_tf.records.cells import as_spellings, is_free_text, kind_of
 
 Unpack = Callable[[pd.Series], dict[str, pd.Series]]
 
 _MOST_PARTS = 2048  # of a list, which is as long as the usual embeddings are
 _MOST_NUMBERS_IN_PROSE = 12
 _PROBED_CELLS = 200
-_FEW_SPELLINGS = 25  # a column with no more is read whole, as categories
 _NUMBER = re.compile(r"[-+]?\d{1,17}(?:\.\d+)?(?:e[-+]\d\d)?")
 _SEQUENCES = (list, tuple, np.ndarray)
 
@@ -31,7 +30,7 @@ def unpacker(column: pd.Series) -> tuple[Unpack | None, bool]:
     kind = kind_of(column)
     if kind == "date":
         return _zone, True
-    if kind == "text" and len(as_spellings(column)[1]) > _FEW_SPELLINGS:
+    if kind == "text" and is_free_text(column):
         with_numbers = np.mean([bool(_NUMBER.search(str(cell))) for cell in probes])
         if with_numbers > 0.1:
             return _numbers_in_text, True

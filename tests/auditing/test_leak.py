@@ -5,10 +5,9 @@ from scipy.stats import norm, spearmanr
 from sklearn.metrics import roc_auc_score
 
 from drip_tf import DripError
+from drip_tf.auditing.leak import measure, point, strongest
+from drip_tf.auditing.statistics import gini, rank_correlation
 from drip_tf.records.estimate import Estimate
-from drip_tf.auditing.leak import measure
-from drip_tf.auditing.leak import point
-from drip_tf.auditing.leak import strongest
 from drip_tf.records.secrets import Secret
 
 
@@ -127,3 +126,30 @@ def test_labels_of_any_type_are_classes_or_numbers(values, classes):
 def test_one_class_is_refused():
     with pytest.raises(DripError, match="only one class"):
         Secret.of(["a", "A ", None])
+
+
+@pytest.mark.parametrize("statistic", [gini, rank_correlation])
+def test_a_rows_influence_is_what_leaving_it_out_changes(statistic):
+    truth, score = noisy_scores(600, 1.0)
+    truth = truth == 1 if statistic is gini else (truth + np.arange(600) % 7).astype(float)
+    value, influence = statistic(truth, score.round(1))
+    left_out = [statistic(np.delete(truth, i), np.delete(score.round(1), i))[0] for i in range(40)]
+    np.testing.assert_allclose(value - np.array(left_out), influence[:40], atol=5e-5)
+
+
+def test_the_worst_of_twenty_classes_of_noise_is_rarely_shown_to_leak():
+    generator = np.random.default_rng(0)
+    secret = Secret.of([f"class {number % 20}" for number in range(2000)])
+    scores = generator.normal(size=(60, 2000, 20))
+    leaks = [measure(secret, noise) for noise in scores]
+    assert np.mean([leak.low > 0 for leak in leaks]) <= 0.07
+    luckiest = np.mean([point(secret, noise) for noise in scores])
+    assert np.mean([leak.value for leak in leaks]) < luckiest / 2
+
+
+def test_a_class_too_rare_to_be_cleared_still_counts_if_it_is_plainly_exposed():
+    truth = np.repeat(["a", "b", "c"], [1480, 1480, 40])
+    scores = np.random.default_rng(0).normal(size=(3000, 3))
+    assert measure(Secret.of(truth), scores).high < 0.12
+    scores[:, 2] += 4 * (truth == "c")
+    assert measure(Secret.of(truth), scores).low > 0.9

@@ -100,7 +100,7 @@ class ImageSubject(Subject):
     def band_attackers(self) -> Attackers:
         return {name: _SliceLearner(self, name) for name in ("linear", "cnn")}
 
-    def informed_team(self, secret: Secret) -> Team | None:
+    def informed_team(self, secret: Secret, limit: float) -> Team | None:
         if self.holder is None:
             return None
         record = search.teaching_records(self.cohort, secret)

@@ -1,7 +1,7 @@
 """The informed attacker: it holds the sanitizer, and releases its labelled records again and again.
 
-Each round brings a new release. Boosting and a neural network go on learning from it, until their
-score on people whom they do not learn from stops rising.
+Each round has four times as many releases as the one before. The attacker goes on until its score
+on people whom it does not learn from stops rising.
 """
 
 from collections.abc import Sequence
@@ -12,18 +12,26 @@ from sklearn.linear_model import Ridge
 
 from drip_tf.auditing.folds import Draw, Learner, Predictor, Rows, Split
 from drip_tf.auditing.informed.ensemble import Ensemble, correlations
-from drip_tf.auditing.informed.members import GrowingTrees, Sample, best_ridge
+from drip_tf.auditing.informed.members import Sample, Trees, best_ridge
 from drip_tf.auditing.informed.soft_labels import SoftLabels
+from drip_tf.auditing.report.data import DEFAULT_LIMIT
 from drip_tf.records.learners import Trained, validation_rows
 from drip_tf.records.splits import FEWEST_ROWS
 
-MOST_ROUNDS = 12
-_ROUND_ROWS = 120_000
-_CHECK_ROWS = 25_000
-_MOST_VALUES = 25_000_000  # rows × features of a round, which bounds the memory of a wide table
-_MOST_DRAWS = 12  # of a record in one round; on few records more teach nothing new
-_LEAST_GAIN = 0.003  # in the correlation with the targets, over the last two rounds
-_SHARE_OF_TRUTH = 0.3  # in a target; the rest is the guess from the raw record
+MOST_ROUNDS = 4
+_USUAL_ROUNDS = 3  # the fourth takes minutes, and is played only if it could change the verdict
+_GROWTH = 4
+_FIRST_ROWS = 60_000
+_FIRST_DRAWS = 4  # at most, of each record
+_CHECK_ROWS = 30_000
+_CHECK_DRAWS = 16
+_BATCH_ROWS = 120_000  # released at once
+_BATCH_VALUES = 20_000_000  # rows × features of those, which bounds the memory of a wide table
+_TREE_VALUES = 15_000_000  # that boosting learns from in the usual rounds, which bounds their time
+_LAST_ROUND = 2.5  # times that
+_LEAST_GAIN = 0.003  # of a round, in the correlation with the targets
+_CLEAR_GAIN = 0.01
+_SHARE_OF_TRUTH = 0.15  # in a target; the rest is the guess from the raw record
 _CLEAR_EVIDENCE = 3  # standard errors
 
 
@@ -32,7 +40,7 @@ class Informed(Learner):
     """`raw` holds every record's raw features, and `categories` the release's runs of indicators.
 
     `labels` keeps the soft labels, for a search that attacks many sanitizers of the same records.
-    After training, `cut_short` says whether the score was still rising in the last round allowed.
+    After training, `cut_short` says whether the score was still clearly rising at the end.
     """
 
     raw: np.ndarray
@@ -40,6 +48,7 @@ class Informed(Learner):
     categories: Sequence[range] = ()
     seed: int = 0
     rounds: int = MOST_ROUNDS
+    limit: float = DEFAULT_LIMIT
     labels: dict[tuple[object, ...], SoftLabels] = field(default_factory=dict)
     cut_short: bool = field(default=False, init=False)
 
@@ -54,80 +63,89 @@ class Informed(Learner):
         key = (secret.name, secret.classes, records.tobytes())
         if key not in self.labels:
             self.labels[key] = SoftLabels.of(self.raw[records], secret, people, self.seed)
+        labels = self.labels[key]
         held = validation_rows(secret.values, people, self.seed)
-        supply = _Supply(rows.fresh, records, rows.features.shape[1], self.is_random, self.seed)
-        ensemble = Ensemble(self.labels[key], len(secret.classes or ()))
-        self.cut_short |= self._learn(ensemble, supply, held, people)
-        return ensemble
+        width = rows.features.shape[1]
+        supply = _Supply(rows.fresh, records, np.flatnonzero(~held), width, self.seed)
+        validation = _Supply(rows.fresh, records, np.flatnonzero(held), width, self.seed)
+        taught, features = supply.batch(self._rows(supply, _FIRST_ROWS, _FIRST_DRAWS))
+        checked, check_features = validation.batch(
+            self._rows(validation, _CHECK_ROWS, _CHECK_DRAWS)
+        )
 
-    def _learn(
-        self, ensemble: Ensemble, supply: "_Supply", held: np.ndarray, people: np.ndarray
-    ) -> bool:
-        """Train round by round, and return whether the last round still helped."""
-        labels = ensemble.labels
-        learners = np.flatnonzero(~held)
-        checked, check_features = supply.release(np.flatnonzero(held), _CHECK_ROWS)
-        taught, features = supply.release(learners, _ROUND_ROWS)
-
-        def trees() -> GrowingTrees:
-            return GrowingTrees(self.categories, len(learners), self.seed)
-
+        trees = Trees(self.categories, len(supply.places), self.seed)
         surprise = labels.truth - labels.guess
-        beyond = _shows_more_than_raw(
-            trees(),
+        reads_secret = _shows_more_than_raw(
+            trees,
             Sample(features, surprise[taught]),
             Sample(check_features, surprise[checked]),
             people[checked],
         )
-        targets = labels.mixed(1.0 if beyond else _SHARE_OF_TRUTH)
+        targets = labels.mixed(1.0 if reads_secret else _SHARE_OF_TRUTH)
+        first = Sample(features, targets[taught])
         check = Sample(check_features, targets[checked])
-        ensemble.begin(Sample(features, targets[taught]), check, trees, self.seed)
-        scores = [ensemble.score]
-        while len(scores) < self.rounds:
-            if self.is_random or len(learners) > len(taught):
-                taught, features = supply.release(learners, _ROUND_ROWS)
-            ensemble.learn(Sample(features, targets[taught]), check)
-            scores.append(ensemble.score)
-            if len(scores) > 2 and scores[-1] - scores[-3] < _LEAST_GAIN:
-                return False
-        return True
+        ensemble = Ensemble(labels, len(secret.classes or ()), trees, first, check)
+        self._go_on(ensemble, supply, targets)
+        return ensemble
+
+    def _rows(self, supply: "_Supply", wanted: int, draws: int) -> int:
+        return min(wanted, len(supply.places) * (draws if self.is_random else 1))
+
+    def _go_on(self, ensemble: Ensemble, supply: "_Supply", targets: np.ndarray) -> None:
+        score = ensemble.settle()
+        gain = 0.0
+        for count in range(2, self.rounds + 1):
+            affordable = _TREE_VALUES // ensemble.values_a_row
+            if count > _USUAL_ROUNDS:
+                # A correlation is a little under the leak, so over the limit the verdict is settled.
+                if gain < _CLEAR_GAIN or score > self.limit:
+                    break
+                affordable = int(affordable * _LAST_ROUND)
+            wanted = min(_GROWTH * supply.released, affordable)
+            if not self.is_random:
+                wanted = min(wanted, len(supply.places))
+            if wanted < 1.2 * supply.released:
+                continue
+            while supply.released < wanted:
+                taught, features = supply.batch(wanted - supply.released)
+                ensemble.add(Sample(features, targets[taught]))
+            previous = score
+            score = ensemble.settle()
+            gain = score - previous
+            if gain < _LEAST_GAIN:
+                break
+        self.cut_short |= self.is_random and gain >= _CLEAR_GAIN
 
 
 class _Supply:
-    """New releases of the attacker's records."""
+    """New releases of the records at these `places` among `records`, each in its turn."""
 
     def __init__(
-        self, fresh: Draw, records: np.ndarray, width: int, is_random: bool, seed: int
+        self, fresh: Draw, records: np.ndarray, places: np.ndarray, width: int, seed: int
     ) -> None:
         self.fresh = fresh
         self.records = records
-        self.most_rows = _MOST_VALUES // width
-        self.most_draws = _MOST_DRAWS if is_random else 1
-        self.generator = np.random.default_rng(seed)
+        self.places = np.random.default_rng(seed).permutation(places)
+        self.largest_batch = min(_BATCH_ROWS, _BATCH_VALUES // width)
+        self.released = 0
 
-    def release(self, among: np.ndarray, wanted: int) -> tuple[np.ndarray, np.ndarray]:
-        """About `wanted` rows: their places among the records, and their features."""
-        count = min(wanted, self.most_rows, self.most_draws * len(among))
-        places = np.resize(self.generator.permutation(among), count)
+    def batch(self, wanted: int) -> tuple[np.ndarray, np.ndarray]:
+        """Up to `wanted` rows: their places among the records, and their features."""
+        turns = self.released + np.arange(min(wanted, self.largest_batch))
+        places = self.places[turns % len(self.places)]
+        self.released += len(places)
         return places, self.fresh(self.records[places])
 
 
-def _shows_more_than_raw(
-    trees: GrowingTrees, lesson: Sample, check: Sample, people: np.ndarray
-) -> bool:
+def _shows_more_than_raw(trees: Trees, lesson: Sample, check: Sample, people: np.ndarray) -> bool:
     """Whether the release predicts where the guess from the raw record is wrong.
 
     It does if the sanitizer reads the secret. Soft labels would then teach the wrong thing.
     """
-    rows = slice(_CHECK_ROWS * 2)
-    linear = best_ridge(Sample(lesson.features[rows], lesson.targets[rows]), check)
-    prediction = linear.predict(check.features).reshape(check.targets.shape)
-    question = int(np.argmax(correlations(prediction, check.targets)))
-    boosted = trees.learn(
-        Sample(trees.compact(lesson.features[rows]), lesson.targets[rows, question]),
-        Sample(trees.compact(check.features), check.targets[:, question]),
-        np.zeros(len(check.targets)),
-    )
-    guess = boosted + prediction[:, question]
+    linear = best_ridge(lesson, check).predict(check.features).reshape(check.targets.shape)
+    question = int(np.argmax(correlations(linear, check.targets)))
+    compact = Sample(trees.compact(check.features), check.targets)
+    boosted = trees.fit(Sample(trees.compact(lesson.features), lesson.targets), compact, question)
+    guess = boosted.predict(compact.features) + linear[:, question]
     products = np.bincount(people, (guess - guess.mean()) * check.targets[:, question])
     return bool(products.sum() > _CLEAR_EVIDENCE * np.sqrt(np.sum(products**2)))

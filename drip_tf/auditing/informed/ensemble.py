@@ -1,46 +1,64 @@
 """The informed attacker's model."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import nnls
+from sklearn.ensemble import HistGradientBoostingRegressor
 
-from drip_tf.auditing.informed.members import GrowingNetwork, GrowingTrees, Sample, best_ridge
+from drip_tf.auditing.informed.members import GrowingNetwork, Sample, Trees, best_ridge
 from drip_tf.auditing.informed.soft_labels import SoftLabels
 
 _BOOSTED_QUESTIONS = 3  # each costs trees of its own; the network answers all the others
-_LEAST_WEIGHT = 0.05
+_LEAST_WEIGHT = 0.05  # a few validation people can miss a leak by luck, so no member is silenced
 
 
 class Ensemble:
-    """A linear model, a network and boosting, weighted by how they do on the validation people."""
+    """A linear model, a network and boosting, weighted by how they do on `check`.
 
-    def __init__(self, labels: SoftLabels, classes: int) -> None:
+    `classes` is 0 for a number. Call `add` with each batch of releases, and `settle` after a round.
+    """
+
+    def __init__(
+        self, labels: SoftLabels, classes: int, trees: Trees, first: Sample, check: Sample
+    ) -> None:
         self.labels = labels
         self.classes = classes
-
-    def begin(
-        self, lesson: Sample, check: Sample, new_trees: Callable[[], GrowingTrees], seed: int
-    ) -> None:
-        """The first round, which also settles which questions are worth trees."""
-        self.ridge = best_ridge(lesson, check)
-        self.network = GrowingNetwork(seed)
-        self.network.learn(lesson, check)
+        self.trees = trees
+        self.check = check
+        self.ridge = best_ridge(first, check)
+        self.network = GrowingNetwork(trees.seed)
+        self.network.learn(first, check)
         promise = correlations(self.network.predict(check.features), check.targets)
-        chosen = np.argsort(-promise, kind="stable")[:_BOOSTED_QUESTIONS]
-        self.trees = {int(question): new_trees() for question in chosen}
-        self.checked = {question: np.zeros(len(check.targets)) for question in self.trees}
-        self._grow(lesson, check)
+        self.questions = np.argsort(-promise, kind="stable")[:_BOOSTED_QUESTIONS]
+        self._compact_check = self._for_trees(check)
+        self._kept = [self._for_trees(first)]
+        self._boosted: dict[int, HistGradientBoostingRegressor] = {}
 
-    def learn(self, lesson: Sample, check: Sample) -> None:
-        self.network.learn(lesson, check)
-        self._grow(lesson, check)
+    @property
+    def values_a_row(self) -> int:
+        """What each further row costs the trees."""
+        return self._kept[0].features.shape[1] * len(self.questions)
+
+    def add(self, lesson: Sample) -> None:
+        self.network.learn(lesson, self.check)
+        self._kept.append(self._for_trees(lesson))
+
+    def settle(self) -> float:
+        """Grow the trees anew on all releases so far, and return the score on `check`."""
+        lesson = Sample(
+            np.vstack([sample.features for sample in self._kept]),
+            np.vstack([sample.targets for sample in self._kept]),
+        )
+        self._kept = [lesson]
+        for index, question in enumerate(self.questions):
+            self._boosted[question] = self.trees.fit(lesson, self._compact_check, index)
+        members = self._members(self.check.features)
+        weights = nnls(members.reshape(-1, members.shape[-1]), self.check.targets.ravel())[0]
+        self.weights = weights + _LEAST_WEIGHT
+        by_question = correlations(members @ self.weights, self.check.targets)
+        return float(by_question[self.questions].mean())
 
     def predict(self, features: np.ndarray) -> np.ndarray:
-        compact = self._compact(features)
-        boosted = {question: trees.predict(compact) for question, trees in self.trees.items()}
-        answers = self._members(features, boosted) @ self.weights
-        answers = self.labels.mean + self.labels.scale * answers
+        answers = self.labels.mean + self.labels.scale * (self._members(features) @ self.weights)
         if not self.classes:
             return answers[:, 0]
         scores = np.zeros((len(features), self.classes))
@@ -49,32 +67,16 @@ class Ensemble:
             scores[:, 0] = 1 - scores[:, 1]
         return scores
 
-    def _grow(self, lesson: Sample, check: Sample) -> None:
-        """Add trees, weigh the members anew, and note the score."""
-        taught = self._compact(lesson.features)
-        checked = self._compact(check.features)
-        for question, trees in self.trees.items():
-            self.checked[question] = trees.learn(
-                Sample(taught, lesson.targets[:, question]),
-                Sample(checked, check.targets[:, question]),
-                self.checked[question],
-            )
-        members = self._members(check.features, self.checked)
-        weights = nnls(members.reshape(-1, members.shape[-1]), check.targets.ravel())[0]
-        # A few validation people can miss a leak by luck, so no member is silenced altogether.
-        self.weights = weights + _LEAST_WEIGHT
-        by_question = correlations(members @ self.weights, check.targets)
-        self.score = float(np.sort(by_question)[-_BOOSTED_QUESTIONS:].mean())
+    def _for_trees(self, sample: Sample) -> Sample:
+        return Sample(self.trees.compact(sample.features), sample.targets[:, self.questions])
 
-    def _compact(self, features: np.ndarray) -> np.ndarray:
-        return next(iter(self.trees.values())).compact(features)
-
-    def _members(self, features: np.ndarray, boosted: dict[int, np.ndarray]) -> np.ndarray:
+    def _members(self, features: np.ndarray) -> np.ndarray:
         """(rows, questions, members). The network stands in where a question has no trees."""
         network = self.network.predict(features)
+        compact = self.trees.compact(features)
         trees = network.copy()
-        for question, prediction in boosted.items():
-            trees[:, question] = prediction
+        for question, model in self._boosted.items():
+            trees[:, question] = model.predict(compact)
         linear = self.ridge.predict(features).reshape(network.shape)
         return np.stack([linear, network, trees], axis=-1)
 

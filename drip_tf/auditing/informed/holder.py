@@ -17,11 +17,18 @@ _PROBED_RECORDS = 500
 class Holder:
     """Releases any of `records`, as often as asked. `sanitizer` has `transform`, or is a function.
 
-    `read` checks what it returns, and brings that into the form of the audited release.
+    `read` checks what it returns, and brings that into the form of the audited release. `own` says
+    that it is one of DRIP's, which gives each copy of a record noise of its own.
     """
 
     def __init__(
-        self, sanitizer: Any, records: Records, read: Callable[[Any], Any], seed: int
+        self,
+        sanitizer: Any,
+        records: Records,
+        read: Callable[[Any], Any],
+        seed: int,
+        *,
+        own: bool = False,
     ) -> None:
         self._function = getattr(sanitizer, "transform", sanitizer)
         if not callable(self._function):
@@ -30,6 +37,7 @@ class Holder:
                 f"not {type(sanitizer).__name__}. Open a model file with drip_tf.load."
             )
         self._takes_seed = self._function is not sanitizer and _has_seed(self._function)
+        self._own = own or hasattr(sanitizer, "audit_")
         self._records = records
         self._read = read
         self._generator = np.random.default_rng([seed, 1])
@@ -37,6 +45,9 @@ class Holder:
 
     def release(self, record: np.ndarray) -> Any:
         """A release of these records, in this order. One that repeats gets new noise each time."""
+        if self._own:
+            release = self._call(record)
+            return release.reset_index(drop=True) if isinstance(release, pd.DataFrame) else release
         draw = pd.Series(record).groupby(record).cumcount().to_numpy()
         # Each draw is a call of its own, in a new order, so that a function with a fixed seed
         # or a rule about repeated rows still gives independent releases.

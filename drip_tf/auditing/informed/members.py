@@ -1,4 +1,4 @@
-"""Regressors that go on learning from one new release after another, in flat memory."""
+"""The regressors that the informed attacker is made of."""
 
 import copy
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 
-_TREES_A_ROUND = 50
-_PEOPLE_A_LEAF = 300
+_MOST_TREES = 120
+_ROWS_A_LEAF = 2000
+_PEOPLE_A_LEAF = 50  # however often they are released, few people bear out few leaves
 _FEWEST_LEAVES = 6
-_MOST_LEAVES = 80
+_MOST_LEAVES = 500  # what is left after a good sanitizer lies in rare combinations of values
+_MANY_ROWS = 100_000
 _HIDDEN = (128, 64)
-_CHECKS_A_ROUND = 4  # of the network, which can learn a few hundred people by heart within one
+_CHECKS_A_BATCH = 3  # of the network, which can learn a few hundred people by heart within one
 _FEWEST_STEPS = 60  # between two checks
 _RIDGES = (0.001, 0.03, 0.3, 3.0)  # for each row
 _RIDGE_ROWS = 50_000
@@ -40,14 +42,13 @@ def best_ridge(lesson: Sample, check: Sample) -> Ridge:
     return min(models, key=lambda model: check.error(model.predict(check.features).reshape(shape)))
 
 
-class GrowingTrees:
-    """Boosting for one question. Each round's trees learn what the earlier ones left."""
+class Trees:
+    """Boosting, for rows of this many `people`. `categories` are the features' runs of indicators."""
 
     def __init__(self, categories: Sequence[range], people: int, seed: int) -> None:
         self.categories = [span for span in categories if len(span) > 2]
         self.people = people
         self.seed = seed
-        self.stages: list[HistGradientBoostingRegressor] = []
 
     def compact(self, features: np.ndarray) -> np.ndarray:
         """Indicators as one code for each column, on which trees split faster and better."""
@@ -58,38 +59,33 @@ class GrowingTrees:
         ]
         return np.column_stack([*codes, np.delete(features, spanned, axis=1)])
 
-    def learn(self, lesson: Sample, check: Sample, so_far: np.ndarray) -> np.ndarray:
-        """Both samples are compact. `so_far` is the prediction for `check`; return the new one."""
+    def fit(self, lesson: Sample, check: Sample, question: int) -> HistGradientBoostingRegressor:
+        """Both samples are compact."""
         rows = len(lesson.targets)
         draws = max(rows // self.people, 1)
-        stage = HistGradientBoostingRegressor(
-            learning_rate=0.15 if len(self.stages) < 2 else 0.08,
-            max_iter=_TREES_A_ROUND,
-            max_leaf_nodes=int(
-                np.clip(self.people // _PEOPLE_A_LEAF, _FEWEST_LEAVES, _MOST_LEAVES)
-            ),
-            min_samples_leaf=int(np.clip(self.people // 40, 2, 25)) * draws,
-            l2_regularization=10 * draws,
-            max_features=0.5,
+        leaves = min(max(rows // _ROWS_A_LEAF, 31), self.people // _PEOPLE_A_LEAF)
+        model = HistGradientBoostingRegressor(
+            learning_rate=0.18 if rows > _MANY_ROWS else 0.1,
+            max_iter=_MOST_TREES,
+            max_leaf_nodes=int(np.clip(leaves, _FEWEST_LEAVES, _MOST_LEAVES)),
+            min_samples_leaf=max(min(self.people // 20, 20), 2 * draws),
+            l2_regularization=8 * draws,
+            max_features=0.4,
             categorical_features=list(range(len(self.categories))) or None,
             early_stopping=True,
-            n_iter_no_change=5,
-            random_state=self.seed + len(self.stages),
+            n_iter_no_change=12,
+            random_state=self.seed,
         )
-        left = lesson.targets - self.predict(lesson.features)
-        stage.fit(lesson.features, left, X_val=check.features, y_val=check.targets - so_far)
-        improved = so_far + stage.predict(check.features)
-        if check.error(improved) >= check.error(so_far):
-            return so_far
-        self.stages.append(stage)
-        return improved
-
-    def predict(self, compact: np.ndarray) -> np.ndarray:
-        return sum((stage.predict(compact) for stage in self.stages), np.zeros(len(compact)))
+        return model.fit(
+            lesson.features,
+            lesson.targets[:, question],
+            X_val=check.features,
+            y_val=check.targets[:, question],
+        )
 
 
 class GrowingNetwork:
-    """Two hidden layers, with an output for each question. It keeps its best weights."""
+    """Goes on learning from one batch of releases after another, and keeps its best weights."""
 
     def __init__(self, seed: int) -> None:
         self.generator = np.random.default_rng(seed)
@@ -98,15 +94,15 @@ class GrowingNetwork:
         )
         self.best = self.model
         self.best_error = np.inf
-        self.rounds = 0
+        self.lessons = 0
 
     def learn(self, lesson: Sample, check: Sample) -> None:
         rows = len(lesson.targets)
-        # Larger batches from round to round quieten the steps, as a falling learning rate would.
-        batch = int(np.clip(rows // 400, min(rows, 16), 256)) * 2 ** min(self.rounds, 3)
+        # Ever larger batches quieten the steps, as a falling learning rate would.
+        batch = int(np.clip(rows // 400, min(rows, 16), 256)) * 2 ** min(self.lessons // 2, 3)
         self.model.set_params(batch_size=min(batch, rows))
-        length = max(rows // _CHECKS_A_ROUND, _FEWEST_STEPS * min(batch, rows, 64))
-        order = np.resize(self.generator.permutation(rows), (_CHECKS_A_ROUND, length))
+        length = max(rows // _CHECKS_A_BATCH, _FEWEST_STEPS * min(batch, rows, 64))
+        order = np.resize(self.generator.permutation(rows), (_CHECKS_A_BATCH, length))
         for part in order:
             targets = lesson.targets[part]
             self.model.partial_fit(lesson.features[part], targets.squeeze())
@@ -114,7 +110,7 @@ class GrowingNetwork:
             if error < self.best_error:
                 self.best_error = error
                 self.best = copy.deepcopy(self.model)
-        self.rounds += 1
+        self.lessons += 1
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         return self.best.predict(features).reshape(len(features), -1)

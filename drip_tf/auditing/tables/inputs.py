@@ -114,7 +114,9 @@ class Table:
         return with_named_index(frame)
 
     def holder(self, sanitizer: Any) -> Holder:
-        return Holder(sanitizer, self.given, self.as_release, self.cohort.seed)
+        return Holder(
+            sanitizer, self.given, self.as_release, self.cohort.seed, own=self.cohort.held_out
+        )
 
     def with_telling_index(self, release: pd.DataFrame) -> pd.DataFrame:
         """An unnamed index as a column too, unless it is mere row numbers that tell nothing."""

@@ -84,13 +84,15 @@ class TableSubject(Subject):
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.once), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Secret) -> Team | None:
+    def informed_team(self, secret: Secret, limit: float) -> Team | None:
         holder = self.holder
         if holder is None:
             return None
         clues = self._fresh_clues
         seed = self.cohort.seed
-        ensemble = Informed(self.raw.features, holder.is_random, clues.categories(), seed)
+        ensemble = Informed(
+            self.raw.features, holder.is_random, clues.categories(), seed, limit=limit
+        )
         taught = search.taught_rows(self.cohort, secret, self._fresh, is_random=holder.is_random)
         others = teams.extended(lookup(clues, secret, seed), self.extra_attackers, secret.kind)
         return search.informed_team(ensemble, secret, taught, self._scored, others)

@@ -51,14 +51,14 @@ class VectorSubject(Subject):
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.release), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Secret) -> Team | None:
+    def informed_team(self, secret: Secret, limit: float) -> Team | None:
         if self.holder is None:
             return None
         is_random = self.holder.is_random
         records = search.teaching_records(self.cohort, secret)
         record = search.repeated(records, _KERNEL_ROWS, is_random=is_random)
         taught = Rows(self._fresh(record), record, self._fresh)
-        ensemble = Informed(self.raw.features, is_random, seed=self.cohort.seed)
+        ensemble = Informed(self.raw.features, is_random, seed=self.cohort.seed, limit=limit)
         # The ensemble has a linear model, boosting and a network of its own.
         defaults = vector_attackers(secret.kind, seed=self.cohort.seed)
         others = {name: defaults[name] for name in defaults if "kernel" in name or "white" in name}

@@ -82,13 +82,18 @@ def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
     learned = []
     attacked = []
     moments = transport.Moments.of
-    attack = sanitizer.attack_vectors
-    monkeypatch.setattr(
-        transport.Moments, "of", lambda data: learned.append(set(data.person)) or moments(data)
-    )
-    monkeypatch.setattr(
-        sanitizer, "attack_vectors", lambda *a, **k: attacked.append(set(a[3])) or attack(*a, **k)
-    )
+    attack = sanitizer.audit_vector_sanitizer
+
+    def learning(data):
+        learned.append(set(data.person))
+        return moments(data)
+
+    def attacking(vectors, held_out, release, **options):
+        attacked.append(set(options["people"][:held_out]))
+        return attack(vectors, held_out, release, **options)
+
+    monkeypatch.setattr(transport.Moments, "of", learning)
+    monkeypatch.setattr(sanitizer, "audit_vector_sanitizer", attacking)
     report = fit(faces[0], audit=True).audit_
     *searched, final, audited = learned
     assert (

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from drip_tf import DripError
-from drip_tf.auditing.tables.audit import audit_held_out
+from drip_tf import DripError, audit
+from drip_tf.auditing.tables.audit import audit_sanitizer
 from drip_tf.records.service import Legacy
 
 ROLES = {"private": ["sex"], "public": ["approved"]}
@@ -19,8 +19,14 @@ def pipeline(people, model, target):
 
 
 def utility(people, release, model, public="approved"):
-    parts = people[:200], [release[:200]], people[200:], [release[200:]]
-    report = audit_held_out(*parts, private="sex", public=public, legacy=model, full=False)
+    report = audit_sanitizer(
+        people[:200],
+        people[200:],
+        lambda rows: release.loc[rows.index],
+        private="sex",
+        public=public,
+        legacy=model,
+    )
     return {entry.metric: entry for entry in report.utility}, report.notes
 
 
@@ -80,3 +86,52 @@ def test_a_model_that_cannot_read_the_rows_says_why(people):
         Legacy(LogisticRegression(), people, **ROLES)
     with pytest.raises(DripError, match='no column "home"'):
         Legacy(pipeline(people, LogisticRegression(), people.approved), people.drop(columns="home"))
+
+
+def approves(rows):
+    return np.where(rows["income"] > 40_000, 0.9, 0.2)
+
+
+def test_flipped_decisions_are_counted_each_way_and_by_class_of_the_secret(people, release):
+    rich = people.income > 40_000
+    cut = rich & (people.sex == "male") & (people.index % 2 == 0)
+    poorer = release.assign(income=release.income.mask(cut, 30_000))
+    report = audit(people, poorer, private="sex", public="approved", legacy=approves, threshold=0.7)
+    (service,) = report.services
+    everyone, women, men = service.flips
+    assert (service.stand_in, service.threshold) == (False, 0.7)
+    assert everyone.flipped == pytest.approx(cut.mean())
+    assert (everyone.lost, everyone.gained) == pytest.approx((cut.sum() / rich.sum(), 0))
+    assert women.flipped == 0
+    assert men.lost == pytest.approx(cut.sum() / (rich & (people.sex == "male")).sum())
+    assert f"{everyone.lost:.1%} of the yeses are lost" in report.summary()
+    assert "stand-in" not in report.summary() + report.to_html()
+
+    said = approves(people)
+    was = people.approved == "yes"
+    gaps = [
+        abs(chance - was[said == chance].mean()) * np.mean(said == chance) for chance in (0.2, 0.9)
+    ]
+    assert service.raw_calibration.error == pytest.approx(sum(gaps))
+    assert service.release_calibration.predicted == pytest.approx(approves(poorer).mean())
+
+
+def test_a_model_that_the_audit_trained_is_never_called_the_existing_one(people, release):
+    report = audit(people, release, private="sex", public="approved")
+    for view in (report.summary(), report.to_html()):
+        assert "stand-in" in view
+        assert "existing model" not in view
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"threshold": 0.5}, "Give --legacy or --public"),
+        ({"threshold": 70, "public": "approved"}, "between 0 and 1"),
+        ({"threshold": "high", "public": "approved"}, "must be a number"),
+        ({"legacy": "absent.onnx"}, "cannot read absent.onnx"),
+    ],
+)
+def test_a_service_or_threshold_that_makes_no_sense_is_refused(people, release, options, message):
+    with pytest.raises(DripError, match=message):
+        audit(people, release, private="sex", **options)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from drip_tf import AuditReport
-from drip_tf.records.estimate import Estimate
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.records.estimate import Estimate
 
 HOSTILE = """<script>document.title='x'</script>"><img src=x onerror=alert(1)> $x^2$ [red] {{ 7*7 }} &amp;"""
 ATTACKS = (

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from drip_tf import AuditReport, DripError
-from drip_tf.records.estimate import Estimate
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.records.estimate import Estimate
 
 
 def report_of(value, low, high, **fields):
@@ -103,3 +103,26 @@ def test_a_name_cannot_steer_the_terminal_or_forge_a_line():
     ).summary()
     assert r"[red]\x1b[2J\nVerdict: pass" in text
     assert "\x1b" not in text
+
+
+def test_the_informed_attacker_gives_the_verdict_and_can_do_all_that_the_others_can():
+    weaker = report_of(0.05, 0.0, 0.08)
+    assert "An informed attacker, who holds the sanitizer, may find more" in weaker.summary()
+    (secret,) = weaker.secrets
+    attack = Attack("ensemble", "informed", "release", Estimate(0.2, 0.18, 0.22))
+    informed = replace(weaker, secrets=(replace(secret, attacks=(*secret.attacks[:2], attack)),))
+    assert (informed.leak, informed.verdict()) == (0.2, "fail")
+    assert informed.to_dict()["threat_model"] == "informed"
+    assert "may find more" not in informed.summary()
+    with_closed = replace(weaker, secrets=(replace(secret, attacks=(*secret.attacks, attack)),))
+    assert with_closed.leak == 0.7
+
+
+def test_every_view_gives_the_same_verdict_and_the_same_rows_needed():
+    report = report_of(0.0, 0.0, 0.2, records_given=4000)
+    stored = report.to_dict()
+    assert 16_000 <= stored["rows_needed"] == report.rows_needed() <= 20_000
+    for view in (report.summary(), report.to_html()):
+        assert stored["statement"] in view
+        assert f"about {stored['rows_needed']:,} would do" in view
+        assert f"would have left a leak of {stored['leak_if_dropped']:.2f}" in view

@@ -8,7 +8,8 @@ from scipy.stats import ks_2samp, norm
 from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import DripError, DripWarning, audit
-from drip_tf.auditing.tables.audit import audit_held_out
+from drip_tf.auditing.report.data import RETRAINED
+from drip_tf.auditing.tables.audit import audit_sanitizer
 from drip_tf.auditing.tables.changes import change
 
 HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
@@ -140,11 +141,11 @@ def test_a_postcode_is_looked_up():
     raw = pd.DataFrame(
         {"postcode": [f"{n:05}" for n in code], "group": generator.integers(2, size=500)[code]}
     )
-    parts = raw[:1200], [raw[:1200][["postcode"]]], raw[1200:], [raw[1200:][["postcode"]]]
-    leaks = {
-        a.attacker: a.leak.value
-        for a in audit_held_out(*parts, private="group", full=False).secrets[0].attacks
-    }
+    report = audit_sanitizer(
+        raw[:1200], raw[1200:], lambda rows: rows[["postcode"]], private="group"
+    )
+    attacks = report.secrets[0].attacks
+    leaks = {attack.attacker: attack.leak.value for attack in attacks if attack.view == RETRAINED}
     assert leaks["lookup"] > 0.95 > leaks["linear"]
 
 
@@ -174,33 +175,42 @@ def test_an_unrelated_release_is_warned_of_in_python_and_in_the_report(people):
 
 
 def test_held_out_rows_alone_are_scored_and_their_draws_count_once(people):
-    rows, train, test = people[["height", "income"]], people[:300], people[300:]
+    generator = np.random.default_rng(0)
+
+    def unchanged(rows):
+        return rows[["height", "income"]]
+
+    def jittered(rows):
+        return unchanged(rows) + generator.normal(0, 1e-3, (len(rows), 2))
+
     once, often = (
-        audit_held_out(
-            train,
-            [rows[:300]],
-            test,
-            [rows[300:]] * draws,
-            private="sex",
-            public="approved",
-            full=full,
-        )
-        for draws, full in ((1, True), (6, False))
+        audit_sanitizer(people[:300], people[300:], release, private="sex", public="approved")
+        for release in (unchanged, jittered)
     )
     assert once.secrets[0].rows == often.secrets[0].rows == 100
     assert once.leak == pytest.approx(HEIGHT_LEAK, abs=0.12)
     assert often.leak_interval == pytest.approx(once.leak_interval, abs=0.03)
-    assert often.utility[0].legacy == pytest.approx(once.utility[0].legacy)
+    assert often.utility[0].legacy == pytest.approx(once.utility[0].legacy, abs=0.005)
 
 
 def test_a_leak_in_the_training_rows_alone_is_not_a_held_out_leak(people, release):
-    memorised = release[:300].assign(height=people.height[:300])
-    assert (
-        audit_held_out(
-            people[:300], [memorised], people[300:], [release[300:]], private="sex"
-        ).leak_interval[0]
-        == 0
+    memorised = release.assign(height=release.height.mask(people.index < 300, people.height))
+    report = audit_sanitizer(
+        people[:300], people[300:], lambda rows: memorised.loc[rows.index], private="sex"
     )
+    assert report.secrets[0].strongest("informed").low == 0
+
+
+def test_rows_that_break_a_rule_are_counted_and_a_detector_sees_them(people, release):
+    raw = people.assign(rent=np.where(people.home == "rent", "pays", "none"))
+    honest = audit(raw, raw[["home", "rent", "income"]], private="sex").realism
+    assert (honest.broken, honest.raw_broken) == (0, 0)
+    assert honest.detector_auc < 0.6
+    garbled = raw[["home", "rent", "income"]].assign(rent=raw.rent.mask(raw.index < 300, "pays"))
+    found = audit(raw, garbled, private="sex").realism
+    assert found.broken == np.mean((raw.home == "own") & (raw.index < 300))
+    assert found.detector_auc > 0.62
+    assert "rent" in found.most_broken
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from drip_tf import DripError
 from drip_tf.auditing.attackers import Lookup, default_attackers, extended
 from drip_tf.auditing.leak import point
-from drip_tf.auditing.retrained import cross_fit, train_and_test
+from drip_tf.auditing.retrained import cross_fit
 from drip_tf.records.learners import Boosting, Network, Trained
 from drip_tf.records.secrets import Secret
 from drip_tf.records.splits import assign_folds
@@ -20,12 +20,10 @@ def leaks(attacks):
 
 @pytest.mark.parametrize("kind", ["classes", "number"])
 def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
-    x = np.random.default_rng(0).normal(size=(1200, 4))
+    x = np.random.default_rng(0).normal(size=(1000, 4))
     product = x[:, 0] * x[:, 1]
     secret = Secret.of(product > 0 if kind == "classes" else product)
-    found = leaks(
-        train_and_test(x[:800], secret[:800], {("retrained", "release"): x[800:]}, secret[800:])
-    )
+    found = leaks(cross_fit(x, secret))
     assert found["linear"] < 0.2
     assert min(found["boosting"], found["network"]) > 0.85
 

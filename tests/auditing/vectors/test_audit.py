@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing.vectors import attackers as attackers_module
-from drip_tf.auditing.vectors import audit as audit_module
+from drip_tf.auditing.vectors import subject
 from drip_tf.auditing.vectors.alignment import UNRELATED, check_alignment
 from drip_tf.auditing.vectors.audit import audit_vectors
 from drip_tf.datasets.standin_vectors import standin_vectors
@@ -32,7 +32,7 @@ def quick(monkeypatch):
             if "linear" in name or "kernel" in name
         }
 
-    monkeypatch.setattr(audit_module, "vector_attackers", few)
+    monkeypatch.setattr(subject, "vector_attackers", few)
 
 
 def leaks(report):
@@ -82,6 +82,27 @@ def test_without_groups_attackers_recognise_people_and_the_report_says_so(quick)
     )
     assert leaks(mixed)["neighbour"] > 0.6 > 0.25 > leaks(apart)["neighbour"]
     assert "No groups" in mixed.notes[0] and not apart.notes
+
+
+@pytest.mark.parametrize("share", [0.005, 0.6])
+def test_fill_values_do_not_flatten_the_other_dimensions(quick, share):
+    filled = RAW.copy()
+    filled[np.random.default_rng(0).random(400) < share, 0] = 9.97e36
+    assert leaks(audit_vectors(filled, filled, private=SECRET, groups=PERSON))["linear"] > 0.98
+
+
+def test_the_informed_attacker_learns_from_other_people_what_few_vectors_cannot_teach(quick):
+    generator = np.random.default_rng(0)
+    raw = generator.normal(size=(2800, 30))
+    secret = raw[:, 0] * raw[:, 1] > 0
+
+    def noisy(vectors):
+        return vectors + generator.normal(0, 0.2, vectors.shape)
+
+    options = {"sanitizer": noisy, "train": (raw[150:], secret[150:])}
+    report = audit(raw[:150], noisy(raw[:150]), private=secret[:150], **options)
+    assert report.threat_model == "informed"
+    assert report.secrets[0].strongest("retrained").value < 0.4 < 0.8 < report.leak
 
 
 def test_a_numeric_secret_and_sorted_rows(quick):

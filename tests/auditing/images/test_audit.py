@@ -46,6 +46,24 @@ def test_the_cnn_finds_what_the_release_hides_from_a_linear_model_and_not_what_i
     assert "ResNet-18" in report.summary()
 
 
+def test_the_informed_attacker_learns_from_a_new_release_of_other_images_in_each_epoch():
+    noise, pattern, secret = stripes(260)
+    raw = (noise + pattern).astype(np.uint8)
+    generator = np.random.default_rng(0)
+    released = []
+
+    def sanitizer(images):
+        released.append(len(images))
+        return images + generator.integers(20, size=images.shape, dtype=np.uint8)
+
+    options = {"sanitizer": sanitizer, "train": (raw[60:], secret[60:]), "features": "identity"}
+    report = audit(raw[:60], sanitizer(raw[:60]), private=secret[:60], **options)
+    (cnn,) = [a for a in report.secrets[0].attacks if a.attacker == "cnn" and "informed" in a.view]
+    assert cnn.leak.value > 0.9
+    assert sum(released) > 20 * 260
+    assert (report.threat_model, report.secrets[0].rows) == ("informed", 60)
+
+
 def test_a_network_learns_a_number_on_its_own_scale_and_stops_by_itself():
     shade = np.random.default_rng(0).uniform(1000, 1200, 200).astype("float32")
     data = Labelled(

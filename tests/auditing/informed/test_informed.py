@@ -1,0 +1,136 @@
+"""The attacker who holds the sanitizer, against sanitizers whose leak is known."""
+
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+from drip_tf import AuditReport, DripError, audit
+from drip_tf.auditing import Judge
+from drip_tf.auditing.informed.holder import Holder
+
+INPUTS = list("abcdef")
+
+
+def table(rows, seed):
+    """The secret is whether a, b and c have an odd number of ones: no pair of them tells."""
+    bits = np.random.default_rng(seed).integers(2, size=(rows, len(INPUTS)))
+    return pd.DataFrame(bits, columns=INPUTS).assign(secret=bits[:, :3].sum(axis=1) % 2)
+
+
+def flipping(chance, seed=0):
+    """Its leak is (1 − 2·chance)³."""
+    generator = np.random.default_rng(seed)
+    return lambda rows: rows[INPUTS] ^ (generator.random((len(rows), len(INPUTS))) < chance)
+
+
+@pytest.fixture(scope="module")
+def report():
+    raw = table(500, 0)
+    sanitizer = flipping(0.18)
+    return audit(raw, sanitizer(raw), private="secret", sanitizer=sanitizer, train=table(2500, 1))
+
+
+def test_many_releases_find_the_true_leak_that_one_release_misses(report):
+    assert report.leak == pytest.approx(0.64**3, abs=0.04)
+    assert (report.threat_model, report.verdict()) == ("informed", "fail")
+    assert report.secrets[0].strongest("retrained").value < report.leak - 0.05
+    assert report.secrets[0].rows == 500
+
+
+def test_the_report_says_what_was_audited_and_comes_back_whole_from_json(report):
+    provenance = report.provenance
+    assert set(provenance.sha256) == {"raw", "release", "training"}
+    assert {len(digest) for digest in provenance.sha256.values()} == {
+        hashlib.sha256().digest_size * 2
+    }
+    for view in (report.summary(), report.to_html()):
+        assert provenance.sha256["raw"] in view
+        assert provenance.date in view
+    assert AuditReport.from_dict(json.loads(report.to_json())) == report
+
+
+def test_without_training_records_the_audited_ones_teach_fold_by_fold():
+    raw = table(500, 0)
+    sanitizer = flipping(0.18)
+    report = audit(raw, sanitizer(raw), private="secret", sanitizer=sanitizer)
+    assert report.leak == pytest.approx(0.64**3, abs=0.05)
+    assert "--train" in report.notes[0]
+
+
+def test_a_sanitizer_that_reads_the_secret_cannot_mislead_the_soft_labels():
+    """The raw x rises with the secret, and so does the released one. The released y falls."""
+    generator = np.random.default_rng(0)
+    secret = generator.integers(2, size=4000)
+    rows = pd.DataFrame({"x": generator.normal(secret, 1), "secret": secret})
+
+    def sanitizer(rows):
+        shift = generator.normal(0.6 * rows.secret, 1)
+        return pd.DataFrame({"x": rows.x - rows.secret, "y": -shift})
+
+    leak = Judge(rows[:3000], rows[3000:], private="secret")(sanitizer)
+    assert leak.value == pytest.approx(2 * norm.cdf(0.6 / 2**0.5) - 1, abs=0.04)
+
+
+def test_the_judge_scores_the_bands_of_a_number():
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame({"age": generator.uniform(20, 80, 900)})
+    rows["distance"] = np.abs(rows.age - 50)
+    assert Judge(rows[:600], rows[600:], private="age")(lambda rows: rows[["distance"]]).value > 0.9
+
+
+def test_a_function_with_a_fixed_seed_still_gives_each_release_its_own_noise():
+    def sanitizer(rows):
+        return rows + np.random.default_rng(0).normal(size=rows.shape)
+
+    holder = Holder(sanitizer, np.arange(100.0)[:, None] * 100, lambda release: release, seed=0)
+    first, second = holder.release(np.tile(np.arange(100), 2)).reshape(2, 100)
+    assert holder.is_random
+    assert np.abs(first - np.arange(100) * 100).max() < 5
+    assert np.mean(first != second) > 0.9
+
+
+def test_a_release_of_another_sanitizer_is_warned_of_and_judged_as_it_is():
+    raw = table(300, 0)
+    options = {"sanitizer": flipping(0.5), "train": table(2500, 1)}
+    report = audit(raw, raw[INPUTS], private="secret", **options)
+    assert report.leak > 0.9
+    assert "does not look like one of this sanitizer's" in report.warnings[0]
+
+
+@pytest.fixture
+def rows():
+    return table(200, 0).assign(a=np.arange(200) / 7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (lambda rows: {"train": rows}, "Give that too"),
+        (lambda rows: {"sanitizer": "model.drip"}, "drip_tf.load"),
+        (lambda rows: {"sanitizer": lambda part: part[:5]}, "each record that it is given"),
+        (lambda rows: {"sanitizer": abs, "train": rows}, "among the training records too"),
+        (lambda rows: {"sanitizer": abs, "train": rows.drop(columns="b")}, "lacks columns"),
+        (lambda rows: {"sanitizer": abs, "train": rows[INPUTS] + 1}, "lacks secret"),
+        (lambda rows: {"sanitizer": abs, "train": rows + 5}, "no training record has the class"),
+    ],
+)
+def test_what_would_weaken_the_attacker_is_refused(rows, options, message):
+    with pytest.raises(DripError, match=message):
+        audit(rows, rows[INPUTS], private="secret", **options(rows))
+
+
+def test_training_rows_of_audited_people_are_left_out():
+    generator = np.random.default_rng(0)
+    person = np.tile(np.arange(120), 3)
+    visits = pd.DataFrame(
+        {"person": person, "secret": person % 2, "x": generator.normal(size=120)[person]}
+    )
+    raw = visits[:120][:80]
+    options = {"sanitizer": lambda rows: rows[["x"]], "train": visits[120:], "groups": "person"}
+    report = audit(raw, raw[["x"]], private="secret", **options)
+    assert "160 training records are of audited people" in report.notes[0]
+    assert report.leak_interval[0] == 0
