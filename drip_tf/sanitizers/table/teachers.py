@@ -1,5 +1,6 @@
 """Ordinary models of a label, trained on raw rows. They label rows, and stand in for a service."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from drip_tf.records.features import Features
 from drip_tf.records.learners import Boosting, Trained
 from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.parts import SMALL_TABLE
 
 _MOST_CLASSES = 30
+_WILD_RANGE = 300  # times that of the middle half of the values
 _ROWS_PER_TREE = 10
 _FEWEST_TREES = 5
 _MOST_TREES = 50
@@ -26,8 +29,10 @@ class Teacher:
     def __init__(
         self, frame: pd.DataFrame, label: Secret, seed: int, people: np.ndarray | None = None
     ) -> None:
-        self.features = Features(frame)
         self.label = label
+        self.wild = _wild_columns(frame)
+        frame = self._tamed(frame)
+        self.features = Features(frame)
         rows = self.features.transform(frame)
         self.members = [Trained(Boosting(label.kind, seed), rows, label, people)]
         self.votes = [1]
@@ -38,9 +43,34 @@ class Teacher:
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         """(rows, classes) probabilities, or (rows, 1) numbers."""
-        rows = self.features.transform(frame)
+        rows = self.features.transform(self._tamed(frame))
         scores = [member.predict(rows).reshape(len(frame), -1) for member in self.members]
         return np.repeat(scores, self.votes, axis=0).mean(axis=0)
+
+    def _tamed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """With ranks in place of the wild columns."""
+        frame = frame.copy(deep=False)
+        for name, (kind, distinct) in self.wild.items():
+            numbers = values.as_numbers(frame[name], kind)
+            frame[name] = np.where(np.isnan(numbers), np.nan, np.searchsorted(distinct, numbers))
+        return frame
+
+
+def _wild_columns(frame: pd.DataFrame) -> dict[Hashable, tuple[str, np.ndarray]]:
+    """The kind and distinct values of each column in which extremes, such as a fill value, would
+    flatten all the others once it is standardised."""
+    wild: dict[Hashable, tuple[str, np.ndarray]] = {}
+    for name, cells in frame.items():
+        kind = values.kind_of(cells)
+        if kind not in ("number", "date"):
+            continue
+        numbers = values.as_numbers(cells, kind)
+        distinct = np.unique(numbers[np.isfinite(numbers)])
+        if len(distinct) > 1:
+            low, high = np.quantile(distinct, [0.25, 0.75], method="lower")
+            if np.ptp(distinct) > _WILD_RANGE * (high - low) > 0:
+                wild[name] = (kind, distinct)
+    return wild
 
 
 def _linear_model(label: Secret) -> Any:
@@ -64,8 +94,8 @@ def as_target(label: Secret) -> Secret:
         return label
     commonest_first = np.argsort(-label.counts(), kind="stable")
     merged = np.argsort(commonest_first).clip(max=_MOST_CLASSES - 1)
-    values = np.where(label.known, merged[np.nan_to_num(label.values).astype(int)], np.nan)
-    return Secret(label.name, values, tuple(map(str, range(_MOST_CLASSES))))
+    classes = np.where(label.known, merged[np.nan_to_num(label.values).astype(int)], np.nan)
+    return Secret(label.name, classes, tuple(map(str, range(_MOST_CLASSES))))
 
 
 def disagreement(before: np.ndarray, after: np.ndarray, *, probabilities: bool) -> float:

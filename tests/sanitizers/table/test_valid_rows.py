@@ -10,6 +10,7 @@ from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.exact_values import blur_for, told_within_bins
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.task import Labelled
+from drip_tf.sanitizers.table.teachers import Teacher
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 ROWS = 2000
@@ -100,6 +101,15 @@ def test_fit_hides_round_seconds(barely_fitted):
     frame = pd.DataFrame({"booked": booked, "sex": secret})
     release = barely_fitted(frame, lambda1=8).transform(frame, seed=0)
     assert (release["booked"].dt.second == 0).groupby(secret).mean().max() < 0.06
+
+
+def test_a_fill_value_does_not_blind_the_teacher_of_the_secret():
+    rng = np.random.default_rng(0)
+    male = rng.integers(2, size=200)
+    height = np.append([9.97e36] * 2, 165 + 13 * male[2:] + rng.normal(0, 4, 198))
+    frame = pd.DataFrame({"height": height})
+    guess = Teacher(frame, Secret.of(male), seed=0).scores(frame).argmax(axis=1)
+    assert np.mean(guess == male) > 0.9
 
 
 def test_an_index_that_holds_the_secret_is_not_passed_on(model, people):

@@ -39,7 +39,8 @@ _ENOUGH_ROWS = 15_000
 _CODES = 16
 _ORDERED_OWN = 0.5  # a bin learns less by itself than a category, and more with its neighbours
 _MOST_TRAITS = 4  # of a code
-_SLACK = 0.4  # at λ1 = 1
+_SLACK = 0.3  # at λ1 = 1, if the rows tell the secret for certain
+_LEAST_TOLD = 0.05  # a weaker correlation of rows and secret could be the reader's own error
 _MOST_SLACK = 1e6
 _SURELY_MET = 10  # rows in which chance would have two levels meet; none is then 1 in 22,000
 _NEVER = 30.0  # taken off the logit of a level beside one that it never met
@@ -88,8 +89,10 @@ class ChainTrainer:
         self.density = self._without_unseen_pairs(self._train_density())
 
     def play(self, lambda1: float) -> Chain:
-        """What the columns leak adds up in squares, so each of many gets less slack."""
-        slack = _SLACK * self.narrowness / lambda1 if lambda1 else _MOST_SLACK
+        """Slack leaks in proportion to what the rows tell, and adds up over columns in squares."""
+        told = np.hstack(self.coding.samples[0].leans).std(axis=0).max()
+        allowed = _SLACK * self.narrowness / max(float(told), _LEAST_TOLD)
+        slack = allowed / lambda1 if lambda1 else _MOST_SLACK
         return Chain(
             self.coding.coder,
             self.coding.mixing(lambda1),
