@@ -183,8 +183,7 @@ def draw_panel(axes: Axes, table: Results, metric: str) -> None:
         points = [point(f"{name}-{lambda1}") for lambda1 in LAMBDAS[name]]
         axes.plot(*zip(*points, strict=True), "o-", color=colour, label=label)
         for lambda1, place in zip(LAMBDAS[name], points, strict=True):
-            options = {"xytext": (6, -10), "textcoords": "offset points"}
-            axes.annotate(str(lambda1), place, color=colour, size=8, **options)
+            axes.annotate(str(lambda1), place, (6, -10), textcoords="offset points", color=colour)
     for row, marker in MARKERS.items():
         axes.plot(*point(row), marker, color="#555555", label=row)
     axes.set(xlabel="Leak of sex to the informed attacker (guessing is 0)", xlim=(0, 1.03))

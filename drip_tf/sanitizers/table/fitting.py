@@ -29,10 +29,12 @@ _MOST_ATTACKED = 60_000  # rows whose releases an attacker trains on
 _FEWEST_SIMULATED = 200
 _MOST_SIMULATED = 5000
 
-# The room that the search leaves under the limit, in reaches of the judge's interval. The audit's
-# attacker trains longer and on more rows, and to pass, its own interval must fit too.
+# The search's attacker is cut short, and finds about this share of what the audit's does.
+_SHARE_FOUND = 0.8
+# The room that the search leaves for luck, in reaches of its own interval. To pass, the audit's
+# interval must fit under the limit too.
 _ROOM_TO_AIM = 0.5
-_ROOM_TO_PASS = 2.0
+_ROOM_TO_PASS = 1.5
 
 
 class Trainer(Protocol):
@@ -141,7 +143,7 @@ class Fitting:
         if not len(self.parts.validation) or reach >= limit / 2:
             return max(limit, reach / 2)
         room = _ROOM_TO_AIM if max_leak is None else _ROOM_TO_PASS
-        return max(limit - room * reach, limit / 3)
+        return max(_SHARE_FOUND * limit - room * reach, limit / 3)
 
     def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport | None:
         """On rows that neither training nor the search saw.
