@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 
-.PHONY: table3 test lint figures bench peers clean
+.PHONY: table3 test quick lint figures bench peers clean
 
 table3: $(VENV)/.runtime
 	$(RUN) reproduce/table3.py
@@ -10,10 +10,14 @@ table3: $(VENV)/.runtime
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(RUN) -m pytest -n 2 --dist loadfile
 
+quick: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(RUN) -m pytest -n 2 --dist loadfile -m "not slow"
+
 lint: $(VENV)/.dev
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 # Table II and the closed-environment tables read DRIP_DATA. Without it they write *_standin files.
 figures: table3

@@ -1,6 +1,8 @@
 """Time and memory of a table audit: as it is, with ten times the rows, and ten times the columns.
 
 python benchmarks/audit_scaling.py adult/test.csv --private sex --public income
+
+With `--model` and `--train` it is the informed audit, and only the rows grow.
 """
 
 import argparse
@@ -15,7 +17,7 @@ import numpy as np
 import pandas as pd
 from report import print_heading, print_row
 
-from drip_tf import audit
+from drip_tf import audit, load
 from drip_tf.io.tables import read_table
 
 FACTORS = ((1, 1), (10, 1), (1, 10))  # of rows, of columns
@@ -46,11 +48,18 @@ def enlarged(table: pd.DataFrame, labels: list[str], rows: int, columns: int) ->
     return pd.DataFrame(made).sample(frac=1, random_state=0, ignore_index=True)
 
 
-def measure(path: str, private: str, public: str, rows: int, columns: int) -> Run:
-    raw = enlarged(read_table(path).frame, [private, public], rows, columns)
-    release = raw.drop(columns=[private, public])
+def measure(args: argparse.Namespace, rows: int, columns: int) -> Run:
+    labels = [args.private, args.public]
+    raw = enlarged(read_table(args.table).frame, labels, rows, columns)
+    release = raw.drop(columns=labels)
+    informed = {}
+    if args.model:
+        sanitizer = load(args.model)
+        release = sanitizer.transform(raw)
+        train = enlarged(read_table(args.train).frame, labels, rows, columns)
+        informed = {"sanitizer": sanitizer, "train": train}
     start = time.process_time()
-    audit(raw, release, private=private, public=public)
+    audit(raw, release, private=args.private, public=args.public, **informed)
     seconds = time.process_time() - start
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit
@@ -64,13 +73,15 @@ def main() -> None:
     parser.add_argument("table")
     parser.add_argument("--private", required=True)
     parser.add_argument("--public", required=True)
+    parser.add_argument("--model")
+    parser.add_argument("--train")
     args = parser.parse_args()
     print_heading("Rows", "Columns", "CPU seconds", "Time ratio", "Peak MB")
     first_seconds = None
-    for factors in FACTORS:
+    for factors in FACTORS[:2] if args.model else FACTORS:
         # Each size gets a process of its own, since peak memory never falls.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            run = pool.submit(measure, args.table, args.private, args.public, *factors).result()
+            run = pool.submit(measure, args, *factors).result()
         first_seconds = first_seconds or run.processor_seconds
         print_row(
             f"{run.rows:,}",

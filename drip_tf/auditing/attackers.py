@@ -18,6 +18,7 @@ Attackers = dict[str, Any]
 """Estimators, or `Learner`s, by the name under which a report lists them."""
 
 _LOOKUP_PARTS = 10
+_FEWEST_FOR_NETWORK = 2000  # rows. On fewer, a network is slow to learn slices, and no better.
 _FOREST_ROWS = 10_000  # that each tree learns from
 
 
@@ -39,13 +40,15 @@ def linear_attacker(kind: str) -> Any:
 def band_attackers(rows: int, *, seed: int = 0) -> Attackers:
     """For the many thin slices of a number. Unlike boosting, these learn all classes at once."""
     forest = ExtraTreesClassifier(
-        int(np.clip(rows // 10, 10, 60)),
+        int(np.clip(rows // 20, 10, 60)),
         min_samples_leaf=int(np.clip(rows // 500, 3, 12)),
         max_features=0.4,
         bootstrap=True,
         max_samples=min(_FOREST_ROWS / rows, 1.0),
         random_state=seed,
     )
+    if rows < _FEWEST_FOR_NETWORK:
+        return {"forest": forest}
     return {"network": Network("classes", seed), "forest": forest}
 
 

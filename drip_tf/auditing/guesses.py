@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from drip_tf.auditing.statistics import gini, rank_correlation
+from drip_tf.auditing.statistics import chance_variance, gini, rank_correlation
 from drip_tf.errors import DripError
 from drip_tf.records.bands import Bands
 from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
@@ -72,9 +72,18 @@ class Guess:
             return (len(pd.unique(person)),) * 2
         return len(pd.unique(person[self.truth])), len(pd.unique(person[~self.truth]))
 
-    @property
+    @cached_property
     def chance_error(self) -> float:
-        """The standard error of scores that know nothing."""
+        """The standard error of these very scores, if they knew nothing."""
+        variances = [
+            chance_variance(self.truth[part], self.score[part], self.rows.person[part])
+            for part in self._scorable
+        ]
+        return float(np.sqrt(np.sum(variances)) / max(len(variances), 1))
+
+    @property
+    def widest_chance_error(self) -> float:
+        """The same for any scores, with one for each person."""
         inside, outside = np.maximum(self.sides, 1)
         if self.subject is None:
             return float(inside**-0.5)
@@ -95,12 +104,16 @@ class Guess:
             pooled, truth=self.truth[first], score=pooled.score[first], rows=self.rows[first]
         )
 
+    @cached_property
+    def _scorable(self) -> list[np.ndarray]:
+        """The rows of each fold in which the truth varies."""
+        parts = self.rows.parts
+        return [part for part in parts if (self.truth[part] != self.truth[part[0]]).any()]
+
     def _by_fold(self) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
         statistic = rank_correlation if self.subject is None else gini
-        for part in self.rows.parts:
-            truth = self.truth[part]
-            if (truth != truth[0]).any():
-                yield *statistic(truth, self.score[part]), part
+        for part in self._scorable:
+            yield *statistic(self.truth[part], self.score[part]), part
 
 
 def guesses_of(secret: Secret, prediction: np.ndarray, rows: Scored) -> list[Guess]:

@@ -7,6 +7,7 @@ highest of upper ends that include that of the truly worst.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import norm, t
@@ -20,6 +21,8 @@ _MISS = 0.05  # the chance that an interval misses
 _Z = float(norm.isf(_MISS / 2))
 _LUCKY_LONG_SHOT = 0.001  # the chance that one counts by luck alone
 _SIMULATIONS = 2000
+_REFINEMENTS = 5
+_WRONG_BY_FOLDS = 1.5  # times the usual luck: what one fold has more of, its teachers have less of
 _CLEAR_SIGNAL = 3  # standard errors, at which half of the folds' shared luck has faded
 
 
@@ -88,7 +91,7 @@ def counted(teams: Sequence[Sequence[Guess]]) -> list[list[Guess]]:
 
     def hits(guess: Guess) -> bool:
         tried = guess.long_shots * len(teams)
-        luck = norm.isf(_LUCKY_LONG_SHOT / tried) * guess.chance_error
+        luck = norm.isf(_LUCKY_LONG_SHOT / tried) * guess.widest_chance_error
         return guess.value > max(best, luck * _shared_luck(guess, 0.0))
 
     return [[guess for guess in team if not guess.long_shots or hits(guess)] for team in teams]
@@ -103,24 +106,54 @@ def estimate_each(guesses: Sequence[Guess], *, secrets: int = 1) -> list[Estimat
     covariance = (influences @ influences.T).astype(float)
     errors = np.sqrt(np.diag(covariance))
     luck = _simulated_luck(covariance / np.maximum(np.outer(errors, errors), 1e-30))
-    errors = np.array(
-        [_widened(guess, error) for guess, error in zip(guesses, errors, strict=True)]
-    )
     reach = _joint_reach(luck, secrets)
-    values = np.array([guess.value for guess in guesses])
-    reliably_wrong = values + reach * errors < 0
-    values = np.where(reliably_wrong, -values, values)
+    values = np.array([_size(guess, reach) for guess in guesses])
+    spreads = [_Spread(guess, error) for guess, error in zip(guesses, errors, strict=True)]
+    errors = np.array([spread.at(value) for spread, value in zip(spreads, values, strict=True)])
     winners = np.argmax(values + luck * errors, axis=1)
-    winners_luck = max(float(luck[np.arange(len(luck)), winners].mean()), 0.0)
+    winners_luck = max(round(float(luck[np.arange(len(luck)), winners].mean()), 9), 0.0)
 
     estimates = []
-    for guess, value, error in zip(guesses, np.maximum(values, 0), errors, strict=True):
-        tried = guess.long_shots * secrets
+    for spread, value, error in zip(spreads, np.maximum(values, 0), errors, strict=True):
+        tried = spread.guess.long_shots * secrets
         own_reach = max(reach, float(norm.isf(_MISS / 2 / tried))) if tried else reach
-        low = _moved(value, -own_reach * error)
-        fair = _moved(value, -round(winners_luck, 9) * error)
+        fair = _moved(value, -winners_luck * error)
+        low = min(spread.lowest(value, own_reach), fair)
         estimates.append(Estimate(fair, low, _moved(value, _Z * error)))
     return estimates
+
+
+def _size(guess: Guess, reach: float) -> float:
+    """An attacker that is reliably wrong leaks as much as one that is right."""
+    luck = reach * guess.chance_error * _shared_luck(guess, 0.0)
+    if len(guess.rows.parts) > 1:
+        luck *= _WRONG_BY_FOLDS
+    return -guess.value if guess.value < -luck else guess.value
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """The standard error of a guess's value, as it depends on the true leak.
+
+    The `observed` error of a few people is smallest just when they were luckiest. So near 0 it is
+    held up to the error of knowing nothing, which the scores give exactly.
+    """
+
+    guess: Guess
+    observed: float
+
+    def at(self, leak: float) -> float:
+        few = float(t.isf(_MISS / 2, max(min(self.guess.sides) - 1, 1))) / _Z
+        error = max(self.observed * few, self.guess.chance_error * (1 - leak**2) ** 2)
+        return error * _shared_luck(self.guess, leak / max(error, 1e-12))
+
+    def lowest(self, value: float, reach: float) -> float:
+        """The least leak from which `value` is no more than `reach` of that leak's own errors."""
+        low = value
+        for _ in range(_REFINEMENTS):
+            error = self.at(low)
+            low = min(low, _moved(value, -reach * error))
+        return low
 
 
 def _simulated_luck(correlation: np.ndarray) -> np.ndarray:
@@ -137,12 +170,6 @@ def _joint_reach(luck: np.ndarray, secrets: int) -> float:
     if luck.shape[1] == 1:
         return alone
     return max(float(np.quantile(np.abs(luck).max(axis=1), 1 - _MISS / secrets)), alone)
-
-
-def _widened(guess: Guess, error: float) -> float:
-    """For an error that is itself estimated from few people, and for folds that share luck."""
-    few = float(t.isf(_MISS / 2, max(min(guess.sides) - 1, 1))) / _Z
-    return error * few * _shared_luck(guess, guess.value / max(error, 1e-12))
 
 
 def _shared_luck(guess: Guess, signal: float) -> float:

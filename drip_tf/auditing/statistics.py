@@ -23,7 +23,8 @@ def gini(truth: np.ndarray, score: np.ndarray) -> tuple[float, np.ndarray]:
     placed = placements(truth, score)
     auc = placed[truth].mean()
     class_size = np.where(truth, truth.sum(), (~truth).sum())
-    return 2 * auc - 1, 2 * (placed - auc) / class_size
+    # With n − 1, since the mean is that of the same few rows.
+    return 2 * auc - 1, 2 * (placed - auc) / np.sqrt(np.maximum(class_size * (class_size - 1), 1))
 
 
 def rank_correlation(truth: np.ndarray, score: np.ndarray) -> tuple[float, np.ndarray]:
@@ -37,6 +38,15 @@ def rank_correlation(truth: np.ndarray, score: np.ndarray) -> tuple[float, np.nd
     of_spread = _influence(a, a) / np.mean(a * a) + _influence(b, b) / np.mean(b * b)
     influence = _influence(a, b) / spread - correlation / 2 * of_spread
     return correlation, influence / len(score)
+
+
+def chance_variance(truth: np.ndarray, score: np.ndarray, person: np.ndarray) -> float:
+    """Of either measure, if the people's secrets were dealt out to them at random."""
+    ranks = _centred_ranks(score)
+    squares = np.sum(np.bincount(person, ranks) ** 2) / len(score) ** 2
+    if truth.dtype == bool:
+        return float(4 * squares / truth.var())
+    return float(squares / max(np.mean(ranks**2), 1e-12))
 
 
 def _centred_ranks(values: np.ndarray) -> np.ndarray:
