@@ -57,6 +57,7 @@ def exposure_of(name: str, attempts: Sequence[Attempt], traits: pd.DataFrame) ->
         surest=tuple(reported),
         singled_out=max(alarming, key=lambda surest: surest.share, default=None),
         subgroup=_most_exposed(worst, traits),
+        two_classes=worst.rest is not None,
     )
 
 

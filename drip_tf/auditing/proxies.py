@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.leak import measure, point
+from drip_tf.auditing.guesses import Guess
+from drip_tf.auditing.leak import measure, point, scored_rows
+from drip_tf.records.bands import Bands
 from drip_tf.records.cells import as_levels, as_numbers, is_free_text, kind_of
 from drip_tf.records.clues import Clues
 from drip_tf.records.estimate import Estimate
@@ -18,6 +20,7 @@ READINGS = 4  # of one column, at most
 _MOST_ROWS = 50_000
 _FEW_VALUES = 10
 _LONGEST_PATTERN = 12  # rows; it also finds patterns of 2, 3, 4 and 6
+_CLEAR_SLICE = 6  # standard errors, since a table has many columns, and a number many slices
 _LEAST_ORDER_LEAK = 0.05  # that is worth a warning
 
 
@@ -34,11 +37,29 @@ def column_leaks(
     folds = assign_folds(secret, groups=people, seed=seed)
     frame = frame.iloc[rows]
     telling = Clues(frame, [secret], people).telling
+    slices = Bands.of(secret).slices if secret.classes is None else None
     leaks = {}
     for name, column in frame.items():
         guess = best_guess(column, secret, folds, people, closely=name in telling)
         leaks[name] = max(point(secret, guess, folds=folds), 0.0)
+        if slices is not None:
+            leaks[name] = max(leaks[name], _slice_leak(column, slices, folds, people))
     return leaks
+
+
+def _slice_leak(
+    column: pd.Series, slices: Secret, folds: np.ndarray, people: np.ndarray | None
+) -> float:
+    """That of the one slice of a number which the column tells best, if it is far past luck."""
+    codes = as_levels(column)[0] + 1
+    if kind_of(column) != "text" and codes.max() > _FEW_VALUES:
+        codes = _bins(as_numbers(column, kind_of(column)))
+    targets = (slices.values[:, None] == np.arange(len(slices.counts()))).astype(float)
+    means = _class_means(codes, targets, folds)
+    best = np.argmax(np.sum(means * targets, axis=0) / targets.sum(axis=0))
+    rows = scored_rows(slices, folds, people)
+    guess = Guess("slice", slices.values == best, means[:, best], rows)
+    return guess.value if guess.value > _CLEAR_SLICE * guess.widest_chance_error else 0.0
 
 
 def best_guess(

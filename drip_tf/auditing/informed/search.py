@@ -80,7 +80,7 @@ class FeatureJudge:
         people = np.arange(len(self.raw)) if self.people is None else self.people
         cohort = Cohort(people, self.held_out, self.seed, held_out=True)
         rounds = self.rounds or MOST_ROUNDS
-        ensemble = Informed(self.raw, is_random, categories, self.seed, rounds, self._labels)
+        ensemble = Informed(self.raw, is_random, categories, self.seed, rounds, labels=self._labels)
         taught = taught_rows(cohort, self.secrets[0], fresh, is_random=is_random)
         record = scored_records(cohort, is_random=is_random)
         scored = Rows(fresh(record), record)

@@ -35,6 +35,7 @@ class Exposure:
     surest: tuple[Surest, ...]
     singled_out: Surest | None = None
     subgroup: Subgroup | None = None
+    two_classes: bool = False  # which leak alike, so `worst_class` is merely the smaller
 
 
 @dataclass(frozen=True)

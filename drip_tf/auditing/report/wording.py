@@ -139,8 +139,7 @@ def who_is_exposed(report: Audit, secret: SecretAudit) -> list[str]:
     sentences = []
     for exposure in report.exposure:
         if exposure.secret == secret.name:
-            what = "band" if secret.kind == "number" else "class"
-            sentences.append(f"The {what} that leaks most is “{exposure.worst_class}”.")
+            sentences.append(_worst_class(secret, exposure))
             sentences += map(_surest, exposure.surest)
             if exposure.subgroup is not None:
                 sentences.append(f"The most exposed subgroup is {_subgroup(exposure)}.")
@@ -157,6 +156,13 @@ def exposed_few(exposure: Exposure) -> str:
 
 def exposed_subgroup(exposure: Exposure) -> str:
     return f"One subgroup's “{exposure.secret}” is far more exposed: {_subgroup(exposure)}."
+
+
+def _worst_class(secret: SecretAudit, exposure: Exposure) -> str:
+    if exposure.two_classes:
+        return f"The two classes leak alike. The smaller is “{exposure.worst_class}”."
+    what = "band" if secret.kind == "number" else "class"
+    return f"The {what} that leaks most is “{exposure.worst_class}”."
 
 
 def _surest(surest: Surest) -> str:

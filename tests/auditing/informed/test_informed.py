@@ -10,6 +10,7 @@ from scipy.stats import norm
 
 from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing import Judge
+from drip_tf.auditing.informed.ensemble import Ensemble
 from drip_tf.auditing.informed.holder import Holder
 
 INPUTS = list("abcdef")
@@ -134,3 +135,12 @@ def test_training_rows_of_audited_people_are_left_out():
     report = audit(raw, raw[["x"]], private="secret", **options)
     assert "160 training records are of audited people" in report.notes[0]
     assert report.leak_interval[0] == 0
+
+
+def test_an_attacker_that_is_still_rising_under_the_limit_plays_a_last_round(monkeypatch):
+    scores = iter([0.02, 0.04, 0.06, 0.08])
+    settle = Ensemble.settle
+    monkeypatch.setattr(Ensemble, "settle", lambda self: 0 * settle(self) + next(scores))
+    rows = table(90, 0)
+    Judge(rows[:60], rows[60:], private="secret", rounds=None)(flipping(0.2))
+    assert next(scores, None) is None

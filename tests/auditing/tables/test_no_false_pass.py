@@ -128,7 +128,9 @@ def test_one_code_among_many_that_a_column_names_is_found(generator, as_text):
     code = generator.integers(40, size=1600)
     drug = np.where(code == 17, "rare", generator.choice(["a", "b", "c"], 1600))
     secret = [f"dx{number}" for number in code] if as_text else code
-    assert leak_of({"drug": drug}, secret).leak_interval[0] > 0.8
+    report = leak_of({"drug": drug}, secret)
+    assert report.leak_interval[0] > 0.8
+    assert as_text or report.secrets[0].proxies[0].after > 0.9
 
 
 def test_a_secret_in_the_index_is_in_the_release(people, release):
