@@ -4,6 +4,10 @@ This is the audit's front door: sanitizers and jobs import from here, and from n
 These names serve the package itself. Users call `drip_tf.audit`.
 """
 
+from drip_tf.auditing.bound.proof import Codes as Codes
+from drip_tf.auditing.bound.proof import Forecast as Forecast
+from drip_tf.auditing.bound.proof import prove as prove
+from drip_tf.auditing.bound.tables import ways_of as ways_of
 from drip_tf.auditing.closed.algorithms import paper_algorithm as paper_algorithm
 from drip_tf.auditing.dispatch import audit as audit
 from drip_tf.auditing.images.audit import audit_image_sanitizer as audit_image_sanitizer

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.report.sections import Exposure, Provenance, Realism, Service
+from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realism, Service
 from drip_tf.errors import DripError
 from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
@@ -133,10 +133,16 @@ class Audit:
     realism: Realism | None = None
     provenance: Provenance | None = None
     records_given: int | None = None  # if only some of them were held out and scored
+    proof: Proof | None = None
+
+    @property
+    def bound(self) -> float | None:
+        """The leak that no attacker exceeds, with 95% confidence, if the sanitizer is provable."""
+        return None if self.proof is None else self.proof.bound
 
     @property
     def threat_model(self) -> str:
-        """The one that the verdict rests on: "informed" if the sanitizer was at hand."""
+        """That of the strongest attackers: "informed" if the sanitizer was at hand."""
         informed = all(secret.strongest("informed") for secret in self.secrets)
         return "informed" if informed else "retrained"
 
@@ -153,13 +159,19 @@ class Audit:
     def verdict(self, max_leak: float | None = None) -> str:
         """Return "pass" if the interval lies under the limit, "fail" if over, else "inconclusive".
 
+        With a bound, it is the bound that must lie under the limit. The interval must too, if the
+        attackers look where the bound does not, or find more than it allows.
+
         The limit defaults to the one that the audit was given, or else to 0.1.
         """
         limit = self.limit(max_leak)
         low, high = self.leak_interval
-        if high <= limit:
-            return "pass"
-        return "fail" if low > limit else "inconclusive"
+        if low > limit:
+            return "fail"
+        if self.proof is not None:
+            suffices = not self.proof.not_covered and low <= self.proof.bound
+            high = self.proof.bound if suffices else max(self.proof.bound, high)
+        return "pass" if high <= limit else "inconclusive"
 
     def rows_needed(self, max_leak: float | None = None) -> int | None:
         """About how many records would settle an inconclusive verdict, if the leak is as estimated.
@@ -171,8 +183,13 @@ class Audit:
         limit = self.limit(max_leak)
         worst = max(self.secrets, key=lambda secret: secret.leak.high)
         leak = worst.leak
-        reach = leak.high - leak.value if leak.value <= limit else leak.value - leak.low
-        gap = max(abs(limit - leak.value), _NEAREST_GAP * limit)
+        value = leak.value
+        reach = leak.high - value if value <= limit else value - leak.low
+        if self.bound is not None and self.bound > limit:
+            # On few records the attackers' figure is mostly luck, so it counts only up to a point.
+            value = max(leak.low, min(value, limit / 2))
+            reach = self.bound - value
+        gap = max(abs(limit - value), _NEAREST_GAP * limit)
         given = self.records_given or max(worst.rows, 1)
         rows = _SPARE_ROWS * given * max(reach / gap, 1) ** 2
         return int(round(rows, 1 - int(math.log10(rows))))

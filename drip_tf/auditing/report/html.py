@@ -5,7 +5,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from drip_tf.auditing.report import figures, losses, wording
+from drip_tf.auditing.report import bounds, figures, losses, wording
 from drip_tf.auditing.report.data import RAW, Audit, Proxy, SecretAudit, Utility
 
 _MOST_PROXIES = 10
@@ -33,6 +33,7 @@ def page(report: Audit) -> str:
     return environment.get_template("report.html").render(
         report=report,
         wording=wording,
+        bounds=bounds,
         losses=losses,
         in_pairs=_in_pairs,
         tasks=_plainest(report.utility),

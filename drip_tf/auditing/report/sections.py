@@ -92,3 +92,29 @@ class Provenance:
     seed: int
     sha256: dict[str, str]
     settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SecretBound:
+    """The bound for one secret. It is that of the `worst` of the `covered` classes or bands."""
+
+    name: str
+    bound: float
+    estimate: float  # the best attacker's leak on these very people, their luck included
+    people: int
+    covered: tuple[str, ...]
+    worst: str | None
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A bound on the leak of every attacker who sees one release of a record."""
+
+    confidence: float
+    codes: int  # a release depends on its record only through one of so many
+    secrets: tuple[SecretBound, ...]
+    not_covered: tuple[str, ...] = ()
+
+    @property
+    def bound(self) -> float:
+        return max(secret.bound for secret in self.secrets)

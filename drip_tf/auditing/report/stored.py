@@ -23,7 +23,7 @@ def to_values(report: Audit) -> dict[str, Any]:
         "verdict": report.verdict(),
         "threat_model": report.threat_model,
         "threat": wording.threat(report),
-        "bound": None,
+        "bound": report.bound,
         "rows_needed": report.rows_needed(),
         "leak_if_dropped": wording.leak_if_dropped(report),
     }

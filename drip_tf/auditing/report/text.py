@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from drip_tf.auditing.report import losses, wording
+from drip_tf.auditing.report import bounds, losses, wording
 from drip_tf.auditing.report.data import Audit, SecretAudit
 from drip_tf.auditing.report.figures import figure, interval, label, printable
 from drip_tf.auditing.report.sections import Service
@@ -36,6 +36,8 @@ def _secret(report: Audit, secret: SecretAudit) -> Iterator[str]:
     yield f'Leak of "{secret.name}", on {secret.rows:,} records'
     rows = [[name, *map(interval, leaks)] for name, leaks in wording.by_attacker(secret).items()]
     yield from _table(["attacker", *wording.views(secret).values()], rows)
+    if bound := bounds.of_secret(report, secret):
+        yield f"  {bound}"
     if dropped := wording.if_dropped(report, secret):
         yield f"  {dropped}"
     for sentence in wording.who_is_exposed(report, secret):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from drip_tf.auditing.report import bounds
 from drip_tf.auditing.report.data import (
     CLOSED,
     INFORMED,
@@ -44,8 +45,8 @@ def statement(report: Audit) -> str:
     names = [
         f"“{secret.name}”"
         for secret in report.secrets
-        if replace(report, secrets=(secret,)).verdict() == verdict
-    ]
+        if _of_one(report, secret).verdict() == verdict
+    ] or [f"“{secret.name}”" for secret in report.secrets]
     if verdict == "fail":
         return f"{joined(names)} can still be inferred from this release"
     if verdict == "inconclusive":
@@ -55,8 +56,18 @@ def statement(report: Audit) -> str:
     return f"What this release gives away about {joined(names)} is within the limit{doubt}"
 
 
+def _of_one(report: Audit, secret: SecretAudit) -> Audit:
+    proof = report.proof
+    if proof is not None:
+        own = tuple(bound for bound in proof.secrets if bound.name == secret.name)
+        proof = replace(proof, secrets=own)
+    return replace(report, secrets=(secret,), proof=proof)
+
+
 def reason(report: Audit) -> str:
     """Why the verdict is what it is."""
+    if report.proof is not None:
+        return bounds.reason(report, report.proof)
     low, high = report.leak_interval
     limit = report.limit()
     # Enough digits that a figure just over the limit does not read as equal to it.
@@ -83,6 +94,8 @@ def reason(report: Audit) -> str:
 
 def threat(report: Audit) -> str:
     """Whom the verdict holds against, in plain words."""
+    if report.proof is not None:
+        return bounds.terms(report.proof)
     if report.threat_model == "informed":
         return (
             "The verdict is for an informed attacker, who holds the sanitizer and trains on as "

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drip_tf.auditing.bound.tables import CodesOf, with_bound
 from drip_tf.auditing.informed.search import FeatureJudge, scored_records
 from drip_tf.auditing.provenance import provenance
 from drip_tf.auditing.report.data import check_limit
@@ -82,6 +83,9 @@ def audit_table(
     training_rows = None if training is None else table.given[~table.cohort.audited]
     data = {"raw": raw, "release": release, "training": training_rows, "model": sanitizer}
     report = _report(trial, subject, legacy, threshold, data)
+    # A sanitizer's bound says nothing of a release that another one made.
+    if hasattr(sanitizer, "codes") and subject.made_by_holder:
+        report = with_bound(report, subject, sanitizer.codes)
     people = table.cohort.people[table.cohort.audited]
     secrets = table.audited_secrets()
     return with_order(report, secrets, positions=positions, groups=people, seed=random_state)
@@ -99,10 +103,14 @@ def audit_sanitizer(
     groups: Any = None,
     max_leak: float | None = None,
     records_given: int | None = None,
+    codes: CodesOf | None = None,
     verbose: bool = False,
     seed: int = 0,
 ) -> AuditReport:
-    """A sanitizer's own audit: attackers learn from `train`, and only `held_out` is scored."""
+    """A sanitizer's own audit: attackers learn from `train`, and only `held_out` is scored.
+
+    With `codes`, which says all that a release depends on, the report has a bound.
+    """
     check_limit(max_leak)
     table = _held_out_table(train, held_out, private, public, groups, seed)
     holder = table.holder(release)
@@ -111,6 +119,8 @@ def audit_sanitizer(
     subject = TableSubject(table, holder.release(record), record, holder)
     data = {"raw": held_out, "training": train}
     report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, data)
+    if codes is not None:
+        report = with_bound(report, subject, codes)
     return replace(report, records_given=records_given)
 
 
