@@ -64,9 +64,7 @@ class Trial:
         proxies, attempts = subject.own_findings(secret)
         attempts = self._run(subject.retrained_team(secret), split, "one release") + attempts
         if informed is not None:
-            attempts += self._run(informed, informed_split, "the sanitizer")
-            if any(isinstance(a, Informed) and a.cut_short for a in informed.attackers.values()):
-                self.notes.append(findings.still_learning(secret.name))
+            attempts += self._run_informed(informed, informed_split)
         of_raw = self._run(subject.raw_team(secret), informed_split, "raw records")
         on_raw = [attempt for attempt in of_raw if attempt.view.data == "raw"]
         closed = [attempt for attempt in of_raw if attempt.view.data == "release"]
@@ -90,6 +88,15 @@ class Trial:
     def _run(self, team: Team, split: Split, means: str) -> list[Attempt]:
         with progress(self._label(f'Attacking "{split.secret.name}" with {means}'), 1) as advance:
             return team.attempts(split, advance)
+
+    def _run_informed(self, team: Team, split: Split) -> list[Attempt]:
+        ensembles = [each for each in team.attackers.values() if isinstance(each, Informed)]
+        for ensemble in ensembles:
+            ensemble.label = self._label("Learning from new releases")
+        attempts = self._run(team, split, "the sanitizer")
+        if any(ensemble.cut_short for ensemble in ensembles):
+            self.notes.append(findings.still_learning(split.secret.name))
+        return attempts
 
     def _with_public(self, split: Split, audit: SecretAudit) -> Estimate:
         """The best retrained attacker and boosting again, with the public labels as features.

@@ -15,6 +15,7 @@ from drip_tf.auditing.informed.ensemble import Ensemble, correlations
 from drip_tf.auditing.informed.members import Sample, Trees, best_ridge
 from drip_tf.auditing.informed.soft_labels import SoftLabels
 from drip_tf.auditing.report.data import DEFAULT_LIMIT
+from drip_tf.progress import progress
 from drip_tf.records.learners import Trained, validation_rows
 from drip_tf.records.splits import FEWEST_ROWS
 
@@ -50,6 +51,7 @@ class Informed(Learner):
     rounds: int = MOST_ROUNDS
     limit: float = DEFAULT_LIMIT
     labels: dict[tuple[object, ...], SoftLabels] = field(default_factory=dict)
+    label: str | None = None  # of its progress
     cut_short: bool = field(default=False, init=False)
 
     def train(self, rows: Rows, split: Split) -> Predictor:
@@ -106,15 +108,24 @@ class Informed(Learner):
                 wanted = min(wanted, len(supply.places))
             if wanted < 1.2 * supply.released:
                 continue
-            while supply.released < wanted:
-                taught, features = supply.batch(wanted - supply.released)
-                ensemble.add(Sample(features, targets[taught]))
             previous = score
-            score = ensemble.settle()
+            score = self._play(ensemble, supply, targets, wanted, count)
             gain = score - previous
             if gain < _LEAST_GAIN:
                 break
         self.cut_short |= self.is_random and gain >= _CLEAR_GAIN
+
+    def _play(
+        self, ensemble: Ensemble, supply: "_Supply", targets: np.ndarray, rows: int, count: int
+    ) -> float:
+        """One round, up to this many released rows in all. Returns its score."""
+        label = self.label and f"{self.label}, round {count}"
+        with progress(label, 2 * rows, done=supply.released) as advance:
+            while supply.released < rows:
+                taught, features = supply.batch(rows - supply.released)
+                ensemble.add(Sample(features, targets[taught]))
+                advance(len(taught))
+            return ensemble.settle()
 
 
 class _Supply:

@@ -18,7 +18,7 @@ class Holder:
     """Releases any of `records`, as often as asked. `sanitizer` has `transform`, or is a function.
 
     `read` checks what it returns, and brings that into the form of the audited release. `own` says
-    that it is one of DRIP's, which gives each copy of a record noise of its own.
+    that it is one of DRIP's, which may be given several copies of a record at once.
     """
 
     def __init__(
@@ -37,15 +37,19 @@ class Holder:
                 f"not {type(sanitizer).__name__}. Open a model file with drip_tf.load."
             )
         self._takes_seed = self._function is not sanitizer and _has_seed(self._function)
-        self._own = own or hasattr(sanitizer, "audit_")
         self._records = records
         self._read = read
         self._generator = np.random.default_rng([seed, 1])
+        self._takes_copies = False
         self.is_random = self._differs()
+        # One call is quicker than many, but a sanitizer may give all of a person's rows one noise.
+        self._takes_copies = own or hasattr(sanitizer, "audit_")
+        if self._takes_copies and self.is_random:
+            self._takes_copies = self._differs()
 
     def release(self, record: np.ndarray) -> Any:
         """A release of these records, in this order. One that repeats gets new noise each time."""
-        if self._own:
+        if self._takes_copies:
             release = self._call(record)
             return release.reset_index(drop=True) if isinstance(release, pd.DataFrame) else release
         draw = pd.Series(record).groupby(record).cumcount().to_numpy()
@@ -74,10 +78,11 @@ class Holder:
     def _differs(self) -> bool:
         """Whether two releases of the same records differ."""
         probes = self._generator.permutation(len(self._records))[:_PROBED_RECORDS]
-        first = self.release(probes)
-        second = self.release(probes)
+        both = self.release(np.tile(probes, 2))
+        first = both[: len(probes)]
+        second = both[len(probes) :]
         if isinstance(first, pd.DataFrame):
-            return not first.equals(second)
+            return not first.equals(second.set_axis(first.index))
         return not np.allclose(first, second, rtol=1e-5, atol=0)
 
 

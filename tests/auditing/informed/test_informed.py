@@ -144,3 +144,14 @@ def test_an_attacker_that_is_still_rising_under_the_limit_plays_a_last_round(mon
     rows = table(90, 0)
     Judge(rows[:60], rows[60:], private="secret", rounds=None)(flipping(0.2))
     assert next(scores, None) is None
+
+
+def test_copies_of_a_person_do_not_share_noise_though_the_sanitizer_would_let_them():
+    generator = np.random.default_rng(0)
+
+    def by_person(rows):
+        return rows + generator.normal(size=50)[rows.astype(int)]
+
+    holder = Holder(by_person, np.arange(50.0)[:, None], lambda release: release, 0, own=True)
+    first, second = holder.release(np.tile(np.arange(50), 2)).reshape(2, 50)
+    assert (first != second).all()
