@@ -13,6 +13,7 @@ from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import audit_table
 from drip_tf.auditing.vectors.audit import audit_vectors
 from drip_tf.errors import DripError
+from drip_tf.records.containers import is_other_table, like, to_pandas
 
 _KINDS: dict[str, Callable[..., AuditReport]] = {
     "table": audit_table,
@@ -38,9 +39,9 @@ def audit(
     secret and `public` what should stay predictable: column names or positions, or one value for
     each record.
 
-    `kind` is "table", "image" or "vector". Left out, a DataFrame is a table, and so is a 2-d array
-    if `private` names columns or the array does not hold floats. Other 2-d arrays are vectors, and
-    larger ones images.
+    `kind` is "table", "image" or "vector". Left out, a table of pandas, Polars or Arrow is a table,
+    and so is a 2-d array if `private` names columns or the array does not hold floats. Other 2-d
+    arrays are vectors, and larger ones images.
 
     Further options:
         sanitizer: the fitted sanitizer, or a function that releases records. With it the verdict
@@ -63,6 +64,13 @@ def audit(
                 f"audit takes data, not the path {data}. "
                 "Read it first, or run the command drip audit."
             )
+    if is_other_table(raw) and options.get("sanitizer") is not None:
+        options["sanitizer"] = _for_pandas(options["sanitizer"], raw)
+    raw = to_pandas(raw)
+    sanitized = to_pandas(sanitized)
+    private = to_pandas(private)
+    public = to_pandas(public)
+    options = {name: to_pandas(value) for name, value in options.items()}
     if kind is None:
         kind = _kind_of(raw, private)
     if kind not in _KINDS:
@@ -79,6 +87,16 @@ def audit(
         random_state=seed,
         **given,
     )
+
+
+def _for_pandas(sanitizer: Any, raw: Any) -> Any:
+    """The audit works in pandas, but a caller's function expects the kind of table that it gave."""
+    if hasattr(sanitizer, "audit_"):  # one of DRIP's, which takes either
+        return sanitizer
+    function = getattr(sanitizer, "transform", sanitizer)
+    if not callable(function):
+        return sanitizer  # for the audit to refuse
+    return lambda rows: function(like(rows, raw))
 
 
 def _check_options(kind: str, given: dict[str, Any]) -> None:

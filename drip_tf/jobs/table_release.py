@@ -59,6 +59,8 @@ def _hint(column: Column) -> Hint:
     # What is left out has no levels, nor has a kept identifier or a column that was empty.
     if column.bins is None and not column.categories:
         return Hint("text")
+    if column.form == "time":
+        return Hint("text")
     categories = tuple(category for category in column.categories if isinstance(category, str))
     binding = column.role == "sanitized" or column.kind == "text"
     return Hint(column.kind, categories, binding=binding)

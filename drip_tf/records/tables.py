@@ -12,6 +12,7 @@ from drip_tf.errors import DripError
 from drip_tf.limits import MAX_CATEGORIES, MAX_COLUMNS
 from drip_tf.names import find_column, listing
 from drip_tf.records.columns import pair_columns
+from drip_tf.records.containers import to_pandas
 from drip_tf.records.labels import paired
 from drip_tf.records.secrets import Secret
 
@@ -26,6 +27,7 @@ def as_frame(
     data: Any, what: str, *, like: pd.DataFrame | None = None, without: tuple[Hashable, ...] = ()
 ) -> pd.DataFrame:
     """An array takes the headers of `like` if it is as wide, with or `without` the labels."""
+    data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
         data = _from_array(data, what, like, without)
     if data.shape[1] > MAX_COLUMNS:

@@ -38,7 +38,8 @@ class Description:
         method, schema = _method_and_schema(task, rows, method)
         schema = blur_telling_numbers(schema, rows)
         # Filled columns are unrelated to the row on purpose, so no rule may tie them to it.
-        names = {column.name for column in schema.inputs}
+        # And a rule holds its values as text or floats, from which only plain ones come back.
+        names = {column.name for column in schema.inputs if column.form == "plain"}
         in_order = [name for name in rows.frame.columns if name in names]
         rules = Rules.learn(rows.frame[in_order], people=rows.people)
         told = told_within_bins(schema, rows, ranks_seen=method != "chain")

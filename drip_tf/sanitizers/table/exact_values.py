@@ -24,6 +24,7 @@ _ALLOWANCE = 0.4  # the correlation with a secret that all exact values may have
 _BANDS = 4  # of a secret that is a number
 _MOST_CLASSES = 30
 _MOST_ROWS = 50_000
+_MODULI = (2, 3, 5, 10, 100)
 
 
 def blur_telling_numbers(schema: Schema, rows: Labelled) -> Schema:
@@ -75,7 +76,9 @@ def told_within_bins(
             # Both rise with the number, so the sum tells apart whatever either does.
             seen = level + np.unique(rank.round(1), return_inverse=True)[1]
         surprises = indicators[known] - _group_means(seen, indicators[known])
-        views = _views(column, column.bins, cells.number[known], level, rank)
+        views = list(_views(column, column.bins, cells.number[known], level, rank))
+        if column.form == "large":
+            views += _last_digits(rows.frame[column.name].iloc[chosen[known]])
         told[column.name] = max(_explained(view, surprises) for view in views) / len(chosen)
     return told
 
@@ -133,7 +136,13 @@ def _views(
     yield np.sum(is_round, axis=0)
     if bins.decimals is not None:
         steps = np.round(number * 10.0**bins.decimals)
-        yield from (steps % modulus for modulus in (2, 3, 5, 10, 100))
+        yield from (steps % modulus for modulus in _MODULI)
+
+
+def _last_digits(cells: pd.Series) -> list[np.ndarray]:
+    """Of whole numbers that are too large for a float to have them."""
+    wholes = np.array([int(cell) for cell in cells], dtype=object)
+    return [(wholes % modulus).astype(int) for modulus in _MODULI]
 
 
 def _calendar(microseconds: np.ndarray) -> Iterator[np.ndarray]:

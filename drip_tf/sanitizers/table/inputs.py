@@ -9,7 +9,8 @@ from sklearn.utils import check_array
 
 from drip_tf.errors import DripError
 from drip_tf.limits import MAX_COLUMNS
-from drip_tf.names import find_column, listing
+from drip_tf.names import column_listing, find_column
+from drip_tf.records import containers
 
 _OPTION_OF_ROLE = {
     "private": "--private",
@@ -22,6 +23,8 @@ _OPTION_OF_ROLE = {
 
 def as_frame(X: Any, *, fewest_rows: int = 0) -> pd.DataFrame:
     """An array's columns are named 0, 1, ..."""
+    if containers.is_other_table(X):
+        X = containers.to_pandas(X)
     if not isinstance(X, pd.DataFrame):
         fewest = max(fewest_rows, 1)
         array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest)
@@ -35,8 +38,8 @@ def as_frame(X: Any, *, fewest_rows: int = 0) -> pd.DataFrame:
     odd = [name for name in X.columns if not isinstance(name, str | int | np.integer)]
     if odd:
         raise DripError(
-            f"column names must be text or whole numbers, and these are not: {listing(odd)}. "
-            "Rename them."
+            f"column names must be text or whole numbers, and these are not: "
+            f"{column_listing(odd)}. Rename them."
         )
     if len(X) < fewest_rows:
         raise DripError(
@@ -49,7 +52,7 @@ def as_frame(X: Any, *, fewest_rows: int = 0) -> pd.DataFrame:
 def check_unique_names(frame: pd.DataFrame) -> None:
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()]
-        raise DripError(f"two columns are named {listing(repeated)}. Rename one.")
+        raise DripError(f"two columns are named {column_listing(repeated)}. Rename one.")
 
 
 def names_of(option: Any, frame: pd.DataFrame) -> list[Hashable]:

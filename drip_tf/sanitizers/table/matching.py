@@ -1,26 +1,23 @@
 """Find a model's columns among a table's, and put the release's in the table's order."""
 
-from collections.abc import Hashable, Mapping
-
-import pandas as pd
+from collections.abc import Collection, Hashable, Mapping
 
 from drip_tf.errors import DripError
 from drip_tf.names import column_listing, fold, listing, match_column
-from drip_tf.sanitizers.table.inputs import check_unique_names
 from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.tally import Tally
 
 
-def match(schema: Schema, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
-    """The frame's own name for each of the model's columns that it has."""
-    check_unique_names(frame)
+def match(schema: Schema, theirs: Collection[Hashable]) -> dict[Hashable, Hashable]:
+    """For each of the model's columns that a table has, its name among `theirs`."""
     ours = {column.name for column in schema.columns}
     spare: dict[str, list[Hashable]] = {}
-    for name in frame.columns:
+    for name in theirs:
         if name not in ours:
             spare.setdefault(fold(name), []).append(name)
     found = {}
     for column in schema.columns:
-        if column.name in frame.columns:
+        if column.name in theirs:
             found[column.name] = column.name
         elif alike := spare.pop(fold(column.name), None):
             found[column.name] = match_column(column.name, alike)
@@ -28,20 +25,30 @@ def match(schema: Schema, frame: pd.DataFrame) -> dict[Hashable, Hashable]:
     if absent:
         raise DripError(
             f"the data lacks columns that the model was fitted on: {listing(absent)}. It has "
-            f"{column_listing(frame.columns)}. Add them, or fit again with --drop."
+            f"{column_listing(theirs)}. Add them, or fit again with --drop."
         )
     return found
 
 
-def released_order(
-    schema: Schema, frame: pd.DataFrame, found: Mapping[Hashable, Hashable]
-) -> list[Hashable]:
-    """The model's names of the released columns, in the frame's order.
+def left_out(
+    schema: Schema, theirs: Collection[Hashable], found: Mapping[Hashable, Hashable]
+) -> Tally:
+    """The table's columns that the user may not expect to lose."""
+    matched = set(found.values())
+    unknown = [name for name in theirs if name not in matched]
+    identifiers = [found[name] for name in schema.named("identifier") if name in found]
+    return Tally(unknown=tuple(map(str, unknown)), identifiers=tuple(map(str, identifiers)))
 
-    A filled column that the frame lacks follows the column that it followed in training.
+
+def released_order(
+    schema: Schema, theirs: Collection[Hashable], found: Mapping[Hashable, Hashable]
+) -> list[Hashable]:
+    """The model's names of the released columns, in the table's order.
+
+    A filled column that the table lacks follows the column that it followed in training.
     """
-    ours = {theirs: name for name, theirs in found.items()}
-    order = [ours[name] for name in frame.columns if name in ours]
+    ours = {spelling: name for name, spelling in found.items()}
+    order = [ours[name] for name in theirs if name in ours]
     previous = None
     for column in schema.columns:
         if column.name not in found:

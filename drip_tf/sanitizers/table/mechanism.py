@@ -1,6 +1,5 @@
 """Release: cells to levels, a trained core's choice of new levels, and levels back to cells."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +8,12 @@ import pandas as pd
 
 from drip_tf import noise
 from drip_tf.records.rules import Rules
+from drip_tf.sanitizers.table import drift
 from drip_tf.sanitizers.table.columns import Cells, Column
 from drip_tf.sanitizers.table.encoded import Core, Encoded
 from drip_tf.sanitizers.table.game.resampler import Resampler
-from drip_tf.sanitizers.table.matching import match, released_order
+from drip_tf.sanitizers.table.inputs import check_unique_names
+from drip_tf.sanitizers.table.matching import left_out, match, released_order
 from drip_tf.sanitizers.table.schema import Schema, stacked
 from drip_tf.sanitizers.table.tally import Tally
 
@@ -46,9 +47,11 @@ class Mechanism:
         """
         if seed is None:
             seed = noise.fresh_seed()
-        found = match(self.schema, frame)
+        check_unique_names(frame)
+        found = match(self.schema, frame.columns)
         known = frame[list(found.values())].set_axis(list(found), axis=1).reset_index(drop=True)
-        tally = self._left_out(frame, found)
+        tally = left_out(self.schema, frame.columns, found)
+        tally.batch = drift.Batch(rows_each=drift.rows_each(self._identifiers(known)))
         parts = []
         step = max(_NOISE_VALUES // self.noise_width, self._block_rows)
         for start in range(0, max(len(frame), 1), step):
@@ -65,15 +68,15 @@ class Mechanism:
         for name in kept:
             release[name] = known[name]
         release = self.rules.mend(release, fixed=kept)
-        order = released_order(self.schema, frame, found)
+        order = released_order(self.schema, frame.columns, found)
         their_names = [found.get(name, name) for name in order]
         return release[order].set_axis(their_names, axis=1).set_axis(frame.index), tally
 
-    def _left_out(self, frame: pd.DataFrame, found: dict[Hashable, Hashable]) -> Tally:
-        matched = set(found.values())
-        unknown = [name for name in frame.columns if name not in matched]
-        identifiers = [found[name] for name in self.schema.named("identifier") if name in found]
-        return Tally(unknown=tuple(map(str, unknown)), identifiers=tuple(map(str, identifiers)))
+    def _identifiers(self, known: pd.DataFrame) -> pd.DataFrame:
+        """The columns that may tell which rows are one person's."""
+        columns = [column for column in self.schema.columns if column.name in known.columns]
+        unread = [column for column in columns if not column.levels]
+        return known[[column.name for column in unread if column.role in ("identifier", "kept")]]
 
     @property
     def noise_width(self) -> int:
@@ -87,11 +90,12 @@ class Mechanism:
     def _sanitize(
         self, frame: pd.DataFrame, uniform: np.ndarray, offset: int, tally: Tally
     ) -> pd.DataFrame:
-        """The sanitized and filled columns. Invalid cells are counted in `tally`."""
+        """The sanitized and filled columns. Levels and invalid cells are counted in `tally`."""
         count = len(self.schema.inputs)
         ends = np.cumsum([self.core.noise_width, count, count])
         for_core, for_invalid, for_value, for_fill = np.split(uniform, ends, axis=1)
         cells = self.schema.encode(frame, for_invalid)
+        tally.batch += drift.Batch.of(self.schema.inputs, cells)
         rows = Encoded(*stacked(cells), self.schema.secret_levels(frame))
         keep, drawn = self._choose_in_blocks(rows, for_core, offset)
         release = {}
@@ -100,8 +104,8 @@ class Mechanism:
                 continue
             level = np.where(keep[:, index], own.level, drawn[:, index])
             kept = _kept_numbers(column, own, keep[:, index])
-            dtype = frame[column.name].dtype
-            release[column.name] = column.decode(level, for_value[:, index], dtype, kept)
+            raw = frame[column.name]
+            release[column.name] = column.decode(level, for_value[:, index], raw.dtype, kept, raw)
             if invalid := int((~own.valid).sum()):
                 tally.invalid[str(column.name)] += invalid
         for index, column in enumerate(self.schema.filled):

@@ -29,7 +29,7 @@ def release_by_person(
     model's audit.
     """
     if key is not None:
-        column = _column_for_key(frame, groups)
+        column = find_column(check_groups_for_key(groups), frame.columns)
     else:
         column = None if groups is None else match_column(groups, frame.columns)
     if column is None:
@@ -54,13 +54,13 @@ def release_by_person(
     return release, tally
 
 
-def _column_for_key(frame: pd.DataFrame, groups: Hashable | None) -> Hashable:
+def check_groups_for_key(groups: Hashable | None) -> Hashable:
     if groups is None:
         raise DripError(
             "a key ties the noise to each person, so it needs the column that names them. "
             "Give --groups COL, or groups= in Python."
         )
-    return find_column(groups, frame.columns)
+    return groups
 
 
 def _names(cells: pd.Series) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,9 +17,10 @@ from drip_tf.auditing import check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.noise import check_key
+from drip_tf.records.containers import is_other_table
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
-from drip_tf.sanitizers.table import reasons, storage
+from drip_tf.sanitizers.table import outputs, reasons, storage
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.exporting import exportable
@@ -28,6 +29,7 @@ from drip_tf.sanitizers.table.indexes import safe_index
 from drip_tf.sanitizers.table.inputs import as_frame
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.people import release_by_person
+from drip_tf.sanitizers.table.record import RecordRelease
 from drip_tf.sanitizers.table.search import Trial
 from drip_tf.sanitizers.table.tally import Tally
 from drip_tf.sanitizers.table.task import UNNAMED, read_task
@@ -90,7 +92,7 @@ class TableSanitizer(Sanitizer):
     """
 
     _kind = "table"
-    _restored = ("_mechanism", "_labels", "search_")
+    _restored = ("_mechanism", "_record_release", "_labels", "search_")
 
     search_: list[Trial]
 
@@ -134,7 +136,7 @@ class TableSanitizer(Sanitizer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from a DataFrame or an array. `y` is used only if `private` is None."""
+        """Learn from a table or an array. `y` is used only if `private` is None."""
         fitting = begin_fit(self, X, y)
         if self.lambda1 is None:
             mechanism, lambda1, trials = fitting.search(self.max_leak)
@@ -153,7 +155,7 @@ class TableSanitizer(Sanitizer):
         key: bytes | None = None,
         groups: Hashable | None = None,
     ) -> Any:
-        """Sanitize a DataFrame, a Dask DataFrame or an array. It needs no label column.
+        """Sanitize an array, or a table of pandas, Polars, Arrow or Dask. It needs no label column.
 
         With `seed`, a row's result depends on the seed and on its position alone, which is `offset`
         for the first row. With `key`, 16 secret bytes or more, it depends on the key and on its
@@ -162,17 +164,44 @@ class TableSanitizer(Sanitizer):
         """
         check_is_fitted(self)
         check_keying(key, seed, groups)
+        asked = outputs.asked_of(self)
         if type(X).__module__.startswith("dask"):
             from drip_tf.distributed import transform_partitions
 
-            task = functools.partial(_transform_partition, self, key, groups)
+            task = functools.partial(_transform_frame, self, key, groups)
             hidden = hidden_columns(self)
-            return transform_partitions(task, X, hidden=hidden, seed=seed, offset=offset)
-        frame = self._named(X)
-        release, tally = release_rows(self, frame, seed=seed, offset=offset, key=key, groups=groups)
-        for text in tally.notices():
+            lazy = transform_partitions(task, X, hidden=hidden, seed=seed, offset=offset)
+            if asked == "default":
+                return lazy
+            release = lazy.compute()
+        else:
+            release = _transform_frame(self, key, groups, self._named(X), seed=seed, offset=offset)
+        return outputs.as_output(release, X, self._mechanism.schema, asked)
+
+    def transform_record(
+        self,
+        record: Mapping[Any, Any],
+        *,
+        seed: int | None = None,
+        offset: int = 0,
+        key: bytes | None = None,
+        groups: Hashable | None = None,
+    ) -> dict[Any, Any]:
+        """`transform` for one record, as a dict of its cells, and far quicker. A gap is None.
+
+        Threads can call it at the same time.
+        """
+        if not hasattr(self, "_record_release"):
+            check_is_fitted(self)
+        check_keying(key, seed, groups)
+        if groups is None:
+            groups = self.groups
+        release, notices = self._record_release(
+            record, seed=seed, offset=offset, key=key, groups=groups
+        )
+        for text in notices:
             notice(text)
-        return release if isinstance(X, pd.DataFrame) else release.to_numpy()
+        return release
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns of a release, in the training table's order."""
@@ -198,7 +227,7 @@ class TableSanitizer(Sanitizer):
     def _named(self, X: Any) -> pd.DataFrame:
         """An array has all the training columns, or all but the private and public ones."""
         frame = as_frame(X)
-        if isinstance(X, pd.DataFrame):
+        if isinstance(X, pd.DataFrame) or is_other_table(X):
             return frame
         names = list(self.columns_)
         without_labels = [name for name in names if name not in self._labels]
@@ -229,6 +258,7 @@ class TableSanitizer(Sanitizer):
 
     def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
         self._mechanism = mechanism
+        self._record_release = RecordRelease(mechanism)
         self._labels = labels
         self.n_features_in_ = len(self.columns_)
         self.__dict__.pop("feature_names_in_", None)
@@ -259,6 +289,8 @@ class TableSanitizer(Sanitizer):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({**_LATER_SETTINGS, **state})
+        if "_mechanism" in state:  # of version 0.1.0
+            self._record_release = RecordRelease(self._mechanism)
 
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
@@ -354,18 +386,21 @@ def release_rows(
     return release, tally
 
 
-def _transform_partition(
+def _transform_frame(
     sanitizer: TableSanitizer,
     key: bytes | None,
     groups: Hashable | None,
-    part: pd.DataFrame,
+    frame: pd.DataFrame,
     *,
-    seed: int,
+    seed: int | None,
     offset: int,
 ) -> pd.DataFrame:
-    if key is None:
-        return sanitizer.transform(part, seed=seed, offset=offset)
-    return sanitizer.transform(part, key=key, groups=groups)
+    release, tally = release_rows(
+        sanitizer, as_frame(frame), seed=seed, offset=offset, key=key, groups=groups
+    )
+    for text in tally.notices():
+        notice(text)
+    return release
 
 
 def read_secrets(sanitizer: TableSanitizer) -> tuple[Column, ...]:

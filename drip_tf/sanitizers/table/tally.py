@@ -1,9 +1,10 @@
-"""What a release could not take as it came."""
+"""What a release could not take as it came, and how its rows compare with the training rows."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from drip_tf.names import listing
+from drip_tf.sanitizers.table.drift import Batch
 
 _FIT_AGAIN = "To release one as it is, fit again with --keep."
 
@@ -17,6 +18,7 @@ class Tally:
     identifiers: tuple[str, ...] = ()
     absent_groups: tuple[str, ...] = ()
     in_index: tuple[str, ...] = ()
+    batch: Batch = field(default_factory=Batch)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -25,6 +27,7 @@ class Tally:
             _union(self.identifiers, other.identifiers),
             _union(self.absent_groups, other.absent_groups),
             _union(self.in_index, other.in_index),
+            self.batch + other.batch,
         )
 
     def forget(self, column: str) -> None:
@@ -53,7 +56,7 @@ class Tally:
                 f"the index holds {listing(self.in_index)}, which the release must not pass on. "
                 "It is left out of the release's index."
             )
-        return texts
+        return texts + self.batch.notices()
 
 
 def _union(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """Between pandas's many types and the plain numbers and category codes that a column works with."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from drip_tf.names import fold
@@ -27,7 +29,15 @@ _KINDS: dict[str, Kind] = {
 
 def kind_of(cells: pd.Series) -> Kind:
     """Return "text", "boolean", "number" or "date". A pandas `category` is always text."""
+    if _is_arrow(cells.dtype, pa.types.is_decimal):
+        return "number"
+    if _is_arrow(cells.dtype, pa.types.is_date):
+        return "date"
     return _KINDS.get(types.infer_dtype(cells, skipna=True), "text")
+
+
+def _is_arrow(dtype: Any, is_of_kind: Callable[[pa.DataType], bool]) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and is_of_kind(dtype.pyarrow_dtype)
 
 
 def key_of(value: Any) -> str:
@@ -69,6 +79,8 @@ def _microseconds(cells: pd.Series) -> np.ndarray:
     """Of the wall clock, so that midnight stays midnight in any zone."""
     if types.is_numeric_dtype(cells):
         return np.full(len(cells), np.nan)
+    if _is_arrow(cells.dtype, pa.types.is_date):
+        cells = cells.astype(pd.ArrowDtype(pa.timestamp("us")))
     if not types.is_datetime64_any_dtype(cells):
         cells = pd.to_datetime(cells, errors="coerce", format="ISO8601", utc=True)
     naive = cells.astype("datetime64[us]") if cells.dt.tz is None else cells.dt.tz_localize(None)
@@ -104,6 +116,10 @@ def from_numbers(
     if types.is_float_dtype(dtype):
         return number.astype(dtype) if plain else pd.array(number, dtype=dtype)
     natural = pd.Series(_whole(number) if whole else number)
+    if _is_arrow(dtype, pa.types.is_decimal):
+        with suppress(pa.ArrowInvalid):
+            texts = pa.array(natural, from_pandas=True).cast(pa.string())
+            return pd.Series(texts.cast(dtype.pyarrow_dtype), dtype=dtype)
     return natural.astype(object) if types.is_object_dtype(dtype) else natural
 
 
@@ -127,6 +143,8 @@ def from_dates(microseconds: np.ndarray, unit: int, dtype: Any) -> pd.Series:
         moments = moments.dt.tz_localize(zone, ambiguous=summer_time, nonexistent="shift_forward")
     if types.is_object_dtype(dtype):
         return moments.dt.date if unit == DAY else moments.astype(object)
+    if _is_arrow(dtype, pa.types.is_date):
+        return pd.Series(pa.array(moments).cast(dtype.pyarrow_dtype, safe=False), dtype=dtype)
     return moments.astype(dtype) if types.is_datetime64_any_dtype(dtype) else moments
 
 
@@ -134,16 +152,45 @@ def from_categories(
     categories: Sequence[Any], codes: np.ndarray, dtype: Any, kind: str, missing: bool
 ) -> pd.Series:
     """Code −1 is missing. A category has one spelling, or an odd one would mark a kept cell."""
+    if _is_arrow(dtype, pa.types.is_dictionary):
+        return _as_dictionary(categories, codes, dtype)
     if isinstance(dtype, pd.CategoricalDtype):
-        theirs = {key_of(category): category for category in reversed(dtype.categories)}
-        categories = [theirs.get(key_of(category), category) for category in categories]
-        extra = [category for category in categories if category not in dtype.categories]
-        if extra:
-            dtype = pd.CategoricalDtype([*dtype.categories, *extra], dtype.ordered)
+        categories, dtype = _categorical(categories, dtype)
     else:
         dtype = _type_that_holds(categories, dtype, kind, missing)
     choices = pd.array(list(categories), dtype=dtype)
     return pd.Series(choices.take(codes, allow_fill=missing), dtype=dtype)
+
+
+def _as_dictionary(categories: Sequence[Any], codes: np.ndarray, dtype: pd.ArrowDtype) -> pd.Series:
+    indices = pa.array(codes, mask=codes < 0)
+    cells = pa.DictionaryArray.from_arrays(indices, pa.array(categories))
+    with suppress(pa.ArrowInvalid):
+        cells = cells.cast(dtype.pyarrow_dtype)
+    return pd.Series(cells, dtype=pd.ArrowDtype(cells.type))
+
+
+def _categorical(
+    categories: Sequence[Any], given: pd.CategoricalDtype
+) -> tuple[Sequence[Any], pd.CategoricalDtype]:
+    """The model's categories as they are to be spelled, and a type that lists just those.
+
+    pandas and Arrow make a type from the raw cells, so what it lists, how it spells that and in
+    which order can all give those cells away. Only an order that was declared is taken over.
+    """
+    keys = [key_of(category) for category in categories]
+    theirs = {key_of(category): category for category in reversed(given.categories)}
+    # Intervals and dates are stored as text, and only the given type has them as they were.
+    if not types.is_string_dtype(given.categories) and all(key in theirs for key in keys):
+        categories = [theirs[key] for key in keys]
+    listed = pd.Categorical(list(categories)).categories
+    if given.ordered and not given.categories.is_monotonic_increasing:
+        place = {key_of(category): index for index, category in enumerate(given.categories)}
+        places = [place.get(key_of(category), len(place)) for category in listed]
+        listed = listed[np.argsort(places, kind="stable")]
+    if listed.inferred_type == given.categories.inferred_type == "string" or listed.empty:
+        listed = listed.astype(given.categories.dtype)
+    return categories, pd.CategoricalDtype(listed, given.ordered)
 
 
 def _type_that_holds(categories: Sequence[Any], dtype: Any, kind: str, missing: bool) -> Any:

@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripWarning, TableSanitizer
+from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
+from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.schema import Schema
 
 
 def _people(rows, seed=0):
@@ -35,12 +38,39 @@ def _people(rows, seed=0):
     )
 
 
+def _untrained(frame, roles=None, keep_logit=0.0, seed=0):
+    """A mechanism with random weights: what is valid must not depend on training."""
+    schema = Schema.fit(frame, roles or {})
+    rng = np.random.default_rng(seed)
+    bias = np.where(np.arange(schema.width) < len(schema.inputs), keep_logit, 0)
+    shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
+    weights = [np.float32(rng.normal(0, 0.3, shape)) for shape in shapes]
+    return Mechanism(schema, Resampler(schema, (*weights, np.float32(bias))))
+
+
+def _untrained_sanitizer(frame, roles=None, keep_logit=0.0):
+    sanitizer = TableSanitizer()
+    sanitizer._adopt(_untrained(frame, roles, keep_logit), [])
+    return sanitizer
+
+
 def _barely_fitted(frame, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DripWarning)
         return TableSanitizer(
             **{"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0, **options}
         ).fit(frame)
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    return _untrained
+
+
+@pytest.fixture(scope="session")
+def untrained_sanitizer():
+    """It keeps about half of the cells, or with `keep_logit` 99 all and with -99 none."""
+    return _untrained_sanitizer
 
 
 @pytest.fixture(scope="session")

@@ -16,21 +16,10 @@ from hypothesis import strategies as st
 from drip_tf import DripError, DripWarning, TableSanitizer, load, noise
 from drip_tf.sanitizers.table.game.network import logit_network, trainable_sanitizer
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
-from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:replaced unseen")
 seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)
-
-
-def untrained(frame, roles=None, keep_logit=0.0, seed=0):
-    """A mechanism with random weights: what is valid must not depend on training."""
-    schema = Schema.fit(frame, roles or {})
-    rng = np.random.default_rng(seed)
-    bias = np.where(np.arange(schema.width) < len(schema.inputs), keep_logit, 0)
-    shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
-    weights = [np.float32(rng.normal(0, 0.3, shape)) for shape in shapes]
-    return Mechanism(schema, Resampler(schema, (*weights, np.float32(bias))))
 
 
 COLUMNS = {
@@ -47,7 +36,7 @@ COLUMNS = {
     "str": lambda rng, n: pd.array(rng.choice(["None", "NA", "é", None], n), "str"),
     "string": lambda rng, n: pd.array(rng.choice(["007", "=1", None], n), "string"),
     "object": lambda rng, n: pd.Series(rng.choice(np.array(["a", 1, None]), n), dtype=object),
-    "category": lambda rng, n: pd.Categorical(rng.choice([3, 1, 2], n), [3, 2, 1, 0], ordered=True),
+    "category": lambda rng, n: pd.Categorical(rng.choice([3, 1, 2], n), [3, 2, 1], ordered=True),
     "arrow": lambda rng, n: pd.array(rng.choice([1, 5, None], n), "int64[pyarrow]"),
     "days": lambda rng, n: pd.to_datetime(
         np.where(rng.random(n) < 0.1, np.nan, rng.integers(0, 9999, n)), unit="D"
@@ -75,7 +64,7 @@ def tables(draw):
 
 @seeded
 @given(tables(), st.integers(0, 99))
-def test_any_release_is_valid_for_its_schema(frame, seed):
+def test_any_release_is_valid_for_its_schema(untrained, frame, seed):
     release = untrained(frame, seed=seed).release(frame, seed=seed)[0]
     pd.testing.assert_series_equal(release.dtypes, frame.dtypes)
     pd.testing.assert_index_equal(release.index, frame.index)
@@ -105,7 +94,7 @@ def test_any_release_is_valid_for_its_schema(frame, seed):
 
 @seeded
 @given(tables())
-def test_a_mechanism_that_keeps_every_cell_returns_its_input(frame):
+def test_a_mechanism_that_keeps_every_cell_returns_its_input(untrained, frame):
     pd.testing.assert_frame_equal(
         untrained(frame, keep_logit=99).release(frame, seed=0)[0], frame, check_exact=True
     )
@@ -113,7 +102,7 @@ def test_a_mechanism_that_keeps_every_cell_returns_its_input(frame):
 
 @seeded
 @given(tables(), st.integers(0, 2**70), st.data())
-def test_with_a_seed_chunking_never_changes_a_rows_result(frame, seed, data):
+def test_with_a_seed_chunking_never_changes_a_rows_result(untrained, frame, seed, data):
     mechanism, cut = untrained(frame), data.draw(st.integers(0, len(frame)))
     parts = [
         mechanism.release(rows, seed=seed, offset=at)[0]
@@ -124,7 +113,7 @@ def test_with_a_seed_chunking_never_changes_a_rows_result(frame, seed, data):
     )
 
 
-def test_redrawn_cells_follow_the_training_distribution(people):
+def test_redrawn_cells_follow_the_training_distribution(untrained, people):
     frame = people(4000)
     roles = dict.fromkeys(["income", "job", "bonus"], "filled")
     release = untrained(frame, roles).release(frame, seed=0)[0]
@@ -175,7 +164,7 @@ def test_columns_are_matched_by_name_in_any_order_and_spelling(model, people):
         model.transform(frame.drop(columns="height"))
 
 
-def test_unseen_values_and_columns_never_pass_through(model, people):
+def test_unseen_values_and_columns_never_pass_through(untrained, model, people):
     mechanism = replace(untrained(people(300), keep_logit=99), schema=Schema.fit(people(300), {}))
     frame = people(300).assign(
         job="astronaut", income=[1e9, np.inf, -1] * 100, age="n/k", ssn="000-00-0000"
@@ -267,7 +256,7 @@ def test_bad_settings_get_a_message_that_names_the_fix(people, options, message)
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-def test_a_chunk_without_rows_keeps_its_columns_types(name):
+def test_a_chunk_without_rows_keeps_its_columns_types(untrained, name):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"base": rng.normal(size=100), name: COLUMNS[name](rng, 100)})
     pd.testing.assert_frame_equal(untrained(frame).release(frame[:0], seed=0)[0], frame[:0])

@@ -58,7 +58,7 @@ def encoded(cells: pa.Array) -> pa.DictionaryArray:
     try:
         texts = cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, records and bytes
-        texts = strings(map(_as_text, cells.to_pylist()))
+        texts = strings(map(as_text, cells.to_pylist()))
     return texts.fill_null("").dictionary_encode()
 
 
@@ -70,12 +70,12 @@ def as_bytes(text: str) -> bytes:
     """The bytes that `encoded` reads as this text."""
     if re.fullmatch(r"0x(?:[0-9a-f]{2})+", text):
         raw = bytes.fromhex(text.removeprefix("0x"))
-        if _as_text(raw) == text:
+        if as_text(raw) == text:
             return raw
     return text.encode()
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     if not isinstance(value, bytes):
         return "" if value is None else str(value)
     try:
