@@ -28,6 +28,8 @@ from drip_tf.sanitizers.table.trials import Trials, releasing
 _MOST_ATTACKED = 60_000  # rows whose releases an attacker trains on
 _FEWEST_SIMULATED = 200
 _MOST_SIMULATED = 5000
+_SIMULATED_CELLS = 100_000  # an attack takes time by the cell, and a search makes several
+_WIDE = 40  # columns, over which the search's attacker plays one round of releases, not two
 
 # The search's attacker is cut short, and finds about this share of what the audit's does.
 _SHARE_FOUND = 0.8
@@ -121,19 +123,22 @@ class Fitting:
     def _trials(self) -> Trials:
         task = self.task
         population = self.population
+        columns = len(population.schema.inputs)
         if len(self.parts.validation):
             known = task.part(self.parts.train[:_MOST_ATTACKED]).frame
             unseen = task.part(self.parts.validation).frame
             groups = task.groups
         else:
             # A few dozen real rows would steer the search by luck alone.
-            rows = int(np.clip(len(population.frame) // 3, _FEWEST_SIMULATED, _MOST_SIMULATED))
+            wanted = min(len(population.frame) // 3, _SIMULATED_CELLS // columns)
+            rows = int(np.clip(wanted, _FEWEST_SIMULATED, _MOST_SIMULATED))
             known = population.fresh(rows, task.private)
             unseen = population.fresh(rows, task.private)
             groups = None
         # A search has no business with the generator that training draws from.
         seed = int(self.parts.train[0])
-        judge = Judge(known, unseen, private=task.private, groups=groups, seed=seed)
+        rounds = 1 if columns > _WIDE else 2
+        judge = Judge(known, unseen, private=task.private, groups=groups, seed=seed, rounds=rounds)
         return Trials(judge, unseen, population.answers, groups, seed)
 
     def _aim(self, leak: Estimate, max_leak: float | None) -> float:
