@@ -7,6 +7,7 @@ from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.game.resampler import Resampler
 from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.provable.core import Provable
 
 _RULES = {
     "raw": (
@@ -47,10 +48,13 @@ def exportable(mechanism: Mechanism) -> Graph:
     """This loads TensorFlow."""
     from drip_tf.sanitizers.table.chain.graph import exportable_chain
     from drip_tf.sanitizers.table.game.network import exportable_sanitizer
+    from drip_tf.sanitizers.table.provable.graph import exportable_provable
 
     core = mechanism.core
     if isinstance(core, Chain):
         return Graph(exportable_chain(core, mechanism.schema), _encoding(mechanism))
+    if isinstance(core, Provable):
+        return Graph(exportable_provable(core, mechanism.schema), _encoding(mechanism))
     assert isinstance(core, Resampler)
     return Graph(exportable_sanitizer(core), _encoding(mechanism))
 

@@ -9,9 +9,10 @@ from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.game.resampler import Resampler
 from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.provable.core import Provable
 from drip_tf.sanitizers.table.schema import Schema
 
-_CORES: dict[str, type[Chain] | type[Resampler]] = {"chain": Chain, "game": Resampler}
+_CORES: dict[str, type[Chain] | type[Resampler] | type[Provable]] = {"chain": Chain, "game": Resampler, "provable": Provable}
 
 
 def to_state(mechanism: Mechanism) -> State:

@@ -79,16 +79,23 @@ class Coding:
         nothing = np.zeros((self.cell_counts[secret], leans.shape[1]))
         return group_means(cells - self.coder.blanks[secret], leans, nothing)
 
-    def mixing(self, lambda1: float) -> np.ndarray:
-        """(codes, cells, codes) logits of the released code, as `Chain` holds them."""
+    def mixing(self, lambda1: float, member: np.ndarray | None = None) -> np.ndarray:
+        """(codes, cells, codes) logits of the released code, as `Chain` holds them.
+
+        With `member`, (codes, groups), they are those of the released code's group.
+        """
         codes = len(self.centres)
+        released = self.centres
+        if member is not None:
+            weights = member.T * (np.bincount(self.samples[0].code, minlength=codes) + 1)
+            released = weights @ self.centres / weights.sum(axis=1, keepdims=True)
         # A released code that is unrelated to the row's own costs about 1.
-        cost = np.sum((self.centres[:, None] - self.centres) ** 2, axis=2) / 2
-        tables = [np.zeros((codes, count, codes)) for count in self.cell_counts]
+        cost = np.sum((self.centres[:, None] - released) ** 2, axis=2) / 2
+        tables = [np.zeros((codes, count, len(released))) for count in self.cell_counts]
         # Rows with the secret read and rows without are each made private by themselves.
         for read, sample in enumerate(self.samples):
             leans = [self._leans_by_code(sample, secret) for secret in range(len(tables))]
-            base, tilts = self._solve(sample, leans, cost, lambda1)
+            base, tilts = self._solve(sample, leans, cost, lambda1, member)
             for secret, table in enumerate(tables):
                 first_level = 1 + len(self.coder.regions[secret])
                 own = slice(first_level, None) if read else slice(1, first_level)
@@ -106,12 +113,17 @@ class Coding:
         return group_means(pair, sample.leans[secret], prior).reshape(codes, cells, -1)
 
     def _solve(
-        self, sample: Sample, leans: list[np.ndarray], cost: np.ndarray, lambda1: float
+        self,
+        sample: Sample,
+        leans: list[np.ndarray],
+        cost: np.ndarray,
+        lambda1: float,
+        member: np.ndarray | None,
     ) -> tuple[np.ndarray, list[np.ndarray]]:
         states = np.vstack([sample.code, sample.cells - self.coder.blanks[:, None]])
         (code, *cells), counts = np.unique(states, axis=1, return_counts=True)
         lean = np.hstack([table[code, cell] for table, cell in zip(leans, cells, strict=True)])
-        base, tilt = mixing.solve(code, lean, counts / counts.sum(), cost, lambda1)
+        base, tilt = mixing.solve(code, lean, counts / counts.sum(), cost, lambda1, member)
         ends = np.cumsum([table.shape[2] for table in leans])
         return base, np.split(tilt, ends[:-1])
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.sanitizers.table.chain.coder import Partition
+from drip_tf.sanitizers.table.chain.coder import Coder, Partition
 from drip_tf.sanitizers.table.chain.coupling import SURPRISE, TRACE, Chain
 from drip_tf.sanitizers.table.chain.density import LOWEST_LOGIT, Density
 from drip_tf.sanitizers.table.schema import Schema
@@ -37,13 +37,13 @@ class _Choice(keras.layers.Layer):
         chain = self.chain
         starts = self.schema.starts.tolist()
         count = len(chain.order)
-        code, cells = self._code_and_cells(raw)
-        released_code = _draw(self._code_shares(code, cells), noise[:, :1])
+        code, cells = code_and_cells(chain.coder, self.schema, raw)
+        released_code = draw(self._code_shares(code, cells), noise[:, :1])
         blank = np.zeros((code.shape[1], cells.shape[1]), "float32")
         blank[:, chain.coder.blanks] = 1
         blank_cells = ops.matmul(released_code, blank)  # the same for every code
-        raw_walk = _Walk(chain.density, ops.concatenate([code, cells], axis=1))
-        walk = _Walk(chain.density, ops.concatenate([released_code, blank_cells], axis=1))
+        raw_walk = Walk(chain.density, ops.concatenate([code, cells], axis=1))
+        walk = Walk(chain.density, ops.concatenate([released_code, blank_cells], axis=1))
         choices = {}
         for turn, column in enumerate(chain.order.tolist()):
             own = raw[:, starts[column] : starts[column + 1]]
@@ -56,37 +56,37 @@ class _Choice(keras.layers.Layer):
                 level = _couple(own, raw_shares, wanted, for_keep, for_level)
             raw_walk.take(own)
             walk.take(level)
-            number = _total(level * np.arange(own.shape[1], dtype="float32"))
-            choices[column] = (1 - _total(level * own)) * (number + 1) - 1
+            number = total(level * np.arange(own.shape[1], dtype="float32"))
+            choices[column] = (1 - total(level * own)) * (number + 1) - 1
         return ops.concatenate([choices[column] for column in range(count)], axis=1)
-
-    def _code_and_cells(self, raw: Any) -> tuple[Any, Any]:
-        coder = self.chain.coder
-        hidden = len(coder.reader.last)
-        total = ops.matmul(raw[:, : self.schema.levels], coder.reader.inflow)
-        logits = ops.matmul(ops.relu(total[:, :hidden]), coder.reader.last) + total[:, hidden:]
-        outputs = ops.sigmoid(logits)
-        secrets = []
-        start = self.schema.width
-        read = 1.0
-        for column in self.schema.secrets:
-            secrets.append(raw[:, start : start + column.levels])
-            read = read * _total(secrets[-1])
-            start += column.levels
-        cells = []
-        for index, partition in enumerate(coder.regions):
-            region = ops.pad(_region(partition, outputs), [[0, 0], [1, 0]])  # after the blank cell
-            cells += [(1 - read) * region, read * secrets[index]] if secrets else [region]
-        return _region(coder.codes, outputs), ops.concatenate(cells, axis=1)
 
     def _code_shares(self, code: Any, cells: Any) -> Any:
         logits = 0.0
         for index, table in enumerate(self.chain.mixing):
             logits = logits + code[:, index : index + 1] * ops.matmul(cells, table)
-        return _softmax(logits)
+        return softmax(logits)
 
 
-class _Walk:
+def code_and_cells(coder: Coder, schema: Schema, raw: Any) -> tuple[Any, Any]:
+    hidden = len(coder.reader.last)
+    inflow = ops.matmul(raw[:, : schema.levels], coder.reader.inflow)
+    logits = ops.matmul(ops.relu(inflow[:, :hidden]), coder.reader.last) + inflow[:, hidden:]
+    outputs = ops.sigmoid(logits)
+    secrets = []
+    start = schema.width
+    read = 1.0
+    for column in schema.secrets:
+        secrets.append(raw[:, start : start + column.levels])
+        read = read * total(secrets[-1])
+        start += column.levels
+    cells = []
+    for index, partition in enumerate(coder.regions):
+        region = ops.pad(_region(partition, outputs), [[0, 0], [1, 0]])  # after the blank cell
+        cells += [(1 - read) * region, read * secrets[index]] if secrets else [region]
+    return _region(coder.codes, outputs), ops.concatenate(cells, axis=1)
+
+
+class Walk:
     def __init__(self, density: Density, condition: Any) -> None:
         self.density = density
         self.known = condition
@@ -101,7 +101,7 @@ class _Walk:
             self.first.append(ops.relu(inflow[:, :new_units]))
             second = ops.matmul(_joined(self.first), step.second.T)
             self.second.append(ops.relu(second + step.second_bias[:, 0]))
-        return _softmax(inflow[:, new_units:] + ops.matmul(_joined(self.second), step.output.T))
+        return softmax(inflow[:, new_units:] + ops.matmul(_joined(self.second), step.output.T))
 
     def take(self, level: Any) -> None:
         self.known = ops.concatenate([self.known, level], axis=1)
@@ -109,19 +109,19 @@ class _Walk:
 
 def _loosen(wanted: Any, raw: Any, slack: float) -> Any:
     near = ops.maximum(ops.minimum(raw, wanted * (1 + slack)), wanted / (1 + slack))
-    return near / _total(near)
+    return near / total(near)
 
 
 def _couple(own: Any, raw: Any, wanted: Any, for_keep: Any, for_level: Any) -> Any:
-    moved = ops.cast(for_keep * _total(own * raw) > _total(own * wanted), "float32")
-    drawn = _draw(ops.maximum(wanted - raw, TRACE * wanted), for_level)
+    moved = ops.cast(for_keep * total(own * raw) > total(own * wanted), "float32")
+    drawn = draw(ops.maximum(wanted - raw, TRACE * wanted), for_level)
     return own + moved * (drawn - own)
 
 
-def _draw(weights: Any, uniform: Any) -> Any:
+def draw(weights: Any, uniform: Any) -> Any:
     levels = weights.shape[1]
     running = ops.matmul(weights, np.triu(np.ones((levels, levels), "float32")))
-    passed = _total(ops.cast(running < uniform * running[:, -1:], "float32"))
+    passed = total(ops.cast(running < uniform * running[:, -1:], "float32"))
     return _one_hot(ops.minimum(passed, levels - 1.0), levels)
 
 
@@ -129,19 +129,19 @@ def _region(partition: Partition, outputs: Any) -> Any:
     """Keras's argmax does not convert to ONNX, so draw the first of the highest scores."""
     scores = ops.matmul(outputs, partition.kernel) + partition.bias
     highest = ops.cast(scores >= ops.max(scores, axis=1, keepdims=True), "float32")
-    return _draw(highest, 0.5 / len(partition))
+    return draw(highest, 0.5 / len(partition))
 
 
 def _one_hot(level: Any, levels: int) -> Any:
     return ops.cast(ops.equal(level, np.arange(levels, dtype="float32")), "float32")
 
 
-def _softmax(logits: Any) -> Any:
+def softmax(logits: Any) -> Any:
     weights = ops.exp(ops.maximum(logits - ops.max(logits, axis=1, keepdims=True), LOWEST_LOGIT))
-    return weights / _total(weights)
+    return weights / total(weights)
 
 
-def _total(values: Any) -> Any:
+def total(values: Any) -> Any:
     return ops.sum(values, axis=1, keepdims=True)
 
 

@@ -22,16 +22,24 @@ _MOST_ITERATIONS = 2000
 
 
 def solve(
-    code: np.ndarray, lean: np.ndarray, weight: np.ndarray, cost: np.ndarray, lambda1: float
+    code: np.ndarray,
+    lean: np.ndarray,
+    weight: np.ndarray,
+    cost: np.ndarray,
+    lambda1: float,
+    member: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Logits of z̃: (codes, codes) for each z, and (leans, codes) to add for each unit of lean.
 
     Each of `code`, `lean` and `weight` has one entry for each kind of row. The weights sum to 1.
+    With `member`, (codes, groups), what is released is only the group of z̃.
     """
-    codes = len(cost)
+    if member is None:
+        member = np.eye(len(cost), dtype=bool)
+    codes = member.shape[1]
     if lambda1 == 0:
-        return np.where(np.eye(codes, dtype=bool), 0.0, -1e3), np.zeros((lean.shape[1], codes))
-    shares = np.bincount(code, weight, minlength=codes)
+        return np.where(member, 0.0, -1e3), np.zeros((lean.shape[1], codes))
+    shares = np.bincount(code, weight, minlength=len(cost)) @ member
     mean_lean = weight @ lean
     basis = np.column_stack([np.ones(len(lean)), lean - mean_lean])
     base = -cost / TEMPERATURE

@@ -1,0 +1,87 @@
+"""A provable sanitizer as a Keras graph, to export. It follows `core.py` step by step."""
+
+from typing import Any
+
+import numpy as np
+
+from drip_tf.backend import keras, keras_defaults
+from drip_tf.sanitizers.table.chain import graph
+from drip_tf.sanitizers.table.provable.core import Provable
+from drip_tf.sanitizers.table.schema import Schema
+
+ops = keras.ops
+
+
+@keras_defaults()
+def exportable_provable(core: Provable, schema: Schema) -> keras.Model:
+    """`Provable.choose` as a graph. It gives each cell's new level, and −1 for a kept column."""
+    secret_levels = sum(column.levels for column in schema.secrets)
+    raw = keras.Input((schema.width + secret_levels,), name="raw")
+    noise = keras.Input((core.noise_width,), name="noise")
+    return keras.Model({"raw": raw, "noise": noise}, _Choice(core, schema)(raw, noise))
+
+
+class _Choice(keras.layers.Layer):
+    """Codes, strata and levels are all one-hot here."""
+
+    def __init__(self, core: Provable, schema: Schema) -> None:
+        super().__init__()
+        self.core = core
+        self.schema = schema
+
+    def compute_output_shape(self, raw_shape: Any) -> tuple[int | None, int]:
+        return raw_shape[0], len(self.schema.inputs)
+
+    def call(self, raw: Any, noise: Any) -> Any:
+        encoder = self.core.encoder
+        starts = self.schema.starts.tolist()
+        kept = [raw[:, starts[column] : starts[column + 1]] for column in encoder.kept.columns]
+        score_bin, cells = graph.code_and_cells(encoder.coder, self.schema, raw)
+        stratum = 0 * noise[:, :1] + 1
+        for level in kept:
+            stratum = _pairs(level, stratum)
+        strata, bins, count, codes = encoder.mixing.shape
+        # For each stratum and bin, the logits that the row's cells would give.
+        logits = ops.matmul(cells, encoder.mixing.transpose(2, 0, 1, 3).reshape(count, -1))
+        own = ops.matmul(_pairs(stratum, score_bin), _repeating(strata * bins, codes))
+        logits = ops.matmul(own * logits, _tiling(codes, strata * bins).T)
+        code = graph.draw(graph.softmax(logits), noise[:, :1])
+        return self._draw(_pairs(stratum, code), kept, noise[:, 1:])
+
+    def _draw(self, code: Any, kept: list[Any], noise: Any) -> Any:
+        """The row does not come here."""
+        drawer = self.core.drawer
+        chain = drawer.chain
+        bins, cells, _ = chain.mixing.shape
+        score_bin = graph.draw(ops.matmul(code, drawer.score_bins.reshape(-1, bins)), noise[:, :1])
+        blank = np.zeros((bins, cells), "float32")
+        blank[:, chain.coder.blanks] = 1
+        condition = ops.concatenate([score_bin, ops.matmul(score_bin, blank)], axis=1)
+        walk = graph.Walk(chain.density, condition)
+        choices = {}
+        for turn, column in enumerate(chain.order.tolist()):
+            shares = walk.shares(turn)
+            if turn < chain.fixed:
+                walk.take(kept[turn])
+                choices[column] = 0 * noise[:, :1] - 1
+                continue
+            level = graph.draw(shares, noise[:, 1 + column : 2 + column])
+            walk.take(level)
+            choices[column] = graph.total(level * np.arange(level.shape[1], dtype="float32"))
+        return ops.concatenate([choices[column] for column in sorted(choices)], axis=1)
+
+
+def _pairs(slow: Any, fast: Any) -> Any:
+    """The one-hot pair of two one-hot vectors."""
+    sizes = (slow.shape[1], fast.shape[1])
+    return ops.matmul(slow, _repeating(*sizes)) * ops.matmul(fast, _tiling(*sizes[::-1]))
+
+
+def _repeating(size: int, times: int) -> np.ndarray:
+    """The matrix that repeats each entry of a vector."""
+    return np.repeat(np.eye(size, dtype="float32"), times, axis=1)
+
+
+def _tiling(size: int, times: int) -> np.ndarray:
+    """The matrix that repeats a whole vector."""
+    return np.tile(np.eye(size, dtype="float32"), times)
