@@ -71,6 +71,7 @@ def test_a_stored_table_model_gives_the_same_release(folder, opened):
     [
         ("table", {"key": KEY, "groups": "person"}, "table-keyed.csv"),
         ("table-game", {"seed": SEED}, "table-game.csv"),
+        ("table-provable", {"seed": SEED}, "table-provable.csv"),
     ],
 )
 def test_keyed_noise_and_the_games_rules_stay_as_in_format_2(model, noise, expected):
@@ -212,6 +213,13 @@ def test_a_stored_checkpoint_resumes_whole(folder, tmp_path):
     )
 
 
+def store_provable(folder, rows, new):
+    options = {"keep": "region", "fill": "sex", "reads_secret": True, "random_state": 0}
+    model = TableSanitizer(private="sex", public="owner", provable=True, steps=200, **options)
+    model.fit(rows).save(folder / "table-provable.drip")
+    model.transform(new, seed=SEED).to_csv(folder / "table-provable.csv", index=False)
+
+
 def store(folder):
     from drip_tf.datasets.standin_vectors import standin_vectors
 
@@ -249,6 +257,7 @@ def store(folder):
     game = TableSanitizer(**options, method="variational", lambda1=1, steps=4).fit(rows)
     game.save(folder / "table-game.drip")
     game.transform(new, seed=SEED).to_csv(folder / "table-game.csv", index=False)
+    store_provable(folder, rows, new)
 
     def keep(name, model, raw):
         model.save(folder / f"{name}.drip")

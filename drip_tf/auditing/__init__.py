@@ -17,6 +17,7 @@ from drip_tf.auditing.leak import strongest as strongest
 from drip_tf.auditing.provenance import sha256_of as sha256_of
 from drip_tf.auditing.proxies import COPY as COPY
 from drip_tf.auditing.proxies import column_leaks as column_leaks
+from drip_tf.auditing.report.bounds import rounded_up as rounded_up
 from drip_tf.auditing.report.data import DEFAULT_LIMIT as DEFAULT_LIMIT
 from drip_tf.auditing.report.data import check_limit as check_limit
 from drip_tf.auditing.report.figures import printable as printable

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from drip_tf.cli import options as shared
 from drip_tf.cli.console import exit_as_not_shown
-from drip_tf.cli.options import IMAGES, VECTORS, option, output_option
+from drip_tf.cli.options import IMAGES, TABLES, VECTORS, option, output_option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
@@ -17,6 +17,10 @@ MaxLeak = Annotated[
 ]
 Lambda1 = Annotated[
     float | None, option("The weight of privacy, instead of a search for it.", "X", min=0)
+]
+Provable = Annotated[
+    bool,
+    option("Draw rows afresh, for a bound on every attacker.", panel=TABLES, flag="--provable"),
 ]
 Preset = Annotated[
     str | None, option("cpu, paper (for a GPU) or quick (a smoke run).", "NAME", IMAGES)
@@ -44,6 +48,7 @@ def fit(
     scores: shared.Scores = None,
     threshold: shared.ServiceThreshold = None,
     reads_secret: shared.ReadsSecret = False,
+    provable: Provable = False,
     labels: shared.Labels = None,
     preset: Preset = None,
     features: shared.Features = None,
@@ -74,6 +79,7 @@ def fit(
         scores=scores,
         threshold=threshold,
         reads_secret=reads_secret,
+        provable=provable,
         labels=labels,
         preset=preset,
         features=features,

@@ -26,6 +26,7 @@ class FitSettings:
     scores: str | None = None
     threshold: float | None = None
     reads_secret: bool = False
+    provable: bool = False
     labels: Path | None = None
     preset: str | None = None
     features: str | None = None

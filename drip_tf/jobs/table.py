@@ -37,6 +37,7 @@ _PASSED_ON = (
     "scores",
     "threshold",
     "reads_secret",
+    "provable",
     "groups",
 )
 _LONGEST_KEY = 2**20  # bytes
@@ -146,6 +147,11 @@ def describe(sanitizer: TableSanitizer) -> Iterator[str]:
     private = private or "a label given apart"
     yield f"A sanitizer for tables. Private: {private}. Public: {sanitizer.public or 'none'}."
     yield f"Method {sanitizer.method_}, λ1 = {sanitizer.lambda1_:g}."
+    if sanitizer.provable:
+        yield (
+            "It is provable: a row is drawn afresh from a code for the service's answer. "
+            "The leak in its search is the bound that was forecast."
+        )
     if sanitizer.scores is not None:
         yield f"It keeps the service's scores, as the column {sanitizer.scores} gave them."
     if sanitizer.threshold is not None:

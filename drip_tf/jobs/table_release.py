@@ -20,7 +20,12 @@ from drip_tf.io.tables.writing import table_writer
 from drip_tf.jobs.settings import ApplySettings
 from drip_tf.names import column_listing, fold, listing, match_column
 from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.sanitizer import TableSanitizer, read_secrets, release_rows
+from drip_tf.sanitizers.table.sanitizer import (
+    TableSanitizer,
+    is_provable,
+    read_secrets,
+    release_rows,
+)
 from drip_tf.sanitizers.table.tally import Tally
 
 _NEEDED = ("sanitized", "kept")  # the roles of the columns that a file must have
@@ -79,6 +84,8 @@ def write_release(
 ) -> Written:
     """Write the rows, each at its place in `places` if that is given."""
     kept = _check_columns(sanitizer, stream)
+    # A bound counts a kept cell's value, so its spelling in the file must not come along.
+    verbatim = [] if is_provable(sanitizer) else kept
     tallies = []
     with ExitStack() as outputs:
         # Both files are complete before either takes its place.
@@ -86,7 +93,7 @@ def write_release(
             partial_map = outputs.enter_context(atomic_file(settings.map_file, private=True))
             write_map(partial_map, places)
         writer = outputs.enter_context(
-            table_writer(output, stream.dialect, verbatim=kept, exact=settings.exact)
+            table_writer(output, stream.dialect, verbatim=verbatim, exact=settings.exact)
         )
 
         def sanitize(chunk: Chunk) -> tuple[pa.RecordBatch, Tally]:

@@ -14,7 +14,7 @@ FILES = (
 FLAGS = {
     "fit": (
         "--private --output -o --public --max-leak --lambda1 --method --steps --seed "
-        "--keep --drop --fill --legacy --scores --threshold --reads-secret "
+        "--keep --drop --fill --legacy --scores --threshold --reads-secret --provable "
         "--labels --preset --features --size --skip-unreadable "
         f"--groups --rank {FILES}"
     ),

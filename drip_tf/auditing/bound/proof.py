@@ -15,8 +15,8 @@ from drip_tf.records.people import number_people
 from drip_tf.records.secrets import Secret
 
 _PLANNING_SHARE = 0.1  # of the people
-_FORECASTS = 60
-_UNLUCKY = 0.9  # the quantile of the forecasts with which a search should reckon
+_FORECASTS = 100
+_UNLUCKY = 0.95  # the quantile of the forecasts with which a search should reckon
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Codes:
     kept: np.ndarray  # (records,): from 0, and equal where the kept cells are
     columns: tuple[Hashable, ...] = ()  # of a release: those that follow from the code and noise
     read: tuple[Hashable, ...] = ()  # the private columns that were read
+    people: np.ndarray | None = None  # each record's person, if the sanitizer knows it
     fitted_on: bool = False  # whether these are the very records that `fit` was given
 
     def matrix(self) -> sparse.csr_array:

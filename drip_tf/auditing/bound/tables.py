@@ -37,7 +37,9 @@ def with_bound(report: AuditReport, subject: TableSubject, codes_of: CodesOf) ->
     ways = ways_of(codes_of, rows, cohort.seed)
     if ways[0].fitted_on:
         return replace(report, notes=(_FITTED_ON, *report.notes))
-    proof = prove(ways, table.audited_secrets(), cohort.people[cohort.audited], cohort.seed)
+    # An audit that was not told of a person's rows must not count them as several people.
+    people = cohort.people[cohort.audited] if cohort.grouped else ways[0].people
+    proof = prove(ways, table.audited_secrets(), people, cohort.seed)
 
     released = subject.release.columns
     covered = pair_columns(pd.Index(ways[0].columns), released).values()

@@ -17,7 +17,7 @@ from drip_tf.sanitizers.table.columns import Column
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
-_ABSENT = object()  # in place of the cell of a filled column that the record lacks
+ABSENT = object()  # in place of the cell of a filled column that the record lacks
 _LARGEST_WHOLE = 2**53
 
 
@@ -53,7 +53,7 @@ class CellCoder:
 
     def decode(self, level: int, uniform: float, raw: Any, kept: Cell | None) -> Any:
         """A value like `raw`, or None for a gap. `kept` is the cell whose number is to be used."""
-        given = None if raw is _ABSENT else pd.Series([raw])
+        given = None if raw is ABSENT else pd.Series([raw])
         cells = self.column.decode(
             np.array([level]),
             np.array([uniform], dtype="float32"),
@@ -65,7 +65,7 @@ class CellCoder:
         return None if is_gap(value) else value
 
     def fill(self, level: int, uniform: float, record: Mapping[Hashable, Any]) -> Any:
-        return self.decode(level, uniform, record.get(self.column.name, _ABSENT), None)
+        return self.decode(level, uniform, record.get(self.column.name, ABSENT), None)
 
     def _gap(self) -> Cell | None:
         """None if the column had no gap in training."""

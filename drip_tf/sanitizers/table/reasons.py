@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from drip_tf.auditing import COPY, DEFAULT_LIMIT, AuditReport, column_leaks
+from drip_tf.auditing import COPY, DEFAULT_LIMIT, AuditReport, column_leaks, rounded_up
 from drip_tf.names import listing
 from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.schema import Schema
@@ -95,16 +95,16 @@ def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Ite
             f"too few rows: with the secret known for under {FEWEST_FOR_AUDIT} people, "
             "none were held out for an audit."
         )
-    elif report.verdict() != "pass" and report.bound is not None and report.bound > report.limit():
-        yield _bound_found(report, len(task.frame))
+    elif report.bound is not None and report.bound > report.limit():
+        yield _bound_found(report, report.bound, len(task.frame))
         yield from _culprits(task, schema, report)
     elif report.verdict() != "pass":
         yield _finding(report, len(task.frame))
         yield from _culprits(task, schema, report)
 
 
-def _bound_found(report: AuditReport, rows: int) -> str:
-    found = f"the bound on held-out rows is {report.bound:.3f}, over the limit of {report.limit():g}"
+def _bound_found(report: AuditReport, bound: float, rows: int) -> str:
+    found = f"the held-out bound is {rounded_up(bound)}, over the limit of {report.limit():g}"
     if report.verdict() == "fail":
         return f"{found}, and the attackers found a leak of {report.leak:.2f}."
     return f"{found}: {rows:,} rows prove no more. About {report.rows_needed():,} rows would do."

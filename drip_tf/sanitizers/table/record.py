@@ -13,11 +13,12 @@ import numpy as np
 from drip_tf import noise
 from drip_tf.errors import DripError
 from drip_tf.names import find_column, match_column
-from drip_tf.sanitizers.table.cell import Cell, CellCoder, coder_for, is_gap
+from drip_tf.sanitizers.table.cell import ABSENT, Cell, CellCoder, coder_for, is_gap
 from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.matching import left_out, match, released_order
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.people import check_groups_for_key, person_name
+from drip_tf.sanitizers.table.provable.core import Provable
 from drip_tf.sanitizers.table.tally import Tally
 
 Record = Mapping[Any, Any]
@@ -129,6 +130,9 @@ class RecordRelease:
         )
         keep, drawn = core.choose(row, uniform[:, : core.noise_width])
         choices = zip(self._inputs, cells, keep[0].tolist(), drawn[0].tolist(), strict=True)
+        if isinstance(core, Provable):
+            # The type of a released cell follows the raw one's, and so could tell of a gap.
+            raw = {}
         release = {}
         for index, (coder, cell, kept, level) in enumerate(choices):
             name = coder.column.name
@@ -136,7 +140,7 @@ class RecordRelease:
                 continue
             level = cell.level if kept else level
             own = _kept_cell(coder, cell, kept)
-            release[name] = coder.decode(level, for_value[index], raw[name], own)
+            release[name] = coder.decode(level, for_value[index], raw.get(name, ABSENT), own)
             if not cell.valid:
                 tally.invalid[str(name)] += 1
         for index, coder in enumerate(self._filled):

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf.auditing import check_limit
+from drip_tf.auditing import Codes, check_limit
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.noise import check_key
@@ -29,6 +30,9 @@ from drip_tf.sanitizers.table.indexes import safe_index
 from drip_tf.sanitizers.table.inputs import as_frame
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.people import release_by_person
+from drip_tf.sanitizers.table.provable.codes import codes_of
+from drip_tf.sanitizers.table.provable.core import Provable
+from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from drip_tf.sanitizers.table.record import RecordRelease
 from drip_tf.sanitizers.table.search import Trial
 from drip_tf.sanitizers.table.tally import Tally
@@ -39,7 +43,13 @@ TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
 METHODS = ("auto", "chain", *TERMS)
 _USUAL_LAMBDA1 = 20.0
 # What a pickle of version 0.1.0 lacks.
-_LATER_SETTINGS = {"scores": None, "threshold": None, "groups": None, "reads_secret": False}
+_LATER_SETTINGS = {
+    "scores": None,
+    "threshold": None,
+    "groups": None,
+    "reads_secret": False,
+    "provable": False,
+}
 # The legacy model is code, and so stays out of the model file.
 _STORED_SETTINGS = (
     "private",
@@ -69,6 +79,8 @@ class TableSanitizer(Sanitizer):
         With none of these three, rows stay as close to what they were as they can.
     threshold : the score at which the service decides. Its decisions are kept above all.
     reads_secret : whether a release may look at the secret, and so change fewer cells.
+    provable : whether to draw each row afresh from a code for the service's answer, so that
+        `audit_.bound` holds for every attacker. Such a row keeps little else of its person.
     groups : the column that names each row's person. It is released only if it is kept.
     keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid
         values that are drawn independently of the row.
@@ -105,6 +117,7 @@ class TableSanitizer(Sanitizer):
         scores: Hashable | None = None,
         threshold: float | None = None,
         reads_secret: bool = False,
+        provable: bool = False,
         groups: Hashable | None = None,
         keep: Names = (),
         drop: Names = (),
@@ -123,6 +136,7 @@ class TableSanitizer(Sanitizer):
         self.scores = scores
         self.threshold = threshold
         self.reads_secret = reads_secret
+        self.provable = provable
         self.groups = groups
         self.keep = keep
         self.drop = drop
@@ -203,6 +217,15 @@ class TableSanitizer(Sanitizer):
             notice(text)
         return release
 
+    @available_if(lambda self: is_provable(self))
+    def codes(self, X: Any, *, seed: int | None = None) -> Codes:
+        """All that the releases of a provable sanitizer depend on, besides noise.
+
+        It has each row's `chances` of each code, and a label of its `kept` cells. An audit computes
+        the bound from these. They tell more than a release does, so do not send them.
+        """
+        return codes_of(self._mechanism, self._named(X), seed=seed, groups=self.groups)
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns of a release, in the training table's order."""
         check_is_fitted(self)
@@ -216,7 +239,7 @@ class TableSanitizer(Sanitizer):
 
     @property
     def method_(self) -> str:
-        if isinstance(self._mechanism.core, Chain):
+        if isinstance(self._mechanism.core, Chain | Provable):
             return "chain"
         return self.method if self.method in TERMS else "variational"
 
@@ -253,6 +276,8 @@ class TableSanitizer(Sanitizer):
             raise DripError("--legacy and --scores both say what the service answers. Give one.")
         if self.reads_secret and self.method in TERMS:
             raise DripError("only the chain can read the secret. Leave out --method.")
+        if self.provable and self.method in TERMS:
+            raise DripError("only the chain can be provable. Leave out --method.")
         if self.reads_secret and self.private is None:
             raise DripError("reads_secret needs the secret as a column. Name it with private=.")
 
@@ -313,15 +338,20 @@ class TableSanitizer(Sanitizer):
         return tags
 
 
-def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting:
+def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting | ProvableFitting:
     """The first half of `fit`: check the settings, read the table, and set up training."""
     sanitizer._check_settings()
     checkpoints = None if sanitizer.checkpoint is None else Path(sanitizer.checkpoint)
+    settings = sanitizer.get_params(deep=False)
+    task = read_task(X, y, settings)
+    seed = training_seed(sanitizer.random_state, checkpoints)
+    if sanitizer.provable:
+        return ProvableFitting(task, settings, seed=seed, checkpoints=checkpoints)
     return Fitting(
-        read_task(X, y, sanitizer.get_params(deep=False)),
+        task,
         method=sanitizer.method,
         steps=sanitizer.steps,
-        seed=training_seed(sanitizer.random_state, checkpoints),
+        seed=seed,
         checkpoints=checkpoints,
         verbose=sanitizer.verbose,
     )
@@ -329,7 +359,7 @@ def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting:
 
 def finish_fit(
     sanitizer: TableSanitizer,
-    fitting: Fitting,
+    fitting: Fitting | ProvableFitting,
     mechanism: Mechanism,
     lambda1: float,
     trials: list[Trial],
@@ -401,6 +431,11 @@ def _transform_frame(
     for text in tally.notices():
         notice(text)
     return release
+
+
+def is_provable(sanitizer: TableSanitizer) -> bool:
+    """By what was fitted, whatever the settings say by now."""
+    return hasattr(sanitizer, "_mechanism") and isinstance(sanitizer._mechanism.core, Provable)
 
 
 def read_secrets(sanitizer: TableSanitizer) -> tuple[Column, ...]:

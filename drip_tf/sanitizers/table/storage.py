@@ -12,7 +12,11 @@ from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.provable.core import Provable
 from drip_tf.sanitizers.table.schema import Schema
 
-_CORES: dict[str, type[Chain] | type[Resampler] | type[Provable]] = {"chain": Chain, "game": Resampler, "provable": Provable}
+_CORES: dict[str, type[Chain] | type[Resampler] | type[Provable]] = {
+    "chain": Chain,
+    "game": Resampler,
+    "provable": Provable,
+}
 
 
 def to_state(mechanism: Mechanism) -> State:

@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 import drip_tf
 from drip_tf import DripError, DripWarning, ImageSanitizer
 from drip_tf.auditing.images.models import Labelled, PixelModel, skill
-from drip_tf.records.estimate import Estimate
 from drip_tf.backend import tf
+from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.base import graph_of
 from drip_tf.sanitizers.image import labels, recipe

@@ -2,13 +2,15 @@
 
 import hashlib
 import math
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import Codes
 from drip_tf.errors import DripError
-from drip_tf.names import listing
+from drip_tf.names import listing, match_column
+from drip_tf.records.people import read_people
 from drip_tf.sanitizers.table.matching import match
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.provable.core import Provable
@@ -18,7 +20,7 @@ from drip_tf.sanitizers.table.schema import Schema
 _MOST_KEPT_VALUES = 16
 
 
-def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None) -> Codes:
+def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None, groups: Hashable | None = None) -> Codes:
     """As in a release, a cell that is not valid takes a drawn level. `seed` seeds those draws."""
     core = mechanism.core
     assert isinstance(core, Provable)
@@ -30,11 +32,13 @@ def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None) -> 
     kept_levels = rows.level[:, core.encoder.kept.columns]
     shown = np.column_stack([_kept_values(schema, known), kept_levels])
     released = schema.named("sanitized", "kept", "filled")
+    column = None if groups is None else match_column(groups, frame.columns)
     return Codes(
         chances=core.encoder.chances(rows).T,
         kept=np.unique(shown, axis=0, return_inverse=True)[1],
         columns=tuple(found.get(name, name) for name in released),
         read=tuple(found[secret.name] for secret in schema.secrets if secret.name in found),
+        people=None if column is None else read_people(frame[column], len(frame)),
         fitted_on=fingerprint(schema, known) == core.fitted_on,
     )
 

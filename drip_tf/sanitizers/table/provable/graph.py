@@ -37,7 +37,7 @@ class _Choice(keras.layers.Layer):
         starts = self.schema.starts.tolist()
         kept = [raw[:, starts[column] : starts[column + 1]] for column in encoder.kept.columns]
         score_bin, cells = graph.code_and_cells(encoder.coder, self.schema, raw)
-        stratum = 0 * noise[:, :1] + 1
+        stratum = _ones(noise)
         for level in kept:
             stratum = _pairs(level, stratum)
         strata, bins, count, codes = encoder.mixing.shape
@@ -63,12 +63,17 @@ class _Choice(keras.layers.Layer):
             shares = walk.shares(turn)
             if turn < chain.fixed:
                 walk.take(kept[turn])
-                choices[column] = 0 * noise[:, :1] - 1
+                choices[column] = -_ones(noise)
                 continue
             level = graph.draw(shares, noise[:, 1 + column : 2 + column])
             walk.take(level)
             choices[column] = graph.total(level * np.arange(level.shape[1], dtype="float32"))
         return ops.concatenate([choices[column] for column in sorted(choices)], axis=1)
+
+
+def _ones(noise: Any) -> Any:
+    """A 1 for each row. LiteRT's converter would fold a constant, and lose the number of rows."""
+    return ops.cast(noise[:, :1] > -1, "float32")
 
 
 def _pairs(slow: Any, fast: Any) -> Any:

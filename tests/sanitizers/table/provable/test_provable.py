@@ -1,0 +1,235 @@
+"""A provable release follows from its code alone, and the bound is of rows that nothing saw."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from drip_tf import DripError, TableSanitizer, audit, load, noise
+from drip_tf.auditing import prove, ways_of
+from drip_tf.auditing.bound.tables import with_bound
+from drip_tf.auditing.tables.inputs import Table
+from drip_tf.export import export
+from drip_tf.io.model_file import read_model, write_model
+from drip_tf.jobs.applying import apply_model
+from drip_tf.jobs.describing import describe
+from drip_tf.jobs.settings import ApplySettings
+from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.table.chain.density import draw
+from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
+from drip_tf.sanitizers.table.sanitizer import begin_fit
+
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+STORED = Path(__file__).parents[3] / "stored" / "v2"
+
+
+@pytest.fixture
+def stored():
+    """It keeps `region`, and reads and fills `sex`."""
+    return load(STORED / "table-provable.drip")
+
+
+@pytest.fixture
+def rows():
+    """With gaps where training had none, unseen categories, and numbers out of range."""
+    rows = pd.read_csv(STORED / "table-rows.csv", parse_dates=["since"]).drop(columns="person")
+    rows = pd.concat([rows] * 8, ignore_index=True).astype({"debts": float})
+    rows.loc[::5, "debts"] = np.nan
+    rows.loc[::7, "height"] = 999.25
+    rows.loc[::9, "since"] = pd.NaT
+    rows.loc[::11, "job"] = " NURSE"
+    return rows
+
+
+def test_different_rows_with_one_code_and_one_noise_give_one_release(stored, rows, monkeypatch):
+    mechanism = stored._mechanism
+    for seed in range(4):
+        same = noise.uniform(1, mechanism.noise_width, seed=seed)
+        with monkeypatch.context() as patch:
+            patch.setattr(noise, "uniform", lambda count, *_, row=same, **__: row.repeat(count, 0))
+            release = stored.transform(rows)
+        count = len(mechanism.schema.inputs)
+        for_invalid = same[:, mechanism.core.noise_width :][:, :count].repeat(len(rows), 0)
+        encoded = mechanism.schema.encoded(rows, np.random.default_rng(0))
+        cells = mechanism.schema.encode(rows, for_invalid)
+        encoded = encoded._replace(level=np.column_stack([column.level for column in cells]))
+        code = draw(mechanism.core.encoder.chances(encoded), same[0, 0])
+        by_code = release.groupby([code, rows["region"]])
+        assert (by_code.nunique(dropna=False) == 1).all(axis=None)
+        assert by_code.ngroups > 2
+
+
+def test_the_type_of_a_records_cell_does_not_tell_of_a_gap(stored, rows):
+    record = rows.iloc[1].to_dict()
+    for debts in (2, 2.0, float("nan"), None, "many"):
+        assert type(stored.transform_record({**record, "debts": debts}, seed=1)["debts"]) is int
+
+
+def test_a_kept_cell_counts_by_its_exact_value_even_if_unseen(stored, rows):
+    regions = ["north", "north", "North", "west", "east", None]
+    kept = stored.codes(rows[:6].assign(region=regions), seed=0).kept
+    assert kept[0] == kept[1]
+    assert len(set(kept)) == 5
+
+
+def test_apply_does_not_copy_the_spelling_of_a_kept_cell(stored, rows, tmp_path):
+    text = rows[:20].assign(region="north").to_csv(index=False).replace("north", "  north", 3)
+    (tmp_path / "in.csv").write_text(text)
+    model = Path(shutil.copy(STORED / "table-provable.drip", tmp_path))
+    apply_model(model, tmp_path / "in.csv", tmp_path / "out.csv", ApplySettings())
+    assert set(pd.read_csv(tmp_path / "out.csv")["region"]) == {"north"}
+
+
+def test_dask_gives_the_same_release(stored, rows):
+    dask = pytest.importorskip("dask.dataframe")
+    lazy = stored.transform(dask.from_pandas(rows, npartitions=3), seed=5)
+    whole = stored.transform(rows, seed=5)
+    assert lazy.compute(scheduler="sync").to_csv() == whole.to_csv()
+
+
+def test_inspect_gives_the_bound_with_its_terms_and_the_rows_needed(stored):
+    text = describe(stored)
+    assert "With 95% confidence, nobody who sees one release" in text
+    assert "little else of its person" in text
+    assert f"About {stored.audit_.rows_needed():,} rows would do" in text
+
+
+def test_a_file_whose_codes_do_not_fit_is_refused(tmp_path):
+    manifest, arrays = read_model(STORED / "table-provable.drip")
+    arrays["provable/mixing"] = arrays["provable/mixing"][:1]
+    write_model(tmp_path / "model.drip", manifest, arrays)
+    with pytest.raises(DripError, match="damaged"):
+        load(tmp_path / "model.drip")
+
+
+def test_only_a_provable_model_has_codes():
+    assert not hasattr(load(STORED / "table.drip").set_params(provable=True), "codes")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+def test_an_exported_model_draws_the_same_levels(stored, rows, tmp_path, format):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    litert = pytest.importorskip("ai_edge_litert.interpreter")
+    pytest.importorskip("tf2onnx")
+    path = tmp_path / "model"
+    description = json.loads(export(stored, path, format=format).read_text())
+    schema = stored._mechanism.schema
+    encoded = schema.encoded(rows, np.random.default_rng(0))
+    secret = np.eye(3, 2, dtype="float32")[encoded.secret[:, 0]]  # −1 gives zeros
+    inputs = {
+        "raw": np.hstack([schema.vectors(encoded.level, encoded.rank), secret]),
+        "noise": noise.uniform(len(rows), description["inputs"]["noise"]["shape"][1], seed=1),
+    }
+    if format == "onnx":
+        found = onnxruntime.InferenceSession(path).run(["sanitized"], inputs)[0]
+    else:
+        runner = litert.Interpreter(model_path=str(path)).get_signature_runner()
+        found = runner(**inputs)["sanitized"]
+    _, level = stored._mechanism.core.choose(encoded, inputs["noise"])
+    kept = [column.role == "kept" for column in schema.inputs]
+    np.testing.assert_array_equal(found, np.where(kept, -1, level))
+
+
+def staff(rows, seed):
+    """The service's `risk` is tied to `sex` through `hours`."""
+    rng = np.random.default_rng(seed)
+    male = rng.random(rows) < 0.5
+    frame = pd.DataFrame(
+        {
+            "hours": rng.binomial(8, 0.35 + 0.3 * male),
+            "grade": rng.integers(8, size=rows),
+            "town": rng.choice(["Ayr", "Ely"], rows),
+            "sex": np.where(male, "male", "female"),
+        }
+    )
+    return frame.assign(risk=frame["grade"] + 0.5 * frame["hours"])
+
+
+def begun(frame, **options):
+    options = {"private": "sex", "scores": "risk", "steps": 1, "random_state": 0, **options}
+    return begin_fit(TableSanitizer(provable=True, **options), frame)
+
+
+@pytest.mark.slow
+def test_the_search_meets_the_limit_on_new_people_and_keeps_the_score():
+    fitting = begun(staff(12_000, 0), steps=400, reads_secret=True)
+    new = staff(4000, 1)
+
+    def bound(mechanism):
+        ways = ways_of(lambda rows, seed: codes_of(mechanism, rows, seed=seed), new, 0)
+        assert len(ways) == 2
+        return prove(ways, [Secret.of(new["sex"])], None, 0).bound
+
+    mechanism, _, _ = fitting.search(0.15)
+    release, _ = mechanism.release(new, seed=0)
+    assert bound(mechanism) < 0.15 < bound(fitting.train(0.0))
+    assert np.corrcoef(new["risk"], release["grade"] + 0.5 * release["hours"])[0, 1] > 0.85
+
+
+@pytest.mark.slow
+def test_no_choice_depends_on_the_held_out_people():
+    frame = staff(300, 0).assign(person=np.arange(300) // 2)
+    options = {"private": ["sex", "hours"], "groups": "person", "keep": "town"}
+    first = begun(frame, **options)
+    held_out = first.parts.test
+    assert not set(frame["person"][held_out]) & set(frame["person"][first.parts.train])
+    other = frame.copy()
+    other.loc[held_out, ["grade", "sex", "risk"]] = [77, "other", -5.0]
+    arrays = [fitting.train(8.0).core.arrays() for fitting in (first, begun(other, **options))]
+    for own in arrays:
+        del own["provable/fitted_on"]
+    np.testing.assert_equal(*arrays)
+
+
+@pytest.mark.parametrize(
+    ("options", "rows", "message"),
+    [
+        ({"keep": ["hours", "grade"]}, 300, "would void the proof"),
+        ({"scores": None}, 300, "needs a service"),
+        ({"method": "hsic"}, 300, "only the chain"),
+        ({}, 60, "100 people"),
+    ],
+)
+def test_what_cannot_be_proven_is_refused(options, rows, message):
+    with pytest.raises(DripError, match=message):
+        begun(staff(rows, 0), **options)
+
+
+@pytest.mark.slow
+def test_an_audit_recomputes_the_bound_and_names_what_it_does_not_cover(stored, rows):
+    rows = rows[:120].assign(sex=["male", "female"] * 60).rename_axis("badge")
+    release = stored.transform(rows, seed=0)
+    report = audit(rows, release, private="sex", sanitizer=stored)
+    expected = prove(ways_of(stored.codes, rows, 0), [Secret.of(rows["sex"])], None, 0)
+    assert report.bound == expected.bound != stored.audit_.bound
+    assert "badge" in report.proof.not_covered[0]
+
+
+def bounded(model, rows):
+    """What an audit that was told of no groups adds to a report, without its attackers."""
+    table = Table.of(rows, None, private="sex", public=None, groups=None, seed=0)
+    subject = SimpleNamespace(table=table, release=model.transform(rows))
+    return with_bound(replace(model.audit_, proof=None), subject, model.codes)
+
+
+def test_an_audit_counts_the_people_of_a_model_with_groups(stored, rows):
+    rows = rows.assign(sex=["male", "female"] * 160)
+    assert bounded(stored, rows).proof.secrets[0].people == 320
+    rows["client"] = np.arange(320) % 40
+    assert bounded(stored.set_params(groups="client"), rows).proof.secrets[0].people == 40
+
+
+def test_there_is_no_bound_on_the_table_that_the_model_was_fitted_on(stored, rows):
+    mechanism = stored._mechanism
+    core = replace(mechanism.core, fitted_on=fingerprint(mechanism.schema, rows[::-1]))
+    stored._adopt(replace(mechanism, core=core), [])
+    report = bounded(stored, rows)
+    assert report.bound is None
+    assert "fitted on these very rows" in report.notes[0]
+    assert bounded(stored, rows[1:]).bound is not None
