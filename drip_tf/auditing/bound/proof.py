@@ -82,7 +82,7 @@ def prove(
     if any(map(needs_planning, secrets)):
         planning[generator.permutation(everyone)[: int(_PLANNING_SHARE * everyone)]] = True
     bounds = []
-    gaps = []
+    gaps: list[str] = []
     for secret in secrets:
         picked = _one_record_each(secret, person, generator)
         plans = planning[person[picked]]
@@ -168,6 +168,6 @@ def _not_covered(secret: Secret, sample: _Sample) -> Iterator[str]:
     if secret.classes is None:
         yield f"narrower bands of “{secret.name}”, and its rank correlation"
     elif needs_planning(secret):
-        covered = sample.questions.inside.any(axis=0)
+        covered = sample.questions.inside.sum(axis=0) > 0
         if rare := int(np.sum(~covered[sample.part])):
             yield f"the rare classes of “{secret.name}”, which {rare:,} of the people are in"

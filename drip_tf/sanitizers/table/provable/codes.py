@@ -20,7 +20,9 @@ from drip_tf.sanitizers.table.schema import Schema
 _MOST_KEPT_VALUES = 16
 
 
-def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None, groups: Hashable | None = None) -> Codes:
+def codes_of(
+    mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None, groups: Hashable | None = None
+) -> Codes:
     """As in a release, a cell that is not valid takes a drawn level. `seed` seeds those draws."""
     core = mechanism.core
     assert isinstance(core, Provable)
