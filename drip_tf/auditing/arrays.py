@@ -66,7 +66,7 @@ class Labelled:
         for secret in secrets:
             training_records.check_same_classes(secret, cohort.audited)
         records = np.concatenate([raw, more])[kept] if len(more) else raw
-        notes = training_records.left_out_note(kept)
+        notes = training_records.notes(kept, groups, training, training_groups)
         return cls(records, secrets, joined(public, {}), cohort, notes)
 
     def sample(self, most: int, noun: str) -> tuple[Self, np.ndarray]:

@@ -60,6 +60,9 @@ class Team:
         return attempts
 
     def _direct(self, name: str, attacker: object, split: Split) -> list[Attempt]:
+        if split.secret.classes is None:
+            # The leak is one of ranks, and a fill value would be all that a regression learned.
+            split = replace(split, secret=split.secret.ranked())
         predictions = split.predict(attacker, self.source, *self.views.values())
         attempts = []
         for (view, rows), prediction in zip(self.views.items(), predictions, strict=True):

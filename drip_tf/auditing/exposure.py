@@ -34,7 +34,6 @@ class _Pick:
 
     surest: Surest
     luck: float
-    people: float
 
 
 def exposure_of(name: str, attempts: Sequence[Attempt], traits: pd.DataFrame) -> Exposure | None:
@@ -45,12 +44,14 @@ def exposure_of(name: str, attempts: Sequence[Attempt], traits: pd.DataFrame) ->
         return None
     guesses = sorted(guesses, key=lambda guess: -guess.value)[:_MOST_GUESSES]
     picks = [pick for guess in guesses for pick in _picks(guess)]
-    reported = []
-    for share in _REPORTED_SHARES:
-        of_share = [pick for pick in picks if pick.surest.share == share]
-        reported.append(min(of_share, key=lambda pick: pick.luck).surest)
-    alarming = [pick.surest for pick in picks if _is_alarming(pick, len(picks))]
     worst = guesses[0]
+    # Those of one guess and one class. The best of several would be luck.
+    reported = [
+        pick.surest
+        for pick in _picks(worst)
+        if pick.surest.subject == _smaller_side(worst) and pick.surest.share in _REPORTED_SHARES
+    ]
+    alarming = [pick.surest for pick in picks if _is_alarming(pick, len(picks))]
     return Exposure(
         secret=name,
         worst_class=_smaller_side(worst),
@@ -82,7 +83,7 @@ def _picks(guess: Guess) -> Iterator[_Pick]:
             precision = float(hits[: max(round(share * len(hits)), 1)].mean())
             people = max(share * sum(guess.sides), 1)
             luck = binom.logsf(np.floor(precision * people) - 1, np.ceil(people), base_rate)
-            yield _Pick(Surest(subject, share, precision, base_rate), float(luck), people)
+            yield _Pick(Surest(subject, share, precision, base_rate, round(people)), float(luck))
 
 
 def _is_alarming(pick: _Pick, tried: int) -> bool:
@@ -90,7 +91,7 @@ def _is_alarming(pick: _Pick, tried: int) -> bool:
     base_rate = pick.surest.base_rate
     certain = precision - base_rate >= _NEARLY_CERTAIN * (1 - base_rate)
     lifted = precision >= max(0.5, _RARE_LIFT * base_rate)
-    clear = pick.people >= _FEWEST_SUREST and pick.luck < np.log(_FALSE_WARNING / tried)
+    clear = pick.surest.people >= _FEWEST_SUREST and pick.luck < np.log(_FALSE_WARNING / tried)
     return clear and (certain or lifted)
 
 

@@ -102,8 +102,8 @@ def estimate_each(guesses: Sequence[Guess], *, secrets: int = 1) -> list[Estimat
     if not guesses:
         return []
     people = max(guess.rows.person.max(initial=0) for guess in guesses) + 1
-    influences = np.array([guess.influence(people) for guess in guesses], dtype=np.float32)
-    covariance = (influences @ influences.T).astype(float)
+    influences = np.array([guess.influence(people) for guess in guesses])
+    covariance = influences @ influences.T
     errors = np.sqrt(np.diag(covariance))
     luck = _simulated_luck(covariance / np.maximum(np.outer(errors, errors), 1e-30))
     reach = _joint_reach(luck, secrets)

@@ -10,7 +10,7 @@ from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import measure, point, scored_rows
 from drip_tf.records.bands import Bands
 from drip_tf.records.cells import as_levels, as_numbers, is_free_text, kind_of
-from drip_tf.records.clues import Clues
+from drip_tf.records.clues import Clues, quantile_bins
 from drip_tf.records.estimate import Estimate
 from drip_tf.records.secrets import Secret
 from drip_tf.records.splits import assign_folds
@@ -153,10 +153,7 @@ def _guesses(column: pd.Series, targets: np.ndarray, folds: np.ndarray) -> Itera
 
 
 def _bins(numbers: np.ndarray) -> np.ndarray:
-    """Quantile bins from 1 on, and 0 for what is missing."""
-    count = int(np.clip(np.sqrt(len(numbers)) / 3, 3, 64))
-    rank = pd.Series(numbers).rank(pct=True).to_numpy()
-    return np.nan_to_num(np.ceil(rank * count)).astype(int)
+    return quantile_bins(numbers, int(np.clip(np.sqrt(len(numbers)) / 3, 3, 64)))
 
 
 def _class_means(codes: np.ndarray, targets: np.ndarray, folds: np.ndarray) -> np.ndarray:

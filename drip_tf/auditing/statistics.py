@@ -43,7 +43,10 @@ def rank_correlation(truth: np.ndarray, score: np.ndarray) -> tuple[float, np.nd
 def chance_variance(truth: np.ndarray, score: np.ndarray, person: np.ndarray) -> float:
     """Of either measure, if the people's secrets were dealt out to them at random."""
     ranks = _centred_ranks(score)
-    squares = np.sum(np.bincount(person, ranks) ** 2) / len(score) ** 2
+    people = len(np.unique(person))
+    by_person = np.sum(np.bincount(person, ranks) ** 2) * people / max(people - 1, 1)
+    # The ranks of a few large groups sum to almost nothing, yet their rows still vary.
+    squares = max(by_person, np.sum(ranks**2)) / len(score) ** 2
     if truth.dtype == bool:
         return float(4 * squares / truth.var())
     return float(squares / max(np.mean(ranks**2), 1e-12))

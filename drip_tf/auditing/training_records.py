@@ -13,7 +13,7 @@ import pandas as pd
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.errors import DripError
 from drip_tf.names import listing
-from drip_tf.records.labels import named_labels
+from drip_tf.records.labels import named_labels, paired
 from drip_tf.records.people import blank_as_missing, read_people
 from drip_tf.records.secrets import Secret
 
@@ -46,7 +46,9 @@ class Training:
             return cls(train)
         if len(train) not in (2, 3):
             raise DripError("train must be (records, private) or (records, private, groups).")
-        return cls(*train)
+        records, *labels = train
+        index = records.index if isinstance(records, pd.DataFrame) else None
+        return cls(records, *(paired(values, index, "the training labels") for values in labels))
 
     def secrets(self, names: list[Hashable], noun: str) -> dict[Hashable, Any]:
         """The training labels under the audited secrets' names. A single one needs no name."""
@@ -119,7 +121,15 @@ def joined_cohort(
     return Cohort(people[kept], is_audited[kept], seed), kept
 
 
-def left_out_note(kept: np.ndarray) -> list[str]:
+def notes(
+    kept: np.ndarray, groups: Any, training: Training | None, training_groups: Any
+) -> list[str]:
+    """On people who are, or may be, both audited and among the training records."""
+    if groups is not None and training is not None and training_groups is None:
+        return [
+            "The training records have no groups, so they were taken to be of other people. "
+            "If some are of audited people, pass train=(records, private, groups)."
+        ]
     if kept.all():
         return []
     return [

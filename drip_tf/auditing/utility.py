@@ -1,5 +1,7 @@
 """What the service loses: its scores, its decisions and its calibration."""
 
+import math
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -41,7 +43,7 @@ class Answers:
 
 def check_threshold(threshold: float | None) -> None:
     if threshold is not None and not (
-        isinstance(threshold, int | float) and np.isfinite(threshold)
+        isinstance(threshold, numbers.Real) and math.isfinite(threshold)
     ):
         raise DripError(f"the threshold must be a number, not {threshold!r}. Try 0.5.")
 

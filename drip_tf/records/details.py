@@ -7,13 +7,17 @@ them all to an attacker, so `Clues` keeps those that go with the secret.
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype
+from scipy import sparse
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from drip_tf.records.cells import as_numbers, as_spellings, is_free_text, kind_of
 from drip_tf.records.encoders import calendar
+from drip_tf.records.screening import one_hot
 
 Reading = Callable[[np.ndarray], np.ndarray]
 
@@ -25,10 +29,19 @@ _ROUND_STEPS = (10, 15, 25, 50, 60, 100, 250, 500, 1000, 3600, 10_000)
 _DIGITS = 6  # from the last one on
 _PLACES_IN_TEXT = (*range(12), *range(-8, 0))
 _SHAPES = [(re.compile(r"\d"), "9"), (re.compile(r"[A-Z]+"), "A"), (re.compile(r"[a-z]+"), "a")]
+_HOLDS = "holds"
+_WORD = re.compile(r"\w+(?:\.\d+)?")
+
+
+class Detail(NamedTuple):
+    """The cells that one way of reading puts into one class, or the texts that hold one word."""
+
+    reading: str
+    value: object
 
 
 class Details:
-    """The ways of reading one column, by name. Each takes what `prepare` makes of the cells."""
+    """The ways of reading one column, by name. Each takes the column's distinct values."""
 
     def __init__(self, column: pd.Series) -> None:
         self.kind = kind_of(column)
@@ -43,7 +56,35 @@ class Details:
         if self.kind == "date":
             self.readings |= _date_readings()
 
-    def prepare(self, column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    def all_indicators(self, column: pd.Series) -> tuple[list[Detail], sparse.csr_array]:
+        """Every detail that these cells have, and (rows, details) which cell has which."""
+        codes, values = self._distinct(column)
+        details = []
+        blocks = []
+        for name, read in self.readings.items():
+            classes, names = pd.factorize(read(values), use_na_sentinel=False)
+            details += [Detail(name, value) for value in names]
+            blocks.append(one_hot(classes))
+        if self.kind == "text":
+            words = MultiLabelBinarizer(sparse_output=True)
+            blocks.append(words.fit_transform([_words(text) for text in values]))
+            details += [Detail(_HOLDS, word) for word in words.classes_]
+        return details, sparse.csr_array(sparse.hstack(blocks))[codes % len(values)]
+
+    def indicators(self, column: pd.Series, details: list[Detail]) -> list[np.ndarray]:
+        codes, values = self._distinct(column)
+        read = {}
+        for name in {detail.reading for detail in details}:
+            read[name] = _each(_words, values) if name == _HOLDS else self.readings[name](values)
+        found = []
+        for name, value in details:
+            if name == _HOLDS:
+                found.append(np.array([value in words for words in read[name]]))
+            else:
+                found.append(read[name] == value)
+        return [of_values[codes] for of_values in found]
+
+    def _distinct(self, column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Each row's code, and the distinct values, so that each value is read once."""
         if self.kind == "text":
             codes, spellings = as_spellings(column)
@@ -159,6 +200,10 @@ def _text_readings() -> dict[str, Reading]:
 
 def _each(reader: Callable[[str], object], texts: np.ndarray) -> np.ndarray:
     return np.array([reader(text) for text in texts], dtype=object)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
 
 
 def _character(text: str, *, place: int) -> str:

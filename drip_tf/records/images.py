@@ -88,3 +88,17 @@ def mirror_keeps(images: np.ndarray, labels: np.ndarray) -> bool:
     spread = np.linalg.norm(guesses, axis=0) * np.linalg.norm(truth[1::2], axis=0) + 1e-9
     correlations = (guesses * truth[1::2]).sum(axis=0) / spread
     return bool(correlations.max() < _SIDED)
+
+
+def finer_levels(images: Any) -> np.ndarray | None:
+    """What `as_pixels` rounds away, as images of its own. None if that is nothing."""
+    array = np.asarray(images)
+    if array.dtype.kind != "f" and array.dtype != np.uint16:
+        return None
+    levels = array.reshape(*array.shape[:3], -1) * np.float32(255 / white_level(array.dtype))
+    rest = levels - np.rint(levels)
+    # Dividing by 255 leaves errors of its own, which tell only what the 256 levels do.
+    rounding = 255 * 4 * np.finfo(np.result_type(array.dtype, np.float32)).eps
+    if array.dtype == np.float16 or np.abs(rest).max(initial=0) <= rounding:
+        return None
+    return np.rint(127.5 + 127.5 * rest / np.abs(rest).max()).astype(np.uint8)

@@ -9,6 +9,7 @@ from pandas.api import types
 
 from drip_tf.errors import DripError
 from drip_tf.names import fold
+from drip_tf.records.cells import as_numbers, kind_of
 
 FEWEST_IN_CLASS = 10
 MOST_CODED_CLASSES = 10  # whole numbers with no more distinct values are codes, not amounts
@@ -93,6 +94,8 @@ def _as_column(values: Any) -> pd.Series:
     column = pd.Series(values).infer_objects()
     if types.is_datetime64_any_dtype(column):
         return (column - column.min()).dt.total_seconds()
+    if types.infer_dtype(column) in ("date", "datetime", "decimal", "timedelta", "timedelta64"):
+        return pd.Series(as_numbers(column, kind_of(column)))
     return column
 
 

@@ -10,6 +10,7 @@ from drip_tf.records.cells import as_spellings, is_free_text, kind_of
 
 Unpack = Callable[[pd.Series], dict[str, pd.Series]]
 
+WORDS = "\0words"  # the part that is not taken apart again
 _MOST_PARTS = 2048  # of a list, which is as long as the usual embeddings are
 _MOST_NUMBERS_IN_PROSE = 12
 _PROBED_CELLS = 200
@@ -54,14 +55,14 @@ def _numbers_of(text: str) -> np.ndarray:
 def _elements(column: pd.Series) -> dict[str, pd.Series]:
     cells = column.tolist()
     parts = _by_position([_as_vector(cell) for cell in cells])
-    # Words in a list, and cells that are no list at all, are still read as text.
-    return {**parts, "text": pd.Series([_other_than_numbers(cell) for cell in cells], dtype=object)}
+    # Words and codes in a list, and cells that are no list at all, are read as text too.
+    return {**parts, WORDS: pd.Series([_words_and_codes(cell) for cell in cells], dtype=object)}
 
 
-def _other_than_numbers(cell: object) -> object:
+def _words_and_codes(cell: object) -> object:
     if not isinstance(cell, _SEQUENCES):
         return cell
-    return " ".join(item for item in cell if isinstance(item, str))
+    return " ".join(str(item) for item in cell if isinstance(item, str | int | np.integer))
 
 
 def _numbers_in_text(column: pd.Series) -> dict[str, pd.Series]:

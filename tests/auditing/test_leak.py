@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +96,8 @@ def test_a_handful_of_records_in_a_class_proves_nothing():
 def test_rows_without_a_secret_are_left_out():
     truth, score = noisy_scores(300, 1.0)
     gaps = np.where(np.arange(300) < 50, np.nan, truth)
-    assert measure(Secret.of(gaps), score) == measure(Secret.of(truth[50:]), score[50:])
+    without = measure(Secret.of(truth[50:]), score[50:])
+    assert vars(measure(Secret.of(gaps), score)) == pytest.approx(vars(without), abs=1e-12)
 
 
 def test_scores_that_are_not_numbers_are_never_a_low_leak():
@@ -117,6 +120,8 @@ def test_the_strongest_is_under_a_limit_only_if_all_are():
         ([0.5, 1.5, 2.5], None),
         (list(range(18, 60)), None),
         (pd.date_range("2020-01-01", periods=30), None),
+        (pd.date_range("2020-01-01", periods=30).date, None),
+        ([Decimal(number) / 4 for number in range(30)], None),
     ],
 )
 def test_labels_of_any_type_are_classes_or_numbers(values, classes):
@@ -152,4 +157,4 @@ def test_a_class_too_rare_to_be_cleared_still_counts_if_it_is_plainly_exposed():
     scores = np.random.default_rng(0).normal(size=(3000, 3))
     assert measure(Secret.of(truth), scores).high < 0.12
     scores[:, 2] += 4 * (truth == "c")
-    assert measure(Secret.of(truth), scores).low > 0.9
+    assert measure(Secret.of(truth), scores).low > 0.85

@@ -18,7 +18,7 @@ from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
 from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.errors import DripError, notice
-from drip_tf.records.images import as_pixels
+from drip_tf.records.images import as_pixels, finer_levels
 from drip_tf.records.secrets import Secret
 
 MOST_IMAGES = 10_000
@@ -82,7 +82,8 @@ def audit_images(
             data.notes.append(NO_TRAINING_RECORDS)
 
     hashed = {**everyone.by_role(), "release": release, "model": sanitizer}
-    report = _report(data, release[rows], holder, features, max_leak, verbose, hashed)
+    finer = finer_levels(np.asarray(sanitized)[rows])
+    report = _report(data, release[rows], holder, features, max_leak, verbose, hashed, finer)
     report = replace(
         report,
         warnings=(*warnings, *report.warnings),
@@ -149,10 +150,11 @@ def _report(
     max_leak: float | None,
     verbose: bool,
     hashed: dict[str, Any],
+    finer: np.ndarray | None = None,
 ) -> AuditReport:
     data = replace(data, cohort=replace(data.cohort, folds=_FOLDS))
     notes = [*data.notes, _NO_RESNET] if features == "identity" else list(data.notes)
-    subject = ImageSubject(data, release, holder, features)
+    subject = ImageSubject(data, release, holder, features, finer)
     report = Trial(subject, data.secrets, data.tasks, max_leak, verbose, notes).report()
     audited = provenance(data.cohort.seed, hashed, **data.settings(), features=features)
     return replace(report, provenance=audited)

@@ -65,18 +65,27 @@ class _SliceLearner(Learner):
 
 
 class ImageSubject(Subject):
-    """`release` has an image for each of the first records, or for all."""
+    """`release` has an image for each of the first records, or for all.
+
+    `finer` is what that release holds beyond 256 levels.
+    """
 
     kind = "image"
     noun = "image"
     pools = False
 
     def __init__(
-        self, data: arrays.Labelled, release: np.ndarray, holder: Holder | None, features: str
+        self,
+        data: arrays.Labelled,
+        release: np.ndarray,
+        holder: Holder | None,
+        features: str,
+        finer: np.ndarray | None,
     ) -> None:
         self.cohort = data.cohort
         self.holder = holder
         self.features = features
+        self.finer = finer
         self.raw = Rows(data.raw, np.arange(len(data.raw)))
         self.released = self.closed = Rows(release, np.arange(len(release)))
         self._teams: dict[int, Attackers] = {}
@@ -118,15 +127,28 @@ class ImageSubject(Subject):
         return {"psnr": psnr(raw, release), "match_rate": match_rate(raw, release)}
 
     def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+        return [], self._on_finer_levels(secret) + self._on_unseen_alone(secret)
+
+    def _on_finer_levels(self, secret: Secret) -> list[Attempt]:
+        if self.finer is None:
+            return []
+        rows = Rows(self.finer, self.released.record)
+        models = self.attackers(secret, RETRAINED)
+        attackers = {f"{name} on finer levels": models[name] for name in ("linear", "cnn")}
+        return Team(attackers, rows, {RETRAINED: rows}).attempts(self.cohort.split(secret))
+
+    def _on_unseen_alone(self, secret: Secret) -> list[Attempt]:
         """A sanitizer evens out the images that it trains on, so one attacker never meets those."""
         if not self.cohort.held_out:
-            return [], []
+            return []
         audited = self.cohort.audited
         rows = self.released[audited[self.released.record]]
-        folds = assign_folds(secret[audited], seed=self.cohort.seed)
+        folds = assign_folds(
+            secret[audited], groups=self.cohort.people[audited], seed=self.cohort.seed
+        )
         split = Split(secret[audited], folds, self.cohort.people[audited])
         attackers = {"linear-unseen": self.attackers(secret, RETRAINED)["linear"]}
-        return [], Team(attackers, rows, {RETRAINED: rows}).attempts(split)
+        return Team(attackers, rows, {RETRAINED: rows}).attempts(split)
 
     def _fresh(self, record: np.ndarray) -> np.ndarray:
         assert self.holder is not None

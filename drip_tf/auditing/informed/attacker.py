@@ -99,7 +99,7 @@ class Informed(Learner):
         for count in range(2, self.rounds + 1):
             affordable = _TREE_VALUES // ensemble.values_a_row
             if count > _USUAL_ROUNDS:
-                # A correlation is a little under the leak, so over the limit the verdict is settled.
+                # A correlation is a little under the leak, so over the limit the verdict stands.
                 if gain < _CLEAR_GAIN or score > self.limit:
                     break
                 affordable = int(affordable * _LAST_ROUND)

@@ -43,7 +43,7 @@ def best_ridge(lesson: Sample, check: Sample) -> Ridge:
 
 
 class Trees:
-    """Boosting, for rows of this many `people`. `categories` are the features' runs of indicators."""
+    """Boosting, for rows of this many `people`. `categories` are the runs of indicators."""
 
     def __init__(self, categories: Sequence[range], people: int, seed: int) -> None:
         self.categories = [span for span in categories if len(span) > 2]

@@ -14,6 +14,7 @@ class Surest:
     share: float
     precision: float
     base_rate: float
+    people: int
 
 
 @dataclass(frozen=True)

@@ -180,8 +180,9 @@ def _worst_class(secret: SecretAudit, exposure: Exposure) -> str:
 
 def _surest(surest: Surest) -> str:
     return (
-        f"Of the {100 * surest.share:g}% that the attacker most surely takes for "
-        f"“{surest.subject}”, {surest.precision:.0%} are; guessing gets {surest.base_rate:.0%}."
+        f"Of the {100 * surest.share:g}% ({surest.people:,} in number) that the attacker most "
+        f"surely takes for “{surest.subject}”, {surest.precision:.0%} are; "
+        f"guessing gets {surest.base_rate:.0%}."
     )
 
 

@@ -225,4 +225,4 @@ def _report(
 def _legacy(model: Any, table: Table) -> Legacy:
     private = [label.column for label in table.secrets]
     public = [label.column for label in table.tasks]
-    return Legacy(model, table.records, private=private, public=public)
+    return Legacy(model, table.given, private=private, public=public)

@@ -15,6 +15,7 @@ from drip_tf.auditing.training_records import Training
 from drip_tf.errors import DripError
 from drip_tf.names import listing
 from drip_tf.records.cells import as_levels
+from drip_tf.records.clues import Clues
 from drip_tf.records.columns import pair_columns
 from drip_tf.records.secrets import Secret
 from drip_tf.records.splits import check_rows
@@ -57,8 +58,8 @@ class Table:
         seed: int,
     ) -> Self:
         audited = with_named_index(raw)
-        secrets = label_values(private, audited, "private")
-        tasks = label_values(public, audited, "public")
+        secrets = _label_values(private, raw, "private")
+        tasks = _label_values(public, raw, "public")
         if not secrets:
             raise DripError(
                 "an audit needs a private column. Name the one that should stay secret."
@@ -71,6 +72,7 @@ class Table:
         if training is not None:
             more = _training_rows(training, raw, optional=[*secrets, *tasks])
             known = _training_labels(training, with_named_index(more), secrets, tasks)
+            more = _with_labels(more, known, raw)
             training_groups = _training_groups(training, with_named_index(more), groups, audited)
         cohort, kept = training_records.joined_cohort(
             len(raw), group_values(groups, audited), len(more), training_groups, seed
@@ -81,8 +83,11 @@ class Table:
             return [as_label(values[kept], name) for name, values in columns.items()]
 
         given = pd.concat([raw, more])[kept] if len(more) else raw
+        if len(more) and given.index.names == [None] and raw.index.is_unique:
+            # Two tables that each count from 0 would hand the sanitizer an index with repeats.
+            given = given if given.index.is_unique else given.reset_index(drop=True)
         records = with_named_index(given).reset_index(drop=True)
-        notes = training_records.left_out_note(kept)
+        notes = training_records.notes(kept, groups, training, training_groups)
         return cls(given, records, joined(secrets), joined(tasks), cohort, notes)
 
     @property
@@ -129,13 +134,36 @@ class Table:
     def _tells(self, index: pd.Series) -> bool:
         if not (pd.api.types.is_integer_dtype(index) and index.is_unique) or index.hasnans:
             return True
-        if index.is_monotonic_increasing:  # the audit of row order speaks of that
+        if len(np.unique(np.diff(index))) == 1:  # the audit of row order speaks of that
             return False
         people = self.cohort.people[self.cohort.audited]
+        if Clues(index.to_frame(_INDEX), self.audited_secrets(), people).telling:
+            return True
+        if index.is_monotonic_increasing:
+            return False
         return any(
             order_warning(secret.name, order_leak(secret, positions=index, groups=people))
             for secret in self.audited_secrets()
         )
+
+
+def _label_values(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:
+    """A label may be a level of the index, but a position counts the columns alone."""
+    try:
+        return label_values(given, raw, role)
+    except DripError:
+        return label_values(given, with_named_index(raw), role)
+
+
+def _with_labels(
+    rows: pd.DataFrame, labels: dict[Hashable, Any], raw: pd.DataFrame
+) -> pd.DataFrame:
+    """Labels that were given apart, in the columns in which the sanitizer may look for them."""
+    rows = rows.copy(deep=False)
+    for name, values in labels.items():
+        if name in raw.columns and name not in rows.columns and len(values) == len(rows):
+            rows[name] = np.asarray(values)
+    return rows
 
 
 def _training_rows(training: Training, raw: pd.DataFrame, optional: list[Hashable]) -> pd.DataFrame:
@@ -169,6 +197,9 @@ def _training_groups(
 ) -> np.ndarray | None:
     if training.groups is not None:
         return group_values(training.groups, rows)
-    if groups is None or pd.api.types.is_list_like(groups):
+    if groups is None:
         return None
+    if pd.api.types.is_list_like(groups):
+        name = getattr(groups, "name", None)
+        return group_values(name, rows) if name in rows.columns else None
     return group_values(column_of(groups, audited), rows)

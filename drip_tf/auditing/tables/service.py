@@ -34,7 +34,7 @@ def service_usefulness(
         label = _own_answers(legacy, own)
         scored = [part[:, 0] if label.classes is None else part for part in (own, after)]
     else:
-        label, scored = _against_label(legacy, task, own, after)
+        label, scored = _against_label(legacy, task, threshold, own, after)
     answers = utility.answers_of(subject, scored[0][audited], scored[1])
     # Decisions are the service's own, on its own scale, whatever the label's order of classes.
     positive = legacy.classes[1] if legacy.classes and len(legacy.classes) == 2 else None
@@ -72,7 +72,7 @@ def _own_answers(legacy: Legacy, raw_scores: np.ndarray) -> Secret:
 
 
 def _against_label(
-    legacy: Legacy, label: Secret, *scores: np.ndarray
+    legacy: Legacy, label: Secret, threshold: float | None, *scores: np.ndarray
 ) -> tuple[Secret, list[np.ndarray]]:
     """Bring a model's scores, those of raw rows first, into the form of predictions of `label`."""
     outputs = scores[0].shape[1]
@@ -83,8 +83,10 @@ def _against_label(
     elif outputs == 1:
         values = as_numbers(pd.Series(label.classes))
         probabilities = scores[0].min() >= 0 and scores[0].max() <= 1
-        if len(values) == 2 and (probabilities or np.isnan(values).any() or set(values) == {0, 1}):
-            both = [np.hstack([1 - part, part]) for part in scores]
+        decides = probabilities or threshold is not None
+        if len(values) == 2 and (decides or np.isnan(values).any() or set(values) == {0, 1}):
+            middle = 0.5 if probabilities or threshold is None else threshold
+            both = [np.hstack([2 * middle - part, part]) for part in scores]
             matching = _by_agreement(label, both[0])
             return label, [part @ matching for part in both]
         if np.isfinite(values).all():

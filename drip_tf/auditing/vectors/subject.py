@@ -3,23 +3,27 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from drip_tf.auditing import attackers as teams
 from drip_tf.auditing.arrays import Labelled
 from drip_tf.auditing.attackers import Attackers
-from drip_tf.auditing.attempts import Team
+from drip_tf.auditing.attempts import Attempt, Team
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.informed.holder import Holder
-from drip_tf.auditing.report.data import Utility, View
+from drip_tf.auditing.report.data import RETRAINED, Proxy, Utility, View
 from drip_tf.auditing.subject import Subject
 from drip_tf.auditing.vectors.attackers import Standardizer, vector_attackers
 from drip_tf.errors import DripError
+from drip_tf.records.clues import Clues
+from drip_tf.records.learners import Boosting
 from drip_tf.records.secrets import Secret
 from drip_tf.records.vectors import unit
 from drip_tf.records.verification import FALSE_ACCEPTS, Pairs, can_verify
 
+_SHARE_TYPED = 0.2  # of a dimension's values with few decimals, which no embedding has
 _KERNEL_ROWS = 8000  # of releases, since a kernel machine's time grows with their square
 
 
@@ -64,6 +68,19 @@ class VectorSubject(Subject):
         others = {name: defaults[name] for name in defaults if "kernel" in name or "white" in name}
         others = teams.extended(others, self.extra_attackers, secret.kind)
         return search.informed_team(ensemble, secret, taught, self.released, others)
+
+    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+        """An array of floats may be a table of amounts, whose digits can tell."""
+        typed = (self.release != 0) & np.isclose(self.release, self.release.round(3), 1e-7, 0)
+        columns = pd.DataFrame(self.release[:, typed.mean(axis=0) > _SHARE_TYPED].astype(float))
+        audited = self.cohort.audited
+        clues = Clues(columns, [secret[audited]], self.cohort.people[audited])
+        if not (clues.telling or clues.telling_together):
+            return [], []
+        features = np.hstack([self.released.features, clues.transform(columns)])
+        rows = Rows(features, self.released.record)
+        team = Team({"digits": Boosting(secret.kind, self.cohort.seed)}, rows, {RETRAINED: rows})
+        return [], team.attempts(self.cohort.split(secret))
 
     def stand_in(self, task: Secret) -> Any:
         """A linear model, which is how embeddings are most often read."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import column_leaks
+from drip_tf.records.clues import Clues
 from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.bins import Bins
@@ -80,6 +81,11 @@ def told_within_bins(
         if column.form == "large":
             views += _last_digits(rows.frame[column.name].iloc[chosen[known]])
         told[column.name] = max(_explained(view, surprises) for view in views) / len(chosen)
+    if told:
+        # A duration or a fee lies between two columns, and goes only when both are blurred.
+        secrets = [secret[chosen] for secret in rows.secrets]
+        together = Clues(rows.frame[list(told)].iloc[chosen], secrets).telling_together
+        told |= dict.fromkeys(together, 1.0)
     return told
 
 

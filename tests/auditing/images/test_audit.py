@@ -7,7 +7,7 @@ from drip_tf import DripError, audit
 from drip_tf.auditing.images.alignment import check_alignment
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel, skill
 from drip_tf.datasets.standin_faces import standin_faces
-from drip_tf.records.images import as_pixels, mirror_keeps
+from drip_tf.records.images import as_pixels, finer_levels, mirror_keeps
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def faces():
 
 
 def stripes(count, seed=0):
-    """Noise, in stripes for the second class. Their phase is random, so no linear model can see them."""
+    """Noise, in stripes for the second class. Their phase is random, so no linear model sees it."""
     rng = np.random.default_rng(seed)
     secret = rng.permutation(count) % 2
     pattern = (
@@ -131,3 +131,12 @@ def test_every_number_type_gives_the_same_pixels(faces):
 def test_pixels_that_could_be_misread_are_refused(images, message):
     with pytest.raises(DripError, match=message):
         as_pixels(images)
+
+
+def test_what_float_images_hold_between_two_levels_is_attacked_too():
+    generator = np.random.default_rng(0)
+    secret = np.arange(60) % 2
+    raw = generator.integers(255, size=(60, 8, 8)) / 255
+    assert finer_levels(raw) is None
+    release = raw + 0.001 * secret[:, None, None]
+    assert audit(raw, release, private=secret, features="identity").leak > 0.95

@@ -12,6 +12,8 @@ from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing import Judge
 from drip_tf.auditing.informed.ensemble import Ensemble
 from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.training_records import Training
 
 INPUTS = list("abcdef")
 
@@ -116,6 +118,7 @@ def rows():
         (lambda rows: {"sanitizer": abs, "train": rows}, "among the training records too"),
         (lambda rows: {"sanitizer": abs, "train": rows.drop(columns="b")}, "lacks columns"),
         (lambda rows: {"sanitizer": abs, "train": rows[INPUTS] + 1}, "lacks secret"),
+        (lambda rows: {"sanitizer": abs, "train": (rows[::-1], rows.secret)}, "another order"),
         (lambda rows: {"sanitizer": abs, "train": rows + 5}, "no training record has the class"),
     ],
 )
@@ -131,7 +134,7 @@ def test_training_rows_of_audited_people_are_left_out():
         {"person": person, "secret": person % 2, "x": generator.normal(size=120)[person]}
     )
     raw = visits[:120][:80]
-    options = {"sanitizer": lambda rows: rows[["x"]], "train": visits[120:], "groups": "person"}
+    options = {"sanitizer": lambda rows: rows[["x"]], "train": visits[120:], "groups": raw.person}
     report = audit(raw, raw[["x"]], private="secret", **options)
     assert "160 training records are of audited people" in report.notes[0]
     assert report.leak_interval[0] == 0
@@ -155,3 +158,11 @@ def test_copies_of_a_person_do_not_share_noise_though_the_sanitizer_would_let_th
     holder = Holder(by_person, np.arange(50.0)[:, None], lambda release: release, 0, own=True)
     first, second = holder.release(np.tile(np.arange(50), 2)).reshape(2, 50)
     assert (first != second).all()
+
+
+def test_the_sanitizer_gets_training_labels_that_came_apart_and_an_index_without_repeats(rows):
+    train = table(100, 1).assign(a=np.arange(100) + 0.01)
+    training = Training(train[INPUTS], train.secret)
+    given = Table.of(rows, training, private="secret", public=None, groups=None, seed=0).given
+    assert given.secret.tolist() == [*rows.secret, *train.secret]
+    assert given.index.is_unique

@@ -10,7 +10,10 @@ from drip_tf import AuditReport
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 from drip_tf.records.estimate import Estimate
 
-HOSTILE = """<script>document.title='x'</script>"><img src=x onerror=alert(1)> $x^2$ [red] {{ 7*7 }} &amp;"""
+HOSTILE = (
+    """<script>document.title='x'</script>"><img src=x onerror=alert(1)>"""
+    " $x^2$ [red] {{ 7*7 }} &amp;"
+)
 ATTACKS = (
     Attack("boosting", "retrained", "raw", Estimate(0.8, 0.78, 0.82)),
     Attack("boosting", "retrained", "release", Estimate(0.06, 0.04, 0.08)),
@@ -57,7 +60,8 @@ def browser(tmp_path_factory):
     webdriver = pytest.importorskip("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
-    flags = "headless disable-gpu disable-quic disable-dev-shm-usage no-first-run disable-background-networking"
+    flags = "headless disable-gpu disable-quic disable-dev-shm-usage no-first-run"
+    flags += " disable-background-networking"
     for flag in (*flags.split(), "disable-component-update", "disable-sync"):
         options.add_argument(f"--{flag}")
     options.add_argument(f"--user-data-dir={tmp_path_factory.mktemp('profile')}")

@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from drip_tf import DripError, audit
+from drip_tf.auditing import attackers
 from drip_tf.auditing.leak import point
+from drip_tf.auditing.retrained import cross_fit
 from drip_tf.records.clues import Clues
 from drip_tf.records.learners import Boosting, Trained
 from drip_tf.records.secrets import Secret
@@ -45,6 +48,19 @@ TYPES = {
     "list as text": lambda k: [f"[0.5, {number}]" for number in k],
     "record": lambda k: [{"a": 1, "b": {"c": int(number)}} for number in k],
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_attackers():
+    """Without the network, which is slow. Fewer attackers make these tests only harder to pass."""
+    whole = attackers.default_attackers
+
+    def without_network(kind, seed=0):
+        return {name: each for name, each in whole(kind, seed=seed).items() if name != "network"}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(attackers, "default_attackers", without_network)
+        yield
 
 
 def planted(carrier, kind, seed):
@@ -197,3 +213,65 @@ def test_a_fully_exposed_few_are_warned_of_beside_a_pass(generator):
     assert exposure.surest[0].base_rate == pytest.approx(0.5, abs=0.02)
     assert (exposure.subgroup.column, exposure.subgroup.leak.value > 0.9) == ("clinic", True)
     assert any("A few people's" in warning for warning in report.warnings)
+
+
+def between_columns(kind, secret, generator):
+    large = generator.lognormal(11, 1, (3, len(secret))).round(2)
+    small = generator.uniform(5, 20, len(secret)).round(2) + 20 * secret
+    start = START + pd.to_timedelta(generator.integers(10**8, size=len(secret)), "s")
+    codes = generator.integers(501, 1500, size=(len(secret), 25))
+    codes[secret == 1, generator.integers(25, size=secret.sum())] = 500
+    return {
+        "duration": {"start": start, "end": start + pd.to_timedelta(small.round(), "m")},
+        "fee": {"gross": large[0], "net": large[0] - small},
+        "rate": {"gross": large[0], "net": large[0] * (1 - small / 1000)},
+        "total": {"a": large[0], "b": large[1], "c": large[2], "total": large.sum(axis=0) + small},
+        "code in a list": {"codes": codes.tolist()},
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["duration", "fee", "rate", "total", "code in a list"])
+def test_a_secret_that_no_single_value_shows_is_among_the_clues(generator, kind):
+    values = generator.integers(2, size=ROWS)
+    frame = pd.DataFrame(between_columns(kind, values, generator))
+    secret = Secret.of(values)
+    clues = Clues(frame, [secret]).transform(frame)
+    guess = Trained(Boosting("classes"), clues[:400], secret[:400]).predict(clues[400:])
+    assert point(secret[400:], guess) > 0.95
+
+
+def test_ascending_identifiers_in_the_index_are_read_too(people, release):
+    numbers = 10 * np.arange(400) + (people.sex == "male").to_numpy()
+    assert audit(people, release.set_axis(numbers), private="sex").leak > 0.98
+
+
+def test_a_named_index_moves_no_position_and_is_no_input_of_the_service(people):
+    raw = people[["height", "income"]].assign(male=people.sex == "male").rename_axis("id")
+    service = LinearRegression().fit(raw[["height", "income"]].to_numpy(), raw.income)
+    report = audit(raw, raw[["height", "income"]], private=-1, legacy=service)
+    assert report.secrets[0].name == "male"
+    assert report.utility[0].legacy == pytest.approx(1)
+
+
+def test_a_fill_value_in_a_numeric_secret_does_not_blind_the_attackers(generator):
+    x = generator.normal(size=(400, 10))
+    secret = np.where(np.arange(400) % 80 == 0, 999_999, x.sum(axis=1))
+    (linear,) = cross_fit(x, Secret.of(secret), attackers={"linear": LinearRegression()})
+    assert linear.leak.value > 0.9
+
+
+def test_a_few_large_groups_do_not_turn_noise_into_a_leak(generator):
+    sites = np.arange(400) % 5
+    secrets = generator.integers(2, size=(40, 400))
+    linear = {"linear": LogisticRegression()}
+    x = generator.normal(size=(400, 3))
+    leaks = [cross_fit(x, Secret.of(s), attackers=linear, groups=sites)[0].leak for s in secrets]
+    assert sum(leak.low > 0 for leak in leaks) <= 2
+
+
+def test_digits_are_read_in_an_array_that_is_taken_for_vectors(generator):
+    secret = generator.integers(2, size=150)
+    amounts = generator.integers(1000, size=(150, 2)) + 0.0
+    amounts[:, 0] += secret * generator.integers(1, 100, size=150) / 100
+    report = audit(amounts, amounts, private=secret)
+    assert (report.kind, report.leak > 0.95) == ("vector", True)

@@ -135,3 +135,10 @@ def test_a_model_that_the_audit_trained_is_never_called_the_existing_one(people,
 def test_a_service_or_threshold_that_makes_no_sense_is_refused(people, release, options, message):
     with pytest.raises(DripError, match=message):
         audit(people, release, private="sex", **options)
+
+
+def test_a_score_that_is_no_probability_decides_at_its_threshold(people, release):
+    raw = people.assign(approved=people.income > 40_000)
+    options = {"legacy": lambda rows: rows["income"] / 100, "threshold": np.float32(400)}
+    report = audit(raw, release, private="sex", public="approved", **options)
+    assert [entry.legacy for entry in report.utility] == [1, 1]

@@ -127,3 +127,14 @@ def test_labels_whose_index_has_the_rows_in_another_order_are_refused(people):
     secret = frame.pop("sex")
     with pytest.raises(DripError, match="another order"):
         TableSanitizer(lambda1=1, steps=1).fit(frame.sample(frac=1, random_state=0), secret)
+
+
+def test_a_secret_between_two_columns_blurs_both():
+    generator = np.random.default_rng(0)
+    secret = generator.integers(2, size=600)
+    gross, other = generator.lognormal(11, 1, (2, 600)).round(2)
+    fee = generator.uniform(5, 20, 600).round(2) + 20 * secret
+    frame = pd.DataFrame({"gross": gross, "net": (gross - fee).round(2), "other": other})
+    schema = Schema.fit(frame, {})
+    told = told_within_bins(schema, Labelled(frame, [Secret.of(secret)]))
+    assert [column.blurred for column in blur_for(schema, told, 8).columns] == [True, True, False]
