@@ -14,7 +14,9 @@ from credit.scoring import score_briefly, score_guessing
 
 from drip_tf.progress import progress
 
-STEPS = 500  # half of Table III's, since there are many points
+# There are many points, so each gets half of Table III's steps and the attacker of `fit`'s search.
+STEPS = 500
+ATTACKER_ROUNDS = 2
 QUICK_STEPS = 100
 LAMBDAS = (0.1, 1.0, 10.0)
 TERMS = {
@@ -42,7 +44,7 @@ def run_case(case: Case, table: Results, args: argparse.Namespace) -> None:
 
     with progress(f"Trade-off, case {case.number}", args.seeds * len(rows)) as advance:
         for fold in folds(case, args.seeds):
-            attacker = InformedAttacker(fold)
+            attacker = InformedAttacker(fold, rounds=ATTACKER_ROUNDS)
             table.add(f"case{case.number}/guess", score_guessing(fold))
             for name, method in rows.items():
                 table.add(f"case{case.number}/{name}", score_briefly(fold, method(fold), attacker))
@@ -56,7 +58,8 @@ def main(args: argparse.Namespace) -> None:
     parts = [
         "## Privacy against utility on German credit",
         "A row is a privacy term and its λ1, in the game of `drip-max-legacy`. The leak is the "
-        "informed attacker's, and utility is the legacy model's. "
+        f"informed attacker's, stopped after {ATTACKER_ROUNDS} rounds of releases. "
+        "Utility is the legacy model's. "
         f"Mean ± deviation over {args.seeds} of the folds.",
     ]
     for case in CASES.values():
@@ -69,4 +72,4 @@ def main(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    script.run(main, script.Parser(__doc__, seeds=3))
+    script.run(main, script.Parser(__doc__, seeds=2))

@@ -13,10 +13,11 @@ _SEEDS_PER_FOLD = 10**6  # more than any attacker asks for releases
 class InformedAttacker:
     """It releases the training rows anew until more releases stop helping it.
 
-    It is scored on the test rows, which neither it nor the sanitizer trained on.
+    It is scored on the test rows, which neither it nor the sanitizer trained on. With `rounds`,
+    it stops after that many rounds of releases.
     """
 
-    def __init__(self, fold: Fold) -> None:
+    def __init__(self, fold: Fold, *, rounds: int | None = None) -> None:
         self.fold = fold
         table = FRAME.assign(applicant=FRAME.index)
         self.judge = Judge(
@@ -25,7 +26,7 @@ class InformedAttacker:
             private=fold.case.private,
             groups="applicant",
             seed=fold.seed,
-            rounds=None,
+            rounds=rounds,
         )
 
     def leak(self, release: Release) -> float:
