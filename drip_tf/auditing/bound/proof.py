@@ -98,8 +98,8 @@ def prove(
 class Forecast:
     """About the bound that `prove` would give on `fresh` other people, if they were unlucky.
 
-    It guides a search and proves nothing. The sanitizer was fitted to these records, so its own
-    error from their luck is added.
+    It guides a search and proves nothing. Resamples of these records have their luck as well as
+    their own, which makes up for the sanitizer having been fitted to them.
     """
 
     def __init__(
@@ -116,8 +116,8 @@ class Forecast:
             picked = _one_record_each(secret, person, generator)
             planned = int(_PLANNING_SHARE * self._share * len(picked))
             self._samples.append(_sample(questions_about(secret, picked[:planned]), picked, person))
-            rate = self._share / (1 + self._share)
-            self._weights.append(generator.poisson(rate, (_FORECASTS, len(picked))).astype("f4"))
+            weights = generator.poisson(self._share, (_FORECASTS, len(picked)))
+            self._weights.append(weights.astype("float32"))
 
     def __call__(self, ways: Sequence[Codes]) -> float:
         bounds = []
