@@ -61,7 +61,7 @@ def _files_in_order(data: Path) -> list[Path]:
     others = [file.name for file in files if not is_part(file)]
     if others:
         notice(
-            f"Left out files in {data} that are not named as Parquet, CSV or TSV: "
+            f"Left out files in {data} that are not named as Parquet, CSV, TSV or JSON Lines: "
             f"{listing(others, most=5)}."
         )
     return sorted(filter(is_part, files), key=_with_numbers_as_numbers)

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from drip_tf.errors import DripError
-from drip_tf.io.atomic import atomic_file
+from drip_tf.io.atomic import atomic_file, real_path
+from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
@@ -66,6 +68,8 @@ def _hint(column: Column) -> Hint:
         return Hint("text")
     if column.form == "time":
         return Hint("text")
+    if column.form == "duration":
+        return Hint()  # a number of seconds or of a stored unit, or text such as 2 days 01:00:00
     categories = tuple(category for category in column.categories if isinstance(category, str))
     binding = column.role == "sanitized" or column.kind == "text"
     return Hint(column.kind, categories, binding=binding)
@@ -86,6 +90,7 @@ def write_release(
     kept = _check_columns(sanitizer, stream)
     # A bound counts a kept cell's value, so its spelling in the file must not come along.
     verbatim = [] if is_provable(sanitizer) else kept
+    units = _duration_units(sanitizer, stream)
     tallies = []
     with ExitStack() as outputs:
         # Both files are complete before either takes its place.
@@ -100,13 +105,13 @@ def write_release(
             start = offset + chunk.start
             release, tally = release_rows(
                 sanitizer,
-                chunk.frame,
+                _as_durations(chunk.frame, units),
                 seed=noise.seed,
                 offset=start,
                 key=noise.key,
                 groups=settings.groups,
             )
-            return writer.encode(release, chunk.cells), tally
+            return writer.encode(_as_ticks(release, units), chunk.cells), tally
 
         def sanitized() -> Iterator[pa.RecordBatch]:
             for batch, tally in stream.map(sanitize):
@@ -116,11 +121,41 @@ def write_release(
 
         batches = sanitized()
         if places is not None:
-            batches = reorder(batches, places, output.resolve().parent)
+            batches = reorder(batches, places, real_path(output).parent)
         for batch in batches:
             writer.write(batch)
     notes = [*stream.dialect.notes, *writer.notes()]
     return Written(functools.reduce(operator.add, tallies), notes)
+
+
+def _duration_units(sanitizer: TableSanitizer, stream: TableStream) -> dict[str, str]:
+    """The reader gives a Parquet duration as ticks, which a model fitted on durations must not take
+    for seconds. Returns the unit of each such column."""
+    style = stream.dialect.style
+    if not isinstance(style, ParquetStyle):
+        return {}
+    columns = sanitizer.columns_.values()
+    durations = {fold(column.name) for column in columns if column.form == "duration"}
+    return {
+        str(column.name): stored.unit
+        for column, stored in zip(stream.dialect.columns, style.types, strict=False)
+        if pa.types.is_duration(stored) and fold(column.name) in durations
+    }
+
+
+def _as_durations(frame: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name, unit in units.items():
+        ticks = pa.array(frame[name], from_pandas=True).cast(pa.int64())
+        frame[name] = ticks.cast(pa.duration(unit)).to_numpy(zero_copy_only=False)
+    return frame
+
+
+def _as_ticks(release: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
+    for name in units:
+        ticks = pa.array(release[name]).cast(pa.int64())
+        release[name] = pd.arrays.ArrowExtensionArray(ticks)
+    return release
 
 
 def _check_columns(sanitizer: TableSanitizer, stream: TableStream) -> list[str]:

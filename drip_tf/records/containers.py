@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable
 from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
 import narwhals as nw
@@ -73,7 +74,15 @@ def to_polars(release: pd.DataFrame) -> Any:
 def _as_arrow(table: Any) -> pa.Table:
     if isinstance(table, pa.Table | pa.RecordBatch):
         return pa.table(table)
-    return nw.from_native(table, eager_only=True).to_arrow()
+    frame = nw.from_native(table, eager_only=True)
+    converted = frame.to_arrow()
+    # Not every version of Polars tells Arrow that an Enum is ordered.
+    for position, (name, dtype) in enumerate(frame.schema.items()):
+        if dtype == nw.Enum:
+            cells = converted[name].combine_chunks()
+            cells = pa.DictionaryArray.from_arrays(cells.indices, cells.dictionary, ordered=True)
+            converted = converted.set_column(position, name, cells)
+    return converted
 
 
 def _as_series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
@@ -108,14 +117,25 @@ def _is_text(stored: pa.DataType) -> bool:
 
 
 def _to_library(table: pa.Table, library: nw.Implementation) -> Any:
-    """Polars forgets that a dictionary is ordered, so such a one is made an Enum again."""
-    converted = nw.from_arrow(table, backend=library)
-    if library is nw.Implementation.POLARS:
-        for name in (field.name for field in table.schema if _is_ordered_text(field.type)):
-            levels = table[name].combine_chunks().dictionary.to_pylist()
-            converted = converted.with_columns(nw.col(name).cast(nw.String).cast(nw.Enum(levels)))
-    return converted.to_native()
+    namespace = library.to_native_namespace()
+    converted = nw.from_arrow(table, backend=namespace).to_native()
+    if library is not nw.Implementation.POLARS:
+        return converted
+    for field in table.schema:
+        if pa.types.is_dictionary(field.type) and _is_text(field.type.value_type):
+            levels = table[field.name].combine_chunks().dictionary.to_pylist()
+            cells = converted[field.name]
+            dtype = _polars_type(namespace, cells, levels, ordered=field.type.ordered)
+            converted = converted.with_columns(cells.cast(namespace.String).cast(dtype))
+    return converted
 
 
-def _is_ordered_text(stored: pa.DataType) -> bool:
-    return pa.types.is_dictionary(stored) and stored.ordered and _is_text(stored.value_type)
+def _polars_type(polars: ModuleType, cells: Any, levels: list[str], *, ordered: bool) -> Any:
+    """A type that lists no more than `levels`."""
+    if ordered:
+        return polars.Enum(levels)
+    # A process has one pool of categories, with the raw ones, and some versions write all of it.
+    written = cells.head(0).to_arrow().dictionary.to_pylist()
+    if set(written) <= set(levels):
+        return cells.dtype
+    return polars.Categorical(polars.Categories(repr(levels), namespace="drip"))

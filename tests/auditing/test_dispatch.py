@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from drip_tf import DripError, audit
@@ -40,3 +41,16 @@ def test_kind_settles_what_an_array_of_floats_is(kind, expected):
 def test_what_is_not_data_is_refused(raw, message):
     with pytest.raises(DripError, match=message):
         audit(raw, raw, private=LABELS)
+
+
+@pytest.mark.slow
+def test_polars_and_arrow_tables_are_audited_and_a_function_is_handed_its_own_kind():
+    sex = np.arange(120) % 2
+    raw = pl.DataFrame({"height": 160 + 20 * sex + np.linspace(0, 9, 120), "sex": sex})
+
+    def release(rows):
+        return rows.select(pl.col("height").round())
+
+    report = audit(raw, release(raw).to_arrow(), private=raw["sex"], sanitizer=release)
+    assert (report.kind, report.threat_model) == ("table", "informed")
+    assert report.leak > 0.9

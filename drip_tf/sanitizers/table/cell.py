@@ -6,7 +6,9 @@ Common types take a short cut. Every other cell goes through the column itself, 
 import bisect
 import datetime
 import math
+import re
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 ABSENT = object()  # in place of the cell of a filled column that the record lacks
 _LARGEST_WHOLE = 2**53
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?")  # as JSON carries a date
 
 
 class Cell(NamedTuple):
@@ -112,7 +115,7 @@ class _Numbers(CellCoder):
             return Cell(self._count + column.sentinels.index(exact), 0.0, math.nan, True)
         number = exact / column.unit
         if self._bins.decimals != 0 or not number.is_integer():
-            number = float(self._bins.rounded(np.float64(number)))
+            number = float(self._bins.rounded(np.array(number)))
         edges = self._edges
         level = bisect.bisect_right(edges, number, 1, len(edges) - 1) - 1
         rank = float(np.interp(number, *self._bins.rank_curve))
@@ -146,6 +149,9 @@ class _Numbers(CellCoder):
 
 class _Dates(_Numbers):
     def _as_number(self, value: Any) -> float | None:
+        if _is_iso_text(value):
+            with suppress(ValueError):  # no such day
+                value = datetime.datetime.fromisoformat(value)
         if type(value) is datetime.date:
             value = datetime.datetime.combine(value, datetime.time())
         if not _is_naive_moment(value):
@@ -154,10 +160,15 @@ class _Dates(_Numbers):
 
     def _as_value(self, number: float, raw: Any) -> Any:
         as_day = type(raw) is datetime.date and self.column.unit == values.DAY
-        if abs(number) > _LARGEST_WHOLE or not (as_day or _is_naive_moment(raw)):
+        usual = as_day or _is_naive_moment(raw) or _is_iso_text(raw)
+        if abs(number) > _LARGEST_WHOLE or not usual:
             return None
         moment = _EPOCH + int(number) * _MICROSECOND
         return moment.date() if as_day else pd.Timestamp(moment)
+
+
+def _is_iso_text(value: Any) -> bool:
+    return isinstance(value, str) and _ISO_MOMENT.fullmatch(value) is not None
 
 
 def _is_naive_moment(value: Any) -> bool:

@@ -55,13 +55,17 @@ def to_plain(cells: pd.Series, form: Form) -> pd.Series:
 
 
 def from_seconds(seconds: np.ndarray, form: Form, dtype: Any) -> pd.Series:
-    """Durations or times of day, in `dtype` if that is a type of theirs, or text for text."""
+    """Durations or times of day, in `dtype` if that is a type of theirs, text or numbers."""
     # Whole seconds are set apart, since a float has too few digits for many days in nanoseconds.
     whole = np.floor(np.nan_to_num(seconds))
     nanoseconds = np.round((np.nan_to_num(seconds) - whole) * 1e9)
     ticks = whole.astype("int64") * 10**9 + nanoseconds.astype("int64")
     spans = pd.Series(ticks.view("timedelta64[ns]")).mask(np.isnan(seconds))
     if form == "duration":
+        if dtype is not None and types.is_numeric_dtype(dtype):
+            return pd.Series(seconds)
+        if isinstance(dtype, pd.StringDtype):
+            return spans.astype(dtype)
         is_span = dtype is not None and dtype.kind == "m"
         if not is_span:
             return spans.astype(object) if types.is_object_dtype(dtype) else spans

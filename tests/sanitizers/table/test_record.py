@@ -79,6 +79,8 @@ ODD_CELLS = {
         datetime.datetime(2020, 5, 1, 13, 30),
         pd.Timestamp("2020-05-01", tz="Asia/Tokyo"),
         "2020-05-01",
+        "2020-05-01T13:30:00",
+        "2020-02-30",
         "soon",
         None,
     ],
