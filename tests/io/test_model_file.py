@@ -8,7 +8,7 @@ import pytest
 
 from drip_tf import DripError, load
 from drip_tf.io import model_file
-from drip_tf.io.model_file import read_model, write_model
+from drip_tf.io.model_file import FORMAT_VERSION, read_model, write_model
 
 
 def archive(path, manifest=None, **members):
@@ -24,7 +24,7 @@ def test_a_model_comes_back_as_written_and_any_truncation_is_refused(tmp_path):
     path = tmp_path / "model.drip"
     write_model(path, {"kind": "table"}, {"a/b": np.arange(6.0).reshape(2, 3)})
     manifest, arrays = read_model(path)
-    assert manifest == {"format_version": 1, "kind": "table"}
+    assert manifest == {"format_version": FORMAT_VERSION, "kind": "table"}
     assert arrays["a/b"].tolist() == [[0, 1, 2], [3, 4, 5]]
     whole = path.read_bytes()
     for size in range(0, len(whole), 7):
@@ -36,7 +36,7 @@ def test_a_model_comes_back_as_written_and_any_truncation_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
-        ({"format_version": 2}, "format version 2.*Upgrade"),
+        ({"format_version": 99}, "format version 99.*Upgrade"),
         ({"name": "another tool's"}, "not a DRIP model"),
         ([], "not a DRIP model"),
         ({"format_version": 1, "kind": "os"}, "not a DRIP model"),

@@ -56,7 +56,8 @@ class CellCoder:
 
     def decode(self, level: int, uniform: float, raw: Any, kept: Cell | None) -> Any:
         """A value like `raw`, or None for a gap. `kept` is the cell whose number is to be used."""
-        given = None if raw is ABSENT else pd.Series([raw])
+        # A gap has a type of its own, and a value of that type would tell of the gap.
+        given = None if raw is ABSENT or is_gap(raw) else pd.Series([raw])
         cells = self.column.decode(
             np.array([level]),
             np.array([uniform], dtype="float32"),
@@ -140,11 +141,10 @@ class _Numbers(CellCoder):
         return float(value) if usual and abs(value) <= _LARGEST_WHOLE else None
 
     def _as_value(self, number: float, raw: Any) -> Any:
-        """None for a cell that takes no short cut."""
-        if abs(number) > _LARGEST_WHOLE or isinstance(raw, np.float32 | np.float16):
+        """In the model's type, which tells nothing of `raw`. None if there is no short cut."""
+        if abs(number) > _LARGEST_WHOLE:
             return None
-        whole = self.column.kind == "whole" and not isinstance(raw, float)
-        return int(number) if whole else number
+        return int(number) if self.column.kind == "whole" else number
 
 
 class _Dates(_Numbers):

@@ -82,7 +82,6 @@ ODD_CELLS = {
         "2020-05-01T13:30:00",
         "2020-02-30",
         "soon",
-        None,
     ],
 }
 
@@ -94,9 +93,16 @@ def test_odd_cells_come_out_as_from_a_table_of_one_row(untrained_sanitizer, peop
     for turn in range(max(map(len, ODD_CELLS.values()))):
         record = {name: cells[turn % len(cells)] for name, cells in ODD_CELLS.items()}
         expected = as_records(sanitizer.transform(pd.DataFrame([record]), seed=turn))[0]
-        release = sanitizer.transform_record(record, seed=turn)
-        assert release == expected
-        assert list(map(type, release.values())) == list(map(type, expected.values()))
+        assert sanitizer.transform_record(record, seed=turn) == expected
+
+
+@pytest.mark.parametrize("gap", [None, float("nan"), pd.NA])
+def test_the_type_of_a_released_cell_does_not_tell_of_a_gap(untrained_sanitizer, people, gap):
+    sanitizer = untrained_sanitizer(people(300)[["age", "income", "since"]])
+    filled = {"age": 41.0, "income": 30_000, "since": "2020-05-01"}
+    for record in (filled, dict.fromkeys(filled, gap)):
+        release = sanitizer.transform_record(record)
+        assert list(map(type, release.values())) == [int, float, pd.Timestamp]
 
 
 def test_nothing_unknown_or_private_is_passed_on(chain):
