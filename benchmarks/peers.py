@@ -33,10 +33,10 @@ from common.results import Results, Scores, save_figure
 Release = Callable[[pd.DataFrame], pd.DataFrame]
 
 DEGREES = ["Bachelors", "Masters", "Prof-school", "Doctorate"]
-QUICK_ROWS = 1500
+QUICK_ROWS = 600
 QUICK_STEPS = 5
 # The game trains on from each λ1 to the next.
-LAMBDAS = {"chain": (1, 3, 8, 100), "game": (20, 80, 320)}
+LAMBDAS = {"chain": (1, 3, 8), "game": (20, 160)}
 METHODS = {"chain": "chain", "game": "variational"}
 COLUMNS = {
     "leak": "Informed leak of sex ↓",
@@ -53,7 +53,7 @@ MARKERS = {"drop-the-column": "s", "correlation-remover": "^", "leace": "D"}
 class Contest:
     """The two tables, their one-hot encoding, the service's model of income, and the attacker."""
 
-    def __init__(self, train: pd.DataFrame, test: pd.DataFrame) -> None:
+    def __init__(self, train: pd.DataFrame, test: pd.DataFrame, *, quick: bool) -> None:
         self.train = train
         self.test = test
         self.inputs = train.columns.drop(["sex", "income"])
@@ -62,7 +62,7 @@ class Contest:
         self.encoder = make_column_transformer(numbers, remainder=one_hot).fit(train[self.inputs])
         self.legacy = boosting().fit(self.encode(train), is_rich(train))
         self.rules = Rules.learn(train[self.inputs])
-        self.judge = Judge(train, test, private="sex", rounds=None)
+        self.judge = Judge(train, test, private="sex", rounds=1 if quick else None)
 
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
         return self.encoder.transform(rows[self.inputs])
@@ -191,7 +191,9 @@ def draw_panel(axes: Axes, table: Results, metric: str) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    contest = Contest(*adult.read(args.data, rows=QUICK_ROWS if args.quick else None))
+    contest = Contest(
+        *adult.read(args.data, rows=QUICK_ROWS if args.quick else None), quick=args.quick
+    )
     erasers = linear_erasers(contest)
     table = Results("adult")
     table.add("guess", {"leak": 0, "legacy_auc": 0.5, "second_task_auc": 0.5})
