@@ -31,7 +31,7 @@ def table():
             "opens": pa.array(generator.permutation(small) * 60 * 10**6, pa.time64("us")),
             "token": pa.array([[b"\x00\xff", b"yes", b"no"][index] for index in few]),
             "level": pa.DictionaryArray.from_arrays(
-                generator.permutation(few).astype("int8"), levels, ordered=True
+                generator.permutation(few).astype("int32"), levels, ordered=True
             ),
             "sex": generator.choice(["female", "male"], ROWS),
         }

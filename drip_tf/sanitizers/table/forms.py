@@ -64,25 +64,33 @@ def from_seconds(seconds: np.ndarray, form: Form, dtype: Any) -> pd.Series:
     if form == "duration":
         if dtype is not None and types.is_numeric_dtype(dtype):
             return pd.Series(seconds)
-        if isinstance(dtype, pd.StringDtype):
-            return spans.astype(dtype)
+        if text := _text_type(dtype):
+            return spans.astype("str").astype(text)
         is_span = dtype is not None and dtype.kind == "m"
         if not is_span:
             return spans.astype(object) if types.is_object_dtype(dtype) else spans
         unit = getattr(dtype, "numpy_dtype", dtype)
         return spans.dt.round(np.datetime_data(unit)[0]).astype(unit).astype(dtype)
     times = (_MIDNIGHT + spans.dt.round("us")).dt.time.where(spans.notna(), None)
-    if isinstance(dtype, pd.StringDtype):
-        return times.map(datetime.time.isoformat, na_action="ignore").astype(dtype)
+    if text := _text_type(dtype):
+        return times.map(datetime.time.isoformat, na_action="ignore").astype(text)
     return times.astype(dtype) if isinstance(dtype, pd.ArrowDtype) else times
 
 
 def to_bytes(texts: pd.Series, dtype: Any) -> pd.Series:
     """The inverse of `to_plain`, unless the column came as text."""
-    if isinstance(dtype, pd.StringDtype):
-        return texts.astype(dtype)
+    if text := _text_type(dtype):
+        return texts.astype(text)
     cells = texts.astype(object).map(as_bytes, na_action="ignore").where(texts.notna(), None)
     return cells.astype(dtype) if isinstance(dtype, pd.ArrowDtype) else cells
+
+
+def _text_type(dtype: Any) -> Any:
+    """The type for a column that came as text, and None for any other."""
+    if isinstance(dtype, pd.CategoricalDtype):  # as a file's reader gives text
+        dtype = dtype.categories.dtype
+    is_arrow_text = isinstance(dtype, pd.ArrowDtype) and dtype.type is str
+    return dtype if is_arrow_text or isinstance(dtype, pd.StringDtype) else None
 
 
 def _as_text(cell: object) -> object:
