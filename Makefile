@@ -31,6 +31,7 @@ figures: table3
 	$(RUN) reproduce/figure7.py
 ifdef DRIP_DATA
 	$(RUN) reproduce/figure7.py --standin
+	$(RUN) benchmarks/provable.py
 	$(MAKE) peers
 endif
 

@@ -64,7 +64,7 @@ def main(runs: int) -> None:
     print_heading("Population", "People", "True leak", "Median bound", "Runs with too low a bound")
     for population in POPULATIONS:
         bounds, leaks = np.transpose([one_run(population, seed) for seed in range(runs)])
-        figures = [f"{leaks.max():.3f}", f"{np.median(bounds):.3f}"]
+        figures = [f"{np.median(leaks):.3f}", f"{np.median(bounds):.3f}"]
         too_low = f"{np.mean(bounds < leaks):.1%}"
         print_row(population.name, f"{population.people:,}", *figures, too_low)
 

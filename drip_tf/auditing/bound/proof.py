@@ -31,7 +31,8 @@ class Codes:
     columns: tuple[Hashable, ...] = ()  # of a release: those that follow from the code and noise
     read: tuple[Hashable, ...] = ()  # the private columns that were read
     people: np.ndarray | None = None  # each record's person, if the sanitizer knows it
-    fitted_on: bool = False  # whether these are the very records that `fit` was given
+    objection: str | None = None  # why these records can give no bound
+    people_unknown: bool = False  # whether a person may have several, though `people` is None
 
     def matrix(self) -> sparse.csr_array:
         """(records, codes) chances of the pair."""

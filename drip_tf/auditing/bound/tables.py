@@ -11,9 +11,8 @@ from drip_tf.auditing.tables.subject import TableSubject
 from drip_tf.names import listing
 from drip_tf.records.columns import pair_columns
 
-_FITTED_ON = (
-    "There is no bound here, since the sanitizer was fitted on these very rows. Audit other "
-    "people's rows, or see `drip inspect` for the bound on the rows that `fit` held out."
+_PEOPLE_UNKNOWN = (
+    "the sanitizer was fitted with groups, and these rows lack that column. Give --groups."
 )
 
 
@@ -35,8 +34,11 @@ def with_bound(report: AuditReport, subject: TableSubject, codes_of: CodesOf) ->
     cohort = table.cohort
     rows = table.given[cohort.audited]
     ways = ways_of(codes_of, rows, cohort.seed)
-    if ways[0].fitted_on:
-        return replace(report, notes=(_FITTED_ON, *report.notes))
+    objection = ways[0].objection
+    if ways[0].people_unknown and not cohort.grouped:
+        objection = _PEOPLE_UNKNOWN
+    if objection:
+        return replace(report, notes=(f"There is no bound here, since {objection}", *report.notes))
     # An audit that was not told of a person's rows must not count them as several people.
     people = cohort.people[cohort.audited] if cohort.grouped else ways[0].people
     proof = prove(ways, table.audited_secrets(), people, cohort.seed)

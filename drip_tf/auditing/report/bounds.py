@@ -7,10 +7,11 @@ from drip_tf.auditing.report.figures import joined
 from drip_tf.auditing.report.sections import Proof
 
 TERMS = (
-    "The bound holds for people drawn as the audited ones were, who had no part in fitting the "
-    "sanitizer; for one release of one record of each; and for an attacker who has no other "
-    "column about the person, and learns nothing from the row's place or index. Such a row keeps "
-    "the service's answer, and little else of its person."
+    "The bound is the model's, so it holds only for releases that this model made. It is for "
+    "people drawn independently, as the audited ones were, who had no part in fitting the "
+    "sanitizer or the service; for one release of one record of each, picked at random; and for an "
+    "attacker who has no other column about the person, and learns nothing from the table's order, "
+    "index or column types. Such a row keeps the service's answer, and little else of its person."
 )
 
 
@@ -20,9 +21,12 @@ def rounded_up(bound: float) -> str:
 
 
 def claim(proof: Proof) -> str:
+    scope = ""
+    if proof.not_covered:
+        scope = f" (this does not cover {'; or '.join(proof.not_covered)})"
     return (
         f"With {proof.confidence:.0%} confidence, nobody who sees one release of a record gets a "
-        f"leak over {rounded_up(proof.bound)}"
+        f"leak over {rounded_up(proof.bound)}{scope}"
     )
 
 
@@ -32,7 +36,7 @@ def reason(report: Audit, proof: Proof) -> str:
     low, high = report.leak_interval
     found = f"The attackers found {report.leak:.3f} (95% interval {low:.3f} to {high:.3f})"
     side = "within" if proof.bound <= limit else "over"
-    proven = f"{claim(proof)}, which is {side} the limit of {limit:g}."
+    proven = f"{claim(proof)}. That is {side} the limit of {limit:g}."
     if report.verdict() == "pass":
         return f"{proven} {found}."
     if report.verdict() == "fail":
@@ -46,10 +50,7 @@ def reason(report: Audit, proof: Proof) -> str:
 def terms(proof: Proof) -> str:
     if not proof.not_covered:
         return f"The verdict rests on the bound. {TERMS}"
-    return (
-        f"The verdict rests on the bound and on the attackers. {TERMS} "
-        f"It does not cover {'; or '.join(proof.not_covered)}."
-    )
+    return f"The verdict rests on the bound, and on the attackers for what it leaves out. {TERMS}"
 
 
 def of_secret(report: Audit, secret: SecretAudit) -> str | None:

@@ -137,7 +137,10 @@ class Audit:
 
     @property
     def bound(self) -> float | None:
-        """The leak that no attacker exceeds, with 95% confidence, if the sanitizer is provable."""
+        """The leak that no attacker exceeds, with 95% confidence, if the sanitizer is provable.
+
+        It says nothing of what `proof.not_covered` lists, such as rare classes.
+        """
         return None if self.proof is None else self.proof.bound
 
     @property

@@ -30,7 +30,7 @@ from drip_tf.sanitizers.table.indexes import safe_index
 from drip_tf.sanitizers.table.inputs import as_frame
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.people import release_by_person
-from drip_tf.sanitizers.table.provable.codes import codes_of
+from drip_tf.sanitizers.table.provable.codes import codes_of, with_people
 from drip_tf.sanitizers.table.provable.core import Provable
 from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from drip_tf.sanitizers.table.record import RecordRelease
@@ -224,7 +224,9 @@ class TableSanitizer(Sanitizer):
         It has each row's `chances` of each code, and a label of its `kept` cells. An audit computes
         the bound from these. They tell more than a release does, so do not send them.
         """
-        return codes_of(self._mechanism, self._named(X), seed=seed, groups=self.groups)
+        frame = self._named(X)
+        codes = codes_of(self._mechanism, frame, seed=seed)
+        return with_people(codes, self._mechanism.schema, frame, self.groups)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns of a release, in the training table's order."""

@@ -97,6 +97,7 @@ def test_the_verdict_rests_on_the_bound_as_far_as_that_goes(bound, found, not_co
     judged = report(bound, found, not_covered)
     assert judged.verdict() == verdict
     assert f"Verdict: {verdict}" in judged.summary()
+    assert ("(this does not cover bands)" in judged.summary()) == bool(not_covered)
     assert (judged.rows_needed() is not None) == (verdict == "inconclusive")
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from drip_tf.auditing import Codes
 from drip_tf.errors import DripError
 from drip_tf.names import listing, match_column
 from drip_tf.records.people import read_people
+from drip_tf.records.secrets import Secret
+from drip_tf.sanitizers.table.identifiers import find_identifiers
 from drip_tf.sanitizers.table.matching import match
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.provable.core import Provable
@@ -20,9 +23,7 @@ from drip_tf.sanitizers.table.schema import Schema
 _MOST_KEPT_VALUES = 16
 
 
-def codes_of(
-    mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None, groups: Hashable | None = None
-) -> Codes:
+def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None) -> Codes:
     """As in a release, a cell that is not valid takes a drawn level. `seed` seeds those draws."""
     core = mechanism.core
     assert isinstance(core, Provable)
@@ -34,15 +35,45 @@ def codes_of(
     kept_levels = rows.level[:, core.encoder.kept.columns]
     shown = np.column_stack([_kept_values(schema, known), kept_levels])
     released = schema.named("sanitized", "kept", "filled")
-    column = None if groups is None else match_column(groups, frame.columns)
     return Codes(
         chances=core.encoder.chances(rows).T,
         kept=np.unique(shown, axis=0, return_inverse=True)[1],
         columns=tuple(found.get(name, name) for name in released),
         read=tuple(found[secret.name] for secret in schema.secrets if secret.name in found),
-        people=None if column is None else read_people(frame[column], len(frame)),
-        fitted_on=fingerprint(schema, known) == core.fitted_on,
+        objection=_objection(schema, core, known),
     )
+
+
+def _objection(schema: Schema, core: Provable, known: pd.DataFrame) -> str | None:
+    if absent := [secret.name for secret in schema.secrets if secret.name not in known.columns]:
+        return (
+            f"the sanitizer reads {listing(absent)}, which these rows lack. "
+            "Give the secret as a column of that name."
+        )
+    if fingerprint(schema, known) == core.fitted_on:
+        return (
+            "the sanitizer was fitted on these very rows. Audit other people's rows, or see "
+            "`drip inspect` for the bound on the rows that `fit` held out."
+        )
+    return None
+
+
+def with_people(
+    codes: Codes, schema: Schema, frame: pd.DataFrame, groups: Hashable | None
+) -> Codes:
+    """Each row's person, by the column `groups`, or else by an identifier that repeats."""
+    if groups is not None:
+        column = match_column(groups, frame.columns)
+        if column is None:
+            return replace(codes, people_unknown=True)
+        return replace(codes, people=read_people(frame[column], len(frame)))
+    found = match(schema, frame.columns)
+    private = [found[name] for name in schema.named("private", "filled") if name in found]
+    secrets = [Secret.of(frame[name]) for name in private if frame[name].nunique() > 1]
+    described = schema.named("sanitized", "kept", "public")
+    described = [found[name] for name in described if name in found]
+    others = frame.drop(columns=[*private, *described]).reset_index(drop=True)
+    return replace(codes, people=find_identifiers(others, secrets, None)[1])
 
 
 def _kept_values(schema: Schema, frame: pd.DataFrame) -> np.ndarray:

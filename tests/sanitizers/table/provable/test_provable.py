@@ -108,7 +108,8 @@ def test_a_file_whose_codes_do_not_fit_is_refused(tmp_path):
 
 
 def test_only_a_provable_model_has_codes():
-    assert not hasattr(load(STORED / "table.drip").set_params(provable=True), "codes")
+    model = load(STORED.with_name("v1") / "table.drip")
+    assert not hasattr(model.set_params(provable=True), "codes")
 
 
 @pytest.mark.slow
@@ -211,9 +212,9 @@ def test_an_audit_recomputes_the_bound_and_names_what_it_does_not_cover(stored, 
     assert "badge" in report.proof.not_covered[0]
 
 
-def bounded(model, rows):
+def bounded(model, rows, private="sex"):
     """What an audit that was told of no groups adds to a report, without its attackers."""
-    table = Table.of(rows, None, private="sex", public=None, groups=None, seed=0)
+    table = Table.of(rows, None, private=private, public=None, groups=None, seed=0)
     subject = SimpleNamespace(table=table, release=model.transform(rows))
     return with_bound(replace(model.audit_, proof=None), subject, model.codes)
 
@@ -223,6 +224,19 @@ def test_an_audit_counts_the_people_of_a_model_with_groups(stored, rows):
     assert bounded(stored, rows).proof.secrets[0].people == 320
     rows["client"] = np.arange(320) % 40
     assert bounded(stored.set_params(groups="client"), rows).proof.secrets[0].people == 40
+    assert bounded(stored, rows.drop(columns="client")).bound is None
+
+
+def test_an_audit_counts_people_by_an_identifier_that_repeats(stored, rows):
+    clients = [f"C-{1000 + row % 80}" for row in range(320)]
+    rows = rows.assign(sex=["male", "female"] * 160, client_id=clients)
+    assert bounded(stored, rows).proof.secrets[0].people == 80
+
+
+def test_there_is_no_bound_on_rows_without_the_secret_that_the_model_reads(stored, rows):
+    report = bounded(stored, rows.rename(columns={"sex": "gender"}), private="gender")
+    assert report.bound is None
+    assert "the sanitizer reads sex" in report.notes[0].replace('"', "")
 
 
 def test_there_is_no_bound_on_the_table_that_the_model_was_fitted_on(stored, rows):
