@@ -118,15 +118,17 @@ def test_sorted_rows_and_missing_secrets_are_reported(people):
     assert np.isfinite(sanitizer.audit_.leak)
 
 
+# The chain's finer bins hold 25 values each, so one draw in 25 hits the raw value by chance.
+@pytest.mark.parametrize(("method", "by_chance"), [("variational", 0.01), ("chain", 0.06)])
 def test_a_number_whose_exact_values_tell_the_secret_is_never_released_exactly(
-    people, barely_fitted
+    people, barely_fitted, method, by_chance
 ):
     frame, rng = people(2000), np.random.default_rng(0)
     frame["weight"] = rng.integers(10**6, size=(2, 150))[
         (frame["sex"] == "male") * 1, rng.integers(150, size=2000)
     ]
-    release = barely_fitted(frame).transform(frame, seed=0)
-    assert (release["weight"] == frame["weight"]).mean() < 0.01
+    release = barely_fitted(frame, method=method).transform(frame, seed=0)
+    assert (release["weight"] == frame["weight"]).mean() < by_chance
     assert release["weight"].corr(frame["weight"]) > 0.15
     assert (release["income"] == frame["income"]).mean() > 0.15
 

@@ -4,7 +4,7 @@ from sklearn.svm import SVC
 
 from drip_tf import DripWarning
 from drip_tf.auditing.vectors import attackers as vector_attackers
-from drip_tf.auditing.vectors import audit as vectors
+from drip_tf.auditing.vectors import subject
 from drip_tf.records.vectors import unit
 from drip_tf.records.verification import Pairs
 
@@ -12,7 +12,7 @@ from drip_tf.records.verification import Pairs
 @pytest.fixture
 def kernel_only(monkeypatch):
     kernel = {"kernel": vector_attackers.vector_attackers("classes")["kernel"]}
-    monkeypatch.setattr(vectors, "vector_attackers", lambda *_, **__: kernel)
+    monkeypatch.setattr(subject, "vector_attackers", lambda *_, **__: kernel)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
