@@ -1,4 +1,4 @@
-"""DRIP: rewrite data so that a service's model still works but a private attribute cannot be inferred."""
+"""DRIP: rewrite data so that a service's model still works, but a secret cannot be inferred."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Programs written against a release keep working. Add names and options to public_surface.txt, and remove none."""
+"""Programs written against a release keep working. Add to public_surface.txt, and never remove."""
 
 import importlib
 import inspect
@@ -51,5 +51,6 @@ def test_the_public_names_and_their_arguments_are_those_released():
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    script = "import sys, drip_tf; assert not {'tensorflow', 'keras', 'pandas', 'sklearn'} & set(sys.modules)"
+    heavy = {"tensorflow", "keras", "pandas", "sklearn"}
+    script = f"import sys, drip_tf; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

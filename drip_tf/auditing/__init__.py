@@ -7,7 +7,6 @@ These names serve the package itself. Users call `drip_tf.audit`.
 from drip_tf.auditing.bound.proof import Codes as Codes
 from drip_tf.auditing.bound.proof import Forecast as Forecast
 from drip_tf.auditing.bound.proof import prove as prove
-from drip_tf.auditing.bound.tables import ways_of as ways_of
 from drip_tf.auditing.closed.algorithms import paper_algorithm as paper_algorithm
 from drip_tf.auditing.dispatch import audit as audit
 from drip_tf.auditing.images.audit import audit_image_sanitizer as audit_image_sanitizer
@@ -25,6 +24,7 @@ from drip_tf.auditing.report.views import AuditReport as AuditReport
 from drip_tf.auditing.tables.alignment import check_counts as check_counts
 from drip_tf.auditing.tables.audit import Judge as Judge
 from drip_tf.auditing.tables.audit import audit_sanitizer as audit_sanitizer
+from drip_tf.auditing.tables.bound import ways_of
 from drip_tf.auditing.trial import with_order as with_order
 from drip_tf.auditing.utility import check_threshold as check_threshold
 from drip_tf.auditing.vectors.audit import audit_vector_sanitizer as audit_vector_sanitizer

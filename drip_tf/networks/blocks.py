@@ -1,6 +1,7 @@
 """The layers of the image networks, with one number format and one stream of initial weights."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from drip_tf.backend import keras
 from drip_tf.networks.dense import initializers
@@ -8,7 +9,7 @@ from drip_tf.networks.tuned.convolution import Conv2D
 from drip_tf.networks.tuned.fused import BatchNormalization
 
 Shape = tuple[int, int, int]
-Tensor = keras.KerasTensor
+Tensor: TypeAlias = keras.KerasTensor
 
 _LEAKY_SLOPE = 0.2  # α of section VI-A1
 

@@ -67,7 +67,8 @@ def is_free_text(column: pd.Series) -> bool:
     """Whether text has too many values, or too many that occur once, to be read as categories."""
     codes, _ = as_spellings(column)
     counts = np.bincount(codes[codes >= 0])
-    return len(counts) > _MOST_CATEGORIES or np.count_nonzero(counts == 1) > len(column) / 10
+    singles = int(np.count_nonzero(counts == 1))
+    return len(counts) > _MOST_CATEGORIES or singles > len(column) / 10
 
 
 def _folded(value: object) -> str:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.bound.tables import CodesOf, with_bound
 from drip_tf.auditing.informed.search import FeatureJudge, scored_records
 from drip_tf.auditing.provenance import provenance
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.alignment import check_alignment, check_counts
+from drip_tf.auditing.tables.bound import CodesOf, with_bound
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.auditing.tables.realism import realism
 from drip_tf.auditing.tables.service import absent_columns, service_usefulness

@@ -12,7 +12,7 @@ import pytest
 
 from drip_tf import DripError, TableSanitizer, audit, load, noise
 from drip_tf.auditing import prove, ways_of
-from drip_tf.auditing.bound.tables import with_bound
+from drip_tf.auditing.tables.bound import with_bound
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.export import export
 from drip_tf.io.model_file import read_model, write_model
