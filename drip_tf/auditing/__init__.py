@@ -24,7 +24,7 @@ from drip_tf.auditing.report.views import AuditReport as AuditReport
 from drip_tf.auditing.tables.alignment import check_counts as check_counts
 from drip_tf.auditing.tables.audit import Judge as Judge
 from drip_tf.auditing.tables.audit import audit_sanitizer as audit_sanitizer
-from drip_tf.auditing.tables.bound import ways_of
+from drip_tf.auditing.tables.bound import ways_of as ways_of
 from drip_tf.auditing.trial import with_order as with_order
 from drip_tf.auditing.utility import check_threshold as check_threshold
 from drip_tf.auditing.vectors.audit import audit_vector_sanitizer as audit_vector_sanitizer
