@@ -23,6 +23,8 @@ from drip_tf.records.secrets import Secret
 from drip_tf.training import checkpoints
 from drip_tf.training import run as training
 
+pytestmark = pytest.mark.slow
+
 
 def planted(rows, seed=0):
     """Column 0 gives the secret away, column 1 is the public number and column 2 is neither."""

@@ -81,6 +81,7 @@ def test_keyed_noise_and_the_games_rules_stay_as_in_format_2(model, noise, expec
     assert release.to_csv(index=False, lineterminator="\n") == (folder / expected).read_text()
 
 
+@pytest.mark.slow
 @versions
 @openers
 @pytest.mark.parametrize("name", MODELS[1:])

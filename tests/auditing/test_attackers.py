@@ -18,6 +18,7 @@ def leaks(attacks):
     return {attack.attacker: attack.leak.value for attack in attacks}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["classes", "number"])
 def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
     x = np.random.default_rng(0).normal(size=(1000, 4))
@@ -28,6 +29,7 @@ def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
     assert min(found["boosting"], found["network"]) > 0.85
 
 
+@pytest.mark.slow
 def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate():
     held = []
     for seed in range(200):
@@ -40,6 +42,7 @@ def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate()
     assert 0.92 <= np.mean(held) <= 0.995
 
 
+@pytest.mark.slow
 def test_a_constant_release_leaks_exactly_nothing():
     secret = Secret.of(np.random.default_rng(0).random(203) < 0.3)
     assert set(leaks(cross_fit(np.ones((203, 2)), secret)).values()) == {0}

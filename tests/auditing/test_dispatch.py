@@ -26,6 +26,7 @@ def test_the_kind_is_told_from_the_data_and_the_labels(raw, private, kind):
     assert _kind_of(raw, private) == kind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "expected"), [(None, "vector"), ("table", "table")])
 def test_kind_settles_what_an_array_of_floats_is(kind, expected):
     generator = np.random.default_rng(0)

@@ -55,6 +55,7 @@ def test_folds_are_scored_apart_so_a_constant_per_fold_leaks_nothing():
     assert measure(Secret.of(truth), priors, folds=folds) == Estimate(0, 0, 0)
 
 
+@pytest.mark.slow
 def test_the_interval_covers_a_known_leak_at_about_its_nominal_rate():
     exact = 2 * norm.cdf(1 / np.sqrt(2)) - 1
     leaks = [
@@ -142,6 +143,7 @@ def test_a_rows_influence_is_what_leaving_it_out_changes(statistic):
     np.testing.assert_allclose(value - np.array(left_out), influence[:40], atol=5e-5)
 
 
+@pytest.mark.slow
 def test_the_worst_of_twenty_classes_of_noise_is_rarely_shown_to_leak():
     generator = np.random.default_rng(0)
     secret = Secret.of([f"class {number % 20}" for number in range(2000)])

@@ -6,6 +6,7 @@ from scipy.stats import norm
 from drip_tf.auditing.proxies import column_leaks, order_leak, order_warning
 
 
+@pytest.mark.slow
 def test_each_columns_leak_matches_its_closed_form():
     generator = np.random.default_rng(0)
     secret = generator.integers(2, size=6000)

@@ -12,6 +12,8 @@ import pytest
 from drip_tf import TableSanitizer
 from drip_tf.jobs import fitting
 
+pytestmark = pytest.mark.slow
+
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 SIGNAL_AFTER_ONE_CHUNK = """

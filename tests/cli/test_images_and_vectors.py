@@ -9,6 +9,8 @@ from PIL import Image
 from drip_tf import load
 from drip_tf.datasets.standin_vectors import standin_vectors
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def vectors(drip, tmp_path_factory):

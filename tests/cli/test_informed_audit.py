@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 
 

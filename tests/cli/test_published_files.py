@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 QUICKLY = ("--lambda1", 1, "--steps", 2, "--seed", 0)
 
 

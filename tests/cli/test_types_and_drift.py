@@ -10,6 +10,8 @@ import pytest
 
 from drip_tf import TableSanitizer
 
+pytestmark = pytest.mark.slow
+
 ROWS = 90  # too few for an audit
 
 

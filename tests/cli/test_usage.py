@@ -71,6 +71,7 @@ def test_help_imports_nothing_heavy():
     }
 
 
+@pytest.mark.slow
 def test_apply_inspect_and_audit_of_a_table_do_without_tensorflow(model, data):
     modules = imported_by(
         ["apply", str(model), str(data), "-o", "out.csv"],

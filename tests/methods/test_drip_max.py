@@ -6,6 +6,8 @@ from drip_tf.methods.drip_max import drip_max_legacy
 from drip_tf.networks import mlp
 from drip_tf.training.run import restore, snapshot, train
 
+pytestmark = pytest.mark.slow
+
 STEPS = 300
 
 

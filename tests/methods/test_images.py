@@ -11,6 +11,8 @@ from drip_tf.networks.autoencoders import conditional_vae
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training.run import train
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"shape": (8, 8, 1), "width": 0.125, "learning_rate": 3e-3, "features": "identity"}
 
 

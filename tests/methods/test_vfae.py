@@ -8,6 +8,8 @@ from drip_tf.methods.vfae import table_vfae
 from drip_tf.objectives.vfae import gaussian_kl
 from drip_tf.training.run import train
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_gaussian_divergence_equals_its_integral():
     p = stats.norm(0.5, 0.7)

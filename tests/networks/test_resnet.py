@@ -9,6 +9,8 @@ from scipy.signal import correlate
 from drip_tf import DripError
 from drip_tf.networks import resnet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tensors():

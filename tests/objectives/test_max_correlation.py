@@ -117,6 +117,7 @@ def test_kernel_layer_equals_a_literal_solution_of_eq_17(secret, per_row):
     assert float(layer(batch)) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("secret", ["number", "classes"])
 @pytest.mark.parametrize(
     "options", [{}, {"eta_per_row": False, "sigma": 1.0}, {"rank": 10}], ids=str

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.slow
 def test_a_smoke_run_without_data_is_labelled_and_tells_the_methods_apart(

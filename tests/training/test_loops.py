@@ -7,6 +7,8 @@ from drip_tf.networks.dense import dense_sanitizer, mlp
 from drip_tf.objectives import Distortion, Term, VariationalPrivacy
 from drip_tf.training import run as training
 
+pytestmark = pytest.mark.slow
+
 RAW = np.random.default_rng(0).normal(size=(100, 3)).astype("float32")
 DATA = {"raw": RAW, "private": (RAW[:, 0] > 0).astype("int64")}
 

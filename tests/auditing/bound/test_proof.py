@@ -8,6 +8,8 @@ from drip_tf.auditing.report.data import Attack, SecretAudit
 from drip_tf.auditing.report.sections import Proof, SecretBound
 from drip_tf.records.secrets import Secret
 
+pytestmark = pytest.mark.slow
+
 
 def codes(number, kept=None):
     number = np.asarray(number, dtype=int)

@@ -6,6 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from drip_tf.auditing.bound.theorem import MISS, best_leak, margin, upper_bound
 
+pytestmark = pytest.mark.slow
+
 
 def test_best_leak_is_that_of_the_best_of_all_rankings():
     inside = np.array([0.1, 0.0, 0.5, 0.4, 0.0])

@@ -63,6 +63,7 @@ def flip_secret_of(rows):
     return sanitize
 
 
+@pytest.mark.slow
 def test_the_papers_algorithms_read_raw_vectors_and_not_erased_ones():
     test = vectors(1)
     certificate = environment(vectors(0), algorithms=None).certify(erase_secret, test)

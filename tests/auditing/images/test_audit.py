@@ -9,6 +9,8 @@ from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel, s
 from drip_tf.datasets.standin_faces import standin_faces
 from drip_tf.records.images import as_pixels, finer_levels, mirror_keeps
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def faces():

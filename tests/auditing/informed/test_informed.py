@@ -15,6 +15,8 @@ from drip_tf.auditing.informed.holder import Holder
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.auditing.training_records import Training
 
+pytestmark = pytest.mark.slow
+
 INPUTS = list("abcdef")
 
 

@@ -10,6 +10,8 @@ from drip_tf import AuditReport
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
 from drip_tf.records.estimate import Estimate
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = (
     """<script>document.title='x'</script>"><img src=x onerror=alert(1)>"""
     " $x^2$ [red] {{ 7*7 }} &amp;"

@@ -12,6 +12,8 @@ from drip_tf.auditing.report.data import RETRAINED
 from drip_tf.auditing.tables.audit import audit_sanitizer
 from drip_tf.auditing.tables.changes import change
 
+pytestmark = pytest.mark.slow
+
 HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
 
 

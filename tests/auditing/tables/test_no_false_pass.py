@@ -16,6 +16,8 @@ from drip_tf.records.clues import Clues
 from drip_tf.records.learners import Boosting, Trained
 from drip_tf.records.secrets import Secret
 
+pytestmark = pytest.mark.slow
+
 ROWS = 600
 START = pd.Timestamp("2023-01-01")
 

@@ -10,6 +10,8 @@ from drip_tf import DripError, audit
 from drip_tf.auditing.tables.audit import audit_sanitizer
 from drip_tf.records.service import Legacy
 
+pytestmark = pytest.mark.slow
+
 ROLES = {"private": ["sex"], "public": ["approved"]}
 
 

@@ -12,6 +12,8 @@ from drip_tf.auditing.vectors.alignment import UNRELATED, check_alignment
 from drip_tf.auditing.vectors.audit import audit_vectors
 from drip_tf.datasets.standin_vectors import standin_vectors
 
+pytestmark = pytest.mark.slow
+
 GENERATOR = np.random.default_rng(0)
 PERSON = np.arange(400) // 2
 SECRET = GENERATOR.permutation(200)[PERSON] % 2

@@ -9,6 +9,7 @@ from drip_tf.io.tables import read_table, reading, shuffling
 from drip_tf.io.tables.reading import TableStream
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "held_bytes"), [(1, 0), (3, 0), (3, 10**6)])
 def test_the_last_row_decides_the_types_of_the_first_chunk(
     threads, held_bytes, save, small_blocks, monkeypatch

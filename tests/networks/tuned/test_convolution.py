@@ -5,6 +5,8 @@ from drip_tf.backend import keras, tf
 from drip_tf.networks.tuned.convolution import Conv2D
 from drip_tf.networks.tuned.small_maps import SmallMapConv2D
 
+pytestmark = pytest.mark.slow
+
 # The maps' shape, filters, kernel size and other options
 SHORTCUTS = [
     ((16, 16, 128), 128, 4, {"use_bias": False}),

@@ -4,6 +4,8 @@ import pytest
 from drip_tf.backend import keras, tf
 from drip_tf.networks.tuned.fused import BatchNormalization, FusedAdam
 
+pytestmark = pytest.mark.slow
+
 
 def behaviour(layer, maps):
     """Outputs and gradients in training, then in inference, and the weights that are left."""

@@ -20,6 +20,8 @@ from drip_tf.sanitizers.image import labels, recipe
 from drip_tf.sanitizers.image.search import choose
 from drip_tf.training import checkpoints
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"preset": "quick", "features": "identity"}
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from drip_tf import DripWarning
 
+pytestmark = pytest.mark.slow
+
 
 def drifted(mechanism, frame):
     return mechanism.release(frame, seed=0)[1].batch.drifted()

@@ -100,6 +100,7 @@ def test_a_mechanism_that_keeps_every_cell_returns_its_input(untrained, frame):
     )
 
 
+@pytest.mark.slow
 @seeded
 @given(tables(), st.integers(0, 2**70), st.data())
 def test_with_a_seed_chunking_never_changes_a_rows_result(untrained, frame, seed, data):
@@ -178,6 +179,7 @@ def test_unseen_values_and_columns_never_pass_through(untrained, model, people):
         assert "ssn" not in model.transform(frame)
 
 
+@pytest.mark.slow
 def test_roles(people, barely_fitted):
     frame = people(90).assign(
         id=np.arange(90), note=[f"text {i}" for i in range(90)], name=[f"n{i}" for i in range(90)]
@@ -202,6 +204,7 @@ def test_roles(people, barely_fitted):
     assert set(release["sex"]) == {"male", "female"}
 
 
+@pytest.mark.slow
 def test_a_model_file_holds_no_rare_category_and_no_seed(people, barely_fitted, tmp_path):
     frame = people(300)
     frame.loc[:3, "job"], frame.loc[4:5, "sex"] = "lighthouse keeper", "undisclosed-x"
@@ -212,6 +215,7 @@ def test_a_model_file_holds_no_rare_category_and_no_seed(people, barely_fitted, 
     assert not [word for word in (b"lighthouse", b"undisclosed", b"987654321") if word in content]
 
 
+@pytest.mark.slow
 def test_a_model_works_pickled_and_in_another_process_without_tensorflow(model, people, tmp_path):
     frame = people(200, seed=1)
     expected = model.transform(frame, seed=7)

@@ -10,6 +10,8 @@ from drip_tf import DripError, TableSanitizer
 from drip_tf.sanitizers.table.reasons import service_lost
 from drip_tf.sanitizers.table.search import Trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 def test_a_column_of_scores_is_never_released_or_needed(people, barely_fitted):

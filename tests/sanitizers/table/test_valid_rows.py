@@ -52,6 +52,7 @@ def test_codes_stay_known_codes():
     assert (release != raw).mean() > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["chain", "variational"])
 def test_rules_across_columns_hold_however_badly_the_model_is_trained(barely_fitted, method):
     rng = np.random.default_rng(0)

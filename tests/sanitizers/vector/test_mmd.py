@@ -31,6 +31,7 @@ def literal(x, target, train, *, sigma, iterations, step_size=None, margin=None)
     return x + dictionary @ theta
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step_size", [0.05, None])
 def test_the_batched_ascent_equals_a_literal_one(faces, fit, step_size):
     train = faces[0]
@@ -47,6 +48,7 @@ def test_the_batched_ascent_equals_a_literal_one(faces, fit, step_size):
     assert sanitizer.transform(raw, seed=3) == pytest.approx(np.array(expected), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_classifiers_of_raw_vectors_name_the_class_that_was_drawn(halves, fit, classes):
     train, test = halves(500, classes=classes)

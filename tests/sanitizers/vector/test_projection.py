@@ -25,6 +25,7 @@ def test_it_equals_the_appendix_done_literally(faces):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_declared_svm_is_left_guessing(halves, fit, classes):
     train, test = halves(600, classes=classes)

@@ -15,6 +15,7 @@ def kernel_only(monkeypatch):
     monkeypatch.setattr(subject, "vector_attackers", lambda *_, **__: kernel)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 4])
 def test_a_retrained_kernel_machine_fails_where_it_beats_the_projection(
     halves, fit, retrained, classes
@@ -74,6 +75,7 @@ def test_a_limit_that_the_rows_cannot_prove_comes_with_a_reason(faces, fit, kern
     assert sanitizer.audit_.verdict() != "pass" and len(sanitizer.reasons_) == 1
 
 
+@pytest.mark.slow
 def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
     faces, fit, kernel_only, monkeypatch
 ):
