@@ -43,6 +43,7 @@ bench: $(VENV)/.runtime
 	$(RUN) benchmarks/image_step.py
 	$(RUN) benchmarks/kernel_correlation.py
 	$(RUN) benchmarks/table_step.py
+	$(RUN) benchmarks/one_record.py
 	$(RUN) benchmarks/apply_speed.py --repeats 5
 	$(RUN) benchmarks/apply_speed.py --rows 10000000 --repeats 1
 

@@ -18,7 +18,7 @@ from drip_tf.sanitizers.base import Sanitizer, graph_of
 onnxruntime = pytest.importorskip("onnxruntime")
 litert = pytest.importorskip("ai_edge_litert.interpreter")
 pytest.importorskip("tf2onnx")
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "onnx_record.py"
 FORMATS = ["onnx", "litert"]

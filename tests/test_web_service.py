@@ -13,7 +13,7 @@ import pytest
 
 from drip_tf import load
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 EXAMPLE = Path(__file__).parents[1] / "examples" / "web_service.py"
 STORED = Path(__file__).parent / "stored" / "v2"
 KEY = bytes(range(32))

@@ -12,7 +12,7 @@ import pytest
 from drip_tf import distributed, load
 from drip_tf.io.tables import read_table
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from drip_tf.io.tables.formats import delimited
 from drip_tf.jobs.fitting import missed_limit
 from drip_tf.jobs.settings import FitSettings
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 
 def cells(path):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.usefixtures("script_helpers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("script_helpers")]
 
 
 @pytest.fixture(scope="module")

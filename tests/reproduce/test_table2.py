@@ -3,7 +3,7 @@ from itertools import count, islice
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.usefixtures("script_helpers")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("script_helpers")]
 QUICK = ["--quick", "--out", "out"]
 ROWS = ["raw", "drip-var", "drip-tuned"]
 STORED = "out/table2_partial_standin_quick.json"

@@ -15,7 +15,7 @@ from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.io.tables.options import ReadOptions
 from drip_tf.names import fold
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 quick = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

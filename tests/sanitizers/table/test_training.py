@@ -23,7 +23,7 @@ from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.sweep import sweep
 from drip_tf.training import run as training
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 
 @pytest.mark.slow

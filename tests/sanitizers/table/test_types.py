@@ -13,7 +13,7 @@ from sklearn import config_context
 from drip_tf import DripError, TableSanitizer
 from drip_tf.sanitizers.table.columns import Column
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 ROWS = 200
 
 

@@ -14,7 +14,7 @@ from drip_tf.io.model_file import read_model, write_model
 from drip_tf.sanitizers.base import graph_of
 
 METHODS = ["drip", "projection", "mmd"]
-pytestmark = pytest.mark.filterwarnings("ignore:.*training vectors, each with")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*training vectors, each with")]
 
 
 @pytest.fixture(scope="module", params=METHODS)

@@ -12,7 +12,7 @@ from drip_tf.sanitizers.table.chain import descent
 from drip_tf.sanitizers.table.sanitizer import begin_fit
 from drip_tf.sanitizers.table.trials import share_changed
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 INPUTS = ["role", "married", "hours", "grade"]
 
 

@@ -24,7 +24,7 @@ from drip_tf.sanitizers.table.chain.density import draw
 from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
 from drip_tf.sanitizers.table.sanitizer import begin_fit
 
-pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 STORED = Path(__file__).parents[3] / "stored" / "v2"
 
 
