@@ -4,6 +4,7 @@ Each way of reading a column puts every cell into one of a few classes. There ar
 them all to an attacker, so `Clues` keeps those that go with the secret.
 """
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -26,6 +27,8 @@ _MOST_DECIMALS = 6
 _EXACT_WHOLES = 2**53
 _MODULI = (2, 3, 4, 5, 7, 12)
 _ROUND_STEPS = (10, 15, 25, 50, 60, 100, 250, 500, 1000, 3600, 10_000)
+# A remainder by this fits a float, and keeps the last digits and every remainder that is read.
+_ENDING = math.lcm(10**12, *_MODULI, *_ROUND_STEPS)
 _DIGITS = 6  # from the last one on
 _PLACES_IN_TEXT = (*range(12), *range(-8, 0))
 _SHAPES = [(re.compile(r"\d"), "9"), (re.compile(r"[A-Z]+"), "A"), (re.compile(r"[a-z]+"), "a")]
@@ -92,11 +95,15 @@ class Details:
         if is_integer_dtype(column) and self.kind == "number":
             # As floats, whole numbers over 2^53 would lose the very digits that are wanted.
             codes, wholes = pd.factorize(column)
-            endings = [int(value) % 10**12 if value > _EXACT_WHOLES else value for value in wholes]
+            endings = [_ending(int(value)) for value in wholes]
             return codes, np.array([*endings, 0], dtype=float)
         numbers = as_numbers(column, self.kind)
         codes, values = pd.factorize(np.where(np.isfinite(numbers), numbers, np.nan))
         return codes, np.append(values, 0.0)
+
+
+def _ending(whole: int) -> int:
+    return abs(whole) % _ENDING if abs(whole) > _EXACT_WHOLES else whole
 
 
 def _decimals(numbers: np.ndarray) -> int:

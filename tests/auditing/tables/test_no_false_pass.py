@@ -96,6 +96,19 @@ def test_the_audit_fails_a_planted_secret_and_names_its_column(carrier, kind, se
     assert report.secrets[0].proxies[0].column == "column"
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("carrier", ["parity", "a third", "round minutes"])
+def test_the_endings_of_numbers_too_large_for_a_float_are_read(carrier, sign):
+    generator = np.random.default_rng(0)
+    values = generator.integers(2, size=ROWS)
+    numbers = CARRIERS[carrier](generator.integers(10**16, 10**17, size=ROWS), values)
+    secret = Secret.of(values)
+    frame = pd.DataFrame({"hash": sign * numbers})
+    clues = Clues(frame, [secret]).transform(frame)
+    guess = Trained(Boosting("classes"), clues[:400], secret[:400]).predict(clues[400:])
+    assert point(secret[400:], guess) > 0.95
+
+
 def test_details_of_noise_are_not_chosen():
     chosen = 0
     for seed in range(30):
