@@ -62,6 +62,7 @@ def test_only_a_vectors_direction_counts(faces, fit):
 
 
 @pytest.mark.filterwarnings("ignore:Under this leak limit")
+@pytest.mark.slow
 def test_a_tighter_limit_keeps_fewer_directions(halves, fit, kernel_only):
     train, _ = halves(1000)
     tight, loose = (fit(train, max_leak=limit, audit=True) for limit in (0.15, 0.8))
@@ -69,6 +70,7 @@ def test_a_tighter_limit_keeps_fewer_directions(halves, fit, kernel_only):
     assert loose.audit_.verdict() == "pass" and loose.reasons_ == ()
 
 
+@pytest.mark.slow
 def test_a_limit_that_the_rows_cannot_prove_comes_with_a_reason(faces, fit, kernel_only):
     with pytest.warns(DripWarning, match="Raise the limit"):
         sanitizer = fit(faces[0], max_leak=0.01, audit=True)
