@@ -5,27 +5,20 @@ from typing import Protocol
 
 import numpy as np
 
-from drip_tf.auditing import (
-    DEFAULT_LIMIT,
-    AuditReport,
-    Estimate,
-    Judge,
-    audit_sanitizer,
-    with_order,
-)
+from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, Judge
 from drip_tf.progress import progress
 from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table.describing import Description
 from drip_tf.sanitizers.table.encoded import Core
+from drip_tf.sanitizers.table.held_out import MOST_ATTACKED, audit_held_out
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.parts import split
 from drip_tf.sanitizers.table.population import Population
 from drip_tf.sanitizers.table.search import Pace, Trial, search
 from drip_tf.sanitizers.table.task import Labelled, Task
 from drip_tf.sanitizers.table.teachers import Teacher
-from drip_tf.sanitizers.table.trials import Trials, releasing
+from drip_tf.sanitizers.table.trials import Trials
 
-_MOST_ATTACKED = 60_000  # rows whose releases an attacker trains on
 _FEWEST_SIMULATED = 200
 _MOST_SIMULATED = 5000
 _SIMULATED_CELLS = 100_000  # an attack takes time by the cell, and a search makes several
@@ -125,7 +118,7 @@ class Fitting:
         population = self.population
         columns = len(population.schema.inputs)
         if len(self.parts.validation):
-            known = task.part(self.parts.train[:_MOST_ATTACKED]).frame
+            known = task.part(self.parts.train[:MOST_ATTACKED]).frame
             unseen = task.part(self.parts.validation).frame
             groups = task.groups
         else:
@@ -156,22 +149,14 @@ class Fitting:
         The attacker trains on the search's rows too. Training evens out the very rows that it sees,
         so those alone would teach an attacker too little.
         """
-        task = self.task
         if not len(self.parts.test):
             return None
-        seen = np.concatenate([self.parts.validation, self.parts.train])
-        report = audit_sanitizer(
-            task.part(seen[:_MOST_ATTACKED]).frame,
-            task.part(self.parts.test).frame,
-            releasing(mechanism, task.groups, self.population.seed()),
-            private=task.private,
-            public=task.tasks or None,
-            legacy=task.legacy,
-            threshold=task.threshold,
-            groups=task.groups,
+        return audit_held_out(
+            self.task,
+            mechanism,
+            seen=np.concatenate([self.parts.validation, self.parts.train]),
+            unseen=self.parts.test,
             max_leak=max_leak,
-            records_given=len(task.frame),
+            next_seed=self.population.seed,
             verbose=self.verbose,
-            seed=self.population.seed(),
         )
-        return with_order(report, task.secrets, groups=task.people)

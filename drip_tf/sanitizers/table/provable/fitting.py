@@ -9,18 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.auditing import (
-    DEFAULT_LIMIT,
-    AuditReport,
-    Codes,
-    Forecast,
-    audit_sanitizer,
-    with_order,
-)
+from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Codes, Forecast
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.progress import progress
 from drip_tf.records.people import number_people
 from drip_tf.sanitizers.table.describing import Description
+from drip_tf.sanitizers.table.held_out import audit_held_out
 from drip_tf.sanitizers.table.mechanism import Mechanism
 from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT, Parts
 from drip_tf.sanitizers.table.population import Population
@@ -30,12 +24,11 @@ from drip_tf.sanitizers.table.provable.design import Design, Designer, search
 from drip_tf.sanitizers.table.search import Trial
 from drip_tf.sanitizers.table.task import Task, read_task
 from drip_tf.sanitizers.table.teachers import Teacher
-from drip_tf.sanitizers.table.trials import releasing, share_changed
+from drip_tf.sanitizers.table.trials import share_changed
 
 _HELD_OUT = 1 / 3  # of the people. The bound narrows with their number, and so needs many.
-_MOST_HELD_OUT = 60_000  # rows, as are the next three
+_MOST_HELD_OUT = 60_000  # rows, as are the next two
 _MOST_TRAINING = 200_000
-_MOST_ATTACKED = 60_000
 _TRIAL_ROWS = 2000
 _PEOPLE_A_CODE = 1000  # held out, where λ1 is given and the codes are not searched
 _FEWEST_CODES = 3
@@ -107,23 +100,16 @@ class ProvableFitting:
 
     def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport:
         """The one use of the held-out rows: the bound, and the attackers beside it."""
-        task = self.task
-        report = audit_sanitizer(
-            task.part(self.parts.train[:_MOST_ATTACKED]).frame,
-            task.part(self.parts.test).frame,
-            releasing(mechanism, task.groups, self.population.seed()),
-            private=task.private,
-            public=task.tasks or None,
-            legacy=task.legacy,
-            threshold=task.threshold,
-            groups=task.groups,
+        return audit_held_out(
+            self.task,
+            mechanism,
+            seen=self.parts.train,
+            unseen=self.parts.test,
             max_leak=max_leak,
-            records_given=len(task.frame),
-            codes=functools.partial(codes_of, mechanism),
+            next_seed=self.population.seed,
             verbose=self.verbose,
-            seed=self.population.seed(),
+            codes=functools.partial(codes_of, mechanism),
         )
-        return with_order(report, task.secrets, groups=task.people)
 
     def _mechanism(self, core: Provable) -> Mechanism:
         core = replace(core, fitted_on=self._fingerprint)
