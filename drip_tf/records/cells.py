@@ -6,6 +6,8 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from drip_tf.names import fold
 
+EXACT_WHOLES = 2**53  # a float holds every whole number up to this
+
 _DATES = ("datetime64", "datetime", "date")
 _NUMBERS = (
     "integer",

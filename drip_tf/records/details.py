@@ -16,7 +16,7 @@ from pandas.api.types import is_integer_dtype
 from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from drip_tf.records.cells import as_numbers, as_spellings, is_free_text, kind_of
+from drip_tf.records.cells import EXACT_WHOLES, as_numbers, as_spellings, is_free_text, kind_of
 from drip_tf.records.encoders import calendar
 from drip_tf.records.screening import one_hot
 
@@ -24,7 +24,6 @@ Reading = Callable[[np.ndarray], np.ndarray]
 
 FEW_VALUES = 12  # with no more, an attacker learns each value of a column by itself
 _MOST_DECIMALS = 6
-_EXACT_WHOLES = 2**53
 _MODULI = (2, 3, 4, 5, 7, 12)
 _ROUND_STEPS = (10, 15, 25, 50, 60, 100, 250, 500, 1000, 3600, 10_000)
 # A remainder by this fits a float, and keeps the last digits and every remainder that is read.
@@ -103,7 +102,7 @@ class Details:
 
 
 def _ending(whole: int) -> int:
-    return abs(whole) % _ENDING if abs(whole) > _EXACT_WHOLES else whole
+    return abs(whole) % _ENDING if abs(whole) > EXACT_WHOLES else whole
 
 
 def _decimals(numbers: np.ndarray) -> int:
@@ -114,7 +113,7 @@ def _decimals(numbers: np.ndarray) -> int:
 
 def _decimals_written(numbers: np.ndarray) -> np.ndarray:
     """For each number. It allows for the error of one that was stored in single precision."""
-    numbers = np.clip(numbers, -_EXACT_WHOLES, _EXACT_WHOLES)
+    numbers = _bounded(numbers)
     single = numbers.astype(np.float32)
     was_single = single == numbers
     written = np.full(len(numbers), _MOST_DECIMALS + 1)
@@ -152,7 +151,7 @@ def _then(first: Reading, second: Reading, values: np.ndarray) -> np.ndarray:
 
 
 def _bounded(numbers: np.ndarray) -> np.ndarray:
-    return np.clip(numbers, -_EXACT_WHOLES, _EXACT_WHOLES)
+    return np.clip(numbers, -EXACT_WHOLES, EXACT_WHOLES)
 
 
 def _wholes(numbers: np.ndarray, shift: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from drip_tf.records.cells import EXACT_WHOLES
 from drip_tf.records.rules.evidence import RAREST_VALUE
 
 DAY = 86_400  # seconds
@@ -181,7 +182,7 @@ def is_code(cells: pd.Series) -> bool:
         return False
     numbers = numbers[~np.isin(numbers, number_sentinels(numbers))]
     distinct, counts = np.unique(numbers, return_counts=True)
-    if len(distinct) < 3 or np.abs(distinct).max() >= 2**53:
+    if len(distinct) < 3 or np.abs(distinct).max() >= EXACT_WHOLES:
         return False
     if _CODE_NAME.search(str(cells.name)):
         return bool((counts > 1).any())

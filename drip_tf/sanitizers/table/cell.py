@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from drip_tf.records.cells import EXACT_WHOLES
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.columns import Column
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 ABSENT = object()  # in place of the cell of a filled column that the record lacks
-_LARGEST_WHOLE = 2**53
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?")  # as JSON carries a date
 
 
@@ -138,11 +138,11 @@ class _Numbers(CellCoder):
     def _as_number(self, value: Any) -> float | None:
         """None for a cell that takes no short cut."""
         usual = type(value) in (int, float, np.int64, np.float64)
-        return float(value) if usual and abs(value) <= _LARGEST_WHOLE else None
+        return float(value) if usual and abs(value) <= EXACT_WHOLES else None
 
     def _as_value(self, number: float, raw: Any) -> Any:
         """In the model's type, which tells nothing of `raw`. None if there is no short cut."""
-        if abs(number) > _LARGEST_WHOLE:
+        if abs(number) > EXACT_WHOLES:
             return None
         return int(number) if self.column.kind == "whole" else number
 
@@ -161,7 +161,7 @@ class _Dates(_Numbers):
     def _as_value(self, number: float, raw: Any) -> Any:
         as_day = type(raw) is datetime.date and self.column.unit == values.DAY
         usual = as_day or _is_naive_moment(raw) or _is_iso_text(raw)
-        if abs(number) > _LARGEST_WHOLE or not usual:
+        if abs(number) > EXACT_WHOLES or not usual:
             return None
         moment = _EPOCH + int(number) * _MICROSECOND
         return moment.date() if as_day else pd.Timestamp(moment)

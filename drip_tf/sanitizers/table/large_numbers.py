@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-_EXACT_IN_A_FLOAT = 2**53
+from drip_tf.records.cells import EXACT_WHOLES
 
 
 def has_large(cells: pd.Series) -> bool:
     filled = cells.dropna()
     if filled.empty or types.infer_dtype(filled) != "integer":
         return False
-    return max(int(filled.max()), -int(filled.min())) > _EXACT_IN_A_FLOAT
+    return max(int(filled.max()), -int(filled.min())) > EXACT_WHOLES
 
 
 def kept_digits(rows: int, kept: np.ndarray | None, raw: pd.Series | None) -> list[int | None]:

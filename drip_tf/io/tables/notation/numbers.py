@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from drip_tf.io.tables.notation.cells import any_match, matches, not_ascii, rewrite, substitute
 from drip_tf.io.tables.options import Kind
+from drip_tf.records.cells import EXACT_WHOLES
 
 _PREFIX = r"^[(+\-−]?([$€£¥₹]\s?)"
 _SUFFIX = r"(\s?[%$€£¥₹])[)\-]?$"
 _MINUS = "-{}"
 _NEGATIVES = {r"^-": _MINUS, r"^−": "−{}", r"^\(.*\)$": "({})", r"\d\D*-$": "{}-"}
 _NO_FRACTION = r"^(-?\d+)(?:\.0*)?$"
-_EXACT_IN_FLOAT = 2**53
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class Numbers:
         numbers = values.drop_null().to_numpy()
         if not np.array_equal(numbers, np.floor(numbers)):
             return False
-        if np.abs(numbers).max(initial=0) < _EXACT_IN_FLOAT:
+        if np.abs(numbers).max(initial=0) < EXACT_WHOLES:
             return True
         try:
             substitute(self._plain(texts), _NO_FRACTION, r"\1").cast(pa.int64())
