@@ -4,11 +4,13 @@ A repair may break another rule, so the rounds go on until none is broken. Every
 function of the released row alone. Mending therefore adds no leak, and does not depend on chunks.
 """
 
+import functools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from drip_tf.records.rules.fields import Rows
+from drip_tf.records.rules.pairs import Pair
 from drip_tf.records.rules.rule import Attempt, Rule
 
 _BLOCK_ROWS = 16_384  # repairs hold a cost for every row and level
@@ -29,6 +31,8 @@ class Mender:
         for rule in self.rules:
             for name in rule.names:
                 self.rules_of.setdefault(name, []).append(rule)
+        pairs = [rule for rule in self.rules if isinstance(rule, Pair)]
+        self.paired = {field.name: field for rule in pairs for field in rule.fields}
 
     def mend(self, rows: Rows) -> Rows:
         """New floats for each column. Where fixed cells leave no way out, a rule stays broken."""
@@ -65,10 +69,13 @@ class Mender:
         return broken[still_broken], identity[still_broken]
 
     def _broken(self, rows: Rows) -> np.ndarray:
-        broken = self.rules[0].broken(rows)
-        for rule in self.rules[1:]:
-            broken = broken | rule.broken(rows)
-        return broken
+        # A column is in many pairs, and finding its levels is most of the work.
+        levels = {name: field.level(rows[name]) for name, field in self.paired.items()}
+        by_rule = (
+            rule.broken_at(levels) if isinstance(rule, Pair) else rule.broken(rows)
+            for rule in self.rules
+        )
+        return functools.reduce(np.logical_or, by_rule)
 
     def _repair_each_rule(self, rows: Rows, identity: np.ndarray, round_number: int) -> None:
         detour_share = 0 if round_number < _CAREFUL_ROUNDS else _DETOUR_SHARE

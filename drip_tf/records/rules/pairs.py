@@ -1,6 +1,6 @@
 """Values of two columns that never meet: a label and its code, gaps that go together, and more."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -37,6 +37,11 @@ class Pair(Rule):
     def broken(self, rows: Rows) -> np.ndarray:
         first, second = self.fields
         return self.forbidden[first.level(rows[first.name]), second.level(rows[second.name])]
+
+    def broken_at(self, levels: Mapping[Hashable, np.ndarray | int]) -> np.ndarray:
+        """`broken`, for rows whose levels are already known."""
+        first, second = self.names
+        return self.forbidden[levels[first], levels[second]]
 
     def barred_levels(self, field: Field, rows: Rows) -> np.ndarray:
         """(rows, levels): those of `field` that each row's other cell rules out."""

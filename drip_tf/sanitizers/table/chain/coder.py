@@ -20,9 +20,9 @@ class Reader:
     def __call__(self, level: np.ndarray) -> np.ndarray:
         """(rows, columns) levels to (rows, outputs) values between 0 and 1."""
         places = (level + self.starts).T
-        total = self.inflow[places[0]]
+        total = self.inflow.take(places[0], axis=0)
         for place in places[1:]:
-            total += self.inflow[place]
+            total += self.inflow.take(place, axis=0)
         hidden = len(self.last)
         return expit(np.maximum(total[:, :hidden], 0) @ self.last + total[:, hidden:])
 

@@ -1,12 +1,14 @@
 """A trained chain in NumPy: move the row's code, and then each column in turn."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from drip_tf.sanitizers.table.chain.coder import Coder, Partition, Reader
-from drip_tf.sanitizers.table.chain.density import Density, Walk, draw, softmax
+from drip_tf.sanitizers.table.chain.density import Density, draw, softmax
+from drip_tf.sanitizers.table.chain.walk import Route, Walk
 from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.schema import Schema
 
@@ -37,6 +39,10 @@ class Chain:
         """For the code, then for keeping each cell, then for its level."""
         return 1 + 2 * len(self.order)
 
+    @cached_property
+    def route(self) -> Route:
+        return Route(self.density, [0, *(len(self.coder.codes) + self.coder.blanks)])
+
     def choose(self, rows: Encoded, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         uniform = np.ascontiguousarray(uniform.T)
         code, cells = self.coder(rows.level, rows.secret)
@@ -66,10 +72,11 @@ class Chain:
         for_keep, for_level = np.split(uniform, 2)
         # The raw rows and the released ones walk side by side, in one array.
         conditions = [self.condition(code, cells), self.condition(released_code)]
-        walk = Walk(self.density, np.hstack(conditions))
-        released = level.T.copy()
+        walk = Walk(self.route, np.hstack(conditions))
+        level = np.ascontiguousarray(level.T)
+        released = level.copy()
         for turn, column in enumerate(self.order):
-            own = level[:, column]
+            own = level[column]
             shares = walk.shares(turn)
             if turn >= self.fixed:
                 raw = shares[:, :rows] + SURPRISE
@@ -152,12 +159,12 @@ def couple(
 ) -> np.ndarray:
     """The maximal coupling: if `own` follows `raw`, the result follows `wanted`, and no rule that
     achieves this changes fewer cells. Both distributions are (levels, rows)."""
-    rows = np.arange(len(own))
-    moved = np.flatnonzero(for_keep * raw[own, rows] > wanted[own, rows])
+    places = own * len(own) + np.arange(len(own))  # a flat index is the quickest
+    moved = np.flatnonzero(for_keep * raw.take(places) > wanted.take(places))
     level = own.copy()
     if len(moved):
-        wanted = wanted[:, moved]
-        lacking = np.maximum(wanted - raw[:, moved], TRACE * wanted)
+        wanted = wanted.take(moved, axis=1)
+        lacking = np.maximum(wanted - raw.take(moved, axis=1), TRACE * wanted)
         level[moved] = draw(lacking, for_level[moved])
     return level
 

@@ -73,46 +73,18 @@ class Density:
             raise ValueError("the density's weights do not fit together")
 
 
-class Walk:
-    """Rows on their way through the columns: ask for a column's `shares`, then `take` its level.
-
-    `condition` is (slots, rows): the inputs that are set for each row before any column is.
-    """
-
-    def __init__(self, density: Density, condition: np.ndarray) -> None:
-        rows = condition.shape[1]
-        self.density = density
-        self.rows = np.arange(rows)
-        self.known = np.zeros((density.starts[-1], rows), dtype="float32")
-        self.known[condition, self.rows] = 1
-        self.first = np.empty((density.units[-1], rows), dtype="float32")
-        self.second = np.empty_like(self.first)
-
-    def shares(self, column: int) -> np.ndarray:
-        """(levels, rows) probabilities, given the condition and the levels taken so far."""
-        step = self.density.steps[column]
-        usable = step.units.stop
-        new_units = len(step.second)
-        inflow = step.from_known @ self.known[: self.density.starts[column]]
-        np.maximum(inflow[:new_units], 0, out=self.first[step.units])
-        second = np.matmul(step.second, self.first[:usable], out=self.second[step.units])
-        second += step.second_bias
-        np.maximum(second, 0, out=second)
-        logits = inflow[new_units:]
-        logits += step.output @ self.second[:usable]
-        return softmax(logits)
-
-    def take(self, column: int, level: np.ndarray) -> None:
-        self.known[self.density.starts[column] + level, self.rows] = 1
-
-
 def softmax(logits: np.ndarray) -> np.ndarray:
     """Over the first axis, in place."""
     logits -= logits.max(axis=0)
-    np.maximum(logits, LOWEST_LOGIT, out=logits)
+    raise_to(LOWEST_LOGIT, logits)
     np.exp(logits, out=logits)
     logits /= logits.sum(axis=0)
     return logits
+
+
+def raise_to(lowest: float, values: np.ndarray) -> None:
+    """In place. NumPy takes the maximum with a row several times as fast as with one number."""
+    np.maximum(values, np.full(values.shape[-1], lowest, values.dtype), out=values)
 
 
 def draw(weights: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -7,7 +7,8 @@ import numpy as np
 
 from drip_tf.sanitizers.table.chain.coder import Coder
 from drip_tf.sanitizers.table.chain.coupling import Chain
-from drip_tf.sanitizers.table.chain.density import Walk, draw, softmax
+from drip_tf.sanitizers.table.chain.density import draw, softmax
+from drip_tf.sanitizers.table.chain.walk import Walk
 from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.schema import Schema
 
@@ -57,7 +58,7 @@ class Drawer:
         """(rows, inputs) levels, from (1 + inputs, rows) noise."""
         chain = self.chain
         score_bin = draw(self.score_bins[self.kept.stratum(kept_levels), code].T, uniform[0])
-        walk = Walk(chain.density, chain.condition(score_bin))
+        walk = Walk(chain.route, chain.condition(score_bin))
         level = np.empty((len(chain.order), len(code)), dtype=int)
         for turn, column in enumerate(chain.order):
             shares = walk.shares(turn)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from drip_tf.sanitizers.table.chain import mixing
+from drip_tf.sanitizers.table.chain import mixing, walk
 from drip_tf.sanitizers.table.chain.coupling import couple, loosen
-from drip_tf.sanitizers.table.chain.density import Walk, softmax
+from drip_tf.sanitizers.table.chain.density import softmax
 
 RAW = np.array([0.6, 0.3, 0.1, 0.0])
 WANTED = np.array([0.2, 0.3, 0.2, 0.3])
@@ -49,7 +49,8 @@ def test_the_mixing_minimises_the_cost_plus_lambda1_times_the_information(lambda
     assert 1 - np.trace(joint.sum(axis=0)) == pytest.approx((0.6 - gap) / 2, abs=0.005)
 
 
-def test_numpy_walks_through_the_density_that_keras_trains():
+@pytest.mark.parametrize("combinations", [1, 8, 1000], ids=["no runs", "short runs", "one run"])
+def test_numpy_walks_through_the_density_that_keras_trains(combinations, monkeypatch):
     from drip_tf.sanitizers.table.chain.networks import DensityNetwork, Variable
 
     rng = np.random.default_rng(0)
@@ -60,11 +61,13 @@ def test_numpy_walks_through_the_density_that_keras_trains():
     )
     network.set_weights([rng.normal(0, 0.5, weight.shape) for weight in network.get_weights()])
     level = np.indices(counts).reshape(5, -1)
-    walk = Walk(network.density(), level[:2] + np.array([[0], [3]]))
+    monkeypatch.setattr(walk, "_MOST_COMBINATIONS", combinations)
+    route = walk.Route(network.density(), slots=[0, 3])
+    rows = walk.Walk(route, level[:2] + np.array([[0], [3]]))
     likelihood = np.ones(level.shape[1])
     for column, own in enumerate(level[2:]):
-        likelihood *= walk.shares(column)[own, walk.rows]
-        walk.take(column, own)
+        likelihood *= rows.shares(column)[own, np.arange(len(own))]
+        rows.take(column, own)
     from_keras = np.exp(-np.array(network(level.T.astype("float32"))))
     np.testing.assert_allclose(likelihood, from_keras, rtol=1e-3)
     # A column that could see itself or a later one would not give a distribution.
