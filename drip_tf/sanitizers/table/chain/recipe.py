@@ -57,7 +57,7 @@ def population_size(steps: int, rows: int) -> int:
 
 
 class ChainTrainer:
-    pace = Pace(first=8.0, warm_up=0, power=1.2)
+    pace = Pace(first=6.0, warm_up=0, power=1.2)
 
     @keras_defaults()
     def __init__(
@@ -92,6 +92,10 @@ class ChainTrainer:
         """Slack leaks in proportion to what the rows tell, and adds up over columns in squares."""
         told = np.hstack(self.coding.samples[0].leans).std(axis=0).max()
         allowed = _SLACK * self.narrowness / max(float(told), _LEAST_TOLD)
+        if self.population.answers is not None:
+            # Slack spares a few cells, and next to nothing of a service. Under a strict limit, the
+            # same leak buys far more of the service when the codes spend it.
+            allowed /= 1 + lambda1
         slack = allowed / lambda1 if lambda1 else _MOST_SLACK
         return Chain(
             self.coding.coder,

@@ -13,15 +13,17 @@ from drip_tf.sanitizers.table.population import Population
 _TAILS = (0.5, 99.5)  # percentiles of a score, beyond which it counts as no larger
 _DECISION_WEIGHT = 0.5  # of the side of the threshold, against the score itself
 _RAREST_SHARE = 0.01  # a rarer class weighs as much as one of this share
+_TAIL_SHARE = 0.03  # of the rows, over which a tail fades: about the thinnest band that is audited
 _MOST_CLUSTERED = 20_000  # rows
 _UNIT_RANK = 12**0.5  # times a centred rank has unit variance
 
 
 @dataclass(frozen=True)
 class SecretTargets:
-    """A secret as values between 0 and 1: a class's indicator, or a number's rank and remoteness.
+    """A secret as values between 0 and 1: a class's indicator, or a number's rank and shapes of it.
 
-    With its remoteness, the squared distance from the median, a band of it is hidden too.
+    With its remoteness, the squared distance from the median, a band of it is hidden too. Its two
+    tails count by themselves, since other columns often tell those alone, as school does the young.
     """
 
     expected: np.ndarray  # (population, values): what the teachers make of each row
@@ -50,10 +52,13 @@ def secret_targets(population: Population, index: int) -> SecretTargets:
 def _number_targets(population: Population, secret: Secret, expected: np.ndarray) -> SecretTargets:
     rank = secret.values / _UNIT_RANK + 0.5
     remoteness = (2 * rank - 1) ** 2
-    teacher = population.teach(replace(secret, values=remoteness))
-    both = np.hstack([expected / _UNIT_RANK + 0.5, teacher.scores(population.frame)])
-    true = np.column_stack([rank, remoteness])
-    return SecretTargets(both.clip(0, 1), true[population.labelled])
+    shapes = [remoteness, np.exp(-rank / _TAIL_SHARE), np.exp((rank - 1) / _TAIL_SHARE)]
+    guesses = [expected / _UNIT_RANK + 0.5]
+    for shape in shapes:
+        teacher = population.teach(replace(secret, values=shape))
+        guesses.append(teacher.scores(population.frame))
+    true = np.column_stack([rank, *shapes])
+    return SecretTargets(np.hstack(guesses).clip(0, 1), true[population.labelled])
 
 
 def score_targets(population: Population, threshold: float | None) -> np.ndarray:

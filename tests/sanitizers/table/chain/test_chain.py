@@ -79,7 +79,7 @@ def test_reading_the_secret_changes_fewer_cells(fitting, unseen):
 
 @pytest.mark.slow
 def test_a_larger_lambda1_leaks_less_and_none_changes_nothing(fitting, unseen):
-    releases = [fitting.train(value).release(unseen, seed=0)[0] for value in (0, 0.5, 1.5, 100)]
+    releases = [fitting.train(value).release(unseen, seed=0)[0] for value in (0, 0.35, 0.8, 100)]
     leaks = [told_apart(release, unseen["sex"]) for release in releases]
     assert np.diff(leaks).max() < -0.05
     assert share_changed(unseen[INPUTS], releases[0]) < 0.005
@@ -95,6 +95,23 @@ def test_a_threshold_keeps_more_decisions(fitting, unseen):
         return np.mean((risk(release) >= 7.2) != (unseen["risk"] >= 7.2))
 
     assert flipped(deciding) < 0.9 * flipped(fitting)
+
+
+@pytest.mark.slow
+def test_the_lowest_values_of_a_number_are_hidden_where_one_column_tells_them():
+    def citizens(rows, seed):
+        rng = np.random.default_rng(seed)
+        age = rng.integers(17, 80, rows)
+        job = np.where(age == 17, "pupil", rng.choice(["clerk", "driver", "nurse"], rows))
+        savings = (age + rng.normal(0, 8, rows)).round()
+        return pd.DataFrame({"job": job, "savings": savings, "age": age})
+
+    sanitizer = TableSanitizer(private="age", steps=800, random_state=0)
+    unseen = citizens(40_000, 1)
+    release, _ = begin_fit(sanitizer, citizens(9000, 0)).train(30).release(unseen, seed=0)
+    pupils = release["job"] == "pupil"
+    assert pupils.mean() == pytest.approx(1 / 63, abs=0.006)
+    assert pupils[unseen["age"] == 17].mean() < 0.06
 
 
 def test_an_interrupted_chain_resumes_to_the_same_file(barely_fitted, tmp_path, monkeypatch):
