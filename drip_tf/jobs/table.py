@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables import read_table
 from drip_tf.io.tables.options import Expected, Hint
+from drip_tf.io.tables.reading import Table
 from drip_tf.io.tables.shuffling import draw_order
 from drip_tf.io.tables.writing import check_table_name
 from drip_tf.jobs import table_audit
@@ -33,7 +32,6 @@ _PASSED_ON = (
     "lambda1",
     "method",
     "steps",
-    "legacy",
     "scores",
     "threshold",
     "reads_secret",
@@ -60,8 +58,8 @@ _TYPES = {
 
 
 def fit(data: Path, settings: FitSettings, checkpoint: Path) -> TableSanitizer:
-    frame = _training_table(data, settings)
-    return _sanitizer(settings, checkpoint).fit(frame)
+    table = _training_table(data, settings)
+    return _sanitizer(table, settings, checkpoint).fit(table.frame)
 
 
 def sweep(
@@ -69,15 +67,16 @@ def sweep(
 ) -> dict[str, TableSanitizer]:
     from drip_tf.sanitizers.table.sweep import sweep  # loads Matplotlib
 
-    frame = _training_table(data, settings)
-    return sweep(_sanitizer(settings, checkpoint), frame, output)
+    table = _training_table(data, settings)
+    return sweep(_sanitizer(table, settings, checkpoint), table.frame, output)
 
 
-def _sanitizer(settings: FitSettings, checkpoint: Path) -> TableSanitizer:
-    return TableSanitizer(**settings.arguments(*_PASSED_ON, checkpoint=checkpoint))
+def _sanitizer(table: Table, settings: FitSettings, checkpoint: Path) -> TableSanitizer:
+    arguments = settings.arguments(*_PASSED_ON, checkpoint=checkpoint)
+    return TableSanitizer(**arguments, legacy=table_audit.service_for(table, settings.legacy))
 
 
-def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
+def _training_table(data: Path, settings: FitSettings) -> Table:
     named = [*settings.targets, *settings.keep, *settings.fill]
     if settings.scores is not None:
         named.append(settings.scores)
@@ -86,10 +85,10 @@ def _training_table(data: Path, settings: FitSettings) -> pd.DataFrame:
     # What is kept is released as it is, so the attackers must see all of it.
     intact = dict.fromkeys(settings.keep, Hint(intact=True))
     expected = Expected({**expecting(named).hints, **intact, **unparsed})
-    frame = read_table(data, options=settings.reading, expected=expected, sample=True).frame
+    table = read_table(data, options=settings.reading, expected=expected, sample=True)
     for name in (*named, *settings.drop, *settings.reading.text):
-        find_column(name, frame.columns, str(data))
-    return frame
+        find_column(name, table.frame.columns, str(data))
+    return table
 
 
 def apply(
@@ -174,7 +173,7 @@ def describe(sanitizer: TableSanitizer) -> Iterator[str]:
 JOB = Job(
     noun="a table",
     options={
-        FitSettings: (*_PASSED_ON, "reading"),
+        FitSettings: (*_PASSED_ON, "legacy", "reading"),
         ApplySettings: ("reading", "exact", "scheduler", "groups", "key_file"),
         AuditSettings: table_audit.OPTIONS,
     },

@@ -1,5 +1,6 @@
 """`drip audit` of a table: read the same rows of both files, and line them up."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from drip_tf.jobs.inputs import expecting
 from drip_tf.jobs.settings import AuditSettings
 from drip_tf.limits import MAX_CATEGORIES
 from drip_tf.names import find_column
+from drip_tf.records.onnx_service import OnnxService
 from drip_tf.sanitizers.base import Sanitizer
 
 OPTIONS = ("public", "groups", "reading", "model", "train", "legacy", "threshold")
@@ -50,7 +52,7 @@ def audit_tables(
         public=settings.public,
         sanitizer=sanitizer,
         train=_read_training(before, settings),
-        legacy=settings.legacy,
+        legacy=service_for(before, settings.legacy),
         threshold=settings.threshold,
         groups=settings.groups,
         max_leak=settings.max_leak,
@@ -63,6 +65,15 @@ def audit_tables(
     return replace(
         report, notes=(f"This audit is of a uniform sample of {sampled}.", *report.notes)
     )
+
+
+def service_for(table: Table, path: Path | None) -> OnnxService | None:
+    """The service reads a gap as the file spells it, as it will in a release."""
+    if path is None:
+        return None
+    columns = table.dialect.columns
+    markers: dict[Hashable, str] = {column.name: column.marker for column in columns}
+    return OnnxService(path, table.frame.columns, markers)
 
 
 def _read_release(path: Path, raw: Table, positions: np.ndarray, settings: AuditSettings) -> Table:

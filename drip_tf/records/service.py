@@ -33,7 +33,7 @@ class Legacy:
         public: Iterable[Hashable] = (),
     ) -> None:
         if isinstance(model, str | os.PathLike) and str(model).lower().endswith(".onnx"):
-            model = OnnxService(model)
+            model = OnnxService(model, frame.columns)
         self.model = model
         self._answer = getattr(model, "predict_proba", None) or getattr(model, "predict", model)
         if not callable(self._answer):

@@ -6,6 +6,8 @@ import pytest
 from scipy.special import expit
 
 from drip_tf import DripError
+from drip_tf.io.tables import read_table
+from drip_tf.jobs.table_audit import service_for
 from drip_tf.records.service import Legacy
 
 onnx = pytest.importorskip("onnx")
@@ -24,25 +26,46 @@ def tensor(name, kind, shape):
     return helper.make_tensor_value_info(name, kind, shape)
 
 
-def test_inputs_named_like_columns_get_those_columns_also_after_pickling(tmp_path):
+@pytest.fixture
+def by_columns(tmp_path):
+    """The sigmoid of `net_income`, plus 2 for a nurse and 1 for a job that is "?"."""
     nodes = [
         helper.make_node(
             "LabelEncoder",
             ["job"],
             ["bonus"],
             domain="ai.onnx.ml",
-            keys_strings=["nurse"],
-            values_floats=[2.0],
+            keys_strings=["nurse", "?"],
+            values_floats=[2.0, 1.0],
             default_float=0.0,
         ),
-        helper.make_node("Add", ["income", "bonus"], ["sum"]),
+        helper.make_node("Add", ["net_income", "bonus"], ["sum"]),
         helper.make_node("Sigmoid", ["sum"], ["score"]),
     ]
-    inputs = [tensor("income", TYPES.FLOAT, [None, 1]), tensor("job", TYPES.STRING, [None, 1])]
-    path = saved(tmp_path / "a.onnx", nodes, inputs, [tensor("score", TYPES.FLOAT, [None, 1])])
-    legacy = pickle.loads(pickle.dumps(Legacy(path, ROWS)))
-    assert legacy.columns == ["income", "Job"]
-    np.testing.assert_allclose(legacy.scores(ROWS)[:, 0], expit([1, 0, 3]), rtol=1e-6)
+    inputs = [tensor("net_income", TYPES.FLOAT, [None, 1]), tensor("job", TYPES.STRING, [None, 1])]
+    return saved(tmp_path / "a.onnx", nodes, inputs, [tensor("score", TYPES.FLOAT, [None, 1])])
+
+
+@pytest.mark.parametrize("name", ["net_income", "net-income", "Net Income"])
+def test_inputs_named_like_columns_get_those_columns_also_after_pickling(by_columns, name):
+    rows = ROWS.rename(columns={"income": name})
+    legacy = pickle.loads(pickle.dumps(Legacy(by_columns, rows)))
+    assert legacy.columns == [name, "Job"]
+    np.testing.assert_allclose(legacy.scores(rows)[:, 0], expit([1, 0, 3]), rtol=1e-6)
+
+
+def test_an_input_that_could_be_either_of_two_columns_is_refused(by_columns):
+    rows = ROWS.assign(**{"net-income": 1, "net income": 2})
+    with pytest.raises(DripError, match='no column "net_income"'):
+        Legacy(by_columns, rows)
+
+
+def test_a_command_gives_the_service_a_gap_as_the_file_spells_it(by_columns, tmp_path):
+    (tmp_path / "rows.csv").write_text("Job,net-income\ncook,1\nnurse,-2\n?,3\n")
+    table = read_table(tmp_path / "rows.csv")
+    assert table.frame["Job"].isna().tolist() == [False, False, True]
+    legacy = Legacy(service_for(table, by_columns), table.frame)
+    np.testing.assert_allclose(legacy.scores(table.frame)[:, 0], expit([1, 0, 4]), rtol=1e-6)
 
 
 def test_one_matrix_gets_the_inputs_in_order_and_its_probabilities_keep_their_names(tmp_path):

@@ -37,7 +37,7 @@ def service_usefulness(
         label, scored = _against_label(legacy, task, threshold, own, after)
     answers = utility.answers_of(subject, scored[0][audited], scored[1])
     # Decisions are the service's own, on its own scale, whatever the label's order of classes.
-    positive = legacy.classes[1] if legacy.classes and len(legacy.classes) == 2 else None
+    positive = _positive_class(legacy, label)
     decided = utility.answers_of(subject, own[audited], after)
     if own.shape[1] == 1 and threshold is None and label.classes is not None:
         threshold = 0.5 if own.min() >= 0 and own.max() <= 1 else None
@@ -45,6 +45,14 @@ def service_usefulness(
     if task is not None and own.min() >= 0 and own.max() <= 1:
         service = utility.with_calibration(service, label, answers)
     return utility.Usefulness(utility.scores(subject, label, answers), service)
+
+
+def _positive_class(legacy: Legacy, label: Secret) -> str | None:
+    """The second of the service's two classes, as the data spells it."""
+    if legacy.classes is None or len(legacy.classes) != 2:
+        return None
+    spellings = {fold(name): name for name in label.classes or ()}
+    return spellings.get(legacy.classes[1], legacy.classes[1])
 
 
 def absent_columns(subject: TableSubject, legacy: Legacy) -> list[object]:
