@@ -1,18 +1,24 @@
-"""Time and memory of `drip fit`: at Adult's size, ten times its rows and ten times its columns.
+"""Time and memory of `drip fit` and `drip apply`: on a table, and at ten times its rows or columns.
 
 The rows are generated. Each fit has the default settings, so its search and its audit count.
 """
 
 import argparse
+import json
 import tempfile
+import zipfile
 from pathlib import Path
 
 from census import generated
-from processes import DRIP, measure
+from processes import DRIP, Cost, measure
 from report import print_heading, print_row
 
-ROWS = 32_561
+ADULT_ROWS = 32_561
+APPLIED_ROWS = 100_000
+INPUTS = 13
+SHAPES = {"base": (1, 1), "long": (10, 1), "wide": (1, 10)}  # times the rows, and the columns
 OPTIONS = ["--private", "sex", "--public", "income", "--seed", 0]
+LIMIT_MISSED = 3  # the exit status of a fit that still wrote its model
 
 
 def widen(source: Path, target: Path, times: int) -> Path:
@@ -31,25 +37,46 @@ def widen(source: Path, target: Path, times: int) -> Path:
     return target
 
 
+def table(path: Path, rows: int, widths: int) -> Path:
+    generated(path, rows)
+    return widen(path, path, widths) if widths > 1 else path
+
+
+def cells_of(cost: Cost) -> str:
+    return f"{cost.seconds:.0f} s, {cost.processor_seconds:.1f} s, {cost.megabytes:,.0f} MB"
+
+
+def time_shape(folder: Path, rows: int, lengths: int, widths: int) -> None:
+    model = folder / "model.drip"
+    training = table(folder / "train.csv", lengths * rows, widths)
+    fit = measure(*DRIP, "fit", training, *OPTIONS, "-o", model, also_fine=LIMIT_MISSED)
+    data = table(folder / "data.csv", lengths * APPLIED_ROWS, widths)
+    apply = measure(*DRIP, "apply", model, data, "-o", folder / "out.csv")
+    with zipfile.ZipFile(model) as archive:
+        manifest = json.loads(archive.read("manifest.json"))
+    print_row(
+        str(widths * INPUTS),
+        f"{lengths * rows:,}",
+        f"{manifest['core']}, {len(manifest['search'])}",
+        cells_of(fit),
+        f"{lengths * APPLIED_ROWS:,}",
+        cells_of(apply),
+    )
+
+
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    print_heading("Table", "Time", "Processor time", "Peak memory")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        base = generated(folder / "base.csv", ROWS)
-        tables = {
-            f"{ROWS:,} rows, 13 inputs": base,
-            f"{10 * ROWS:,} rows, 13 inputs": generated(folder / "long.csv", 10 * ROWS),
-            f"{ROWS:,} rows, 130 inputs": widen(base, folder / "wide.csv", 10),
-        }
-        for label, path in tables.items():
-            cost = measure(*DRIP, "fit", path, *OPTIONS, "-o", folder / "model.drip")
-            print_row(
-                label,
-                f"{cost.seconds:.0f} s",
-                f"{cost.processor_seconds:.0f} s",
-                f"{cost.megabytes:,.0f} MB",
-            )
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--rows", type=int, default=ADULT_ROWS, metavar="N", help="to fit, in the base (32561)")
+    add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES), help="to time (all)")
+    args = parser.parse_args()
+    costs = "time, processor time, memory"
+    print_heading(
+        "Inputs", "Rows fitted", "Method, trials", f"`fit`: {costs}", "Rows applied", "`apply`"
+    )
+    for shape in args.shapes:
+        with tempfile.TemporaryDirectory() as name:
+            time_shape(Path(name), args.rows, *SHAPES[shape])
 
 
 if __name__ == "__main__":
