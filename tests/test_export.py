@@ -53,11 +53,12 @@ def people():
 
 
 @pytest.fixture(scope="module", params=["variational", "chain", "chain that reads the secret"])
-def table(people, request):
+def table(people, request, hasty_attackers):
     method, _, reads = request.param.partition(" ")
     options = {"keep": ["town"], "fill": ["sex"], "lambda1": 50, "steps": 20, "random_state": 0}
     options |= {"public": "owns", "method": method, "reads_secret": bool(reads)}
-    return TableSanitizer(private="sex", **options).fit(people)
+    with hasty_attackers():
+        return TableSanitizer(private="sex", **options).fit(people)
 
 
 @pytest.fixture(scope="module")

@@ -67,13 +67,13 @@ def data(people, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def fitted(data, tmp_path_factory):
+def fitted(data, tmp_path_factory, hasty_attackers):
     """A barely trained model, under a limit that so few rows cannot prove, and what `fit` said."""
     path = tmp_path_factory.mktemp("model") / "people.drip"
     roles = ["--private", "SEX", "--public", "approved", "--keep", "rate", "--fill", "sex"]
-    return path, _drip(
-        "fit", data, *roles, "--max-leak", 0.01, "--steps", 2, "--seed", 0, "-o", path
-    )
+    settings = ["--max-leak", 0.01, "--steps", 2, "--seed", 0]
+    with hasty_attackers():
+        return path, _drip("fit", data, *roles, *settings, "-o", path)
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,12 @@ from drip_tf.jobs.settings import FitSettings
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 
+@pytest.fixture(autouse=True)
+def in_haste(hasty_attackers):
+    with hasty_attackers():
+        yield
+
+
 def cells(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 

@@ -54,14 +54,6 @@ def _untrained_sanitizer(frame, roles=None, keep_logit=0.0):
     return sanitizer
 
 
-def _barely_fitted(frame, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DripWarning)
-        return TableSanitizer(
-            **{"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0, **options}
-        ).fit(frame)
-
-
 @pytest.fixture(scope="session")
 def untrained():
     return _untrained
@@ -79,11 +71,18 @@ def people():
 
 
 @pytest.fixture(scope="session")
-def barely_fitted():
+def barely_fitted(hasty_attackers):
     """Three steps of training: enough for everything that is not about privacy or utility."""
-    return _barely_fitted
+
+    def fit(frame, **options):
+        options = {"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0, **options}
+        with warnings.catch_warnings(), hasty_attackers():
+            warnings.simplefilter("ignore", DripWarning)
+            return TableSanitizer(**options).fit(frame)
+
+    return fit
 
 
 @pytest.fixture(scope="session")
-def model():
-    return _barely_fitted(_people(300), public="approved", method="chain", lambda1=50, steps=100)
+def model(barely_fitted):
+    return barely_fitted(_people(300), public="approved", method="chain", lambda1=50, steps=100)

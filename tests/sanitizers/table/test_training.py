@@ -57,7 +57,9 @@ def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit
 
 
 @pytest.mark.slow
-def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads_the_secret(people):
+def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads_the_secret(
+    people, hasty_attackers
+):
     train, test = (people(2000, seed).drop(columns=["since", "bonus"]) for seed in (0, 1))
     for frame in (train, test):
         frame["tenure"] = frame["age"] - 18 + np.random.default_rng(0).integers(0, 9, len(frame))
@@ -68,7 +70,7 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
     sanitizer = clone(
         TableSanitizer(private=["sex", "age"], legacy=legacy, lambda1=20, steps=300, random_state=0)
     )
-    with pytest.warns(DripWarning, match="the legacy model reads age, sex"):
+    with pytest.warns(DripWarning, match="the legacy model reads age, sex"), hasty_attackers():
         sanitizer.fit(train.drop(columns="approved"))
     release = sanitizer.transform(test.drop(columns=["approved", "sex", "age"]), seed=0)
     assert list(release.columns) == list(legacy.feature_names_in_)
@@ -192,8 +194,8 @@ def test_simulated_rows_are_new_and_keep_the_correlations():
     np.testing.assert_allclose(made.corr(), frame.corr(), atol=0.08)
 
 
-def test_a_sweep_saves_an_audited_model_for_each_point(people, tmp_path):
-    with warnings.catch_warnings():
+def test_a_sweep_saves_an_audited_model_for_each_point(people, tmp_path, hasty_attackers):
+    with warnings.catch_warnings(), hasty_attackers():
         warnings.simplefilter("ignore", DripWarning)
         sweep(
             TableSanitizer(private="sex", public="approved", steps=1),
