@@ -80,17 +80,32 @@ def lost_the_service(trial: Trial) -> bool:
 def _settled(trials: Sequence[Trial], target: float, pace: Pace) -> bool:
     last = trials[-1]
     if last.leak > target:
-        return False
+        return pace.warm_up == 0 and _left_the_floor(trials, target, pace)
     still_learning = pace.warm_up > 0 and len(trials) == 1
     near_enough = last.leak >= _NEAR_ENOUGH * target and not still_learning
     return near_enough or last.cells_changed < _UNTOUCHED
 
 
-def _next_lambda1(trials: Sequence[Trial], target: float, pace: Pace) -> float:
-    # Where a larger λ1 bought nothing, the leak has a floor. Then see how much utility can be had
-    # at that floor.
+def _has_floor(trials: Sequence[Trial], target: float, pace: Pace) -> bool:
+    """Whether a larger λ1 was tried, and bought nothing."""
     heavier = [trial.leak for trial in trials if trial.lambda1 >= 2 * pace.first]
-    if heavier and min(heavier) > max(_NO_GAIN * trials[0].leak, target):
+    return bool(heavier) and min(heavier) > max(_NO_GAIN * trials[0].leak, target)
+
+
+def _left_the_floor(trials: Sequence[Trial], target: float, pace: Pace) -> bool:
+    """Whether the last step back leaks too much to be chosen, as any further one would.
+
+    That holds only for a method that does not go on learning between trials.
+    """
+    last = trials[-1]
+    lowest = min(trial.leak for trial in trials)
+    stepped_back = last.lambda1 < pace.first and _has_floor(trials, target, pace)
+    return stepped_back and last.leak > lowest + _ALIKE
+
+
+def _next_lambda1(trials: Sequence[Trial], target: float, pace: Pace) -> float:
+    if _has_floor(trials, target, pace):
+        # See how much utility can be had at that floor.
         return min(trial.lambda1 for trial in trials) / _STEP_BACK
     under = [trial for trial in trials if trial.leak <= target]
     over = [trial for trial in trials if trial.leak > target]

@@ -159,12 +159,12 @@ def test_the_same_seed_gives_the_same_file_and_an_interrupted_game_resumes(
 PACE = search.Pace(first=20.0, warm_up=2, power=2.0)
 
 
-def fake_search(leak_of):
+def fake_search(leak_of, pace=PACE):
     def judge(mechanism, lambda1):
         leak = leak_of(lambda1)
         return search.Trial(lambda1, leak, 1 / (1 + lambda1), 0.2), Estimate(leak, leak, leak)
 
-    return search.search(lambda lambda1: lambda1, judge, aim=lambda leak: 0.1, pace=PACE)
+    return search.search(lambda lambda1: lambda1, judge, aim=lambda leak: 0.1, pace=pace)
 
 
 @pytest.mark.parametrize("scale", [0.15, 0.5, 1.5])
@@ -176,6 +176,13 @@ def test_the_search_ends_just_under_the_limit(scale):
 
 def test_the_search_gives_up_no_utility_for_a_leak_that_will_not_fall():
     assert fake_search(lambda value: 0.9 + 0.1 / value)[1] < PACE.first
+
+
+def test_the_search_stops_stepping_back_once_the_leak_rises_from_its_floor():
+    settled = PACE._replace(warm_up=0)
+    _, lambda1, trials = fake_search(lambda value: max(0.3, 3 / value), settled)
+    assert [trial.lambda1 for trial in trials] == [20, 80, 8]
+    assert lambda1 == 20
 
 
 def test_the_audits_rows_are_apart_from_those_of_training_and_of_the_search():
