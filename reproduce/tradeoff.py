@@ -4,19 +4,18 @@ The game is that of Table III's `drip-max-legacy`. The baselines are single poin
 """
 
 import argparse
+from functools import cache, partial
+from itertools import product
 
 from common import script
-from common.results import Results, save_figure
-from credit.folds import CASES, Case, folds
-from credit.informed import InformedAttacker
+from common.results import Results, Scores, save_figure
+from credit.folds import CASES, Case, Method, fold_of
+from credit.informed import attacker_of
 from credit.plots import UTILITY, trade_off_figure
 from credit.scoring import score_briefly, score_guessing
+from credit.workers import spread, usable_workers, use_one_core
 
-from drip_tf.progress import progress
-
-# There are many points, so each gets half of Table III's steps and the attacker of `fit`'s search.
-STEPS = 500
-ATTACKER_ROUNDS = 2
+ATTACKER_ROUNDS = 2  # there are many points, so each gets the attacker of `fit`'s search
 QUICK_STEPS = 100
 LAMBDAS = (0.1, 1.0, 10.0)
 TERMS = {
@@ -29,31 +28,48 @@ TERMS = {
 }
 
 
-def run_case(case: Case, table: Results, args: argparse.Namespace) -> None:
+@cache  # so that a process traces each game once
+def rows_of(case: Case, quick: bool) -> dict[str, Method]:
     from credit import methods  # loads TensorFlow, which --help and a wrong argument do without
 
-    rows: dict[str, methods.Method] = {"raw": methods.raw}
+    rows: dict[str, Method] = {"raw": methods.raw}
     rows["dca" if case.number == 1 else "dpca"] = methods.compressive
-    rows["vfae"] = methods.vfae(steps=QUICK_STEPS if args.quick else 4000)
-    for term in ["hsic"] if args.quick else TERMS:
+    rows["vfae"] = methods.vfae(steps=QUICK_STEPS if quick else 4000)
+    steps = QUICK_STEPS if quick else methods.LEGACY_STEPS
+    for term in ["hsic"] if quick else TERMS:
         if term == "ace" and case.private == "age":  # it needs a secret with classes
             continue
-        trainer = methods.legacy_trainer(steps=QUICK_STEPS if args.quick else STEPS, term=term)
+        trainer = methods.legacy_trainer(steps=steps, term=term)
         for lambda1 in LAMBDAS:
             rows[f"{term}-{lambda1:g}"] = methods.drip(trainer, lambda1)
+    return rows
 
-    with progress(f"Trade-off, case {case.number}", args.seeds * len(rows)) as advance:
-        for fold in folds(case, args.seeds):
-            attacker = InformedAttacker(fold, rounds=ATTACKER_ROUNDS)
-            table.add(f"case{case.number}/guess", score_guessing(fold))
-            for name, method in rows.items():
-                table.add(f"case{case.number}/{name}", score_briefly(fold, method(fold), attacker))
-                advance(1)
+
+def run_row(case: Case, quick: bool, piece: tuple[int, str]) -> Scores:
+    index, name = piece
+    attacker = attacker_of(case, index, rounds=ATTACKER_ROUNDS)
+    release = rows_of(case, quick)[name](attacker.fold)
+    return score_briefly(attacker.fold, release, attacker)
+
+
+def run_case(case: Case, table: Results, args: argparse.Namespace) -> None:
+    pieces = list(product(range(args.seeds), rows_of(case, args.quick)))
+    results = spread(
+        partial(run_row, case, args.quick),
+        pieces,
+        workers=1 if args.quick else usable_workers(),
+        label=f"Trade-off, case {case.number}",
+    )
+    for index in range(args.seeds):
+        table.add(f"case{case.number}/guess", score_guessing(fold_of(case, index)))
+    for (_, name), scores in zip(pieces, results, strict=True):
+        table.add(f"case{case.number}/{name}", scores)
 
 
 def main(args: argparse.Namespace) -> None:
     if args.quick:
         args.seeds = 1
+    use_one_core()
     table = Results("german-credit")
     parts = [
         "## Privacy against utility on German credit",

@@ -29,12 +29,16 @@ _STEPS_PER_EXECUTION = 100
 _SEEDS_PER_RUN = 100  # more than a game has networks, so that no two runs share one
 # The sanitizer can shrink a column in place of removing the secret from it. Noise that it cannot
 # shrink makes that a real loss of information.
-_OUTPUT_NOISE = 0.1
+_OUTPUT_NOISE = 0.05
+_RATE = 1e-2
 # A neural estimate is only a lower bound on ρ, and a sanitizer that keeps pace with its networks
-# lowers the bound in place of ρ. So they take more steps, at a higher rate that does not decay.
-_SANITIZER_RATE = 3e-3
-_ADVERSARY_RATE = 1e-2
+# lowers the bound in place of ρ. So they take more steps, and their rate does not decay.
 _ADVERSARY_STEPS = 2
+# On a few hundred rows, networks without it fit single rows in place of what the rows share.
+_WEIGHT_DECAY = 1.0
+# A number in [0, 1] has a deviation of about 0.2. This counts its error in deviations, so that
+# λ1 weighs about as much against it as against the cross-entropy of a class.
+_NUMBER_WEIGHT = 5.0
 
 
 def figure8_networks(columns: int, *, seed: int = 0) -> dict[str, keras.Model]:
@@ -90,17 +94,21 @@ def drip_max_legacy(
     curators: Sequence[Sequence[int]] | None = None,
     seed: int = 0,
 ) -> Game:
-    """Fig. 8's networks, with agreement with `legacy` (Remark 2) and distortion as the utility.
+    """Fig. 8's networks. Utility is distortion, and the loss of `legacy` on the public label.
 
-    `legacy` gives a class's logit, or a number. The sanitizer's learning rate falls to 0 over
-    `steps`. Each case keeps its printed kind of estimator, unless `privacy` replaces it.
+    That is Remark 2 with a frozen model. It gives a class's logit, or a number in [0, 1].
+    The sanitizer's learning rate falls to 0 over `steps`.
+    Each case keeps its printed kind of estimator, unless `privacy` replaces it.
     `curators` lists the columns of several sanitizers that work apart (Remark 1).
     """
     columns = legacy.input_shape[1]
-    agreement = LegacyAgreement(legacy, loss="logits" if public == "class" else "mae")
+    if public == "class":
+        legacy_loss = LegacyAgreement(legacy, loss="logits", label="public")
+    else:
+        legacy_loss = LegacyAgreement(legacy, loss="mae", label="public", weight=_NUMBER_WEIGHT)
     game = Game(
         _sanitizer(columns, curators, seed),
-        utility=[agreement, Distortion()],
+        utility=[legacy_loss, Distortion()],
         privacy=privacy or _estimator(columns, public, seed),
         regularizers=MMD(),
         lambda2=LAMBDA2,
@@ -109,12 +117,23 @@ def drip_max_legacy(
         seed=seed,
     )
     game.compile(
-        keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(_SANITIZER_RATE, steps)),
-        player_optimizer=keras.optimizers.Adam(_ADVERSARY_RATE),
+        _adam(keras.optimizers.schedules.CosineDecay(_RATE, steps)),
         jit_compile=False,  # XLA takes longer to compile this game than it then saves
         steps_per_execution=_STEPS_PER_EXECUTION,
     )
+    # The copies that `compile` hands out would forget which weights do not decay.
+    for term in game.privacy:
+        if term.player_variables:
+            optimizer = game.player_optimizers[term.name] = _adam(_RATE)
+            optimizer.build(term.player_variables)
     return game
+
+
+def _adam(rate: float | keras.optimizers.schedules.LearningRateSchedule) -> keras.Optimizer:
+    """Only kernels decay. If its scales did too, an estimator could collapse to a constant."""
+    optimizer = keras.optimizers.Adam(rate, weight_decay=_WEIGHT_DECAY)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    return optimizer
 
 
 def _estimator(columns: int, public: Public, seed: int) -> Term:

@@ -1,6 +1,6 @@
 """German credit as in section VI-B: its two cases, its folds, and the service's model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -90,13 +90,15 @@ class Fold:
         return Trained(service_model(self.public), self.raw[self.train], self.public[self.train])
 
 
-def folds(case: Case, count: int) -> Iterator[Fold]:
+Method = Callable[[Fold], Release]
+
+
+def fold_of(case: Case, index: int) -> Fold:
     """800 training and 200 test rows. Five folds test every row once, and more shuffle again."""
-    for index in range(count):
-        shuffle, place = divmod(index, _FOLDS)
-        splitter = StratifiedKFold(_FOLDS, shuffle=True, random_state=shuffle)
-        train, test = list(splitter.split(FRAME, FRAME["credit"]))[place]
-        yield Fold(case, train, test, seed=index)
+    shuffle, place = divmod(index, _FOLDS)
+    splitter = StratifiedKFold(_FOLDS, shuffle=True, random_state=shuffle)
+    train, test = list(splitter.split(FRAME, FRAME["credit"]))[place]
+    return Fold(case, train, test, seed=index)
 
 
 def forest(label: Secret, draws: int = 1) -> BaseEstimator:

@@ -1,10 +1,11 @@
 """The audit's informed attacker, set on a fold of German credit."""
 
+from functools import lru_cache
 from itertools import count
 
 import pandas as pd
 
-from credit.folds import FRAME, Fold, Release
+from credit.folds import FRAME, Case, Fold, Release, fold_of
 from drip_tf.auditing import Judge
 
 _SEEDS_PER_FOLD = 10**6  # more than any attacker asks for releases
@@ -37,3 +38,9 @@ class InformedAttacker:
             return released.set_axis(rows.index).rename(columns=str)
 
         return self.judge(fresh).value
+
+
+@lru_cache(maxsize=1)
+def attacker_of(case: Case, index: int, *, rounds: int | None = None) -> InformedAttacker:
+    """A fold's methods share one, so that what it learns from the raw rows is learned once."""
+    return InformedAttacker(fold_of(case, index), rounds=rounds)

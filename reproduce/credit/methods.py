@@ -1,13 +1,13 @@
 """The rows of Table III. Each fits a method on a fold's training rows, and returns its release."""
 
 import gc
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from credit.folds import COLUMNS, FRAME, INPUTS, LABELS, Fold, Release
+from credit.folds import COLUMNS, FRAME, INPUTS, LABELS, Fold, Method, Release
 from credit.training import Trainer, column, training_data
 from drip_tf import Game, TableSanitizer
 from drip_tf.auditing import DEFAULT_LIMIT
@@ -21,11 +21,14 @@ from drip_tf.networks.dense import mlp
 from drip_tf.objectives import NeuralMaxCorrelation, Term
 from drip_tf.objectives.choice import privacy_term
 
-Method = Callable[[Fold], Release]
+LEGACY_STEPS = 600
 _BATCH = 100  # the paper gives neither this nor the number of steps
 _LEGACY_BATCH = 200  # a batch's estimate of ρ must be able to tell a small leak from none
-_LAMBDA1_LADDER = (1, 1.5, 2, 3, 4, 8)
+_RELEASE_BATCH = 16_384  # the attacker asks for many rows at once, and a call costs more than a row
+# Each case's first λ1 was chosen by cross-validation within the first fold's training rows.
+_LAMBDA1_LADDER = {1: (2.5, 3, 4, 8), 2: (1.5, 2, 3, 4)}
 _LADDER_DRAWS = 20
+_FEWEST_STEPS_FOR_XLA = 1000  # a shorter run ends before compiling it would
 # 800 rows are too few for TableSanitizer's own search. These values gave the lowest leak on
 # 800-row samples of Adult in the like cases: hiding age to keep income, and the reverse.
 _TUNED_LAMBDA1 = {1: 100, 2: 300}
@@ -48,9 +51,12 @@ def printed_trainer(*, steps: int) -> Trainer:
 
 
 def legacy_trainer(
-    *, steps: int, term: str | None = None, curators: Sequence[Sequence[int]] | None = None
+    *, steps: int, term: str | None = None, curators: Sequence[Sequence[int]] | None = CURATORS
 ) -> Trainer:
-    """`term` names a privacy term to use in place of the case's own."""
+    """`term` names a privacy term to use in place of the case's own.
+
+    Without `curators`, one sanitizer sees every column.
+    """
 
     def build(fold: Fold) -> Game:
         return drip_max_legacy(
@@ -68,7 +74,9 @@ def legacy_trainer(
 def drip(trainer: Trainer, lambda1: float) -> Method:
     def fit(fold: Fold) -> Release:
         game = trainer.train(fold, training_data(fold), lambda1=lambda1)
-        return lambda rows, seed: game.sanitize(fold.raw[rows], seed=seed)
+        return lambda rows, seed: game.sanitize(
+            fold.raw[rows], seed=seed, batch_size=_RELEASE_BATCH
+        )
 
     return fit
 
@@ -77,18 +85,18 @@ def drip(trainer: Trainer, lambda1: float) -> Method:
 class SearchedDrip:
     """Raise λ1 until least squares finds a leak under the default limit in the training rows.
 
-    No test row has a say. `chosen` collects each fold's λ1.
+    No test row has a say. `lambda1` is that of the last release.
     """
 
     trainer: Trainer
-    chosen: list[float] = field(default_factory=list)
+    lambda1: float = 0
 
     def __call__(self, fold: Fold) -> Release:
-        for lambda1 in _LAMBDA1_LADDER:
+        for lambda1 in _LAMBDA1_LADDER[fold.case.number]:
             release = drip(self.trainer, lambda1)(fold)
             if _linear_training_leak(fold, release) <= DEFAULT_LIMIT:
                 break
-        self.chosen.append(lambda1)
+        self.lambda1 = lambda1
         return release
 
 
@@ -98,7 +106,7 @@ def vfae(*, steps: int) -> Method:
             game = table_vfae(COLUMNS, public_loss="logits", seed=fold.seed)
         else:
             game = table_vfae(COLUMNS, public_loss="mae", alpha=40.0, seed=fold.seed)
-        return _compiled(game)
+        return _compiled(game, steps)
 
     trainer = Trainer(build, steps=steps, batch_size=_BATCH)
 
@@ -108,7 +116,9 @@ def vfae(*, steps: int) -> Method:
         data["group"] = (data["private"] >= np.median(data["private"])).astype("float32")
         game = trainer.train(fold, data)
         secret = column(fold.private)
-        return lambda rows, seed: game.sanitize(fold.raw[rows], private=secret[rows], seed=seed)
+        return lambda rows, seed: game.sanitize(
+            fold.raw[rows], private=secret[rows], seed=seed, batch_size=_RELEASE_BATCH
+        )
 
     return fit
 
@@ -155,17 +165,17 @@ class InSampleCorrelation:
         squared = float(game.privacy[0]({"sanitized": rows, "private": age}, training=True))
         return float(np.sqrt(max(squared, 0)))
 
-    @staticmethod
-    def _build(fold: Fold) -> Game:
+    def _build(self, fold: Fold) -> Game:
         rows = keras.Input((COLUMNS,))
         unchanged = keras.Model([rows], keras.layers.Identity()(rows))
         networks = figure8_networks(COLUMNS, seed=fold.seed)
         estimator = NeuralMaxCorrelation(networks["f"], networks["g"])
-        return _compiled(Game(unchanged, privacy=estimator, seed=fold.seed))
+        return _compiled(Game(unchanged, privacy=estimator, seed=fold.seed), self.trainer.steps)
 
 
-def _compiled(game: Game) -> Game:
-    game.compile(keras.optimizers.Adam(1e-3), jit_compile=True, steps_per_execution=100)
+def _compiled(game: Game, steps: int) -> Game:
+    repays_xla = steps >= _FEWEST_STEPS_FOR_XLA
+    game.compile(keras.optimizers.Adam(1e-3), jit_compile=repays_xla, steps_per_execution=100)
     return game
 
 
@@ -178,6 +188,9 @@ def _linear_half(fold: Fold) -> keras.Model:
     scaler, linear = fold.legacy.model.named_estimators_["linear"]
     weights = np.ravel(linear.coef_) / scaler.scale_
     bias = linear.intercept_ - weights @ scaler.mean_
+    if fold.public.classes is None:  # it learned the standardised number
+        weights = weights * fold.legacy.scale
+        bias = bias * fold.legacy.scale + fold.legacy.mean
     model = mlp(COLUMNS, 1, hidden=(), seed=0)
     model.set_weights([weights[:, None], bias])
     return model

@@ -48,17 +48,16 @@ def paper_figures(case: Case) -> dict[str, Scores]:
     return {row: dict(zip(_PAPER_COLUMNS, rows[row], strict=True)) for row in rows}
 
 
-def write_table(
-    table: Results, case: Case, lambdas: dict[str, list[float]], args: argparse.Namespace
-) -> None:
-    """`lambdas` has the λ1 that each fold chose, for the rows that search for it."""
-    choices = [f"`{row}` {', '.join(map(str, chosen))}" for row, chosen in lambdas.items()]
+def write_table(table: Results, case: Case, args: argparse.Namespace) -> None:
+    lambdas = {row: runs["lambda1"] for row, runs in table.runs.items() if "lambda1" in runs}
+    choices = [f"`{row}` {_listed(chosen)}" for row, chosen in lambdas.items()]
     parts = [
         f"## Table III, case {case.number}: {case.private} is private, {case.public} is public",
         f"Mean ± deviation over {args.seeds} fold(s) of 800 training and 200 test rows. "
         "The leak is that of the strongest informed attacker, who holds the sanitizer: 0 is "
-        "guessing, 1 is fully revealed. `drip-tuned` is this project's recipe, not the paper's.",
-        table.table(_HEADLINE[case.number]),
+        "guessing, 1 is fully revealed. Likeness is the mean correlation of a released column "
+        "with the raw one. `drip-tuned` is this project's recipe, not the paper's.",
+        table.table({**_HEADLINE[case.number], "likeness": "Likeness ↑"}),
         f"λ1, as each fold's training rows chose it: {'; '.join(choices)}.",
         "The paper's columns, on test rows with retrained models. The last is scored on the "
         "estimator's own training rows, so it counts what a network memorises.",
@@ -67,3 +66,7 @@ def write_table(
     stem = f"table3_case{case.number}"
     table.write(args, stem, "\n\n".join(parts), threat_model="informed", lambda1=lambdas)
     save_figure(table_figure(table, case), args, stem)
+
+
+def _listed(values: list[float]) -> str:
+    return ", ".join(f"{value:g}" for value in values)

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from credit.folds import Fold, Release, forest, service_model
 from credit.informed import InformedAttacker
-from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.attackers import default_attackers, linear_attacker
 from drip_tf.auditing.leak import measure
 from drip_tf.records.learners import Trained
 from drip_tf.records.secrets import Secret
@@ -45,6 +45,7 @@ def score(fold: Fold, release: Release, attacker: InformedAttacker) -> Scores:
         **paper_columns,
         **_metrics(public, draws.retrained_guess(fold.public)),
         **_legacy_metrics(public, fold.legacy.predict(draws.test)),
+        "likeness": _likeness(fold.raw[draws.test_rows], draws.test),
     }
 
 
@@ -53,6 +54,24 @@ def score_briefly(fold: Fold, release: Release, attacker: InformedAttacker) -> S
     draws = Draws(fold, release)
     legacy = _legacy_metrics(fold.public[draws.test_rows], fold.legacy.predict(draws.test))
     return {"leak": attacker.leak(release), **legacy}
+
+
+def score_for_smoke(fold: Fold, release: Release) -> Scores:
+    """Linear models on one release. That shows that a method runs, and not that it hides."""
+    known = fold.scale(release(fold.train, 0))
+    unseen = fold.scale(release(fold.test, 1))
+    guesses = {}
+    for label in (fold.private, fold.public):
+        model = Trained(linear_attacker(label.kind), known, label[fold.train])
+        guesses[label.name] = model.predict(unseen)
+    private = fold.private[fold.test]
+    public = fold.public[fold.test]
+    return {
+        "leak": measure(private, guesses[private.name]).value,
+        **_metrics(private, guesses[private.name]),
+        **_metrics(public, guesses[public.name]),
+        **_legacy_metrics(public, fold.legacy.predict(unseen)),
+    }
 
 
 def score_guessing(fold: Fold) -> Scores:
@@ -79,6 +98,12 @@ def _attack_for_paper_columns(fold: Fold, draws: Draws) -> tuple[float, Scores]:
     truth = fold.private[draws.test_rows]
     leaks = [measure(truth, guess, groups=draws.test_rows).value for guess in guesses]
     return max(leaks), _best([_metrics(truth, guess) for guess in guesses])
+
+
+def _likeness(raw: np.ndarray, released: np.ndarray) -> float:
+    """The mean correlation of a released column with its raw self. A constant one counts as 0."""
+    products = StandardScaler().fit_transform(raw) * StandardScaler().fit_transform(released)
+    return float(products.mean())
 
 
 def _constant_guess(label: Secret, fold: Fold) -> np.ndarray:

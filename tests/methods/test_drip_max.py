@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from drip_tf.methods.drip_max import drip_max_legacy
@@ -12,11 +13,12 @@ STEPS = 300
 
 
 def planted(rows, seed):
-    """Column 0 shows the secret, and column 1 is all that the legacy model reads."""
+    """Column 0 shows the secret. Column 1 shows the public class to the legacy model."""
     rng = np.random.default_rng(seed)
     raw = rng.uniform(size=(rows, 3)).astype("float32")
     secret = raw[:, :1] + rng.normal(0, 0.1, (rows, 1))
-    return {"raw": raw, "private": secret}
+    public = rng.uniform(size=(rows, 1)) < expit(8 * raw[:, 1:2] - 4)
+    return {"raw": raw, "private": secret, "public": public.astype("float32")}
 
 
 def reader_of_column_1():

@@ -1,3 +1,6 @@
+import operator
+import os
+
 import numpy as np
 import pytest
 
@@ -19,7 +22,7 @@ def test_a_quick_table_3_runs_from_any_folder_and_is_labelled(case2, read_rows):
     written = {path.name for path in folder.iterdir()}
     assert written == {f"table3_case2_quick.{suffix}" for suffix in ("md", "json", "png")}
     paper = read_rows(folder / "table3_case2_quick.json", "paper")
-    drip_max = ["drip-max-1", "drip-max-2", "drip-max-legacy", "drip-max-curators"]
+    drip_max = ["drip-max-1", "drip-max-2", "drip-max-legacy", "drip-max-central"]
     assert list(paper) == ["raw", "guess", *drip_max, "vfae", "dpca", "drip-tuned"]
     assert paper["drip-max-2"]["credit_accuracy"] == 0.697
     assert paper["drip-tuned"]["credit_accuracy"] is None
@@ -31,6 +34,7 @@ def test_drip_max_hides_credit_while_the_legacy_model_still_reads_age(case2, rea
     assert rows["guess"]["credit_accuracy"] == 0.7
     assert rows["guess"]["leak"] == 0
     assert rows["raw"]["leak"] > 0.4
+    assert rows["raw"]["likeness"] == pytest.approx(1)
     assert rows["drip-max-legacy"]["leak"] < 0.25
     assert rows["drip-max-legacy"]["legacy_age_mae"] < rows["guess"]["legacy_age_mae"] - 0.005
 
@@ -45,23 +49,23 @@ def test_a_wrong_argument_exits_2_with_one_line(tmp_path, run_script, arguments)
 
 
 def test_folds_test_each_row_once():
-    from credit.folds import CASES, folds
+    from credit.folds import CASES, fold_of
 
-    five = list(folds(CASES[2], 5))
+    five = [fold_of(CASES[2], index) for index in range(5)]
     assert sorted(np.concatenate([fold.test for fold in five])) == list(range(1000))
     assert not any(set(fold.train) & set(fold.test) for fold in five)
 
 
 @pytest.mark.slow
 def test_a_release_of_the_secret_scores_as_one():
-    from credit.folds import CASES, folds
+    from credit.folds import CASES, fold_of
     from credit.informed import InformedAttacker
     from credit.scoring import score
 
     def release(rows, seed):
         return np.tile(fold.private.values[rows, None], 19)
 
-    [fold] = folds(CASES[2], 1)
+    fold = fold_of(CASES[2], 0)
     attacker = InformedAttacker(fold)
     scores = score(fold, release, attacker)
     assert scores["credit_accuracy"] == 1
@@ -73,9 +77,9 @@ def test_each_fold_has_its_own_seed_and_nothing_carries_over_from_the_last():
     from dataclasses import replace
 
     from credit import methods
-    from credit.folds import CASES, folds
+    from credit.folds import CASES, fold_of
 
-    [fold] = folds(CASES[2], 1)
+    fold = fold_of(CASES[2], 0)
     fit = methods.drip(methods.printed_trainer(steps=100), lambda1=1)
     first = fit(fold)(fold.test, 0)
     reseeded = fit(replace(fold, seed=1))(fold.test, 0)
@@ -83,3 +87,12 @@ def test_each_fold_has_its_own_seed_and_nothing_carries_over_from_the_last():
     # So few steps at the printed rate move little, so only other first weights differ this much.
     assert np.abs(first - reseeded).mean() > 0.1
     np.testing.assert_allclose(first, again, atol=1e-5)
+
+
+def test_workers_are_other_processes_and_answer_in_order():
+    from credit.workers import spread
+
+    pieces = [int, os.getpid, str]
+    zero, process, empty = spread(operator.call, pieces, workers=2, label="")
+    assert (zero, empty) == (0, "")
+    assert process != os.getpid()
