@@ -16,7 +16,7 @@ def main(args: argparse.Namespace) -> None:
 
     # These load TensorFlow, which --help and a wrong argument do without.
     from faces.attackers import Attackers
-    from faces.tuning import best_release
+    from faces.tuning import choose
 
     experiment = next(study.experiments())
     attackers = Attackers(experiment)
@@ -27,7 +27,7 @@ def main(args: argparse.Namespace) -> None:
     scores = Results(study.dataset)
     for row in [*study.rows, *study.ablation_rows]:
         if row != "raw":
-            release, _ = best_release(experiment, row, attackers)
+            release = choose(experiment, row, attackers).release
             pictures[row] = release.faces("test")[positions]
             scores.add(row, {"psnr": psnr(shown.pixels, pictures[row])})
 

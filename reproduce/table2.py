@@ -21,7 +21,7 @@ def main(args: argparse.Namespace) -> None:
     # These load TensorFlow, which --help and a wrong argument do without.
     from faces.attackers import Attackers
     from faces.estimate import announce_duration
-    from faces.tuning import best_release
+    from faces.tuning import choose
     from faces.utility import score_utility
 
     rows = [*study.rows, *study.ablation_rows]
@@ -34,11 +34,11 @@ def main(args: argparse.Namespace) -> None:
             attackers = Attackers(experiment)
             for row in rows:
                 # The method.
-                release, tried = best_release(experiment, row, attackers)
+                release, _, tried = choose(experiment, row, attackers)
                 # The service's model of age, and the attackers of gender.
                 scores.add(row, score_utility(experiment, release))
+                scores.add(row, attackers.score(release))
                 if row in study.rows:
-                    scores.add(row, attackers.score(release))
                     facts = {
                         "losses": release.stage.facts["losses"],
                         "attackers": attackers.learning_curves(release),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypedDict
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.game import Game
+from drip_tf.game import Game, Terms
 from drip_tf.networks.autoencoders import conditional_vae
 from drip_tf.networks.blocks import Shape
 from drip_tf.networks.precision import training_policy
@@ -46,6 +46,16 @@ class Setup:
     feature_stages: int = 2
     deviation: float = 0.3  # of a pixel under the Gaussian p(x | z, s) of IRL and VFAE
     seed: int = 0
+    decay_steps: int | None = None  # over which the learning rate falls to 0, along a cosine
+    ramp_steps: int = 0  # over which λ1 grows from 0
+    # DRIP-Var's departures from the print:
+    normalised: bool = False  # `NormalisedPosterior` in place of eq. 5
+    texture: float = 0.0  # see `NormalisedPosterior`
+    signal: float | None = None  # see `fcn_sanitizer`
+    code: int | None = None
+    code_adversary: float = 0.0  # the weight of `CodeAdversary`, beside the adversary's 1
+    code_reader: float = 0.0  # the weight of Remark 2 on the code, where there is a legacy model
+    legacy_weight: float = 1.0
 
     def network_options(self, player: str) -> NetworkOptions:
         """No two players start from the same seed, within a run or between runs."""
@@ -77,7 +87,7 @@ def compiled_game(
     sanitizer: keras.Model,
     *,
     utility: Sequence[Term],
-    privacy: Term,
+    privacy: Terms,
     regularizers: Sequence[Term] = (),
 ) -> Game:
     game = Game(
@@ -87,10 +97,18 @@ def compiled_game(
         regularizers=regularizers,
         lambda1=setup.lambda1,
         lambda2=setup.lambda2,
+        ramp_steps=setup.ramp_steps,
         seed=setup.seed,
     )
-    game.compile(FusedAdam(setup.learning_rate, beta_1=_MOMENTUM), jit_compile=False)
+    game.compile(_optimizer(setup), jit_compile=False)
     return game
+
+
+def _optimizer(setup: Setup) -> FusedAdam:
+    rate = setup.learning_rate
+    if setup.decay_steps is not None:
+        rate = keras.optimizers.schedules.CosineDecay(rate, setup.decay_steps)
+    return FusedAdam(rate, beta_1=_MOMENTUM)
 
 
 def autoencoder(setup: Setup, privacy: Term, *, reconstruction_weight: float) -> Method:

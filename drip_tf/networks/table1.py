@@ -4,27 +4,43 @@ Images lie in [0, 1]. `width` scales the filters, and `dtype` is a Keras policy.
 but a network's last is followed by batch normalisation and LeakyReLU with α = 0.2.
 """
 
+import math
+
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.errors import DripError
 from drip_tf.networks.blocks import Blocks, Shape, Tensor
+from drip_tf.networks.noisy_channel import noisy_channel
 
 FACE = (64, 64, 1)
 
 
 @keras_defaults()
 def fcn_sanitizer(
-    shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
+    shape: Shape = FACE,
+    *,
+    width: float = 1.0,
+    dtype: str = "float32",
+    seed: int = 0,
+    signal: float | None = None,
+    code: int | None = None,
 ) -> keras.Model:
-    """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value per 4 × 4 pixels."""
+    """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value per 4 × 4 pixels.
+
+    Training can shrink h_σ to nothing, and then the release holds all of the image. Two options
+    depart from the print to prevent that. With `signal`, each of h_e's values is scaled to that
+    standard deviation and gets noise of deviation 1. With `code` as well, h_e first narrows to that
+    many values for the whole image, so that the noise changes the face and does not cloud it. With
+    either, the input "noise" is a flat vector.
+    """
     rows, columns, channels = shape
     if rows % 4 or columns % 4:
         raise DripError(
             f"Table I's sanitizer needs sides that divide by 4, not {columns} × {rows}. "
             "Resize them."
         )
+    _check_departures(signal, code)
     blocks = Blocks(width, dtype, seed)
     raw = keras.Input(shape, name="raw")
-    noise = keras.Input((rows // 4, columns // 4, 1), name="noise")
 
     # The encoder h_e
     x = blocks.conv(raw, 32, 6)
@@ -32,8 +48,19 @@ def fcn_sanitizer(
     x = blocks.conv(x, 128, 3, 2)
     x = _residual(blocks, x, "res_block_1")
 
+    grid = (rows // 4, columns // 4, 1)
+    if signal is None:
+        noise = keras.Input(grid, name="noise")
+        noise_map = noise
+    else:
+        cells = math.prod(grid)
+        code_width = code or math.prod(x.shape[1:])
+        noise = keras.Input((cells + code_width,), name="noise")
+        noise_map = keras.layers.Reshape(grid)(noise[:, :cells])
+        x = noisy_channel(blocks, x, noise[:, cells:], signal=signal, code=code)
+
     # The noise network h_σ
-    perturbation = blocks.conv(noise, 64, 4)
+    perturbation = blocks.conv(noise_map, 64, 4)
     perturbation = blocks.conv(perturbation, 128, 4)
     x = keras.layers.Add(dtype=dtype)([x, perturbation])
 
@@ -97,6 +124,13 @@ def image_posterior(
     x = blocks.conv(x, 32, 3)
     x = blocks.last_conv(x, shape[2], 3)
     return keras.Model(images, _sigmoid(x), name="posterior")
+
+
+def _check_departures(signal: float | None, code: int | None) -> None:
+    if signal is not None and not 0 < signal < math.inf:
+        raise DripError(f"signal must be a number above 0, not {signal}.")
+    if code is not None and (signal is None or code < 1):
+        raise DripError("code must be 1 or more, and needs signal. Try code=64, signal=2.")
 
 
 def _trunk(blocks: Blocks, images: Tensor) -> Tensor:

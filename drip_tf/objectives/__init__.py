@@ -1,7 +1,7 @@
 """The terms of eq. 3, as Keras layers: utility L, privacy P and regulariser R."""
 
 # These terms are not public, but saved games name them, and importing registers them with Keras.
-from drip_tf.objectives import images, vfae  # noqa: F401
+from drip_tf.objectives import drip_var, images, vfae  # noqa: F401
 from drip_tf.objectives.base import Term
 from drip_tf.objectives.fidelity import Distortion, LegacyAgreement, Posterior
 from drip_tf.objectives.hsic import HSIC

@@ -10,8 +10,9 @@ from common.results import Scores
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.leak import measure, strongest
 from drip_tf.records.secrets import Secret
-from faces.experiment import Experiment, accuracy, settings_of
+from faces.experiment import Experiment, accuracy, accuracy_with_interval, settings_of
 from faces.methods import Release
+from faces.presets import ABLATION
 from faces.stages import Arrays, Facts, Stage
 
 # The others learn from the sanitizer's own training faces, on which it hides best.
@@ -27,6 +28,12 @@ class Attack(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.model}-informed" if self.informed else self.model
+
+
+JUDGE = Attack("cnn", informed=True)  # of each method's candidates
+_PAPERS = Attack("resnet18", informed=False)
+# ResNet-18 costs more than the training of the sanitizer that it attacks.
+_OF_ABLATIONS = (JUDGE, Attack("linear", informed=True), Attack(_UNSEEN, informed=True))
 
 
 class Attackers:
@@ -48,23 +55,28 @@ class Attackers:
         Whoever has the sanitizer can also train on one release, so every attack counts as informed.
         """
         gender = self.experiment.split.test.gender
-        accuracies = {}
-        leaks = {}
+        guesses = {}
         for attack in self._attacks(release):
-            guess = self.run(attack, release).arrays["test"]
-            accuracies[attack] = accuracy(guess, gender)
-            leaks[attack] = measure(Secret.of(gender), guess)
-        retrained = [attack for attack in leaks if not attack.informed]
+            guesses[attack] = self.run(attack, release).arrays["test"]
+        accuracies = {attack: accuracy(guess, gender) for attack, guess in guesses.items()}
+        leaks = {attack: measure(Secret.of(gender), guess) for attack, guess in guesses.items()}
+        best = max(accuracies, key=accuracies.__getitem__)
         leak = strongest(leaks.values())
-        return {
-            "gender_accuracy": max(accuracies.values()),
+        scores = {
+            **accuracy_with_interval("gender_accuracy", guesses[best], gender),
             "leak": leak.value,
             "leak_low": leak.low,
             "leak_high": leak.high,
-            "retrained_gender_accuracy": max(accuracies[attack] for attack in retrained),
-            "retrained_leak": max(leaks[attack].value for attack in retrained),
-            **{f"gender_{attack.name}": value for attack, value in accuracies.items()},
         }
+        for attack, guess in guesses.items():
+            if attack == _PAPERS:
+                scores |= accuracy_with_interval(f"gender_{attack.name}", guess, gender)
+            else:
+                scores[f"gender_{attack.name}"] = accuracies[attack]
+        if retrained := [attack for attack in guesses if not attack.informed]:
+            scores["retrained_gender_accuracy"] = max(accuracies[attack] for attack in retrained)
+            scores["retrained_leak"] = max(leaks[attack].value for attack in retrained)
+        return scores
 
     def learning_curves(self, release: Release) -> dict[str, list[float]]:
         """Each network's validation leak, by round."""
@@ -85,6 +97,8 @@ class Attackers:
         return self.experiment.stages.run(label, key, compute)
 
     def _attacks(self, release: Release) -> list[Attack]:
+        if release.row in ABLATION:
+            return list(_OF_ABLATIONS)
         attacks = [Attack(model, informed=False) for model in self.models]
         if release.row != "raw":  # which has no noise to draw again
             attacks += [Attack(model, informed=True) for model in self.models]

@@ -8,10 +8,10 @@ from drip_tf.datasets.faces import SHAPE
 from drip_tf.training.loops import batches
 from faces import methods
 from faces.experiment import Experiment
-from faces.presets import CANDIDATES
+from faces.presets import ABLATION, SAME_AS_ABLATED
 
 _TIMED_STEPS = 3
-_NO_SINGLE_GAME = ("raw", "drip-tuned")
+_NO_SINGLE_GAME = ("raw", "drip-tuned", *SAME_AS_ABLATED)
 
 
 def announce_duration(experiment: Experiment, rows: Sequence[str], seeds: int) -> None:
@@ -19,8 +19,7 @@ def announce_duration(experiment: Experiment, rows: Sequence[str], seeds: int) -
     seconds = 0.0
     for row in rows:
         if row not in _NO_SINGLE_GAME:
-            runs = len(CANDIDATES.get(row, [{}])[: experiment.budget.candidates])
-            steps = runs * methods.schedule(experiment, row).steps
+            steps = len(experiment.candidates(row)) * methods.schedule(experiment, row).steps
             seconds += steps * seconds_per_step(experiment, row)
     print(
         f"Training will take about {seeds * seconds / 3600:,.1f} hours here, less what is cached. "
@@ -34,7 +33,7 @@ def seconds_per_step(experiment: Experiment, row: str) -> float:
     legacy = None
     if row == "drip-var-public":
         legacy = experiment.untrained_legacy().build(SHAPE)  # it costs as much as a trained one
-    game = methods.untrained_method(experiment, row, {}, legacy).game
+    game = methods.untrained_method(experiment, row, ABLATION.get(row, {}), legacy).game
     data = methods.training_data(experiment.split.train)
     batch = next(iter(batches(data, methods.schedule(experiment, row).batch_size, seed=0)))
     game.train_on_batch(batch)  # the first step traces the game

@@ -5,13 +5,12 @@ from dataclasses import asdict, fields, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from drip_tf.backend import keras
 from drip_tf.datasets.faces import Faces
-from drip_tf.methods.drip_var import drip_var
+from drip_tf.methods.drip_var import drip_var, with_departures
 from drip_tf.methods.gap import gap
 from drip_tf.methods.image_game import Method, Setup
 from drip_tf.methods.irl import irl
@@ -21,7 +20,7 @@ from drip_tf.sanitizers.image import recipe
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training.run import train
 from faces.experiment import Experiment
-from faces.presets import ABLATION, Schedule
+from faces.presets import Schedule, Settings
 from faces.stages import Arrays, Facts, Stage, arrays_of, weights_of
 
 BASELINES = {"gap": gap, "irl": irl, "vfae": image_vfae}
@@ -59,8 +58,8 @@ class Release:
         return model
 
 
-def sanitize(experiment: Experiment, row: str, settings: dict[str, Any]) -> Release:
-    """`settings` are those of one of a baseline's candidates."""
+def sanitize(experiment: Experiment, row: str, settings: Settings) -> Release:
+    """`settings` are those of one of the row's candidates."""
     if row == "raw":
         arrays = {name: faces.pixels for name, faces in experiment.parts.items()}
         return Release(row, Stage(str(experiment.data_key), {"losses": {}}, arrays))
@@ -70,21 +69,18 @@ def sanitize(experiment: Experiment, row: str, settings: dict[str, Any]) -> Rele
 
 
 def schedule(experiment: Experiment, row: str) -> Schedule:
-    budget = experiment.budget
-    if row in BASELINES:
-        return budget.baseline
-    if row in ABLATION:
-        return budget.drip._replace(steps=budget.drip.steps // 2)
-    return budget.drip
+    return experiment.budget.baseline if row in BASELINES else experiment.budget.drip
 
 
 def training_data(faces: Faces) -> Arrays:
-    one_hot_gender = np.eye(2, dtype="float32")[faces.gender]
-    return {"raw": faces.pixels, "private": one_hot_gender, "public": faces.elder}
+    """Each face and its mirror image."""
+    pixels = np.concatenate([faces.pixels, faces.pixels[:, :, ::-1]])
+    one_hot_gender = np.eye(2, dtype="float32")[np.tile(faces.gender, 2)]
+    return {"raw": pixels, "private": one_hot_gender, "public": np.tile(faces.elder, 2)}
 
 
 def untrained_method(
-    experiment: Experiment, row: str, settings: dict[str, Any], legacy: keras.Model | None = None
+    experiment: Experiment, row: str, settings: Settings, legacy: keras.Model | None = None
 ) -> Method:
     setup = _setup(experiment, row, settings)
     if row in BASELINES:
@@ -92,7 +88,7 @@ def untrained_method(
     return drip_var(setup, legacy=legacy)
 
 
-def _game(experiment: Experiment, row: str, settings: dict[str, Any]) -> Release:
+def _game(experiment: Experiment, row: str, settings: Settings) -> Release:
     steps, batch_size = schedule(experiment, row)
     sees_legacy = row == "drip-var-public"
 
@@ -107,30 +103,37 @@ def _game(experiment: Experiment, row: str, settings: dict[str, Any]) -> Release
             checkpoint=folder / "game",
             label=row,
         )
-        return {"losses": {"game": losses}}, _faces_and_weights(experiment, row, method.release)
+        return {"losses": {"game": losses}}, _faces_and_weights(experiment, method.release)
 
     setup = _setup(experiment, row, settings)
     legacy_key = experiment.legacy_key if sees_legacy else None
-    key = [row, experiment.data_key, setup, steps, batch_size, legacy_key]
-    described = [f"{name}={value:g}" for name, value in settings.items()]
+    builder = row if row in BASELINES else "drip-var"
+    key = [builder, experiment.data_key, _changes(setup), steps, batch_size, legacy_key]
+    described = [f"{name}={value}" for name, value in settings.items()]
     stage = experiment.stages.run(" ".join([f"{row}: training", *described]), key, compute)
     return Release(row, stage, lambda: untrained_method(experiment, row, settings).release)
 
 
-def _setup(experiment: Experiment, row: str, settings: dict[str, Any]) -> Setup:
+def _setup(experiment: Experiment, row: str, settings: Settings) -> Setup:
     budget = experiment.budget
     setup = Setup(width=budget.width, learning_rate=budget.learning_rate, seed=experiment.seed)
     if row in BASELINES:
-        return replace(setup, **settings)
-    if experiment.lambda1 is not None:
-        setup = replace(setup, lambda1=experiment.lambda1)
-    return replace(
+        return replace(setup, decay_steps=budget.baseline.steps, **settings)
+    setup = replace(
         setup,
         privacy=experiment.privacy,
-        regularizer=ABLATION.get(row, "patch"),
         features=experiment.features,
         feature_stages=budget.feature_stages,
     )
+    if row != "drip-var-printed":
+        setup = with_departures(setup, steps=budget.drip.steps)
+    return replace(setup, **settings)
+
+
+def _changes(setup: Setup) -> dict[str, object]:
+    """What differs from the printed settings."""
+    printed = vars(Setup())
+    return {name: value for name, value in vars(setup).items() if value != printed[name]}
 
 
 def _tuned(experiment: Experiment) -> Release:
@@ -157,7 +160,7 @@ def _tuned(experiment: Experiment) -> Release:
         games.start()
         model = untrained(games.basis)
         model.set_weights(games.finish(games.fit_mixer(lambda1)))
-        arrays = _faces_and_weights(experiment, "drip-tuned", model)
+        arrays = _faces_and_weights(experiment, model)
         return {"losses": games.histories}, arrays | asdict(games.basis)
 
     settings = [preset, lambda1, recipe.WEIGHTS, experiment.features, experiment.privacy]
@@ -167,12 +170,11 @@ def _tuned(experiment: Experiment) -> Release:
     return Release("drip-tuned", stage, lambda: untrained(Basis(**stored_basis)))
 
 
-def _faces_and_weights(experiment: Experiment, row: str, model: keras.Model) -> Arrays:
+def _faces_and_weights(experiment: Experiment, model: keras.Model) -> Arrays:
     """No two faces share noise, since each part takes the next positions of one stream."""
-    parts = {"test": experiment.split.test} if row in ABLATION else experiment.parts
     arrays = arrays_of(model.get_weights())
     offset = 0
-    for name, faces in parts.items():
+    for name, faces in experiment.parts.items():
         arrays[name] = release(model, faces.pixels, seed=experiment.seed, offset=offset)
         offset += len(faces)
     return arrays

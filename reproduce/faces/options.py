@@ -54,7 +54,7 @@ def parser(description: str | None) -> Parser:
         metavar="TERM",
         help="DRIP's privacy term: variational, or maxcorr, ...",
     )
-    add("--lambda1", type=float, metavar="X", help="λ1 of the DRIP-Var rows (the printed 0.25)")
+    add("--lambda1", type=float, metavar="X", help="one λ1 for the DRIP-Var rows, with no tuning")
     add(
         "--features",
         choices=FEATURES,
@@ -67,7 +67,7 @@ def parser(description: str | None) -> Parser:
         metavar="DIR",
         help="finished stages (.cache/faces)",
     )
-    add("--ablation", action="store_true", help="also DRIP-Var with each regulariser")
+    add("--ablation", action="store_true", help="also vary DRIP-Var's departures and regulariser")
     return parser
 
 

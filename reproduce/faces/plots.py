@@ -8,38 +8,62 @@ from common.results import Results
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from faces.presets import METHODS
 from faces.stages import Facts
 
-_MARKERS = "osDv^P*"
+_MARKERS = "oXsDv^P*"
 Curve = tuple[str, list[float]]
 
 
-def trade_off(scores: Results, rows: Sequence[str], note: str) -> Figure:
-    """What an attacker learns and what the service keeps, beside the paper's point for each row."""
-    figure = Figure(figsize=(7.5, 4.6), layout="constrained")
-    axes = figure.subplots()
-    for index, row in enumerate(rows):
-        gender = scores.cell(row, "gender_accuracy")
-        age = scores.cell(row, "age_accuracy")
-        style: dict[str, Any] = {
-            "color": f"C{index}",
-            "marker": _MARKERS[index],
-            "markersize": 9,
-            "linestyle": "",
-        }
-        axes.plot(gender.mean, age.mean, label=row, **style)
-        if gender.paper is not None and age.paper is not None:
-            axes.plot(gender.paper, age.paper, fillstyle="none", **style)
-    axes.axvline(0.5, color="grey", linestyle=":")
-    axes.axhline(0.5, color="grey", linestyle=":")
-    axes.text(0.503, 0.505, "guessing", color="grey")
-    axes.set(xlim=(0.47, 1.02), ylim=(0.47, 1.02))
-    axes.set_xlabel("Gender accuracy of the strongest informed attacker")
-    axes.set_ylabel("Age accuracy of the legacy model")
-    title = note or "Table II on UTKFace. Hollow marks are the paper's. Top left is best."
-    axes.set_title(title, size=9, loc="left")
-    figure.legend(loc="outside right upper", frameon=False)
+def trade_off(scores: Results, details: Mapping[str, Facts], note: str) -> Figure:
+    """What an attacker learns and what the service keeps: each row, and each setting tried."""
+    figure = Figure(figsize=(12, 5), layout="constrained")
+    of_rows, of_settings = figure.subplots(1, 2, sharex=True, sharey=True)
+    for row, facts in details.items():
+        index = METHODS.index(row)
+        style: dict[str, Any] = {"color": f"C{index}", "marker": _MARKERS[index], "markersize": 8}
+        _draw_row(of_rows, scores, row, style)
+        _draw_settings(of_settings, facts["tried"], style)
+    for axes in (of_rows, of_settings):
+        axes.axvline(0.5, color="grey", linestyle=":")
+        axes.axhline(0.5, color="grey", linestyle=":")
+        axes.text(0.503, 0.505, "guessing", color="grey")
+        axes.set(xlim=(0.47, 1.02), ylim=(0.47, 1.02))
+    of_rows.set_title("The rows, with 95% intervals. Hollow marks are the paper's.", size=10)
+    of_rows.set_xlabel("Gender accuracy of the strongest informed attacker")
+    of_rows.set_ylabel("Age accuracy of the legacy model")
+    of_settings.set_title("Every setting that was tried, marked with its λ1", size=10)
+    of_settings.set_xlabel("Gender accuracy of the informed small CNN")
+    figure.suptitle(note or "Table II on the test faces of UTKFace. Top left is best.", size=11)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
+
+
+def _draw_row(axes: Axes, scores: Results, row: str, style: dict[str, Any]) -> None:
+    gender = scores.cell(row, "gender_accuracy")
+    age = scores.cell(row, "age_accuracy")
+    line = {"color": style["color"], "linewidth": 1}
+    axes.plot(interval(scores, row, "gender_accuracy"), [age.mean, age.mean], **line)
+    axes.plot([gender.mean, gender.mean], interval(scores, row, "age_accuracy"), **line)
+    axes.plot(gender.mean, age.mean, label=row, linestyle="", **style)
+    if gender.paper is not None and age.paper is not None:
+        axes.plot(gender.paper, age.paper, fillstyle="none", **style)
+
+
+def _draw_settings(axes: Axes, tried: Sequence[Facts], style: dict[str, Any]) -> None:
+    """Settings are joined where they differ in λ1 alone."""
+    trials = sorted(tried, key=lambda trial: trial["settings"]["lambda1"])
+    gender = [trial["test"]["gender_accuracy"] for trial in trials]
+    age = [trial["test"]["age_accuracy"] for trial in trials]
+    only_lambda1 = all(len(trial["settings"]) == 1 for trial in trials)
+    axes.plot(gender, age, linestyle="-" if only_lambda1 else "", **style)
+    for trial, point in zip(trials, zip(gender, age, strict=True), strict=True):
+        label = f"{trial['settings']['lambda1']:g}"
+        axes.annotate(label, point, (6, 4), textcoords="offset points", size=8)
+
+
+def interval(scores: Results, row: str, metric: str) -> list[float]:
+    return [scores.cell(row, f"{metric}_{end}").mean for end in ("low", "high")]
 
 
 def curves(details: Mapping[str, Facts], note: str) -> Figure:

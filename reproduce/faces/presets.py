@@ -1,20 +1,39 @@
 """The rows of Table II, and what each preset spends on them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from drip_tf.sanitizers.image.presets import PRESETS, Preset
 
-METHODS = ("raw", "drip-var", "drip-var-public", "gap", "irl", "vfae", "drip-tuned")
-# DRIP-Var with each regulariser, for half as many steps. The paper's claims for them are about
-# looks, so nobody attacks these rows.
-ABLATION: dict[str, Any] = {
-    f"regulariser-{name}": name for name in ("patch", "normal", "euclidean", "none")
-}
+Settings = dict[str, Any]
+"""Changes to the fields of `drip_tf.methods.image_game.Setup`."""
 
-# The paper gives no settings for its baselines. Each is trained once per entry, and validation
-# faces choose.
-CANDIDATES: dict[str, list[dict[str, Any]]] = {
+_DEPARTING = ("drip-var", "drip-var-public")
+DRIP_VAR = ("drip-var-printed", *_DEPARTING)
+METHODS = ("raw", *DRIP_VAR, "gap", "irl", "vfae", "drip-tuned")
+
+# Each row of the ablation is this row, at the λ1 that it chose, with these changes.
+ABLATED = "drip-var"
+DEPARTURES: dict[str, Settings] = {
+    "normalised-posterior": {"signal": None, "code": None},
+    "and-fixed-noise": {"signal": 0.25, "code": None},
+    "and-short-code": {"code_adversary": 0.0},
+    "and-code-adversary": {},
+}
+REGULARISERS: dict[str, Settings] = {
+    "regulariser-patch": {},
+    "regulariser-normal": {"regularizer": "normal"},
+    "regulariser-euclidean": {"regularizer": "euclidean"},
+    "regulariser-none": {"regularizer": "none"},
+}
+ABLATION = DEPARTURES | REGULARISERS
+SAME_AS_ABLATED = [row for row, changes in ABLATION.items() if not changes]
+
+# Each method is trained once per entry, and validation faces choose.
+CANDIDATES: dict[str, list[Settings]] = {
+    "drip-var": [{"lambda1": 1.5}, {"lambda1": 0.75}, {"lambda1": 3.0}],
+    "drip-var-public": [{"lambda1": 1.5}, {"lambda1": 0.75}, {"lambda1": 3.0}],
     "gap": [{"lambda1": 0.05}, {"lambda1": 0.01}, {"lambda1": 0.25}],
     "irl": [
         {"lambda1": 1.0, "deviation": 0.25},
@@ -27,6 +46,9 @@ CANDIDATES: dict[str, list[dict[str, Any]]] = {
         {"lambda1": 3e3, "deviation": 0.5},
     ],
 }
+_ONE_CANDIDATE = {row: settings[:1] for row, settings in CANDIDATES.items()}
+# A drawn face's gender is much of its picture, so hiding it takes more weight.
+_OF_STAND_INS = _ONE_CANDIDATE | {row: [{"lambda1": 8.0}] for row in _DEPARTING}
 
 
 class Schedule(NamedTuple):
@@ -36,7 +58,7 @@ class Schedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Budget:
-    """A baseline's three candidates together cost about as much as one DRIP-Var."""
+    """Every method has as many candidates, and a baseline trains on at least as many faces."""
 
     width: float
     drip: Schedule
@@ -45,7 +67,7 @@ class Budget:
     learning_rate: float = 1e-3
     feature_stages: int = 1
     draws: int = 8  # releases that the informed linear attacker holds in memory at once
-    candidates: int = 3
+    candidates: Mapping[str, list[Settings]] = field(default_factory=CANDIDATES.copy)
     resnet: bool = True  # without it, the legacy model is the small CNN
     most_rounds: int = 60
     most_faces: int | None = None
@@ -54,8 +76,8 @@ class Budget:
 BUDGETS = {
     "cpu": Budget(
         width=0.25,
-        drip=Schedule(1000, 16),
-        baseline=Schedule(1000, 32),
+        drip=Schedule(2000, 16),
+        baseline=Schedule(2000, 32),
         tuned=PRESETS["cpu"],
     ),
     "paper": Budget(
@@ -69,11 +91,11 @@ BUDGETS = {
     # Drawn faces are quickly learned, and prove nothing however long one trains.
     "standin": Budget(
         width=0.25,
-        drip=Schedule(300, 16),
+        drip=Schedule(700, 16),
         baseline=Schedule(500, 32),
         tuned=Preset(0.5, 200, 2000, 600, 16),
         draws=2,
-        candidates=1,
+        candidates=_OF_STAND_INS,
         resnet=False,
     ),
     "quick": Budget(
@@ -82,7 +104,7 @@ BUDGETS = {
         baseline=Schedule(4, 8),
         tuned=Preset(0.125, 20, 100, 4, 8),
         draws=2,
-        candidates=1,
+        candidates=_ONE_CANDIDATE,
         resnet=False,
         most_rounds=1,
         most_faces=200,

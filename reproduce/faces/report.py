@@ -1,13 +1,14 @@
 """The paper's figures for Table II, and the files that set ours beside them."""
 
 import sys
+from collections.abc import Mapping, Sequence
 
-from common.results import Results, save_figure
+from common.results import Results, markdown_table, save_figure
 
 from drip_tf.datasets.faces import FaceSplit
 from faces import plots
 from faces.options import Study
-from faces.presets import ABLATION
+from faces.presets import ABLATED, DEPARTURES, REGULARISERS
 from faces.stages import Facts
 
 PAPER = {
@@ -18,20 +19,25 @@ PAPER = {
     "irl": {"gender_accuracy": 0.760, "age_accuracy": 0.570},
     "vfae": {"gender_accuracy": 0.780, "age_accuracy": 0.580},
 }
+PAPER["drip-var-printed"] = PAPER["drip-var"]
 _MAIN = {
     "gender_accuracy": "Gender accuracy ↓",
+    "gender_resnet18": "By the paper's protocol",
     "leak": "Leak ↓",
-    "retrained_gender_accuracy": "Gender accuracy, retrained",
-    "retrained_leak": "Leak, retrained",
     "age_accuracy": "Legacy age accuracy ↑",
-    "psnr": "PSNR (dB) ↑",
+    "unseen_age_accuracy": "Unseen age model ↑",
 }
 _LOOKS = {
+    "psnr": "PSNR (dB) ↑",
     "match_rate": "Nearest raw face is its own",
     "sharpness": "Sharpness (raw is 1)",
     "frechet": "Fréchet distance ↓",
 }
-_ABLATION = {"age_accuracy": _MAIN["age_accuracy"], "psnr": _MAIN["psnr"], **_LOOKS}
+_ABLATION = {
+    **{name: heading for name, heading in _MAIN.items() if name != "gender_resnet18"},
+    **{name: _LOOKS[name] for name in ("psnr", "sharpness", "frechet")},
+}
+_ONE_DIGIT = ("psnr", "frechet")
 _MODELS = ("resnet18", "cnn", "linear", "linear-unseen")
 _INFORMED = {f"gender_{name}-informed": name for name in _MODELS}
 _RETRAINED = {f"gender_{name}": name for name in _MODELS}
@@ -53,7 +59,7 @@ def write_table(study: Study, split: FaceSplit, scores: Results, details: dict[s
         tuning={row: facts["tried"] for row, facts in details.items() if facts["tried"]},
         attacker_validation_leak={row: facts["attackers"] for row, facts in details.items()},
     )
-    save_figure(plots.trade_off(scores, study.rows, study.warning), args, stem)
+    save_figure(plots.trade_off(scores, details, study.warning), args, stem)
     save_figure(plots.curves(details, study.warning), args, f"{stem}_curves", dpi=80)
     if not study.real:
         print(study.provenance, file=sys.stderr)
@@ -66,17 +72,44 @@ def _text(study: Study, split: FaceSplit, scores: Results, minutes: float) -> st
         f"{len(split.train):,} training, {len(split.validation):,} validation and "
         f"{len(split.test):,} test faces. Guessing scores 0.500 on both, with a leak of 0. "
         "Gender accuracy and leak are those of the strongest informed attacker, who holds the "
-        "sanitizer. A retrained attacker has one labelled release.",
-        scores.table(_MAIN, rows=study.rows),
-        "Gender accuracy by informed attacker:",
-        scores.table(_INFORMED, rows=study.rows),
-        "Gender accuracy by retrained attacker. The paper's protocol is `resnet18`:",
-        scores.table(_RETRAINED, rows=study.rows),
+        "sanitizer. The paper's protocol is one ResNet-18, retrained on one labelled release. "
+        "No sanitizer trained against the unseen age model. Brackets hold 95% intervals.",
+        _table(scores, _MAIN, study.rows),
         "Likeness to the raw faces:",
-        scores.table(_LOOKS, rows=study.rows),
+        _table(scores, _LOOKS, study.rows),
+        "Gender accuracy by informed attacker:",
+        _table(scores, _INFORMED, study.rows),
+        "Gender accuracy by attacker with one labelled release:",
+        _table(scores, _RETRAINED, study.rows),
     ]
     if study.args.ablation:
-        parts.append("DRIP-Var by regulariser, after half as many steps:")
-        parts.append(scores.table(_ABLATION, rows=list(ABLATION)))
-    parts.append(f"Its stages took {minutes:.0f} minutes in all.")
+        parts += [
+            f"The departures from the print, added one by one at the λ1 of `{ABLATED}`, which is "
+            "the last row. These informed attackers lack ResNet-18, so compare the rows with one "
+            "another:",
+            _table(scores, _ABLATION, list(DEPARTURES)),
+            f"`{ABLATED}` with each regulariser, against the same attackers:",
+            _table(scores, _ABLATION, list(REGULARISERS)),
+        ]
+    parts.append(f"Its stages took {minutes:.0f} minutes of processor time in all.")
     return "\n\n".join(parts)
+
+
+def _table(scores: Results, columns: Mapping[str, str], rows: Sequence[str]) -> str:
+    """Columns that no row has, such as ResNet-18's in a preset without it, are left out."""
+    measured = {metric for row in rows for metric in scores.runs[row]}
+    metrics = [metric for metric in columns if metric in measured]
+    lines = [["Method", *(columns[metric] for metric in metrics)]]
+    for row in rows:
+        lines.append([row, *(_cell(scores, row, metric) for metric in metrics)])
+    return markdown_table(lines)
+
+
+def _cell(scores: Results, row: str, metric: str) -> str:
+    """Such as "0.632 [0.60, 0.66] (paper 0.61)"."""
+    text = scores.text(row, metric, digits=1 if metric in _ONE_DIGIT else 3)
+    if f"{metric}_low" not in scores.runs[row]:
+        return text
+    low, high = plots.interval(scores, row, metric)
+    ours, opening, papers = text.partition(" (paper")
+    return f"{ours} [{low:.2f}, {high:.2f}]{opening}{papers}"

@@ -29,7 +29,7 @@ class Stage:
 
 
 class Stages:
-    """`seconds` holds, for each stage used so far, the time that computing it took."""
+    """`seconds` holds, for each stage used so far, the processor time that computing it took."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -54,9 +54,9 @@ class Stages:
         except DripError:
             print(label, file=sys.stderr, flush=True)
             checkpoints = self.folder / key
-            began = time.monotonic()
+            began = time.process_time()
             facts, arrays = compute(checkpoints)
-            facts = {**facts, "label": label, "seconds": round(time.monotonic() - began, 1)}
+            facts = {**facts, "label": label, "seconds": round(time.process_time() - began, 1)}
             write_model(path, facts, arrays)
             shutil.rmtree(checkpoints, ignore_errors=True)
         self.seconds[key] = facts["seconds"]

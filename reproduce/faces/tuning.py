@@ -1,38 +1,54 @@
-"""Choose among a baseline's settings, on validation faces."""
+"""Choose among a method's settings, on validation faces."""
 
-from faces.attackers import Attack, Attackers
+from typing import NamedTuple
+
+from faces.attackers import JUDGE, Attackers
 from faces.experiment import Experiment, accuracy
 from faces.methods import Release, sanitize
-from faces.presets import CANDIDATES
+from faces.presets import ABLATED, ABLATION, Settings
 from faces.stages import Facts
 
-_JUDGE = Attack("cnn", informed=True)
+
+class Choice(NamedTuple):
+    """A row's release, its settings, and what each of the settings that were compared scored."""
+
+    release: Release
+    settings: Settings
+    tried: list[Facts]
 
 
-def best_release(
-    experiment: Experiment, row: str, attackers: Attackers
-) -> tuple[Release, list[Facts]]:
-    """The row's release, and the settings that were compared for it.
+def choose(experiment: Experiment, row: str, attackers: Attackers) -> Choice:
+    """The candidate whose age accuracy is furthest above its gender accuracy wins.
 
-    The candidate whose age accuracy is furthest above its gender accuracy wins.
+    A row of the ablation takes the settings of the row that it varies.
     """
-    candidates = CANDIDATES.get(row, [{}])[: experiment.budget.candidates]
+    if row in ABLATION:
+        settings = choose(experiment, ABLATED, attackers).settings | ABLATION[row]
+        return Choice(sanitize(experiment, row, settings), settings, [])
+    candidates = experiment.candidates(row)
     if len(candidates) == 1:
-        return sanitize(experiment, row, candidates[0]), []
-    validation = experiment.split.validation
-    tried: list[Facts] = []
-    for settings in candidates:
-        release = sanitize(experiment, row, settings)
-        gender_scores = attackers.run(_JUDGE, release).arrays["validation"]
-        age_scores = experiment.legacy.scores(release.faces("validation"))
-        tried.append(
-            {
-                "settings": settings,
-                "gender_accuracy": round(accuracy(gender_scores, validation.gender), 4),
-                "age_accuracy": round(accuracy(age_scores, validation.elder), 4),
-            }
-        )
-    best = max(tried, key=lambda entry: entry["age_accuracy"] - entry["gender_accuracy"])
-    for entry in tried:
-        entry["chosen"] = entry is best
-    return sanitize(experiment, row, best["settings"]), tried
+        return Choice(sanitize(experiment, row, candidates[0]), candidates[0], [])
+    tried = [_trial(experiment, row, settings, attackers) for settings in candidates]
+    best = max(tried, key=_margin)
+    for trial in tried:
+        trial["chosen"] = trial is best
+    return Choice(sanitize(experiment, row, best["settings"]), best["settings"], tried)
+
+
+def _trial(experiment: Experiment, row: str, settings: Settings, attackers: Attackers) -> Facts:
+    """The test faces' figures are for the plot alone."""
+    release = sanitize(experiment, row, settings)
+    gender_scores = attackers.run(JUDGE, release).arrays
+    trial: Facts = {"settings": settings}
+    for part in ("validation", "test"):
+        faces = experiment.parts[part]
+        age_scores = experiment.legacy.scores(release.faces(part))
+        trial[part] = {
+            "gender_accuracy": round(accuracy(gender_scores[part], faces.gender), 4),
+            "age_accuracy": round(accuracy(age_scores, faces.elder), 4),
+        }
+    return trial
+
+
+def _margin(trial: Facts) -> float:
+    return trial["validation"]["age_accuracy"] - trial["validation"]["gender_accuracy"]

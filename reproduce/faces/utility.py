@@ -1,4 +1,4 @@
-"""What a release keeps: the legacy model's accuracy, and likeness to the raw faces."""
+"""What a release keeps: two age models' accuracy, and likeness to the raw faces."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ from drip_tf.auditing.images import fidelity
 from drip_tf.backend import keras
 from drip_tf.datasets.faces import SHAPE
 from drip_tf.networks.resnet import perceptual_features
-from faces.experiment import Experiment, accuracy
+from faces.experiment import Experiment, accuracy, accuracy_with_interval
 from faces.methods import Release
 
 _BATCH = 100
@@ -19,7 +19,8 @@ def score_utility(experiment: Experiment, release: Release) -> Scores:
     test = experiment.split.test
     released = release.faces("test")
     scores = {
-        "age_accuracy": accuracy(experiment.legacy.scores(released), test.elder),
+        **accuracy_with_interval("age_accuracy", experiment.legacy.scores(released), test.elder),
+        "unseen_age_accuracy": accuracy(experiment.unseen_legacy.scores(released), test.elder),
         "match_rate": fidelity.match_rate(test.pixels, released),
         "sharpness": fidelity.sharpness(test.pixels, released),
     }

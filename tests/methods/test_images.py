@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from drip_tf.backend import keras, tf
-from drip_tf.methods.drip_var import drip_var
+from drip_tf.methods.drip_var import drip_var, with_departures
 from drip_tf.methods.gap import gap
 from drip_tf.methods.image_game import Setup
 from drip_tf.methods.irl import irl
@@ -16,9 +17,9 @@ pytestmark = pytest.mark.slow
 SMALL = {"shape": (8, 8, 1), "width": 0.125, "learning_rate": 3e-3, "features": "identity"}
 
 
-def halves(count=256):
+def halves(count=256, seed=0):
     """The top half shows the secret, and the bottom half a free shade."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     secret = rng.integers(2, size=count)
     shade = rng.uniform(30, 225, count)
     pixels = np.stack([90 + 80 * secret, shade], axis=1).repeat(32, axis=1).reshape(count, 8, 8, 1)
@@ -41,6 +42,25 @@ def test_each_baseline_keeps_the_free_shade_and_narrows_the_gap_between_the_clas
     top, bottom = release(method.release, pixels, seed=0).reshape(-1, 2, 32).mean(axis=2).T
     assert np.corrcoef(bottom, shade)[0, 1] > 0.6
     assert abs(top[secret == 1].mean() - top[secret == 0].mean()) < 30  # it was 80
+
+
+def test_the_game_of_table_1_hides_the_secret_from_a_fresh_informed_attacker():
+    pixels, secret, _ = halves()
+    setup = with_departures(Setup(**SMALL, lambda1=4), steps=600)
+    method = drip_var(setup)
+    train(method.game, {"raw": pixels, "private": np.eye(2)[secret]}, steps=600, batch_size=32)
+    known, known_secret, _ = halves(4000, seed=1)
+    unseen, unseen_secret, shade = halves(1000, seed=2)
+
+    def attack(known, unseen):
+        attacker = HistGradientBoostingClassifier(max_iter=40, random_state=0)
+        attacker.fit(known.reshape(-1, 64), known_secret)
+        return attacker.score(unseen.reshape(-1, 64), unseen_secret)
+
+    released = release(method.release, unseen, seed=2)
+    assert attack(known, unseen) == 1
+    assert attack(release(method.release, known, seed=1), released) < 0.7
+    assert np.corrcoef(released[:, 4:].mean(axis=(1, 2, 3)), shade)[0, 1] > 0.8
 
 
 def test_the_release_decoder_never_trains_the_encoder():

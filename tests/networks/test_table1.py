@@ -4,6 +4,7 @@ import pytest
 from drip_tf import DripError
 from drip_tf.backend import keras
 from drip_tf.networks import table1
+from drip_tf.networks.noisy_channel import CODE
 from drip_tf.networks.precision import training_policy
 
 # The paper's Table I: each layer's output, and for a convolution its kernel size and stride.
@@ -78,3 +79,37 @@ def test_precision_is_the_users_choice_and_float32_without_onednn(monkeypatch):
     monkeypatch.setenv("DRIP_PRECISION", "half")
     with pytest.raises(DripError, match="DRIP_PRECISION"):
         training_policy()
+
+
+@pytest.mark.parametrize("code", [None, 6])
+def test_an_encoder_cannot_outgrow_fixed_noise(code):
+    sanitizer = table1.fcn_sanitizer((8, 8, 1), width=0.1, signal=2, code=code)
+    raw = np.random.default_rng(0).uniform(size=(64, 8, 8, 1))
+    inputs = {"raw": raw, "noise": np.zeros((64, *sanitizer.input["noise"].shape[1:]))}
+    encoder = keras.Model(sanitizer.input, sanitizer.get_layer(CODE).output)
+    for weight in sanitizer.trainable_weights:
+        weight.assign(10 * weight)
+    values = encoder(inputs, training=True).numpy()
+    assert values.shape[1] == (code or 2 * 2 * 13)
+    np.testing.assert_allclose(values.std(axis=0), 1, atol=0.01)
+
+
+def test_the_release_knows_the_image_only_through_its_noisy_code():
+    sanitizer = table1.fcn_sanitizer((8, 8, 1), width=0.1, signal=2, code=6)
+    encoder = keras.Model(sanitizer.input, sanitizer.get_layer(CODE).output)
+    raw = np.random.default_rng(0).uniform(-50, 50, size=(2, 8, 8, 1))
+    noise = np.zeros((2, 4 + 6))
+    first, second = sanitizer({"raw": raw, "noise": noise}).numpy()
+    assert np.abs(first - second).max() > 1e-3
+    # Noise that cancels each code leaves the two images alike.
+    noise[:, 4:] = -2 * encoder({"raw": raw, "noise": noise})
+    first, second = sanitizer({"raw": raw, "noise": noise}).numpy()
+    np.testing.assert_allclose(first, second, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "options", [{"signal": 0}, {"signal": np.nan}, {"code": 8}, {"signal": 1, "code": 0}]
+)
+def test_a_channel_that_makes_no_sense_is_refused(options):
+    with pytest.raises(DripError, match="must be"):
+        table1.fcn_sanitizer((8, 8, 1), **options)

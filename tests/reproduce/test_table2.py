@@ -97,8 +97,8 @@ def test_the_announced_time_counts_every_step_candidate_and_seed(tmp_path, monke
     experiment = replace(experiment_in(tmp_path), budget=BUDGETS["paper"])
     monkeypatch.setattr(estimate, "seconds_per_step", lambda experiment, row: 1.2)
     estimate.announce_duration(experiment, ["raw", "drip-var", "gap", "regulariser-none"], seeds=2)
-    # 2 seeds × (1 + 3 + ½) × 30,000 steps × 1.2 s
-    assert "about 90.0 hours" in capsys.readouterr().err
+    # 2 seeds × (3 + 3 + 1) × 30,000 steps × 1.2 s
+    assert "about 140.0 hours" in capsys.readouterr().err
 
 
 def test_a_stage_is_computed_again_only_for_other_settings_or_a_damaged_file(tmp_path):
