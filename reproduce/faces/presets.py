@@ -33,7 +33,7 @@ SAME_AS_ABLATED = [row for row, changes in ABLATION.items() if not changes]
 # Each method is trained once per entry, and validation faces choose.
 CANDIDATES: dict[str, list[Settings]] = {
     "drip-var": [{"lambda1": 1.5}, {"lambda1": 0.75}, {"lambda1": 3.0}],
-    "drip-var-public": [{"lambda1": 1.5}, {"lambda1": 0.75}, {"lambda1": 3.0}],
+    "drip-var-public": [{"lambda1": 1.5}],  # its steps cost twice as much
     "gap": [{"lambda1": 0.05}, {"lambda1": 0.01}, {"lambda1": 0.25}],
     "irl": [
         {"lambda1": 1.0, "deviation": 0.25},
@@ -58,7 +58,7 @@ class Schedule(NamedTuple):
 
 @dataclass(frozen=True)
 class Budget:
-    """Every method has as many candidates, and a baseline trains on at least as many faces."""
+    """A baseline has at least as many candidates as DRIP-Var, and sees at least as many faces."""
 
     width: float
     drip: Schedule
