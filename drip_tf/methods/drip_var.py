@@ -18,7 +18,7 @@ from drip_tf.objectives import Discriminator, LegacyAgreement, Posterior, Public
 from drip_tf.objectives.drip_var import CodeAdversary, NormalisedPosterior
 from drip_tf.objectives.images import Euclidean
 
-_CODE_ADVERSARY_LAYERS = (64, 64)
+_CODE_ADVERSARY_LAYERS = (128, 128)
 
 
 @keras_defaults()
@@ -53,7 +53,7 @@ def with_departures(setup: Setup, *, steps: int) -> Setup:
         setup,
         normalised=True,
         texture=0.5,
-        signal=2.5,
+        signal=1.5,
         code=64,
         code_adversary=1.0,
         code_reader=2.0,

@@ -6,7 +6,7 @@ from drip_tf.backend import keras, tf
 from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
 
 _LEAST_VARIANCE = 1e-6  # for a batch of equal images
-_REMEMBERED = 1024  # rows
+_REMEMBERED = 4096  # rows; from fewer it misses what the values tell in pairs
 
 
 @serializable

@@ -10,6 +10,7 @@ from common.results import Scores
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.leak import measure, strongest
 from drip_tf.records.secrets import Secret
+from faces.code_attacker import attack_code
 from faces.experiment import Experiment, accuracy, accuracy_with_interval, settings_of
 from faces.methods import Release
 from faces.presets import ABLATION
@@ -30,10 +31,11 @@ class Attack(NamedTuple):
         return f"{self.model}-informed" if self.informed else self.model
 
 
-JUDGE = Attack("cnn", informed=True)  # of each method's candidates
+_JUDGE = Attack("cnn", informed=True)
 _PAPERS = Attack("resnet18", informed=False)
+_OF_CODE = Attack("code", informed=True)
 # ResNet-18 costs more than the training of the sanitizer that it attacks.
-_OF_ABLATIONS = (JUDGE, Attack("linear", informed=True), Attack(_UNSEEN, informed=True))
+_OF_ABLATIONS = (_JUDGE, Attack("linear", informed=True), Attack(_UNSEEN, informed=True))
 
 
 class Attackers:
@@ -58,6 +60,8 @@ class Attackers:
         guesses = {}
         for attack in self._attacks(release):
             guesses[attack] = self.run(attack, release).arrays["test"]
+        if release.signal is not None:
+            guesses[_OF_CODE] = attack_code(self.experiment, release, "test")
         accuracies = {attack: accuracy(guess, gender) for attack, guess in guesses.items()}
         leaks = {attack: measure(Secret.of(gender), guess) for attack, guess in guesses.items()}
         best = max(accuracies, key=accuracies.__getitem__)
@@ -77,6 +81,13 @@ class Attackers:
             scores["retrained_gender_accuracy"] = max(accuracies[attack] for attack in retrained)
             scores["retrained_leak"] = max(leaks[attack].value for attack in retrained)
         return scores
+
+    def judge(self, release: Release, part: str) -> float:
+        """A candidate's gender accuracy: the informed CNN's, or what its code gives if higher."""
+        guesses = [self.run(_JUDGE, release).arrays[part]]
+        if release.signal is not None:
+            guesses.append(attack_code(self.experiment, release, part))
+        return max(accuracy(guess, self.experiment.parts[part].gender) for guess in guesses)
 
     def learning_curves(self, release: Release) -> dict[str, list[float]]:
         """Each network's validation leak, by round."""

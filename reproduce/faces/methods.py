@@ -32,26 +32,32 @@ class Release:
 
     The stage's arrays are each part of the split as uint8, and the sanitizer's weights.
     `untrained` builds the model f(raw, noise) that takes those weights. Raw faces have none.
+    `signal` is that of the sanitizer's short noisy code, if it has one.
     """
 
     def __init__(
-        self, row: str, stage: Stage, untrained: Callable[[], keras.Model] | None = None
+        self,
+        row: str,
+        stage: Stage,
+        untrained: Callable[[], keras.Model] | None = None,
+        signal: float | None = None,
     ) -> None:
         self.row = row
         self.stage = stage
         self.untrained = untrained
+        self.signal = signal
 
     def faces(self, part: str) -> np.ndarray:
         return self.stage.arrays[part]
 
     def fresh(self, pixels: np.ndarray, seed: int) -> Iterator[np.ndarray]:
         """Endless releases of the same faces, each with noise that no other release had."""
-        model = self._sanitizer
+        model = self.sanitizer
         for offset in count(_FIRST_FRESH_POSITION, len(pixels)):
             yield release(model, pixels, seed=seed, offset=offset)
 
     @cached_property
-    def _sanitizer(self) -> keras.Model:
+    def sanitizer(self) -> keras.Model:
         assert self.untrained is not None
         model = self.untrained()
         model.set_weights(weights_of(self.stage.arrays))
@@ -111,7 +117,8 @@ def _game(experiment: Experiment, row: str, settings: Settings) -> Release:
     key = [builder, experiment.data_key, _changes(setup), steps, batch_size, legacy_key]
     described = [f"{name}={value}" for name, value in settings.items()]
     stage = experiment.stages.run(" ".join([f"{row}: training", *described]), key, compute)
-    return Release(row, stage, lambda: untrained_method(experiment, row, settings).release)
+    signal = setup.signal if setup.code else None
+    return Release(row, stage, lambda: untrained_method(experiment, row, settings).release, signal)
 
 
 def _setup(experiment: Experiment, row: str, settings: Settings) -> Setup:

@@ -33,7 +33,7 @@ def trade_off(scores: Results, details: Mapping[str, Facts], note: str) -> Figur
     of_rows.set_xlabel("Gender accuracy of the strongest informed attacker")
     of_rows.set_ylabel("Age accuracy of the legacy model")
     of_settings.set_title("Every setting that was tried, marked with its λ1", size=10)
-    of_settings.set_xlabel("Gender accuracy of the informed small CNN")
+    of_settings.set_xlabel("Gender accuracy of the informed small CNN, or from DRIP-Var's code")
     figure.suptitle(note or "Table II on the test faces of UTKFace. Top left is best.", size=11)
     figure.legend(loc="outside right center", frameon=False)
     return figure

@@ -32,8 +32,8 @@ SAME_AS_ABLATED = [row for row, changes in ABLATION.items() if not changes]
 
 # Each method is trained once per entry, and validation faces choose.
 CANDIDATES: dict[str, list[Settings]] = {
-    "drip-var": [{"lambda1": 1.5}, {"lambda1": 0.75}, {"lambda1": 3.0}],
-    "drip-var-public": [{"lambda1": 1.5}],  # its steps cost twice as much
+    "drip-var": [{"lambda1": 1.0}, {"lambda1": 0.5}, {"lambda1": 2.0}],
+    "drip-var-public": [{"lambda1": 2.0}],  # its steps cost twice as much
     "gap": [{"lambda1": 0.05}, {"lambda1": 0.01}, {"lambda1": 0.25}],
     "irl": [
         {"lambda1": 1.0, "deviation": 0.25},

@@ -39,7 +39,7 @@ _ABLATION = {
 }
 _ONE_DIGIT = ("psnr", "frechet")
 _MODELS = ("resnet18", "cnn", "linear", "linear-unseen")
-_INFORMED = {f"gender_{name}-informed": name for name in _MODELS}
+_INFORMED = {f"gender_{name}-informed": name for name in (*_MODELS, "code")}
 _RETRAINED = {f"gender_{name}": name for name in _MODELS}
 
 
@@ -77,7 +77,7 @@ def _text(study: Study, split: FaceSplit, scores: Results, minutes: float) -> st
         _table(scores, _MAIN, study.rows),
         "Likeness to the raw faces:",
         _table(scores, _LOOKS, study.rows),
-        "Gender accuracy by informed attacker:",
+        "Gender accuracy by informed attacker. `code` is handed the noisy code of the release:",
         _table(scores, _INFORMED, study.rows),
         "Gender accuracy by attacker with one labelled release:",
         _table(scores, _RETRAINED, study.rows),

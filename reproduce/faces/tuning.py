@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from faces.attackers import JUDGE, Attackers
+from faces.attackers import Attackers
 from faces.experiment import Experiment, accuracy
 from faces.methods import Release, sanitize
 from faces.presets import ABLATED, ABLATION, Settings
@@ -38,13 +38,12 @@ def choose(experiment: Experiment, row: str, attackers: Attackers) -> Choice:
 def _trial(experiment: Experiment, row: str, settings: Settings, attackers: Attackers) -> Facts:
     """The test faces' figures are for the plot alone."""
     release = sanitize(experiment, row, settings)
-    gender_scores = attackers.run(JUDGE, release).arrays
     trial: Facts = {"settings": settings}
     for part in ("validation", "test"):
         faces = experiment.parts[part]
         age_scores = experiment.legacy.scores(release.faces(part))
         trial[part] = {
-            "gender_accuracy": round(accuracy(gender_scores[part], faces.gender), 4),
+            "gender_accuracy": round(attackers.judge(release, part), 4),
             "age_accuracy": round(accuracy(age_scores, faces.elder), 4),
         }
     return trial

@@ -45,7 +45,7 @@ def test_a_confidently_wrong_code_adversary_is_no_gain_to_the_sanitizer():
 
 def test_the_code_adversary_measures_from_the_shares_of_the_classes_that_it_remembers():
     term = CodeAdversary(linear([np.log(3), 0]), signal=1e4, seed=0)
-    code = tf.ones((256, 1))
+    code = tf.ones((1024, 1))
     for secret in (1, 1, 1, 0, 0, 0, 1):  # the last four batches fill its memory
-        term.player_loss({"code": code, "private": tf.one_hot([secret] * 256, 2)})
+        term.player_loss({"code": code, "private": tf.one_hot([secret] * 1024, 2)})
     assert float(term({"code": code})) == pytest.approx(0, abs=1e-4)

@@ -2,6 +2,7 @@ from itertools import count, islice
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("script_helpers")]
 QUICK = ["--quick", "--out", "out"]
@@ -51,6 +52,24 @@ def test_the_strongest_attacker_counts_and_the_retrained_one_stands_beside_it(ta
     informed = [scores[f"gender_{model}-informed"] for model in models]
     assert scores["retrained_gender_accuracy"] == max(retrained)
     assert scores["gender_accuracy"] == max(retrained + informed)
+
+
+def test_the_attacker_of_the_code_counts_only_where_there_is_a_code(table, read_rows):
+    rows = read_rows(table[0] / STORED)
+    assert rows["drip-var"]["gender_accuracy"] >= rows["drip-var"]["gender_code-informed"]
+    assert "gender_code-informed" not in rows["drip-tuned"]
+
+
+def test_the_attacker_of_the_code_reaches_the_bayes_accuracy():
+    from faces.code_attacker import fit_and_score
+
+    generator = np.random.default_rng(0)
+    labels = np.arange(6000) % 2
+    codes = np.zeros((len(labels), 8))
+    codes[:, 0] = 0.8 * (labels - 0.5)
+    received = generator.normal(codes, 0.4)
+    scores = fit_and_score(codes, labels, received, 0.4, 5, generator)
+    assert np.mean(scores.argmax(axis=1) == labels) == pytest.approx(norm.cdf(1), abs=0.015)
 
 
 @pytest.mark.slow
