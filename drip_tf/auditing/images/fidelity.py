@@ -76,7 +76,8 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     _, a_triangle = linalg.qr(a, mode="economic")
     _, b_triangle = linalg.qr(b, mode="economic")
     root_trace = linalg.svdvals(a_triangle @ b_triangle.T).sum()
-    return float(mean_shift + np.sum(a**2) + np.sum(b**2) - 2 * root_trace)
+    distance = float(mean_shift + np.sum(a**2) + np.sum(b**2) - 2 * root_trace)
+    return max(0.0, distance)  # rounding can take equal sets below 0
 
 
 def _covariance_factor(features: np.ndarray) -> np.ndarray:
