@@ -17,26 +17,38 @@ Curve = tuple[str, list[float]]
 
 def trade_off(scores: Results, details: Mapping[str, Facts], note: str) -> Figure:
     """What an attacker learns and what the service keeps: each row, and each setting tried."""
-    figure = Figure(figsize=(12, 5), layout="constrained")
-    of_rows, of_settings = figure.subplots(1, 2, sharex=True, sharey=True)
+    tuned = any(facts["tried"] for facts in details.values())
+    figure = Figure(figsize=(12 if tuned else 9, 5), layout="constrained")
+    panels = figure.subplots(1, 2 if tuned else 1, squeeze=False)[0]
     for row, facts in details.items():
         index = METHODS.index(row)
         style: dict[str, Any] = {"color": f"C{index}", "marker": _MARKERS[index], "markersize": 8}
-        _draw_row(of_rows, scores, row, style)
-        _draw_settings(of_settings, facts["tried"], style)
-    for axes in (of_rows, of_settings):
-        axes.axvline(0.5, color="grey", linestyle=":")
-        axes.axhline(0.5, color="grey", linestyle=":")
-        axes.text(0.503, 0.505, "guessing", color="grey")
-        axes.set(xlim=(0.47, 1.02), ylim=(0.47, 1.02))
-    of_rows.set_title("The rows, with 95% intervals. Hollow marks are the paper's.", size=10)
-    of_rows.set_xlabel("Gender accuracy of the strongest informed attacker")
-    of_rows.set_ylabel("Age accuracy of the legacy model")
-    of_settings.set_title("Every setting that was tried, marked with its λ1", size=10)
-    of_settings.set_xlabel("Gender accuracy of the informed small CNN, or from DRIP-Var's code")
+        _draw_row(panels[0], scores, row, style)
+        if facts["tried"]:
+            _draw_settings(panels[1], facts["tried"], style)
+    _label_rows(panels[0], with_paper=bool(scores.paper))
+    if tuned:
+        _label_settings(panels[1])
     figure.suptitle(note or "Table II on the test faces of UTKFace. Top left is best.", size=11)
     figure.legend(loc="outside right center", frameon=False)
     return figure
+
+
+def _label_rows(axes: Axes, *, with_paper: bool) -> None:
+    axes.axvline(0.5, color="grey", linestyle=":")
+    axes.axhline(0.5, color="grey", linestyle=":")
+    axes.text(0.503, 0.505, "guessing", color="grey")
+    axes.set(xlim=(0.47, 1.02), ylim=(0.47, 1.02))
+    hollow = " Hollow marks are the paper's." if with_paper else ""
+    axes.set_title(f"The rows, with 95% intervals.{hollow}", size=10)
+    axes.set_xlabel("Gender accuracy of the strongest informed attacker")
+    axes.set_ylabel("Age accuracy of the legacy model")
+
+
+def _label_settings(axes: Axes) -> None:
+    axes.margins(0.15)
+    axes.set_title("Closer up: every setting that was tried, with its λ1", size=10)
+    axes.set_xlabel("Gender accuracy of the informed small CNN, or from DRIP-Var's code")
 
 
 def _draw_row(axes: Axes, scores: Results, row: str, style: dict[str, Any]) -> None:
@@ -59,7 +71,7 @@ def _draw_settings(axes: Axes, tried: Sequence[Facts], style: dict[str, Any]) ->
     axes.plot(gender, age, linestyle="-" if only_lambda1 else "", **style)
     for trial, point in zip(trials, zip(gender, age, strict=True), strict=True):
         label = f"{trial['settings']['lambda1']:g}"
-        axes.annotate(label, point, (6, 4), textcoords="offset points", size=8)
+        axes.annotate(label, point, (7, -2), textcoords="offset points", size=8, c=style["color"])
 
 
 def interval(scores: Results, row: str, metric: str) -> list[float]:
