@@ -11,6 +11,7 @@ from drip_tf.records.rules.evidence import LEAST_EXPECTED
 from drip_tf.records.rules.flags import learn_one_hots
 from drip_tf.records.rules.orders import learn_orders
 from drip_tf.records.rules.pairs import Follows, learn_pairs
+from drip_tf.records.rules.products import learn_products
 from drip_tf.records.rules.rule import Rule
 from drip_tf.records.rules.sums import learn_sums
 from drip_tf.records.rules.survey import Column
@@ -41,10 +42,11 @@ def learn(frame: pd.DataFrame, people: np.ndarray | None) -> list[Rule]:
     pairs = list(learn_pairs(columns, _pairs_within([*one_hots, *copies]), band_rules))
     follows = [rule for rule in pairs if isinstance(rule, Follows)]
     never = [rule for rule in pairs if not isinstance(rule, Follows)]
+    products = learn_products(columns, {rule.names[-1] for rule in copies})
     orders = learn_orders(columns, _pairs_within([*copies, *follows]))
 
     # A derived column is set before the rules that read it are checked.
-    rules = [*one_hots, *follows, *sums, *orders, *never]
+    rules = [*one_hots, *follows, *products, *sums, *orders, *never]
     cells = {column.name: column.cells for column in columns}
     return [rule for rule in rules if not rule.broken(cells).any()]
 

@@ -16,6 +16,7 @@ from drip_tf.records.rules.flags import OneHot
 from drip_tf.records.rules.mending import Mender
 from drip_tf.records.rules.orders import Order
 from drip_tf.records.rules.pairs import Follows, Never, Pair
+from drip_tf.records.rules.products import Product
 from drip_tf.records.rules.rule import Rule
 from drip_tf.records.rules.sums import Sum
 
@@ -25,6 +26,7 @@ _KINDS: dict[str, type[Rule]] = {
     "never": Never,
     "one-hot": OneHot,
     "order": Order,
+    "product": Product,
     "sum": Sum,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
@@ -136,6 +138,11 @@ class Rules:
                 if target not in derived and not _depends_on(sources, target, derived):
                     derived[target] = sources
         return derived
+
+    @property
+    def computed(self) -> list[Hashable]:
+        """The columns that are a sum or a product of others."""
+        return [rule.names[-1] for rule in self.rules if isinstance(rule, Sum | Product)]
 
     @property
     def orders(self) -> list[tuple[Hashable, ...]]:

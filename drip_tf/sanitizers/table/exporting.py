@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from drip_tf.errors import notice
+from drip_tf.names import listing
 from drip_tf.sanitizers.base import Graph
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column
@@ -51,6 +53,12 @@ def exportable(mechanism: Mechanism) -> Graph:
     from drip_tf.sanitizers.table.provable.graph import exportable_provable
 
     core = mechanism.core
+    if mechanism.rules.computed and not isinstance(core, Provable):
+        notice(
+            f"an exported model does not compute {listing(mechanism.rules.computed)} from the "
+            "other columns. A record that still adds up is then known to be unchanged, which can "
+            "leak more than the audit says. Compute it in your port, or fit again with --drop."
+        )
     if isinstance(core, Chain):
         return Graph(exportable_chain(core, mechanism.schema), _encoding(mechanism))
     if isinstance(core, Provable):
