@@ -1,6 +1,6 @@
 """The audit that `fit` stores with a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -24,9 +24,10 @@ def audit_held_out(
     codes: Callable[..., Codes] | None = None,
 ) -> AuditReport:
     """The attacker trains on the rows `seen` and is scored on `unseen`. `codes` adds the bound."""
+    unused = _unused(task)
     report = audit_sanitizer(
-        task.part(seen[:MOST_ATTACKED]).frame,
-        task.part(unseen).frame,
+        task.part(seen[:MOST_ATTACKED]).frame.drop(columns=unused),
+        task.part(unseen).frame.drop(columns=unused),
         releasing(mechanism, task.groups, next_seed()),
         private=task.private,
         public=task.tasks or None,
@@ -40,3 +41,11 @@ def audit_held_out(
         seed=next_seed(),
     )
     return with_order(report, task.secrets, groups=task.people)
+
+
+def _unused(task: Task) -> list[Hashable]:
+    """Dropped columns. A stand-in that learned from one would blame the sanitizer for its loss."""
+    if task.legacy is not None:
+        return []
+    dropped = [name for name, role in task.roles.items() if role == "dropped"]
+    return [name for name in dropped if name != task.groups]

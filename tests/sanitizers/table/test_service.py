@@ -67,3 +67,11 @@ def test_the_warning_names_the_tightest_limit_that_keeps_the_service():
     assert "keeps 20%" in warning
     assert "at a leak of 0.40 (--lambda1 2), about 60% was left" in warning
     assert service_lost(None, 2, trials) is None
+
+
+def test_a_dropped_column_is_not_counted_as_utility_that_the_sanitizer_lost(people, barely_fitted):
+    frame = people(600)[["height", "age", "sex", "approved"]]
+    frame = frame.assign(answer=frame["approved"])
+    sanitizer = barely_fitted(frame, public="approved", drop="answer")
+    auc = next(entry for entry in sanitizer.audit_.utility if entry.metric == "auc")
+    assert auc.raw < 0.75
