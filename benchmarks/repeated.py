@@ -2,7 +2,8 @@
 
 The people are Adult's test rows. Each month a tenth of them grow a year older or change their
 hours, and the rows come in a new order. The attacker can link a person's releases, and has one
-labelled series. It sees each person's mean and spread, and is scored out of fold.
+labelled series. It sees each person's mean and spread, and is scored out of fold. The last rows
+are the harder case, in which every record changes.
 """
 
 import argparse
@@ -25,6 +26,7 @@ from drip_tf import DripError, DripWarning, TableSanitizer
 MONTHS = 12
 CHANGING = 0.1
 TARGET = 0.15
+EVERYONE = {"age": "a year older", "hours_per_week": "working an hour more"}
 
 
 def months(people: pd.DataFrame, generator: np.random.Generator) -> Iterator[pd.DataFrame]:
@@ -71,6 +73,10 @@ def main() -> None:
     print_row(f"{MONTHS} months, fresh noise", f"{pooled_leak(fresh, male):.3f}", "")
     leak = pooled_leak(keyed, male)
     print_row(f"{MONTHS} months, keyed", f"{leak:.3f}", verdict(f"≤ {TARGET}", leak <= TARGET))
+    for column, change in EVERYONE.items():
+        later = series[0].assign(**{column: series[0][column] + 1})
+        both = [keyed[0], sanitizer.transform(later, key=key, groups="person")]
+        print_row(f"Two, keyed, everyone {change}", f"{pooled_leak(both, male):.3f}", "")
 
 
 if __name__ == "__main__":

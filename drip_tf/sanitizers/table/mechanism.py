@@ -43,7 +43,9 @@ class Mechanism:
     ) -> tuple[pd.DataFrame, Tally]:
         """Sanitize rows that stand at `offset` in their table. Columns are matched by name.
 
-        With `keyed`, a row's noise is its person's, and neither `seed` nor `offset` matters.
+        With `keyed`, a row's noise is its person's, and neither `seed` nor `offset` matters. No
+        number then keeps its exact value. A kept one would follow every small change between two
+        releases while a drawn one stood still, and so show which cells are real.
         """
         if seed is None:
             seed = noise.fresh_seed()
@@ -62,7 +64,7 @@ class Mechanism:
             else:
                 place = 0
                 uniform = keyed.uniform(slice(start, start + step), self.noise_width)
-            parts.append(self._sanitize(rows, uniform, place, tally))
+            parts.append(self._sanitize(rows, uniform, place, tally, exact=keyed is None))
         release = pd.concat(parts, ignore_index=True)
         kept = self.schema.named("kept")
         for name in kept:
@@ -88,7 +90,7 @@ class Mechanism:
         return _BLOCK_ROWS if self.schema.width <= _WIDE else _BLOCK_ROWS // 2
 
     def _sanitize(
-        self, frame: pd.DataFrame, uniform: np.ndarray, offset: int, tally: Tally
+        self, frame: pd.DataFrame, uniform: np.ndarray, offset: int, tally: Tally, *, exact: bool
     ) -> pd.DataFrame:
         """The sanitized and filled columns. Levels and invalid cells are counted in `tally`."""
         count = len(self.schema.inputs)
@@ -97,13 +99,14 @@ class Mechanism:
         cells = self.schema.encode(frame, for_invalid)
         tally.batch += drift.Batch.of(self.schema.inputs, cells)
         rows = Encoded(*stacked(cells), self.schema.secret_levels(frame))
+        tally.count_unread(self.schema.secrets, rows.secret)
         keep, drawn = self._choose_in_blocks(rows, for_core, offset)
         release = {}
         for index, (column, own) in enumerate(zip(self.schema.inputs, cells, strict=True)):
             if column.role != "sanitized":
                 continue
             level = np.where(keep[:, index], own.level, drawn[:, index])
-            kept = _kept_numbers(column, own, keep[:, index])
+            kept = _kept_numbers(column, own, keep[:, index]) if exact else None
             raw = frame[column.name]
             release[column.name] = column.decode(level, for_value[:, index], raw.dtype, kept, raw)
             if invalid := int((~own.valid).sum()):

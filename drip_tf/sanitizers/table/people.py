@@ -1,5 +1,6 @@
 """Noise that follows the person, so that releasing a record again tells nothing new."""
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,8 +11,15 @@ from drip_tf import noise
 from drip_tf.errors import DripError
 from drip_tf.names import find_column, match_column
 from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.tally import Tally
 from drip_tf.sanitizers.table.values import key_of
+
+# Rows that share their noise show an attacker that noise. So one name may have this many rows, or
+# this many times the most that a person had in training.
+_CROWD = 100
+_CROWD_FACTOR = 10
+_ZERO_FRACTION = re.compile(r"\.0+$")
 
 
 def release_by_person(
@@ -22,6 +30,7 @@ def release_by_person(
     key: bytes | None = None,
     seed: int | None = None,
     offset: int = 0,
+    refuse_crowds: bool = True,
 ) -> tuple[pd.DataFrame, Tally]:
     """With a `key`, each person in the column `groups` gets the same noise in every release.
 
@@ -38,6 +47,7 @@ def release_by_person(
             tally.absent_groups = (str(groups),)
         return release, tally
 
+    check_not_a_label(mechanism.schema, column)
     names = _names(frame[column])
     nameless = np.flatnonzero(names == "")
     if key is None:
@@ -49,6 +59,8 @@ def release_by_person(
             f'"{column}" is empty in {len(nameless):,} of the rows, and a keyed release needs '
             "each row's person. Fill it in, or leave those rows out."
         )
+    if refuse_crowds:
+        _check_no_crowd(mechanism.schema, frame, column, names)
     release, tally = mechanism.release(frame, keyed=noise.Keyed(key, names.tolist()))
     tally.forget(str(column))
     return release, tally
@@ -63,6 +75,31 @@ def check_groups_for_key(groups: Hashable | None) -> Hashable:
     return groups
 
 
+def check_not_a_label(schema: Schema, groups: Hashable | None) -> None:
+    if groups is not None and match_column(groups, schema.named("private", "public")) is not None:
+        raise DripError(
+            f'"{groups}" is private or public, so it cannot name the people: noise that follows it '
+            "would give it away. Give --groups the column that identifies each person."
+        )
+
+
+def _check_no_crowd(
+    schema: Schema, frame: pd.DataFrame, column: Hashable, names: np.ndarray
+) -> None:
+    """Copies of a row count once, since they come out alike."""
+    most = max(_CROWD, _CROWD_FACTOR * schema.most_rows_each)
+    rows = pd.Series(names).value_counts()
+    for name in rows.index[rows > most]:
+        distinct = len(frame[names == name].astype(str).drop_duplicates())
+        if distinct > most:
+            raise DripError(
+                f'{distinct:,} rows have "{name}" in "{column}", and no person had over '
+                f"{schema.most_rows_each:,} in training. So many rows with the same noise would "
+                "give the secret away. If it is a placeholder, give each person an identifier of "
+                "their own. If it is one person, fit with --groups on rows like these."
+            )
+
+
 def _names(cells: pd.Series) -> np.ndarray:
     """Each row's person as text, and "" for a gap."""
     codes, people = pd.factorize(cells)
@@ -71,9 +108,9 @@ def _names(cells: pd.Series) -> np.ndarray:
 
 
 def person_name(value: Any) -> str:
-    """One spelling, however this month's file has typed the column: 7, 7.0, "7.0" or "007"."""
+    """One spelling, however this month's file has typed the column: 7, 7.0, "7.00" or "007"."""
     name = key_of(value)
-    digits = name.removesuffix(".0")
+    digits = _ZERO_FRACTION.sub("", name)
     if digits.isdecimal():
         return digits.lstrip("0") or "0"
     return name

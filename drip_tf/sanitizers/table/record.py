@@ -17,7 +17,7 @@ from drip_tf.sanitizers.table.cell import ABSENT, Cell, CellCoder, coder_for, is
 from drip_tf.sanitizers.table.encoded import Encoded
 from drip_tf.sanitizers.table.matching import left_out, match, released_order
 from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.people import check_groups_for_key, person_name
+from drip_tf.sanitizers.table.people import check_groups_for_key, check_not_a_label, person_name
 from drip_tf.sanitizers.table.provable.core import Provable
 from drip_tf.sanitizers.table.tally import Tally
 
@@ -67,7 +67,7 @@ class RecordRelease:
         raw = {name: record[theirs] for name, theirs in layout.found.items()}
         uniform = self._noise(record, layout.person, seed, offset, key)
         tally = Tally()
-        release = self._sanitize(raw, uniform, tally)
+        release = self._sanitize(raw, uniform, tally, exact=layout.person is None)
         for name in self._kept:
             release[name] = raw[name]
         if self._mechanism.rules:
@@ -82,6 +82,7 @@ class RecordRelease:
         else:
             person = None if groups is None else match_column(groups, keys)
         found = match(schema, keys)
+        check_not_a_label(schema, person)
         tally = left_out(schema, keys, found)
         if person is not None:
             tally.forget(str(person))
@@ -112,7 +113,7 @@ class RecordRelease:
         return noise.Keyed(key, [name]).uniform(slice(None), width)
 
     def _sanitize(
-        self, raw: dict[Hashable, Any], uniform: np.ndarray, tally: Tally
+        self, raw: dict[Hashable, Any], uniform: np.ndarray, tally: Tally, *, exact: bool
     ) -> dict[Hashable, Any]:
         core = self._mechanism.core
         count = len(self._inputs)
@@ -128,6 +129,7 @@ class RecordRelease:
             rank=np.array([[cell.rank for cell in cells]], dtype="float32"),
             secret=np.array([[_secret_level(coder, raw) for coder in self._secrets]], dtype=int),
         )
+        tally.count_unread(self._mechanism.schema.secrets, row.secret)
         keep, drawn = core.choose(row, uniform[:, : core.noise_width])
         choices = zip(self._inputs, cells, keep[0].tolist(), drawn[0].tolist(), strict=True)
         if isinstance(core, Provable):
@@ -139,7 +141,7 @@ class RecordRelease:
             if coder.column.role != "sanitized":
                 continue
             level = cell.level if kept else level
-            own = _kept_cell(coder, cell, kept)
+            own = _kept_cell(coder, cell, kept) if exact else None
             release[name] = coder.decode(level, for_value[index], raw.get(name, ABSENT), own)
             if not cell.valid:
                 tally.invalid[str(name)] += 1

@@ -22,6 +22,7 @@ _SECRET_BINS = 8  # of a secret that is read at release
 class Schema:
     columns: tuple[Column, ...]  # in the training table's order
     secrets: tuple[Column, ...] = ()  # the private columns with their levels, if they are read
+    most_rows_each: int = 1  # of any one person in training
 
     @classmethod
     def fit(
@@ -52,7 +53,8 @@ class Schema:
                 f"too few people share the values of {listing(unreadable)} for a model to hold "
                 "them. Do without --reads-secret."
             )
-        schema = cls(tuple(columns), tuple(secrets))
+        most_rows_each = 1 if people is None else int(pd.Series(people).value_counts().max())
+        schema = cls(tuple(columns), tuple(secrets), most_rows_each)
         if not schema.named("sanitized"):
             parts = listing(f"{column.name} ({column.role})" for column in columns)
             raise DripError(

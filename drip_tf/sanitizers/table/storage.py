@@ -25,6 +25,7 @@ def to_state(mechanism: Mechanism) -> State:
         "core": next(name for name, cls in _CORES.items() if isinstance(mechanism.core, cls)),
         "schema": _entries(mechanism.schema.columns, "columns", arrays),
         "secrets": _entries(mechanism.schema.secrets, "secrets", arrays),
+        "most_rows_each": mechanism.schema.most_rows_each,
         "rules": mechanism.rules.to_manifest(),
     }
     return State(manifest, arrays)
@@ -34,6 +35,7 @@ def from_state(manifest: Manifest, arrays: Arrays) -> Mechanism:
     schema = Schema(
         _columns(manifest["schema"], "columns", arrays),
         _columns(manifest.get("secrets", []), "secrets", arrays),
+        int(manifest.get("most_rows_each", 1)),
     )
     if manifest["format_version"] == 1:
         return Mechanism(schema, Resampler.from_arrays(schema, arrays))

@@ -1,9 +1,13 @@
 """What a release could not take as it came, and how its rows compare with the training rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from drip_tf.names import listing
+from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.drift import Batch
 
 _FIT_AGAIN = "To release one as it is, fit again with --keep."
@@ -19,6 +23,7 @@ class Tally:
     absent_groups: tuple[str, ...] = ()
     in_index: tuple[str, ...] = ()
     batch: Batch = field(default_factory=Batch)
+    unread: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -28,7 +33,14 @@ class Tally:
             _union(self.absent_groups, other.absent_groups),
             _union(self.in_index, other.in_index),
             self.batch + other.batch,
+            self.unread + other.unread,
         )
+
+    def count_unread(self, secrets: Sequence[Column], levels: np.ndarray) -> None:
+        """`levels` is (rows, secrets), with −1 for a value that is absent or not known."""
+        for secret, own in zip(secrets, levels.T, strict=True):
+            if count := int((own < 0).sum()):
+                self.unread[str(secret.name)] += count
 
     def forget(self, column: str) -> None:
         """Say nothing of a column that the user expects to be left out."""
@@ -40,6 +52,12 @@ class Tally:
         if self.invalid:
             counts = listing(f"{count:,} in {name}" for name, count in self.invalid.items())
             texts.append(f"replaced unseen, rare or out-of-range values with valid ones: {counts}.")
+        if self.unread:
+            counts = listing(f"{count:,} in {name}" for name, count in self.unread.items())
+            texts.append(
+                f"the model reads the secret, but some values are absent or unseen: {counts}. "
+                "Those rows change more, and under a key they differ from a release that read them."
+            )
         if self.unknown:
             names = listing(self.unknown)
             texts.append(f"left out columns that the model has never seen: {names}. {_FIT_AGAIN}")

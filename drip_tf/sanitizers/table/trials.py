@@ -46,7 +46,10 @@ def releasing(
     seeds = itertools.count(seed << 32)
 
     def release(rows: pd.DataFrame) -> pd.DataFrame:
-        return release_by_person(mechanism, rows, groups=groups, seed=next(seeds))[0]
+        released, _ = release_by_person(
+            mechanism, rows, groups=groups, seed=next(seeds), refuse_crowds=False
+        )
+        return released
 
     return release
 

@@ -106,6 +106,39 @@ def test_with_a_key_a_small_change_moves_little(model, month):
     assert (older["height"] == first["height"]).mean() > 0.9
 
 
+def test_with_a_key_a_tiny_change_does_not_show_which_cells_were_kept(model, month):
+    later = month.assign(income=month["income"] + 0.01)
+    first = model.transform(month, key=KEY, groups="customer")
+    second = model.transform(later, key=KEY, groups="customer")
+    assert (model.transform(later)["income"] == later["income"]).mean() > 0.2
+    assert (first["income"] == second["income"]).mean() > 0.99
+
+
+def test_an_identifier_with_zeros_after_its_point_is_the_same_person(model, month):
+    spelled = month.assign(customer=month["customer"].map("{:.2f}".format))
+    pd.testing.assert_frame_equal(
+        model.transform(spelled, key=KEY, groups="customer"),
+        model.transform(month, key=KEY, groups="customer"),
+    )
+
+
+def test_a_placeholder_that_a_crowd_shares_is_refused(model, month):
+    names = month["customer"].astype(str).mask(month.index < 700, "Unknown")
+    with pytest.raises(DripError, match='700 rows have "unknown"'):
+        model.transform(month.assign(customer=names), key=KEY, groups="customer")
+    copies = model.transform(month.iloc[[0] * 700], key=KEY, groups="customer")
+    assert len(copies.drop_duplicates()) == 1
+
+
+def test_a_person_may_have_many_rows_if_those_in_training_had(people, barely_fitted, tmp_path):
+    frame = people(600).assign(customer=np.arange(600) // 20)
+    barely_fitted(frame, groups="customer").save(tmp_path / "model.drip")
+    sanitizer = TableSanitizer.load(tmp_path / "model.drip")
+    assert len(sanitizer.transform(frame[:200].assign(customer=1), key=KEY)) == 200
+    with pytest.raises(DripError, match="no person had over 20 in training"):
+        sanitizer.transform(frame[:201].assign(customer=1), key=KEY)
+
+
 def test_without_a_key_a_persons_rows_share_noise_within_one_release(people, barely_fitted):
     frame = people(90).assign(customer=np.arange(90))
     sanitizer = barely_fitted(frame, groups="customer", lambda1=50)
@@ -124,6 +157,8 @@ def test_without_a_key_a_persons_rows_share_noise_within_one_release(people, bar
         ({"key": "hunter2" * 9, "groups": "customer"}, "must be bytes"),
         ({"key": KEY}, "needs the column"),
         ({"key": KEY, "groups": "client"}, 'no column "client"'),
+        ({"key": KEY, "groups": "sex"}, "cannot name the people"),
+        ({"key": KEY, "groups": "approved"}, "cannot name the people"),
         ({"key": KEY, "groups": "bonus"}, "is empty in"),
         ({"key": KEY, "groups": "customer", "seed": 1}, "one of the two"),
         ({"groups": "customer"}, "--key-file"),

@@ -74,7 +74,9 @@ def test_reading_the_secret_changes_fewer_cells(fitting, unseen):
     absent, _ = mechanism.release(unseen[INPUTS], seed=0)
     assert share_changed(unseen[INPUTS], read) < share_changed(unseen[INPUTS], absent) - 0.01
     partly = unseen.assign(sex=np.resize(["unheard of", None], len(unseen)))
-    pd.testing.assert_frame_equal(mechanism.release(partly, seed=0)[0], absent)
+    release, tally = mechanism.release(partly, seed=0)
+    pd.testing.assert_frame_equal(release, absent)
+    assert "absent or unseen: 20,000 in sex" in tally.notices()[0]
 
 
 @pytest.mark.slow
