@@ -20,6 +20,7 @@ from drip_tf.sanitizers.table.values import key_of
 _CROWD = 100
 _CROWD_FACTOR = 10
 _ZERO_FRACTION = re.compile(r"\.0+$")
+_IN_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
 
 
 def release_by_person(
@@ -108,8 +109,10 @@ def _names(cells: pd.Series) -> np.ndarray:
 
 
 def person_name(value: Any) -> str:
-    """One spelling, however this month's file has typed the column: 7, 7.0, "7.00" or "007"."""
+    """One spelling, however this month's file has it: 1007, 1007.0, "001007" or "1,007"."""
     name = key_of(value)
+    if _IN_THOUSANDS.fullmatch(name):
+        name = "".join(filter(str.isdecimal, name))
     digits = _ZERO_FRACTION.sub("", name)
     if digits.isdecimal():
         return digits.lstrip("0") or "0"

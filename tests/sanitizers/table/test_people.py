@@ -114,8 +114,9 @@ def test_with_a_key_a_tiny_change_does_not_show_which_cells_were_kept(model, mon
     assert (first["income"] == second["income"]).mean() > 0.99
 
 
-def test_an_identifier_with_zeros_after_its_point_is_the_same_person(model, month):
-    spelled = month.assign(customer=month["customer"].map("{:.2f}".format))
+@pytest.mark.parametrize("spelling", ["{:.2f}", "{:,}"])
+def test_an_identifier_in_a_number_format_is_the_same_person(model, month, spelling):
+    spelled = month.assign(customer=month["customer"].map(spelling.format))
     pd.testing.assert_frame_equal(
         model.transform(spelled, key=KEY, groups="customer"),
         model.transform(month, key=KEY, groups="customer"),
