@@ -30,7 +30,7 @@ def test_dates_written_as_numbers_stay_real_dates_or_the_sentinel():
     raw = days.dt.strftime("%Y%m%d").astype(int).mask(days.index < 7, 0)
     release = redrawn(raw)
     assert (release[:7] == 0).all()
-    moved = pd.to_datetime(release[7:], format="%Y%m%d") - days[7:]
+    moved = pd.to_datetime(release[7:].astype(str), format="%Y%m%d") - days[7:]
     assert 0 < moved.abs().mean().days < 400
 
 
