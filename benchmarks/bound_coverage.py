@@ -11,7 +11,7 @@ from report import print_heading, print_row
 
 from drip_tf.auditing import Codes, prove
 from drip_tf.auditing.bound.theorem import best_leak
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 
 class Population(NamedTuple):
@@ -55,7 +55,7 @@ def one_run(population: Population, seed: int) -> tuple[float, float]:
     chances = generator.multinomial(1, population.codes[secret])
     person = np.repeat(np.arange(population.people), population.records)
     codes = Codes(chances[person], np.zeros(len(person), dtype=int))
-    labels = Secret("secret", secret[person].astype(float), tuple(map(str, range(classes))))
+    labels = Label("secret", secret[person].astype(float), tuple(map(str, range(classes))))
     (proven,) = prove([codes], [labels], person, seed).secrets
     return proven.bound, true_leak(population, list(map(int, proven.covered)))
 

@@ -23,11 +23,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from drip_tf import DripWarning, audit
 from drip_tf.auditing import Estimate, strongest
-from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.report.data import RETRAINED
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 COLUMNS = 3  # of which the first may carry the secret
 
@@ -71,7 +71,7 @@ CASES: list[tuple[str, Simulation, tuple[float, ...]]] = [
 
 def by_quick_attackers(sample: Sample, seed: int) -> Estimate:
     """The audit's folds, bands, pooling and interval, with attackers that take no time."""
-    secret = Secret.of(sample.secret)
+    secret = Label.of(sample.secret)
     attackers: dict[str, Any] = {
         "linear": LinearDiscriminantAnalysis(),
         "bayes": GaussianNB(),
@@ -83,7 +83,7 @@ def by_quick_attackers(sample: Sample, seed: int) -> Estimate:
         attackers = {"linear": LinearRegression(), "tree": DecisionTreeRegressor(max_depth=3)}
     rows = Rows(sample.features, np.arange(len(secret)))
     split = Cohort(sample.people, np.ones(len(secret), dtype=bool), seed).split(secret)
-    attempts = Team(attackers, rows, {RETRAINED: rows}, for_bands).attempts(split)
+    attempts = AttackSuite(attackers, rows, {RETRAINED: rows}, for_bands).attempts(split)
     return strongest(attack.leak for attack in as_attacks(attempts))
 
 
@@ -102,7 +102,7 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore", DripWarning)
     estimate = by_whole_audit if args.whole else by_quick_attackers
-    print_heading("Secret", "True leak", "Mean estimate", "Covered", "Too high", "Too low")
+    print_heading("Label", "True leak", "Mean estimate", "Covered", "Too high", "Too low")
     for index, (name, simulate, leaks) in enumerate(CASES):
         for leak in leaks:
             generator = np.random.default_rng([index, int(100 * leak)])

@@ -22,7 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripError, TableSanitizer
 from drip_tf.auditing import Judge
-from drip_tf.records.rules import Rules
+from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.table.sanitizer import begin_fit
 from drip_tf.sanitizers.table.trials import releasing, share_changed
 

@@ -27,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from drip_tf import DripError, TableSanitizer
 from drip_tf.auditing import Codes, prove
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.provable.codes import codes_of
 from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from drip_tf.sanitizers.table.sanitizer import begin_fit
@@ -81,7 +81,7 @@ class Contest:
         return self.auc(self.legacy.predict_proba(rows[self.inputs])[:, 1])
 
     def bound(self, codes: Codes) -> float:
-        return prove([codes], [Secret.of(self.test[self.private])], None, 0).bound
+        return prove([codes], [Label.of(self.test[self.private])], None, 0).bound
 
 
 def drip_points(contest: Contest, steps: int | None) -> Iterator[Point]:

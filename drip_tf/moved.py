@@ -15,6 +15,8 @@ MOVED = {
     "drip_tf.baselines.images": "drip_tf.methods.image_game",
     "drip_tf.baselines.table_vfae": "drip_tf.methods.vfae",
     "drip_tf.networks.convolution": "drip_tf.networks.tuned.convolution",
+    "drip_tf.records": "drip_tf.data",
+    "drip_tf.records.estimate": "drip_tf.data.estimate",
     "drip_tf.networks.fused": "drip_tf.networks.tuned.fused",
 }
 

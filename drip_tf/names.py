@@ -53,6 +53,17 @@ def find_column(name: Hashable, columns: Iterable[Hashable], source: str = "the 
     raise DripError(f'no column "{name}" in {source}.{hint} Columns: {column_listing(columns)}')
 
 
+def pair_columns(
+    names: Iterable[Hashable], columns: Iterable[Hashable]
+) -> dict[Hashable, Hashable]:
+    """`match_column` for many names, in linear time. Names without a match are left out."""
+    alike: dict[str, list[Hashable]] = {}
+    for column in columns:
+        alike.setdefault(fold(column), []).append(column)
+    found = {name: match_column(name, alike.get(fold(name), ())) for name in names}
+    return {name: column for name, column in found.items() if column is not None}
+
+
 def column_listing(columns: Iterable[Hashable]) -> str:
     """Column names for a message, unless they may be a record that was taken for the header."""
     names = [str(column) for column in columns]

@@ -7,6 +7,7 @@ from drip_tf import DripError, Game
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.retrained import cross_fit
 from drip_tf.backend import keras, tf
+from drip_tf.data.labels import Label
 from drip_tf.networks.curators import decentralized_sanitizer
 from drip_tf.networks.dense import dense_sanitizer, mlp
 from drip_tf.objectives import (
@@ -19,7 +20,6 @@ from drip_tf.objectives import (
     Term,
     VariationalPrivacy,
 )
-from drip_tf.records.secrets import Secret
 from drip_tf.training import checkpoints
 from drip_tf.training import run as training
 
@@ -36,7 +36,7 @@ def planted(rows, seed=0):
 
 
 def leak(features, labels):
-    return strongest(attack.leak for attack in cross_fit(features, Secret.of(labels))).value
+    return strongest(attack.leak for attack in cross_fit(features, Label.of(labels))).value
 
 
 def linear_sanitizer(columns=3):

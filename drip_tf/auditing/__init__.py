@@ -29,4 +29,4 @@ from drip_tf.auditing.trial import with_order as with_order
 from drip_tf.auditing.utility import check_threshold as check_threshold
 from drip_tf.auditing.vectors.audit import audit_vector_sanitizer as audit_vector_sanitizer
 from drip_tf.auditing.vectors.audit import quick_vector_leak as quick_vector_leak
-from drip_tf.records.estimate import Estimate as Estimate
+from drip_tf.data.estimate import Estimate as Estimate

@@ -10,11 +10,10 @@ import numpy as np
 from drip_tf.auditing import training_records
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.training_records import Training
+from drip_tf.data.labels import Label, labels_beside, named_labels
+from drip_tf.data.people import sample_people
+from drip_tf.data.splits import check_rows
 from drip_tf.errors import DripError
-from drip_tf.records.labels import labels_beside, named_labels
-from drip_tf.records.people import sample_people
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import check_rows
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,8 @@ class Labelled:
     """Raw records, the audited ones first, and the labels of each."""
 
     raw: np.ndarray
-    secrets: list[Secret]
-    tasks: list[Secret]
+    secrets: list[Label]
+    tasks: list[Label]
     cohort: Cohort
     notes: list[str]
 
@@ -58,9 +57,9 @@ class Labelled:
             len(raw), groups, len(more), training_groups, seed
         )
 
-        def joined(labels: dict[str, Any], of_training: dict[Any, Any]) -> list[Secret]:
+        def joined(labels: dict[str, Any], of_training: dict[Any, Any]) -> list[Label]:
             columns = training_records.joined_labels(labels, of_training, len(more))
-            return [Secret.of(values[kept], name) for name, values in columns.items()]
+            return [Label.of(values[kept], name) for name, values in columns.items()]
 
         secrets = joined(private, known)
         for secret in secrets:
@@ -86,7 +85,7 @@ class Labelled:
         tasks = [task[rows] for task in self.tasks]
         return type(self)(self.raw[rows], secrets, tasks, self.cohort[rows], self.notes)
 
-    def audited(self, labels: list[Secret]) -> list[Secret]:
+    def audited(self, labels: list[Label]) -> list[Label]:
         return [label[self.cohort.audited] for label in labels]
 
     def by_role(self) -> dict[str, np.ndarray | None]:

@@ -10,9 +10,9 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
+from drip_tf.auditing.learners import Boosting, Network, Validated
+from drip_tf.data.people import number_people
 from drip_tf.errors import DripError
-from drip_tf.records.learners import Boosting, Network, Validated
-from drip_tf.records.people import number_people
 
 Attackers = dict[str, Any]
 """Estimators, or `Learner`s, by the name under which a report lists them."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.attackers import Attackers, default_attackers
+from drip_tf.auditing.bands import Bands
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.guesses import Guess, band_guesses, guesses_of
 from drip_tf.auditing.leak import estimate_together
 from drip_tf.auditing.report.data import Attack, View
-from drip_tf.records.bands import Bands
 
 _FEWEST_POOLED = 30  # people, to learn from the pooled rows
 
@@ -27,7 +27,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Team:
+class AttackSuite:
     """Attackers who learn from `source`, and are scored on each of `views`.
 
     `band_attackers` learn the slices of a numeric secret. With `pools`, attackers who see the mean
@@ -94,7 +94,7 @@ class Team:
     def _pooled_rows(self, split: Split) -> list[Attempt]:
         if not self.pools or len(np.unique(split.people[self.source.record])) < _FEWEST_POOLED:
             return []
-        team = Team(
+        team = AttackSuite(
             default_attackers(split.secret.kind),
             _pooled(self.source, split),
             {view: _pooled(rows, split) for view, rows in self.views.items()},

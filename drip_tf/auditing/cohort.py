@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from drip_tf.auditing.folds import TRAINING_ONLY, Split
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import assign_folds
 
 _AMPLE_TRAINING = 2500  # labelled records, with which an attacker can do without the audited ones
 _INFORMED_FOLDS = 3  # each costs a whole training
@@ -35,11 +35,11 @@ class Cohort:
     def __getitem__(self, records: np.ndarray) -> Self:
         return replace(self, people=self.people[records], audited=self.audited[records])
 
-    def split(self, label: Secret) -> Split:
+    def split(self, label: Label) -> Split:
         """For a model that learns from one release."""
         return self._once(label) if self.held_out else self._folded(label, count=self.folds)
 
-    def informed_split(self, label: Secret) -> Split:
+    def informed_split(self, label: Label) -> Split:
         """For a model that learns from the attacker's records, and from audited ones if need be."""
         own = np.count_nonzero(label.known & ~self.audited)
         ample = own >= max(_AMPLE_TRAINING, np.count_nonzero(self.audited) / 2)
@@ -47,10 +47,10 @@ class Cohort:
             return self._once(label)
         return self._folded(label, count=_INFORMED_FOLDS if own else self.folds)
 
-    def _once(self, label: Secret) -> Split:
+    def _once(self, label: Label) -> Split:
         return Split(label, np.where(self.audited, 0, TRAINING_ONLY), self.people)
 
-    def _folded(self, label: Secret, *, count: int | None) -> Split:
+    def _folded(self, label: Label, *, count: int | None) -> Split:
         folds = np.full(len(label), TRAINING_ONLY)
         folds[self.audited] = assign_folds(
             label[self.audited], groups=self.people[self.audited], seed=self.seed, count=count

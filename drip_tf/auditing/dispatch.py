@@ -12,8 +12,8 @@ from drip_tf.auditing.images.audit import audit_images
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import audit_table
 from drip_tf.auditing.vectors.audit import audit_vectors
+from drip_tf.data.containers import is_other_table, like, to_pandas
 from drip_tf.errors import DripError
-from drip_tf.records.containers import is_other_table, like, to_pandas
 
 _KINDS: dict[str, Callable[..., AuditReport]] = {
     "table": audit_table,

@@ -12,8 +12,8 @@ from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import counted
 from drip_tf.auditing.report.sections import Exposure, Subgroup, Surest
 from drip_tf.auditing.statistics import placements
-from drip_tf.records.cells import as_numbers, as_spellings, kind_of
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.cells import as_numbers, as_spellings, kind_of
+from drip_tf.data.estimate import Estimate
 
 _REPORTED_SHARES = (0.01, 0.05)
 _WATCHED_SHARES = (0.002, 0.005, 0.01, 0.02, 0.05)  # for a warning

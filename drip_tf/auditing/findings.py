@@ -6,8 +6,8 @@ from drip_tf.auditing.proxies import COPY
 from drip_tf.auditing.report.data import SecretAudit
 from drip_tf.auditing.report.sections import Exposure
 from drip_tf.auditing.report.wording import exposed_few, exposed_subgroup
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.names import fold, listing
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
 _FEWEST_TO_NAME = 5  # a report is passed around, and a rarer class could single out a person
 _NO_LEAK = 0.03  # raw records that are not shown to leak more than this show none
@@ -56,7 +56,7 @@ def still_learning(name: str) -> str:
     )
 
 
-def coverage(everyone: Secret, scored: Secret, noun: str) -> list[str]:
+def coverage(everyone: Label, scored: Label, noun: str) -> list[str]:
     """What the figures do not speak for."""
     notes = []
     if missing := int((~scored.known).sum()):

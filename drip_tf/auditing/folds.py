@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.guesses import Scored
-from drip_tf.records.learners import Trained
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing.learners import Trained
+from drip_tf.data.labels import Label
 
 TRAINING_ONLY = -1
 
@@ -58,7 +58,7 @@ class Learner(ABC):
 class Split:
     """Each record's label, fold and person. A fold is scored by a model of all other records."""
 
-    secret: Secret
+    secret: Label
     folds: np.ndarray
     people: np.ndarray
 
@@ -78,12 +78,12 @@ class Split:
     def is_scored(self, record: np.ndarray) -> np.ndarray:
         return self.folds[record] != TRAINING_ONLY
 
-    def labels(self, record: np.ndarray) -> Secret:
+    def labels(self, record: np.ndarray) -> Label:
         """The label of each of these records, which may repeat."""
         draws = len(record) // max(len(pd.unique(record)), 1)
         return replace(self.secret[record], draws=max(draws, 1))
 
-    def scored(self, rows: Rows) -> tuple[Secret, Scored]:
+    def scored(self, rows: Rows) -> tuple[Label, Scored]:
         """The labels and whereabouts of the rows that `predict` predicts."""
         chosen = self.is_scored(rows.record)
         record = rows.record[chosen]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from drip_tf.auditing.bands import Bands
 from drip_tf.auditing.statistics import chance_variance, gini, rank_correlation
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.errors import DripError
-from drip_tf.records.bands import Bands
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
 _SUREST = 1e-3  # a probability is held this far from 0 and 1, so that no one row outvotes the rest
 
@@ -116,7 +116,7 @@ class Guess:
             yield *statistic(self.truth[part], self.score[part]), part
 
 
-def guesses_of(secret: Secret, prediction: np.ndarray, rows: Scored) -> list[Guess]:
+def guesses_of(secret: Label, prediction: np.ndarray, rows: Scored) -> list[Guess]:
     """`prediction` is a number, (rows, classes) scores, or the score of the second class of two."""
     secret, prediction, rows = _known(secret, prediction, rows)
     if secret.classes is None:
@@ -134,7 +134,7 @@ def guesses_of(secret: Secret, prediction: np.ndarray, rows: Scored) -> list[Gue
     return guesses + _rare_guesses(secret, prediction, rows, besides=scored)
 
 
-def band_guesses(bands: Bands, slices: Secret, prediction: np.ndarray, rows: Scored) -> list[Guess]:
+def band_guesses(bands: Bands, slices: Label, prediction: np.ndarray, rows: Scored) -> list[Guess]:
     """`slices` holds the scored rows' slices, and `prediction` the chance of each."""
     slices, prediction, rows = _known(slices, prediction, rows)
     own = slices.values.astype(int)
@@ -143,7 +143,7 @@ def band_guesses(bands: Bands, slices: Secret, prediction: np.ndarray, rows: Sco
 
 
 def _rare_guesses(
-    secret: Secret, prediction: np.ndarray, rows: Scored, *, besides: np.ndarray
+    secret: Label, prediction: np.ndarray, rows: Scored, *, besides: np.ndarray
 ) -> list[Guess]:
     assert secret.classes is not None
     rare = np.setdiff1d(np.flatnonzero(secret.counts() / secret.draws >= FEWEST_IN_CLASS), besides)
@@ -153,9 +153,7 @@ def _rare_guesses(
     ]
 
 
-def _known(
-    secret: Secret, prediction: np.ndarray, rows: Scored
-) -> tuple[Secret, np.ndarray, Scored]:
+def _known(secret: Label, prediction: np.ndarray, rows: Scored) -> tuple[Label, np.ndarray, Scored]:
     known = secret.known
     prediction = np.asarray(prediction, dtype=float)[known]
     if not np.isfinite(prediction).all():

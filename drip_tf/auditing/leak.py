@@ -13,9 +13,9 @@ import numpy as np
 from scipy.stats import norm, t
 
 from drip_tf.auditing.guesses import Guess, Scored, guesses_of
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.people import number_people
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label
+from drip_tf.data.people import number_people
 
 _MISS = 0.05  # the chance that an interval misses
 _Z = float(norm.isf(_MISS / 2))
@@ -33,7 +33,7 @@ def strongest(estimates: Iterable[Estimate]) -> Estimate:
 
 
 def measure(
-    secret: Secret,
+    secret: Label,
     prediction: np.ndarray,
     *,
     folds: np.ndarray | None = None,
@@ -52,13 +52,13 @@ def measure(
     ]
 
 
-def point(secret: Secret, prediction: np.ndarray, *, folds: np.ndarray | None = None) -> float:
+def point(secret: Label, prediction: np.ndarray, *, folds: np.ndarray | None = None) -> float:
     """The leak without interval or correction. It is negative for an attacker that is wrong."""
     guesses = guesses_of(secret, prediction, scored_rows(secret, folds, None))
     return max(guess.value for guess in guesses if not guess.long_shots)
 
 
-def scored_rows(secret: Secret, folds: np.ndarray | None, groups: np.ndarray | None) -> Scored:
+def scored_rows(secret: Label, folds: np.ndarray | None, groups: np.ndarray | None) -> Scored:
     """One release of each of the secret's records."""
     zeros = np.zeros(len(secret), dtype=int)
     fold = zeros if folds is None else np.asarray(folds)

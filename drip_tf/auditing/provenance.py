@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.report.sections import Provenance
+from drip_tf.data.cells import as_spellings
 from drip_tf.names import fold
-from drip_tf.records.cells import as_spellings
 
 
 def provenance(seed: int, data: dict[str, Any], **settings: Any) -> Provenance:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drip_tf.auditing.bands import Bands
+from drip_tf.auditing.features.attack import AttackFeatures, quantile_bins
 from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import measure, point, scored_rows
-from drip_tf.records.bands import Bands
-from drip_tf.records.cells import as_levels, as_numbers, is_free_text, kind_of
-from drip_tf.records.clues import Clues, quantile_bins
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
+from drip_tf.data.cells import as_levels, as_numbers, is_free_text, kind_of
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import assign_folds
 
 COPY = 0.98  # a column with this leak is the secret in other words
 READINGS = 4  # of one column, at most
@@ -27,7 +27,7 @@ _LEAST_ORDER_LEAK = 0.05  # that is worth a warning
 def column_leaks(
     frame: pd.DataFrame, secret: Any, *, groups: Any = None, seed: int = 0
 ) -> dict[Hashable, float]:
-    """Each column's leak by itself, out of fold. `secret` is a `Secret`, or one value a row."""
+    """Each column's leak by itself, out of fold. `secret` is a `Label`, or one value a row."""
     secret = _as_secret(secret)
     rows = np.flatnonzero(secret.known)
     if len(rows) > _MOST_ROWS:
@@ -36,7 +36,7 @@ def column_leaks(
     people = None if groups is None else np.asarray(groups)[rows]
     folds = assign_folds(secret, groups=people, seed=seed)
     frame = frame.iloc[rows]
-    telling = Clues(frame, [secret], people).telling
+    telling = AttackFeatures(frame, [secret], people).telling
     slices = Bands.of(secret).slices if secret.classes is None else None
     leaks = {}
     for name, column in frame.items():
@@ -48,7 +48,7 @@ def column_leaks(
 
 
 def _slice_leak(
-    column: pd.Series, slices: Secret, folds: np.ndarray, people: np.ndarray | None
+    column: pd.Series, slices: Label, folds: np.ndarray, people: np.ndarray | None
 ) -> float:
     """That of the one slice of a number which the column tells best, if it is far past luck."""
     codes = as_levels(column)[0] + 1
@@ -64,7 +64,7 @@ def _slice_leak(
 
 def best_guess(
     column: pd.Series,
-    secret: Secret,
+    secret: Label,
     folds: np.ndarray,
     people: np.ndarray | None,
     *,
@@ -72,14 +72,16 @@ def best_guess(
 ) -> np.ndarray:
     """The out-of-fold predictions of the best simple reading of one column.
 
-    `closely` adds a linear model of its `Clues`. All secrets must be known.
+    `closely` adds a linear model of its `AttackFeatures`. All secrets must be known.
     """
     targets = _targets(secret)
     guesses = list(_guesses(column, targets, folds))
     free_text = kind_of(column) == "text" and is_free_text(column)
     if closely or free_text:
         frame = column.to_frame("column")
-        guesses.append(_ridge(Clues(frame, [secret], people).transform(frame), targets, folds))
+        guesses.append(
+            _ridge(AttackFeatures(frame, [secret], people).transform(frame), targets, folds)
+        )
     return _best(guesses, secret, folds)
 
 
@@ -113,16 +115,16 @@ def order_warning(name: str, leak: Estimate) -> str | None:
     )
 
 
-def _as_secret(secret: Any) -> Secret:
-    return secret if isinstance(secret, Secret) else Secret.of(secret)
+def _as_secret(secret: Any) -> Label:
+    return secret if isinstance(secret, Label) else Label.of(secret)
 
 
-def _best(guesses: Iterable[np.ndarray], secret: Secret, folds: np.ndarray) -> np.ndarray:
+def _best(guesses: Iterable[np.ndarray], secret: Label, folds: np.ndarray) -> np.ndarray:
     predictions = [_as_prediction(guess, secret) for guess in guesses]
     return max(predictions, key=lambda prediction: point(secret, prediction, folds=folds))
 
 
-def _as_prediction(guess: np.ndarray, secret: Secret) -> np.ndarray:
+def _as_prediction(guess: np.ndarray, secret: Label) -> np.ndarray:
     """From a column for each of `_targets` to one for each class."""
     if secret.classes is None or len(secret.classes) == 2:
         return guess[:, 0]
@@ -131,7 +133,7 @@ def _as_prediction(guess: np.ndarray, secret: Secret) -> np.ndarray:
     return scores
 
 
-def _targets(secret: Secret) -> np.ndarray:
+def _targets(secret: Label) -> np.ndarray:
     """Ranks of a number, or indicators of the scored classes."""
     if secret.classes is None:
         return secret.ranked().values[:, None]

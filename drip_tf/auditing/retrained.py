@@ -5,17 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from drip_tf.auditing.attackers import Attackers, default_attackers
-from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.report.data import RETRAINED, Attack, View
-from drip_tf.records.people import number_people
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
+from drip_tf.data.labels import Label
+from drip_tf.data.people import number_people
+from drip_tf.data.splits import assign_folds
 
 
 def cross_fit(
     features: np.ndarray,
-    secret: Secret,
+    secret: Label,
     *,
     views: Mapping[View, np.ndarray] | None = None,
     attackers: Attackers | None = None,
@@ -30,7 +30,7 @@ def cross_fit(
     people = number_people(groups, len(secret))
     split = Split(secret, assign_folds(secret, groups=people, seed=seed), people)
     views = views or {RETRAINED: features}
-    team = Team(
+    team = AttackSuite(
         attackers or default_attackers(secret.kind, seed=seed),
         Rows(features, records),
         {view: Rows(rows, records) for view, rows in views.items()},

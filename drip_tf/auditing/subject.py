@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.attackers import Attackers
-from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.attempts import AttackSuite, Attempt
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.report.data import CLOSED, RAW, RETRAINED, Proxy, View
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 
 class Subject(ABC):
@@ -32,7 +32,7 @@ class Subject(ABC):
     closed: Rows | None
 
     @abstractmethod
-    def attackers(self, secret: Secret, view: View) -> Attackers:
+    def attackers(self, secret: Label, view: View) -> Attackers:
         """Those who learn this secret from raw records (`RAW`) or one release (`RETRAINED`)."""
 
     @abstractmethod
@@ -40,46 +40,48 @@ class Subject(ABC):
         """Those who learn the slices of a numeric secret as classes."""
 
     @abstractmethod
-    def informed_team(self, secret: Secret, limit: float) -> Team | None:
+    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
         """The attackers who hold the sanitizer, or None if it is not at hand.
 
         `limit` is that of the verdict. They try hardest where they could still overturn a pass.
         """
 
     @abstractmethod
-    def stand_in(self, task: Secret) -> Any:
+    def stand_in(self, task: Label) -> Any:
         """The model that plays the service where the real one is not given."""
 
     @abstractmethod
     def fidelity(self) -> dict[str, float]:
         """How close the release is to the raw records."""
 
-    def retrained_team(self, secret: Secret) -> Team:
+    def retrained_team(self, secret: Label) -> AttackSuite:
         return self._team(secret, RETRAINED, self.released, {RETRAINED: self.released})
 
-    def raw_team(self, secret: Secret) -> Team:
+    def raw_team(self, secret: Label) -> AttackSuite:
         views = {RAW: self.raw} if self.closed is None else {RAW: self.raw, CLOSED: self.closed}
         return self._team(secret, RAW, self.raw, views)
 
-    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+    def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         """What each column gives away by itself, and the attempts that only this kind makes."""
         return [], []
 
-    def traits(self, tasks: Sequence[Secret]) -> pd.DataFrame:
+    def traits(self, tasks: Sequence[Label]) -> pd.DataFrame:
         """For each record, the columns by which to look for an exposed subgroup."""
         traits = {task.name: as_column(task) for task in tasks}
         return pd.DataFrame(traits, index=pd.RangeIndex(len(self.cohort.people)))
 
-    def without_answer(self, task: Secret) -> Rows:
+    def without_answer(self, task: Label) -> Rows:
         """The release, less any column that is the task's own answer."""
         return self.released
 
-    def _team(self, secret: Secret, view: View, source: Rows, views: dict[View, Rows]) -> Team:
+    def _team(
+        self, secret: Label, view: View, source: Rows, views: dict[View, Rows]
+    ) -> AttackSuite:
         bands = self.band_attackers() if secret.classes is None else {}
-        return Team(self.attackers(secret, view), source, views, bands, self.pools)
+        return AttackSuite(self.attackers(secret, view), source, views, bands, self.pools)
 
 
-def as_column(label: Secret) -> pd.Series:
+def as_column(label: Label) -> pd.Series:
     """A label as a column of a table."""
     if label.classes is None:
         return pd.Series(label.values)

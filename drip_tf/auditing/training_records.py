@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.cohort import Cohort
+from drip_tf.data.labels import Label, named_labels, paired
+from drip_tf.data.people import blank_as_missing, read_people
 from drip_tf.errors import DripError
 from drip_tf.names import listing
-from drip_tf.records.labels import named_labels, paired
-from drip_tf.records.people import blank_as_missing, read_people
-from drip_tf.records.secrets import Secret
 
 _COMMON_CLASS = 0.2  # of the audited records. Training records that lack it are labelled otherwise.
 NO_TRAINING_RECORDS = (
@@ -88,7 +87,7 @@ def _column(values: Any) -> pd.Series:
     return pd.Series(blank_as_missing(values)).reset_index(drop=True)
 
 
-def check_same_classes(secret: Secret, audited: np.ndarray) -> None:
+def check_same_classes(secret: Label, audited: np.ndarray) -> None:
     """An attacker who learns other classes than it is scored on would find no leak."""
     if secret.classes is None or audited.all():
         return

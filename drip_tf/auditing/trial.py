@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from drip_tf.auditing import findings
-from drip_tf.auditing.attempts import Attempt, Team, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, Attempt, as_attacks
 from drip_tf.auditing.exposure import exposure_of
+from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.leak import strongest
@@ -17,10 +18,9 @@ from drip_tf.auditing.report.sections import Exposure
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject, as_column
 from drip_tf.auditing.utility import Usefulness, stand_in_usefulness
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
 from drip_tf.progress import progress
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.features import Features
-from drip_tf.records.secrets import Secret
 
 
 @dataclass
@@ -28,8 +28,8 @@ class Trial:
     """`secrets` and `tasks` have a value for each record of the subject's cohort."""
 
     subject: Subject
-    secrets: Sequence[Secret]
-    tasks: Sequence[Secret] = ()
+    secrets: Sequence[Label]
+    tasks: Sequence[Label] = ()
     max_leak: float | None = None
     verbose: bool = False
     notes: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Trial:
             services=tuple(use.service for use in uses),
         )
 
-    def _attack(self, secret: Secret) -> tuple[SecretAudit, Exposure | None]:
+    def _attack(self, secret: Label) -> tuple[SecretAudit, Exposure | None]:
         subject = self.subject
         split = subject.cohort.split(secret)
         informed_split = subject.cohort.informed_split(secret)
@@ -85,11 +85,11 @@ class Trial:
         self.warnings += findings.warnings(audit, exposure)
         return audit, exposure
 
-    def _run(self, team: Team, split: Split, means: str) -> list[Attempt]:
+    def _run(self, team: AttackSuite, split: Split, means: str) -> list[Attempt]:
         with progress(self._label(f'Attacking "{split.secret.name}" with {means}'), 1) as advance:
             return team.attempts(split, advance)
 
-    def _run_informed(self, team: Team, split: Split) -> list[Attempt]:
+    def _run_informed(self, team: AttackSuite, split: Split) -> list[Attempt]:
         ensembles = [each for each in team.attackers.values() if isinstance(each, Informed)]
         for ensemble in ensembles:
             ensemble.label = self._label("Learning from new releases")
@@ -110,7 +110,9 @@ class Trial:
         own = [a for a in audit.attacks if a.view == RETRAINED and a.attacker in attackers]
         best = max(own, key=lambda attack: attack.leak.value).attacker
         chosen = {name: attackers[name] for name in (best, "boosting") if name in attackers}
-        attempts = self._run(Team(chosen, rows, {RETRAINED: rows}), split, "the public labels")
+        attempts = self._run(
+            AttackSuite(chosen, rows, {RETRAINED: rows}), split, "the public labels"
+        )
         attacks: list[Attack] = as_attacks(attempts)
         return strongest([audit.leak, *(attack.leak for attack in attacks)])
 
@@ -118,14 +120,14 @@ class Trial:
         return text if self.verbose else None
 
 
-def _as_features(label: Secret) -> np.ndarray:
+def _as_features(label: Label) -> np.ndarray:
     frame = as_column(label).to_frame("label")
     return Features(frame).transform(frame)
 
 
 def with_order(
     report: AuditReport,
-    secrets: Sequence[Secret],
+    secrets: Sequence[Label],
     *,
     positions: np.ndarray | None = None,
     groups: np.ndarray | None = None,

@@ -13,8 +13,8 @@ from drip_tf.auditing.folds import Split
 from drip_tf.auditing.report.data import Utility
 from drip_tf.auditing.report.sections import Calibration, Flips, Service
 from drip_tf.auditing.subject import Subject
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.errors import DripError
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
 _CALIBRATION_BINS = 10
 _MOST_CLASSES_SHOWN = 8  # of a secret
@@ -48,7 +48,7 @@ def check_threshold(threshold: float | None) -> None:
         raise DripError(f"the threshold must be a number, not {threshold!r}. Try 0.5.")
 
 
-def metrics(label: Secret, prediction: np.ndarray | None) -> dict[str, float]:
+def metrics(label: Label, prediction: np.ndarray | None) -> dict[str, float]:
     """AUC and accuracy, or R² and mean absolute error. With no prediction, those of guessing."""
     truth = label.values[label.known]
     if label.classes is None:
@@ -66,7 +66,7 @@ def metrics(label: Secret, prediction: np.ndarray | None) -> dict[str, float]:
 
 
 def stand_in_usefulness(
-    subject: Subject, task: Secret, secrets: Sequence[Secret], threshold: float | None
+    subject: Subject, task: Label, secrets: Sequence[Label], threshold: float | None
 ) -> Usefulness:
     """With a model that the audit trains on raw records in the place of the service."""
     split = subject.cohort.informed_split(task)
@@ -87,7 +87,7 @@ def answers_of(subject: Subject, before: np.ndarray, after: np.ndarray) -> Answe
     return Answers(before, after, np.flatnonzero(audited), record[audited[record]])
 
 
-def scores(subject: Subject, task: Secret, answers: Answers) -> list[Utility]:
+def scores(subject: Subject, task: Label, answers: Answers) -> list[Utility]:
     """Each metric for guessing, raw records, the release, and a model retrained on the release."""
     truth = task[answers.records]
     if truth.known.sum() < 2:
@@ -109,7 +109,7 @@ def scores(subject: Subject, task: Secret, answers: Answers) -> list[Utility]:
 def decisions(
     task: str,
     answers: Answers,
-    secrets: Sequence[Secret],
+    secrets: Sequence[Label],
     threshold: float | None,
     positive: str | None,
     *,
@@ -173,7 +173,7 @@ def _flips(
     )
 
 
-def _groups(secret: Secret, record: np.ndarray) -> list[tuple[str, np.ndarray]]:
+def _groups(secret: Label, record: np.ndarray) -> list[tuple[str, np.ndarray]]:
     """The rows of each common class of a secret, or of each third of a number."""
     if secret.classes is None:
         third = np.ceil(secret.ranked().values * len(_THIRDS)) - 1
@@ -184,7 +184,7 @@ def _groups(secret: Secret, record: np.ndarray) -> list[tuple[str, np.ndarray]]:
     return [group for group in groups if len(np.unique(record[group[1]])) >= FEWEST_IN_CLASS]
 
 
-def with_calibration(service: Service, task: Secret, answers: Answers) -> Service:
+def with_calibration(service: Service, task: Label, answers: Answers) -> Service:
     """Whether probabilities still mean what they say. A number has none."""
     if task.classes is None or not task[answers.records].known.any():
         return service
@@ -193,7 +193,7 @@ def with_calibration(service: Service, task: Secret, answers: Answers) -> Servic
     return replace(service, raw_calibration=raw, release_calibration=release)
 
 
-def _calibration(task: Secret, probabilities: np.ndarray) -> Calibration:
+def _calibration(task: Label, probabilities: np.ndarray) -> Calibration:
     """Of the second class of two, or else of the class that is named."""
     probabilities = probabilities[task.known]
     truth = task.values[task.known]

@@ -8,7 +8,7 @@ from drip_tf.cli.options import IMAGES, TABLES, option, output_option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
 Output = Annotated[Path, output_option("The release to write.", "OUT")]
 Seed = Annotated[int | None, option("Makes the release repeatable. Keep it secret.", "N", min=0)]

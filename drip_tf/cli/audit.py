@@ -9,7 +9,7 @@ from drip_tf.cli.options import IMAGES, TABLES, argument, option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
 Raw = Annotated[Path, argument("RAW", "The raw data, with the private columns.")]
 Sanitized = Annotated[Path, argument("SANITIZED", "Its release, by DRIP or any other tool.")]

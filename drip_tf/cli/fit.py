@@ -9,7 +9,7 @@ from drip_tf.cli.options import IMAGES, TABLES, VECTORS, option, output_option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
 Output = Annotated[Path, output_option("The model to write.", "MODEL.drip")]
 MaxLeak = Annotated[

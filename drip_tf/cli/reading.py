@@ -11,7 +11,7 @@ from typer import BadParameter
 from drip_tf.cli.options import option
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
 FILES = "Table files, where a message asks for it"
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
@@ -59,7 +59,7 @@ def _read_options(
     not_missing: NotMissing = None,
     text: Text = None,
 ) -> "ReadOptions":
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
     if no_header and header_row is not None:
         raise BadParameter("leave out either it or --header-row.", param_hint="--no-header")

@@ -8,7 +8,7 @@ from drip_tf.cli.options import argument, output_option
 from drip_tf.cli.reading import reads_tables
 
 if TYPE_CHECKING:
-    from drip_tf.io.tables.options import ReadOptions
+    from drip_tf.data.notation.options import ReadOptions
 
 Table = Annotated[Path, argument("DATA", "A table (CSV, TSV, JSON Lines, Parquet, xlsx).")]
 Output = Annotated[Path, output_option("A new folder for the models and the plot.", "DIR")]

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drip_tf.data.labels import labels_beside
+from drip_tf.data.people import read_people
+from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.vectors import read_vectors
-from drip_tf.records.labels import labels_beside
-from drip_tf.records.people import read_people
-from drip_tf.records.splits import split_people
 
 Embeddings = dict[str, np.ndarray]
 """The arrays "embedding", "identity" and "gender"."""

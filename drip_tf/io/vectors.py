@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError
 from drip_tf.io.archives import DAMAGE, array_header, open_member, read_array
 from drip_tf.io.atomic import PathLike, as_path, atomic_file
 from drip_tf.names import find_column, fold, listing, match_column
-from drip_tf.records.vectors import check_vectors
 
 EMBEDDING = "embedding"
 MAX_ARRAY_BYTES = 4 * 2**30  # one array, unpacked

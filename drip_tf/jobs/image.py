@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import AuditReport, audit
+from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, notice
 from drip_tf.io.images import ImageFolder, read_folder
 from drip_tf.io.images_release import check_release, read_pair, write_release
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import ReadOptions
 from drip_tf.jobs.inputs import expecting
 from drip_tf.jobs.job import Job
 from drip_tf.jobs.settings import ApplySettings, AuditSettings, FitSettings

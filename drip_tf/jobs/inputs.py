@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from drip_tf.io.tables.options import Expected, Hint
+from drip_tf.data.notation.options import Expected, Hint
 
 _PART_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".part")
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from drip_tf.data.notation.options import ReadOptions
 from drip_tf.distributed import Run, cluster_runner
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import atomic_folder, check_output
-from drip_tf.io.tables.options import ReadOptions
 from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.source import NoRowsError
 from drip_tf.jobs.inputs import is_part, visible_files

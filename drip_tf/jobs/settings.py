@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from drip_tf.io.tables.options import ReadOptions
+from drip_tf.data.notation.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from drip_tf.data.notation.options import Expected, Hint
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import Expected, Hint
 from drip_tf.io.tables.reading import Table
 from drip_tf.io.tables.shuffling import draw_order
 from drip_tf.io.tables.writing import check_table_name

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import AuditReport, audit
+from drip_tf.data.notation.options import Expected, Hint
+from drip_tf.data.onnx_service import OnnxService
 from drip_tf.errors import DripError
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import Expected, Hint
 from drip_tf.io.tables.reading import Table
 from drip_tf.io.tables.shuffling import read_map
 from drip_tf.jobs.inputs import expecting
 from drip_tf.jobs.settings import AuditSettings
 from drip_tf.limits import MAX_CATEGORIES
 from drip_tf.names import find_column
-from drip_tf.records.onnx_service import OnnxService
 from drip_tf.sanitizers.base import Sanitizer
 
 OPTIONS = ("public", "groups", "reading", "model", "train", "legacy", "threshold")

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from drip_tf.data.notation.options import Expected, Hint, ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import atomic_file, real_path
 from drip_tf.io.tables.dialect import ParquetStyle
-from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables.reading import Chunk, TableStream
 from drip_tf.io.tables.shuffling import reorder, write_map
 from drip_tf.io.tables.writing import table_writer

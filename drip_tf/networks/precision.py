@@ -11,13 +11,13 @@ _POLICIES = ("float32", "mixed_bfloat16")
 
 
 def training_policy() -> str:
-    """Mixed bfloat16 on a processor that has it, where it doubles the speed, and else float32.
+    """Mixed bfloat16 on a processor where that is safe and doubles the speed, and else float32.
 
     `DRIP_PRECISION` overrides this. Keras's global policy does not.
     """
     chosen = os.environ.get("DRIP_PRECISION")
     if not chosen:
-        return "mixed_bfloat16" if _bfloat16_is_faster() else "float32"
+        return "mixed_bfloat16" if _bfloat16_suits() else "float32"
     if chosen not in _POLICIES:
         raise DripError(
             f'DRIP_PRECISION is "{chosen}". Set it to {" or ".join(_POLICIES)}, or unset it.'
@@ -25,17 +25,19 @@ def training_policy() -> str:
     return chosen
 
 
-def _bfloat16_is_faster() -> bool:
+def _bfloat16_suits() -> bool:
     # Without oneDNN, TensorFlow emulates bfloat16 convolutions, far slower than float32.
     has_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
     on_cpu = not tf.config.list_physical_devices("GPU")
-    return has_onednn and on_cpu and _native_bfloat16()
+    flags = _processor_flags()
+    # With AMX, oneDNN takes other bfloat16 kernels, under which small networks turn NaN.
+    is_safe = "avx512_bf16" in flags and "amx_bf16" not in flags
+    return has_onednn and on_cpu and is_safe
 
 
 @cache
-def _native_bfloat16() -> bool:
+def _processor_flags() -> list[str]:
     try:
-        cpu_info = Path("/proc/cpuinfo").read_text(encoding="utf-8")
+        return Path("/proc/cpuinfo").read_text(encoding="utf-8").split()
     except OSError:
-        return False
-    return "avx512_bf16" in cpu_info.split()
+        return []

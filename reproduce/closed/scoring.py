@@ -8,9 +8,9 @@ from common.results import Scores
 from closed.data import Sets, joined, people
 from drip_tf import ClosedEnvironment, audit
 from drip_tf.auditing import quick_vector_leak
+from drip_tf.data.labels import Label
+from drip_tf.data.verification import Pairs
 from drip_tf.datasets.embeddings import Embeddings
-from drip_tf.records.secrets import Secret
-from drip_tf.records.verification import Pairs
 
 Sanitize = Callable[[np.ndarray], np.ndarray]
 FALSE_ACCEPTS = np.logspace(-5, 0, 200)
@@ -62,7 +62,7 @@ def brief_leak(sanitize: Sanitize, sets: Sets) -> float:
     everyone = joined(sets.unseen, sets.train)
     is_unseen = np.arange(len(everyone["gender"])) < len(sets.unseen["gender"])
     release = sanitize(everyone["embedding"])
-    gender = Secret.of(everyone["gender"])
+    gender = Label.of(everyone["gender"])
     return quick_vector_leak(release, gender, people(everyone), is_unseen).value
 
 

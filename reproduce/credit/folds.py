@@ -19,17 +19,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVR
 
+from drip_tf.auditing.learners import Trained
+from drip_tf.data.labels import Label
 from drip_tf.datasets.german import as_codes, load_german_credit
-from drip_tf.records.learners import Trained
-from drip_tf.records.secrets import Secret
 
 FRAME = load_german_credit()
 INPUTS = FRAME.drop(columns=["age", "credit"])
 COLUMNS = len(INPUTS.columns)
 _SCALED_AGE = (FRAME["age"] - FRAME["age"].min()) / np.ptp(FRAME["age"])
 LABELS = {
-    "age": Secret.of(_SCALED_AGE, "age"),
-    "credit": Secret.of(FRAME["credit"] == "good", "credit"),
+    "age": Label.of(_SCALED_AGE, "age"),
+    "credit": Label.of(FRAME["credit"] == "good", "credit"),
 }
 _FOLDS = 5
 
@@ -66,11 +66,11 @@ class Fold:
     seed: int
 
     @property
-    def private(self) -> Secret:
+    def private(self) -> Label:
         return LABELS[self.case.private]
 
     @property
-    def public(self) -> Secret:
+    def public(self) -> Label:
         return LABELS[self.case.public]
 
     def scale(self, rows: np.ndarray | pd.DataFrame) -> np.ndarray:
@@ -101,13 +101,13 @@ def fold_of(case: Case, index: int) -> Fold:
     return Fold(case, train, test, seed=index)
 
 
-def forest(label: Secret, draws: int = 1) -> BaseEstimator:
+def forest(label: Label, draws: int = 1) -> BaseEstimator:
     """With several noise `draws` of each row, a tree still samples one row per person."""
     kind = RandomForestRegressor if label.classes is None else RandomForestClassifier
     return kind(100, min_samples_leaf=3, max_features=0.3, max_samples=1 / draws, random_state=0)
 
 
-def service_model(label: Secret, draws: int = 1) -> BaseEstimator:
+def service_model(label: Label, draws: int = 1) -> BaseEstimator:
     """The average of a linear model and a forest. It was fixed before any test row was scored."""
     is_number = label.classes is None
     if is_number:

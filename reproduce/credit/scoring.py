@@ -9,8 +9,8 @@ from credit.folds import Fold, Release, forest, service_model
 from credit.informed import InformedAttacker
 from drip_tf.auditing.attackers import default_attackers, linear_attacker
 from drip_tf.auditing.leak import measure
-from drip_tf.records.learners import Trained
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing.learners import Trained
+from drip_tf.data.labels import Label
 
 DRAWS = 3
 
@@ -28,7 +28,7 @@ class Draws:
         self.train_rows = np.tile(fold.train, self.count)
         self.test_rows = np.tile(fold.test, self.count)
 
-    def retrained_guess(self, label: Secret) -> np.ndarray:
+    def retrained_guess(self, label: Label) -> np.ndarray:
         """The test rows' labels, by the service's kind of model trained on the release."""
         model = Trained(service_model(label, self.count), self.train, label[self.train_rows])
         return model.predict(self.test)
@@ -106,14 +106,14 @@ def _likeness(raw: np.ndarray, released: np.ndarray) -> float:
     return float(products.mean())
 
 
-def _constant_guess(label: Secret, fold: Fold) -> np.ndarray:
+def _constant_guess(label: Label, fold: Fold) -> np.ndarray:
     known = label[fold.train]
     if label.classes is None:
         return np.full(len(fold.test), np.median(known.values))
     return np.tile(known.counts() / len(known), (len(fold.test), 1))
 
 
-def _metrics(label: Secret, prediction: np.ndarray) -> Scores:
+def _metrics(label: Label, prediction: np.ndarray) -> Scores:
     if label.classes is None:
         correlation = np.corrcoef(label.values, prediction)[0, 1] if np.ptp(prediction) else 0.0
         return {
@@ -128,7 +128,7 @@ def _metrics(label: Secret, prediction: np.ndarray) -> Scores:
     }
 
 
-def _legacy_metrics(label: Secret, prediction: np.ndarray) -> Scores:
+def _legacy_metrics(label: Label, prediction: np.ndarray) -> Scores:
     scores = _metrics(label, prediction)
     scores.pop("age_max_corr", None)
     return {f"legacy_{name}": value for name, value in scores.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from credit.folds import Fold
 from drip_tf import Game
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.training import run as training
 
 Data = dict[str, np.ndarray]
@@ -44,5 +44,5 @@ def training_data(fold: Fold) -> Data:
     return {name: values[fold.train] for name, values in data.items()}
 
 
-def column(label: Secret) -> np.ndarray:
+def column(label: Label) -> np.ndarray:
     return label.values[:, None].astype("float32")

@@ -9,7 +9,7 @@ from common.results import Scores
 
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.leak import measure, strongest
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from faces.code_attacker import attack_code
 from faces.experiment import Experiment, accuracy, accuracy_with_interval, settings_of
 from faces.methods import Release
@@ -63,7 +63,7 @@ class Attackers:
         if release.signal is not None:
             guesses[_OF_CODE] = attack_code(self.experiment, release, "test")
         accuracies = {attack: accuracy(guess, gender) for attack, guess in guesses.items()}
-        leaks = {attack: measure(Secret.of(gender), guess) for attack, guess in guesses.items()}
+        leaks = {attack: measure(Label.of(gender), guess) for attack, guess in guesses.items()}
         best = max(accuracies, key=accuracies.__getitem__)
         leak = strongest(leaks.values())
         scores = {

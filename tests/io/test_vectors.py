@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from drip_tf import DripError
+from drip_tf.data.vectors import check_vectors
 from drip_tf.io.vectors import label_names, read_vectors, write_vectors
-from drip_tf.records.vectors import check_vectors
 
 VECTORS = np.arange(12, dtype=np.float16).reshape(4, 3)
 

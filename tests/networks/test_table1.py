@@ -3,7 +3,7 @@ import pytest
 
 from drip_tf import DripError
 from drip_tf.backend import keras
-from drip_tf.networks import table1
+from drip_tf.networks import precision, table1
 from drip_tf.networks.noisy_channel import CODE
 from drip_tf.networks.precision import training_policy
 
@@ -113,3 +113,15 @@ def test_the_release_knows_the_image_only_through_its_noisy_code():
 def test_a_channel_that_makes_no_sense_is_refused(options):
     with pytest.raises(DripError, match="must be"):
         table1.fcn_sanitizer((8, 8, 1), **options)
+
+
+@pytest.mark.parametrize(
+    ("flags", "policy"),
+    [("avx2", "float32"), ("avx512_bf16", "mixed_bfloat16"), ("avx512_bf16 amx_bf16", "float32")],
+)
+def test_bfloat16_is_the_default_only_on_a_processor_without_amx(monkeypatch, flags, policy):
+    monkeypatch.delenv("DRIP_PRECISION", raising=False)
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    monkeypatch.setattr(precision, "_processor_flags", flags.split)
+    monkeypatch.setattr(precision.tf.config, "list_physical_devices", lambda kind: [])
+    assert training_policy() == policy

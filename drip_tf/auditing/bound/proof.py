@@ -11,8 +11,8 @@ from scipy import sparse
 from drip_tf.auditing.bound import theorem
 from drip_tf.auditing.bound.questions import Questions, needs_planning, questions_about
 from drip_tf.auditing.report.sections import Proof, SecretBound
-from drip_tf.records.people import number_people
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
+from drip_tf.data.people import number_people
 
 _PLANNING_SHARE = 0.1  # of the people
 _FORECASTS = 100
@@ -69,7 +69,7 @@ class _Sample(NamedTuple):
 
 
 def prove(
-    ways: Sequence[Codes], secrets: Sequence[Secret], people: np.ndarray | None, seed: int
+    ways: Sequence[Codes], secrets: Sequence[Label], people: np.ndarray | None, seed: int
 ) -> Proof:
     """The bound for records that had no part in making the sanitizer.
 
@@ -104,7 +104,7 @@ class Forecast:
     """
 
     def __init__(
-        self, secrets: Sequence[Secret], people: np.ndarray | None, *, fresh: int, seed: int
+        self, secrets: Sequence[Label], people: np.ndarray | None, *, fresh: int, seed: int
     ) -> None:
         generator = np.random.default_rng(seed)
         person = number_people(people, len(secrets[0]))
@@ -130,7 +130,7 @@ class Forecast:
 
 
 def _one_record_each(
-    secret: Secret, person: np.ndarray, generator: np.random.Generator
+    secret: Label, person: np.ndarray, generator: np.random.Generator
 ) -> np.ndarray:
     """For each person, one at random of the records whose secret is known."""
     shuffled = generator.permutation(np.flatnonzero(secret.known))
@@ -165,7 +165,7 @@ def _bound(name: str, sample: _Sample, ways: Sequence[Codes]) -> SecretBound:
     return SecretBound(name, bounds[worst], estimates[worst], people, tuple(names), names[worst])
 
 
-def _not_covered(secret: Secret, sample: _Sample) -> Iterator[str]:
+def _not_covered(secret: Label, sample: _Sample) -> Iterator[str]:
     if secret.classes is None:
         yield f"narrower bands of “{secret.name}”, and its rank correlation"
     elif needs_planning(secret):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 _QUARTILES = (0.25, 0.5, 0.75)
 # A class is covered if it has one in twenty of the planning people, but no fewer than five of
@@ -24,12 +24,12 @@ class Questions(NamedTuple):
     inside: np.ndarray  # (questions, parts): whether the part is in the class or band
 
 
-def needs_planning(secret: Secret) -> bool:
+def needs_planning(secret: Label) -> bool:
     """Whether the questions depend on the data. The people who decide them cannot be counted."""
     return secret.classes is None or len(secret.classes) > 2
 
 
-def questions_about(secret: Secret, planning: np.ndarray) -> Questions:
+def questions_about(secret: Label, planning: np.ndarray) -> Questions:
     """`planning` has one record of each person from whom the questions may be chosen."""
     if secret.classes is None:
         return _bands(secret, planning)
@@ -39,13 +39,13 @@ def questions_about(secret: Secret, planning: np.ndarray) -> Questions:
     return Questions(part, names, covered[:, None] == np.arange(len(secret.classes)))
 
 
-def _common_classes(planned: Secret) -> np.ndarray:
+def _common_classes(planned: Label) -> np.ndarray:
     counts = planned.counts()
     enough = np.clip(_COMMON_SHARE * counts.sum(), _FEWEST_PLANNED, _AMPLE_PLANNED)
     return np.flatnonzero(counts >= min(enough, max(counts.max(), 1)))
 
 
-def _bands(secret: Secret, planning: np.ndarray) -> Questions:
+def _bands(secret: Label, planning: np.ndarray) -> Questions:
     """Every run of quarters. One that reaches the top is the rest of another, and leaks alike."""
     cuts = _cuts(secret.values[planning])
     part = np.where(secret.known, np.searchsorted(cuts, secret.values), -1)

@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import BaseCrossValidator, GridSearchCV
 from sklearn.svm import LinearSVC
 
+from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError
-from drip_tf.records.splits import split_people
 
 PAPER_ALGORITHMS = ("svm", "forest")
 

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from statistics import median_high
 from typing import Any
 
+from drip_tf.data.estimate import Estimate
 from drip_tf.io.atomic import PathLike, write_text
-from drip_tf.records.estimate import Estimate
 
 FORMAT_VERSION = 1
 NOT_COVERED = (

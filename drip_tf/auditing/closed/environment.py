@@ -15,10 +15,9 @@ from drip_tf.auditing.closed.records import Encoder, Features, Records, View, di
 from drip_tf.auditing.closed.scoring import Trial
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.vectors.alignment import check_alignment
+from drip_tf.data.labels import Label, labels_beside
+from drip_tf.data.people import read_people
 from drip_tf.errors import DripError
-from drip_tf.records.labels import labels_beside
-from drip_tf.records.people import read_people
-from drip_tf.records.secrets import Secret
 
 _FEWEST_IN_CLASS = 5  # training rows: a quarter of them must be left to validate on
 _MOST_REPEATED = 0.05  # of the test rows may equal a training row, as coarse rows do by chance
@@ -120,7 +119,7 @@ class ClosedEnvironment:
             notes=tuple(trial.notes),
         )
 
-    def _label(self, task: str, records: Records) -> Secret:
+    def _label(self, task: str, records: Records) -> Label:
         (label,) = labels_beside({self._names[task]: records.labels[task]}, len(records), task)
         return label
 
@@ -156,7 +155,7 @@ class ClosedEnvironment:
         notes = self._overlap(records, raw) + check_alignment(raw.numbers, release.numbers)
         return Trial(raw, release, person, self._seed, notes)
 
-    def _truth(self, task: str, records: Records, trial: Trial) -> Secret:
+    def _truth(self, task: str, records: Records, trial: Trial) -> Label:
         return trial.as_in_training(self._label(task, records), self._classes[task])
 
     def _overlap(self, records: Records, raw: View) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from drip_tf.records.estimate import RESAMPLES, Estimate
-from drip_tf.records.people import resample_people
+from drip_tf.data.estimate import RESAMPLES, Estimate
+from drip_tf.data.people import resample_people
 
 _RESAMPLES_AT_ONCE = 50  # each holds a weight for every person, so this bounds the memory
 

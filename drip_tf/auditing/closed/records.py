@@ -13,10 +13,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError
 from drip_tf.io.vectors import EMBEDDING
 from drip_tf.names import find_column, fold, match_column
-from drip_tf.records.vectors import check_vectors
 
 Features: TypeAlias = pd.DataFrame | np.ndarray
 

@@ -12,11 +12,11 @@ from drip_tf.auditing.closed.metrics import accuracy, privacy_of
 from drip_tf.auditing.closed.records import View
 from drip_tf.auditing.leak import measure
 from drip_tf.auditing.report.data import DEFAULT_LIMIT
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
+from drip_tf.data.verification import MOST_ROWS, Pairs
 from drip_tf.errors import DripError
 from drip_tf.names import fold, listing
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.secrets import Secret
-from drip_tf.records.verification import MOST_ROWS, Pairs
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Trial:
     seed: int
     notes: list[str] = field(default_factory=list)
 
-    def as_in_training(self, label: Secret, classes: tuple[str, ...]) -> Secret:
+    def as_in_training(self, label: Label, classes: tuple[str, ...]) -> Label:
         """The test set's labels, numbered as the training set's `classes` are."""
         numbers = {fold(name): number for number, name in enumerate(classes)}
         renumbered = [numbers.get(fold(name), np.nan) for name in label.classes or ()]
@@ -60,9 +60,9 @@ class Trial:
                 f'The test set has nobody whose "{label.name}" is {listing(absent)}, '
                 "so they are not covered."
             )
-        return Secret(label.name, values, classes)
+        return Label(label.name, values, classes)
 
-    def attack(self, models: Mapping[str, BaseEstimator], secret: Secret) -> TaskResult:
+    def attack(self, models: Mapping[str, BaseEstimator], secret: Label) -> TaskResult:
         """By balanced accuracy, under which naming the commonest class is guessing."""
         truth = secret.values[secret.known]
         guess = 1 / len(np.unique(truth))
@@ -83,7 +83,7 @@ class Trial:
             scores.append(AlgorithmScore(name, "private", metric, guess, before, after, leak))
         return TaskResult(scores, guess, self._by_person(right_on_release, secret))
 
-    def serve(self, models: Mapping[str, BaseEstimator], label: Secret) -> TaskResult:
+    def serve(self, models: Mapping[str, BaseEstimator], label: Label) -> TaskResult:
         """By plain accuracy, under which guessing is naming the commonest class."""
         guess = float(label.counts().max() / label.known.sum())
         scores = []
@@ -123,21 +123,21 @@ class Trial:
         return tuple(scores)
 
     def _accuracy(
-        self, right: np.ndarray, label: Secret, classes: np.ndarray | None = None
+        self, right: np.ndarray, label: Label, classes: np.ndarray | None = None
     ) -> Estimate:
         return accuracy(right, self.person[label.known], classes=classes, seed=self.seed)
 
-    def _by_person(self, right: dict[str, np.ndarray], label: Secret) -> pd.DataFrame:
+    def _by_person(self, right: dict[str, np.ndarray], label: Label) -> pd.DataFrame:
         return pd.DataFrame(right).groupby(self.person[label.known]).mean()
 
-    def _ranking_leak(self, model: BaseEstimator, secret: Secret) -> Estimate | None:
+    def _ranking_leak(self, model: BaseEstimator, secret: Label) -> Estimate | None:
         score = getattr(model, "decision_function", None) or getattr(model, "predict_proba", None)
         if score is None or not secret.counts().all():
             return None
         return measure(secret, score(self.release.read_by(model)), groups=self.person)
 
 
-def _is_right(model: BaseEstimator, view: View, label: Secret) -> np.ndarray:
+def _is_right(model: BaseEstimator, view: View, label: Label) -> np.ndarray:
     """For each row that has a label, whether the model names it."""
     right = model.predict(view.read_by(model)) == label.values
     return right[label.known]

@@ -11,15 +11,15 @@ from drip_tf.auditing.arrays import Labelled
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.images.alignment import check_alignment
 from drip_tf.auditing.images.subject import ImageSubject
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.provenance import provenance
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
 from drip_tf.auditing.trial import Trial, with_order
+from drip_tf.data.images import as_pixels, finer_levels
+from drip_tf.data.labels import Label
 from drip_tf.errors import DripError, notice
-from drip_tf.records.images import as_pixels, finer_levels
-from drip_tf.records.secrets import Secret
 
 MOST_IMAGES = 10_000
 FEATURES = ("imagenet", "identity")
@@ -75,15 +75,15 @@ def audit_images(
     if len(rows) >= _CROSS_FITTED_UNDER:
         data, order = _scoring_a_third(data)
         rows = rows[order]
-    holder = None
+    oracle = None
     if sanitizer is not None:
-        holder = _holder(sanitizer, _like(given, data.raw), random_state)
+        oracle = _holder(sanitizer, _like(given, data.raw), random_state)
         if training is None:
             data.notes.append(NO_TRAINING_RECORDS)
 
     hashed = {**everyone.by_role(), "release": release, "model": sanitizer}
     finer = finer_levels(np.asarray(sanitized)[rows])
-    report = _report(data, release[rows], holder, features, max_leak, verbose, hashed, finer)
+    report = _report(data, release[rows], oracle, features, max_leak, verbose, hashed, finer)
     report = replace(
         report,
         warnings=(*warnings, *report.warnings),
@@ -99,8 +99,8 @@ def audit_image_sanitizer(
     held_out: int,
     release: Callable[[np.ndarray], np.ndarray],
     *,
-    secrets: Sequence[Secret],
-    tasks: Sequence[Secret],
+    secrets: Sequence[Label],
+    tasks: Sequence[Label],
     features: str,
     max_leak: float | None,
     records_given: int,
@@ -111,14 +111,16 @@ def audit_image_sanitizer(
     everyone = np.arange(len(raw))
     cohort = Cohort(everyone, everyone < held_out, seed, held_out=True)
     data = Labelled(raw, list(secrets), list(tasks), cohort, [])
-    holder = _holder(release, raw, seed)
+    oracle = _holder(release, raw, seed)
     hashed = data.by_role()
-    report = _report(data, holder.release(everyone), holder, features, max_leak, verbose, hashed)
+    report = _report(data, oracle.release(everyone), oracle, features, max_leak, verbose, hashed)
     return replace(report, records_given=records_given)
 
 
-def _holder(sanitizer: Any, images: np.ndarray, seed: int) -> Holder:
-    return Holder(sanitizer, images, partial(as_pixels, name="the sanitizer's images"), seed)
+def _holder(sanitizer: Any, images: np.ndarray, seed: int) -> SanitizerOracle:
+    return SanitizerOracle(
+        sanitizer, images, partial(as_pixels, name="the sanitizer's images"), seed
+    )
 
 
 def _like(given: np.ndarray | None, pixels: np.ndarray) -> np.ndarray:
@@ -145,7 +147,7 @@ def _scoring_a_third(data: Labelled) -> tuple[Labelled, np.ndarray]:
 def _report(
     data: Labelled,
     release: np.ndarray,
-    holder: Holder | None,
+    oracle: SanitizerOracle | None,
     features: str,
     max_leak: float | None,
     verbose: bool,
@@ -154,7 +156,7 @@ def _report(
 ) -> AuditReport:
     data = replace(data, cohort=replace(data.cohort, folds=_FOLDS))
     notes = [*data.notes, _NO_RESNET] if features == "identity" else list(data.notes)
-    subject = ImageSubject(data, release, holder, features, finer)
+    subject = ImageSubject(data, release, oracle, features, finer)
     report = Trial(subject, data.secrets, data.tasks, max_leak, verbose, notes).report()
     audited = provenance(data.cohort.seed, hashed, **data.settings(), features=features)
     return replace(report, provenance=audited)

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import rankdata
 
+from drip_tf.data.images import mirror_keeps
 from drip_tf.progress import progress
-from drip_tf.records.images import mirror_keeps
 
 Network = Literal["resnet18", "cnn"]
 Fresh = Callable[[], np.ndarray]

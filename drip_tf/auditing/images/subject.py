@@ -8,19 +8,19 @@ import numpy as np
 
 from drip_tf.auditing import arrays
 from drip_tf.auditing.attackers import Attackers
-from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.attempts import AttackSuite, Attempt
 from drip_tf.auditing.folds import Learner, Predictor, Rows, Split
 from drip_tf.auditing.images.fidelity import match_rate, psnr
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.informed import search
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
+from drip_tf.auditing.learners import validation_rows
 from drip_tf.auditing.report.data import INFORMED, RETRAINED, Proxy, View
 from drip_tf.auditing.subject import Subject
+from drip_tf.data.images import targets
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import assign_folds
 from drip_tf.errors import DripError
-from drip_tf.records.images import targets
-from drip_tf.records.learners import validation_rows
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
 
 _LINEAR_DRAWS = 4  # releases of each image, for the linear model of an informed attacker
 _RESNET_PATIENCE = 3
@@ -78,19 +78,19 @@ class ImageSubject(Subject):
         self,
         data: arrays.Labelled,
         release: np.ndarray,
-        holder: Holder | None,
+        oracle: SanitizerOracle | None,
         features: str,
         finer: np.ndarray | None,
     ) -> None:
         self.cohort = data.cohort
-        self.holder = holder
+        self.oracle = oracle
         self.features = features
         self.finer = finer
         self.raw = Rows(data.raw, np.arange(len(data.raw)))
         self.released = self.closed = Rows(release, np.arange(len(release)))
         self._teams: dict[int, Attackers] = {}
 
-    def attackers(self, secret: Secret, view: View) -> Attackers:
+    def attackers(self, secret: Label, view: View) -> Attackers:
         """Kept by the number of classes, since a network fitted again needs no new trace."""
         classes = len(secret.classes or ())
         seed = self.cohort.seed
@@ -109,15 +109,17 @@ class ImageSubject(Subject):
     def band_attackers(self) -> Attackers:
         return {name: _SliceLearner(self, name) for name in ("linear", "cnn")}
 
-    def informed_team(self, secret: Secret, limit: float) -> Team | None:
-        if self.holder is None:
+    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+        if self.oracle is None:
             return None
         record = search.teaching_records(self.cohort, secret)
-        taught = Rows(self._fresh(record), record, self._fresh if self.holder.is_random else None)
+        taught = Rows(self._fresh(record), record, self._fresh if self.oracle.is_random else None)
         bands = self.band_attackers() if secret.classes is None else {}
-        return Team(self.attackers(secret, INFORMED), taught, {INFORMED: self.released}, bands)
+        return AttackSuite(
+            self.attackers(secret, INFORMED), taught, {INFORMED: self.released}, bands
+        )
 
-    def stand_in(self, task: Secret) -> Any:
+    def stand_in(self, task: Label) -> Any:
         return self.attackers(task, RETRAINED)["cnn"]
 
     def fidelity(self) -> dict[str, float]:
@@ -126,18 +128,18 @@ class ImageSubject(Subject):
         release = self.released.features[:audited]
         return {"psnr": psnr(raw, release), "match_rate": match_rate(raw, release)}
 
-    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+    def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         return [], self._on_finer_levels(secret) + self._on_unseen_alone(secret)
 
-    def _on_finer_levels(self, secret: Secret) -> list[Attempt]:
+    def _on_finer_levels(self, secret: Label) -> list[Attempt]:
         if self.finer is None:
             return []
         rows = Rows(self.finer, self.released.record)
         models = self.attackers(secret, RETRAINED)
         attackers = {f"{name} on finer levels": models[name] for name in ("linear", "cnn")}
-        return Team(attackers, rows, {RETRAINED: rows}).attempts(self.cohort.split(secret))
+        return AttackSuite(attackers, rows, {RETRAINED: rows}).attempts(self.cohort.split(secret))
 
-    def _on_unseen_alone(self, secret: Secret) -> list[Attempt]:
+    def _on_unseen_alone(self, secret: Label) -> list[Attempt]:
         """A sanitizer evens out the images that it trains on, so one attacker never meets those."""
         if not self.cohort.held_out:
             return []
@@ -148,11 +150,11 @@ class ImageSubject(Subject):
         )
         split = Split(secret[audited], folds, self.cohort.people[audited])
         attackers = {"linear-unseen": self.attackers(secret, RETRAINED)["linear"]}
-        return Team(attackers, rows, {RETRAINED: rows}).attempts(split)
+        return AttackSuite(attackers, rows, {RETRAINED: rows}).attempts(split)
 
     def _fresh(self, record: np.ndarray) -> np.ndarray:
-        assert self.holder is not None
-        release = self.holder.release(record)
+        assert self.oracle is not None
+        release = self.oracle.release(record)
         if release.shape[1:] != self.released.features.shape[1:]:
             raise DripError(
                 f"the sanitizer gives images of the shape {release.shape[1:]}, and the release has "

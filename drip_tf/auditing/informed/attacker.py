@@ -14,10 +14,10 @@ from drip_tf.auditing.folds import Draw, Learner, Predictor, Rows, Split
 from drip_tf.auditing.informed.ensemble import Ensemble, correlations
 from drip_tf.auditing.informed.members import Sample, Trees, best_ridge
 from drip_tf.auditing.informed.soft_labels import SoftLabels
+from drip_tf.auditing.learners import Trained, validation_rows
 from drip_tf.auditing.report.data import DEFAULT_LIMIT
+from drip_tf.data.splits import FEWEST_ROWS
 from drip_tf.progress import progress
-from drip_tf.records.learners import Trained, validation_rows
-from drip_tf.records.splits import FEWEST_ROWS
 
 MOST_ROUNDS = 4
 _USUAL_ROUNDS = 3  # the fourth takes minutes, and is played only if it could change the verdict

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drip_tf.auditing.attackers import Attackers, linear_attacker
-from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Draw, Rows
 from drip_tf.auditing.informed.attacker import MOST_ROUNDS, Informed
 from drip_tf.auditing.informed.soft_labels import SoftLabels
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.report.data import INFORMED
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.secrets import Secret
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
 
 _TAUGHT_ROWS = 30_000  # for the attackers who learn from one batch of releases
 _SCORED_ROWS = 50_000
@@ -27,14 +27,14 @@ def repeated(records: np.ndarray, rows: int, *, is_random: bool) -> np.ndarray:
     return np.tile(records, draws)
 
 
-def teaching_records(cohort: Cohort, secret: Secret) -> np.ndarray:
+def teaching_records(cohort: Cohort, secret: Label) -> np.ndarray:
     """Those that an informed attacker learns from, in some fold."""
     split = cohort.informed_split(secret)
     folded = len(np.unique(split.folds[cohort.audited])) > 1
     return np.flatnonzero(folded | ~cohort.audited)
 
 
-def taught_rows(cohort: Cohort, secret: Secret, fresh: Draw, *, is_random: bool) -> Rows:
+def taught_rows(cohort: Cohort, secret: Label, fresh: Draw, *, is_random: bool) -> Rows:
     """A first batch of releases."""
     record = repeated(teaching_records(cohort, secret), _TAUGHT_ROWS, is_random=is_random)
     return Rows(fresh(record), record, fresh)
@@ -46,11 +46,11 @@ def scored_records(cohort: Cohort, *, is_random: bool) -> np.ndarray:
 
 
 def informed_team(
-    ensemble: Informed, secret: Secret, taught: Rows, scored: Rows, others: Attackers
-) -> Team:
+    ensemble: Informed, secret: Label, taught: Rows, scored: Rows, others: Attackers
+) -> AttackSuite:
     attackers = {"ensemble": ensemble, "linear": linear_attacker(secret.kind), **others}
     bands = {"ensemble": ensemble} if secret.classes is None else {}
-    return Team(attackers, taught, {INFORMED: scored}, bands)
+    return AttackSuite(attackers, taught, {INFORMED: scored}, bands)
 
 
 @dataclass
@@ -61,7 +61,7 @@ class FeatureJudge:
     """
 
     raw: np.ndarray
-    secrets: Sequence[Secret]
+    secrets: Sequence[Label]
     held_out: np.ndarray
     people: np.ndarray | None = None
     seed: int = 0

@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from drip_tf.auditing.folds import Rows, Split
-from drip_tf.records.learners import Boosting, Network
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import FEWEST_ROWS, assign_folds
+from drip_tf.auditing.learners import Boosting, Network
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import FEWEST_ROWS, assign_folds
 
 _FOLDS = 3
 _MOST_TAUGHT = 45_000  # records that the guessing model learns from
@@ -36,7 +36,7 @@ class SoftLabels:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, raw: np.ndarray, secret: Secret, people: np.ndarray, seed: int) -> Self:
+    def of(cls, raw: np.ndarray, secret: Label, people: np.ndarray, seed: int) -> Self:
         """Every secret must be known. No record is guessed by a model that learned from it."""
         if secret.classes is None:
             secret = secret.ranked()
@@ -58,7 +58,7 @@ class SoftLabels:
         return self.guess + np.float32(share_of_truth) * (self.truth - self.guess)
 
 
-def _out_of_fold(raw: np.ndarray, secret: Secret, people: np.ndarray, seed: int) -> np.ndarray:
+def _out_of_fold(raw: np.ndarray, secret: Label, people: np.ndarray, seed: int) -> np.ndarray:
     split = Split(secret, assign_folds(secret, groups=people, seed=seed, count=_FOLDS), people)
     rows = Rows(raw, np.arange(len(secret)))
     taught = rows[np.random.default_rng(seed).permutation(len(secret))[:_MOST_TAUGHT]]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realism, Service
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.secrets import Secret
 
 DEFAULT_LIMIT = 0.1
 _SPARE_ROWS = 1.2  # so that the rows that are asked for do not just barely suffice
@@ -70,7 +70,7 @@ class SecretAudit:
     proxies: tuple[Proxy, ...] = ()
 
     @classmethod
-    def of(cls, secret: Secret, attacks: list[Attack], **details: Any) -> Self:
+    def of(cls, secret: Label, attacks: list[Attack], **details: Any) -> Self:
         rows = int(secret.known.sum())
         guess = None if secret.classes is None else float(secret.counts().max() / max(rows, 1))
         return cls(secret.name, secret.kind, rows, tuple(attacks), guess, **details)

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 _LABELS = {
     "auc": "AUC",

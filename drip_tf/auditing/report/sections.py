@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from drip_tf.auditing.report.data import (
 )
 from drip_tf.auditing.report.figures import joined
 from drip_tf.auditing.report.sections import Exposure, Surest
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 SUBJECTS = {"table": "a table", "image": "images", "vector": "embeddings"}
 _THREAT_MODELS = {

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 
+from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.tables.changes import comparable
 from drip_tf.auditing.tables.tracing import Column, singles_recur, trace_rows
 from drip_tf.errors import DripError
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.features import Features
+from drip_tf.names import pair_columns
 
 UNRELATED = (
     "The release looks unrelated to the raw rows. If they are other records, or in another order, "

@@ -20,12 +20,11 @@ from drip_tf.auditing.tables.subject import TableSubject, clues_of, lookup
 from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
 from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.auditing.utility import check_threshold
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.service import Legacy
+from drip_tf.data.tables import as_frame, one_per_row, with_named_index
 from drip_tf.errors import DripError, notice
-from drip_tf.names import listing
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.service import Legacy
-from drip_tf.records.tables import as_frame, one_per_row, with_named_index
+from drip_tf.names import listing, pair_columns
 
 Release = Callable[[pd.DataFrame], pd.DataFrame]
 """From raw rows, labels and all, to their release, with fresh noise at each call."""
@@ -70,21 +69,21 @@ def audit_table(
     if unrelated:
         notice(unrelated)
 
-    holder = None if sanitizer is None else table.holder(sanitizer)
+    oracle = None if sanitizer is None else table.oracle(sanitizer)
     seen = table.with_telling_index(release)
-    subject = TableSubject(table, seen, np.arange(len(raw)), holder, attackers)
+    subject = TableSubject(table, seen, np.arange(len(raw)), oracle, attackers)
     trial = _trial(subject, max_leak, verbose)
     if unrelated:
         trial.warnings.append(unrelated)
-    if holder is not None and not subject.made_by_holder:
+    if oracle is not None and not subject.made_by_oracle:
         trial.warnings.append(_OTHER_SANITIZER)
-    if holder is not None and training is None:
+    if oracle is not None and training is None:
         trial.notes.append(NO_TRAINING_RECORDS)
     training_rows = None if training is None else table.given[~table.cohort.audited]
     data = {"raw": raw, "release": release, "training": training_rows, "model": sanitizer}
     report = _report(trial, subject, legacy, threshold, data)
     # A sanitizer's bound says nothing of a release that another one made.
-    if hasattr(sanitizer, "codes") and subject.made_by_holder:
+    if hasattr(sanitizer, "codes") and subject.made_by_oracle:
         report = with_bound(report, subject, sanitizer.codes)
     people = table.cohort.people[table.cohort.audited]
     secrets = table.audited_secrets()
@@ -113,10 +112,10 @@ def audit_sanitizer(
     """
     check_limit(max_leak)
     table = _held_out_table(train, held_out, private, public, groups, seed)
-    holder = table.holder(release)
-    scored = scored_records(table.cohort, is_random=holder.is_random)
+    oracle = table.oracle(release)
+    scored = scored_records(table.cohort, is_random=oracle.is_random)
     record = np.concatenate([scored, np.flatnonzero(~table.cohort.audited)])
-    subject = TableSubject(table, holder.release(record), record, holder)
+    subject = TableSubject(table, oracle.release(record), record, oracle)
     data = {"raw": held_out, "training": train}
     report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, data)
     if codes is not None:
@@ -152,11 +151,11 @@ class Judge:
         )
 
     def __call__(self, release: Release) -> Estimate:
-        holder = self._table.holder(release)
-        clues = clues_of(self._table, holder.release(self._everyone), self._everyone)
+        oracle = self._table.oracle(release)
+        clues = clues_of(self._table, oracle.release(self._everyone), self._everyone)
         return self._judge(
-            lambda record: clues.transform(holder.release(record)),
-            is_random=holder.is_random,
+            lambda record: clues.transform(oracle.release(record)),
+            is_random=oracle.is_random,
             categories=clues.categories(),
             others=[lookup(clues, secret, self._judge.seed) for secret in self._judge.secrets],
         )

@@ -8,8 +8,7 @@ import pandas as pd
 from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.subject import TableSubject
-from drip_tf.names import listing
-from drip_tf.records.columns import pair_columns
+from drip_tf.names import listing, pair_columns
 
 _PEOPLE_UNKNOWN = (
     "the sanitizer was fitted with groups, and these rows lack that column. Give --groups."

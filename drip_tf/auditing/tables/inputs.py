@@ -9,18 +9,15 @@ import pandas as pd
 
 from drip_tf.auditing import training_records
 from drip_tf.auditing.cohort import Cohort
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.features.attack import AttackFeatures
+from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.proxies import order_leak, order_warning
 from drip_tf.auditing.training_records import Training
-from drip_tf.errors import DripError
-from drip_tf.names import listing
-from drip_tf.records.cells import as_levels
-from drip_tf.records.clues import Clues
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import check_rows
-from drip_tf.records.tables import (
-    Label,
+from drip_tf.data.cells import as_levels
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import check_rows
+from drip_tf.data.tables import (
+    ColumnLabel,
     as_frame,
     as_label,
     column_of,
@@ -28,6 +25,8 @@ from drip_tf.records.tables import (
     label_values,
     with_named_index,
 )
+from drip_tf.errors import DripError
+from drip_tf.names import listing, pair_columns
 
 _INDEX = "(index)"
 
@@ -41,8 +40,8 @@ class Table:
 
     given: pd.DataFrame
     records: pd.DataFrame
-    secrets: list[Label]
-    tasks: list[Label]
+    secrets: list[ColumnLabel]
+    tasks: list[ColumnLabel]
     cohort: Cohort
     notes: list[str]
 
@@ -78,7 +77,7 @@ class Table:
             len(raw), group_values(groups, audited), len(more), training_groups, seed
         )
 
-        def joined(labels: dict[Hashable, Any]) -> list[Label]:
+        def joined(labels: dict[Hashable, Any]) -> list[ColumnLabel]:
             columns = training_records.joined_labels(labels, known, len(more))
             return [as_label(values[kept], name) for name, values in columns.items()]
 
@@ -99,7 +98,7 @@ class Table:
         """The raw rows without their labels."""
         return self.records.drop(columns=list(self.label_columns), errors="ignore")
 
-    def audited_secrets(self) -> list[Secret]:
+    def audited_secrets(self) -> list[Label]:
         return [label.secret[self.cohort.audited] for label in self.secrets]
 
     def check(self) -> None:
@@ -118,8 +117,8 @@ class Table:
         frame = as_frame(data, "the release", like=self.given, without=self.label_columns)
         return with_named_index(frame)
 
-    def holder(self, sanitizer: Any) -> Holder:
-        return Holder(
+    def oracle(self, sanitizer: Any) -> SanitizerOracle:
+        return SanitizerOracle(
             sanitizer, self.given, self.as_release, self.cohort.seed, own=self.cohort.held_out
         )
 
@@ -137,7 +136,7 @@ class Table:
         if len(np.unique(np.diff(index))) == 1:  # the audit of row order speaks of that
             return False
         people = self.cohort.people[self.cohort.audited]
-        if Clues(index.to_frame(_INDEX), self.audited_secrets(), people).telling:
+        if AttackFeatures(index.to_frame(_INDEX), self.audited_secrets(), people).telling:
             return True
         if index.is_monotonic_increasing:
             return False

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.leak import point
+from drip_tf.auditing.learners import Boosting
 from drip_tf.auditing.report.sections import Realism
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.features import Features
-from drip_tf.records.learners import Boosting
-from drip_tf.records.people import number_people, sample_people
-from drip_tf.records.rules import Rules
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
+from drip_tf.data.people import number_people, sample_people
+from drip_tf.data.rules import Rules
+from drip_tf.names import pair_columns
 
 _DETECTOR_ROWS = 30_000
 _DETECTOR_FOLDS = 3
@@ -54,7 +54,7 @@ def _detector_auc(raw: pd.DataFrame, release: pd.DataFrame, people: np.ndarray, 
     before = encoder.transform(raw.iloc[rows])
     after = encoder.transform(release.iloc[rows])
     mixed = Rows(np.where(released[:, None], after, before), np.arange(len(rows)))
-    label = Secret("released", released.astype(float), ("raw", "released"))
+    label = Label("released", released.astype(float), ("raw", "released"))
     split = Split(label, lot // 2 % _DETECTOR_FOLDS, person)
     (scores,) = split.predict(Boosting("classes", seed), mixed, mixed)
     return (1 + max(point(label, scores, folds=split.folds), 0)) / 2

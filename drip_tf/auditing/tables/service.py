@@ -9,12 +9,11 @@ from scipy.optimize import linear_sum_assignment
 
 from drip_tf.auditing import utility
 from drip_tf.auditing.tables.subject import TableSubject
+from drip_tf.data.cells import as_numbers
+from drip_tf.data.labels import Label
+from drip_tf.data.service import Legacy
 from drip_tf.errors import DripError
-from drip_tf.names import fold
-from drip_tf.records.cells import as_numbers
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.secrets import Secret
-from drip_tf.records.service import Legacy
+from drip_tf.names import fold, pair_columns
 
 _OWN_ANSWERS = "the legacy model's answers"
 
@@ -22,8 +21,8 @@ _OWN_ANSWERS = "the legacy model's answers"
 def service_usefulness(
     subject: TableSubject,
     legacy: Legacy,
-    task: Secret | None,
-    secrets: Sequence[Secret],
+    task: Label | None,
+    secrets: Sequence[Label],
     threshold: float | None,
 ) -> utility.Usefulness:
     """Without a task, the release should get the answers that the raw rows got."""
@@ -47,7 +46,7 @@ def service_usefulness(
     return utility.Usefulness(utility.scores(subject, label, answers), service)
 
 
-def _positive_class(legacy: Legacy, label: Secret) -> str | None:
+def _positive_class(legacy: Legacy, label: Label) -> str | None:
     """The second of the service's two classes, as the data spells it."""
     if legacy.classes is None or len(legacy.classes) != 2:
         return None
@@ -71,17 +70,17 @@ def _completed(subject: TableSubject, legacy: Legacy) -> pd.DataFrame:
     return rows
 
 
-def _own_answers(legacy: Legacy, raw_scores: np.ndarray) -> Secret:
+def _own_answers(legacy: Legacy, raw_scores: np.ndarray) -> Label:
     outputs = raw_scores.shape[1]
     if outputs == 1:
-        return Secret(_OWN_ANSWERS, raw_scores[:, 0], None)
+        return Label(_OWN_ANSWERS, raw_scores[:, 0], None)
     classes = legacy.classes or tuple(map(str, range(outputs)))
-    return Secret(_OWN_ANSWERS, raw_scores.argmax(axis=1).astype(float), classes)
+    return Label(_OWN_ANSWERS, raw_scores.argmax(axis=1).astype(float), classes)
 
 
 def _against_label(
-    legacy: Legacy, label: Secret, threshold: float | None, *scores: np.ndarray
-) -> tuple[Secret, list[np.ndarray]]:
+    legacy: Legacy, label: Label, threshold: float | None, *scores: np.ndarray
+) -> tuple[Label, list[np.ndarray]]:
     """Bring a model's scores, those of raw rows first, into the form of predictions of `label`."""
     outputs = scores[0].shape[1]
     if label.classes is None:
@@ -113,7 +112,7 @@ def _against_label(
     )
 
 
-def _by_agreement(label: Secret, raw_scores: np.ndarray) -> np.ndarray:
+def _by_agreement(label: Label, raw_scores: np.ndarray) -> np.ndarray:
     """Which output is which class, if the model learned codes such as 0 and 1 for no and yes."""
     outputs = raw_scores.shape[1]
     centred = raw_scores - raw_scores[label.known].mean(axis=0)

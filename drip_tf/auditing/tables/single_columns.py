@@ -12,9 +12,9 @@ from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.guesses import Scored, guesses_of
 from drip_tf.auditing.proxies import COPY, READINGS, best_guess, column_leaks
 from drip_tf.auditing.report.data import RETRAINED, Proxy
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import assign_folds
+from drip_tf.data.labels import Label
+from drip_tf.data.splits import assign_folds
+from drip_tf.names import pair_columns
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class SingleColumns:
     """`release`, `secret` and `cohort` have a row for each of `records`."""
 
     release: pd.DataFrame
-    secret: Secret
+    secret: Label
     cohort: Cohort
     records: np.ndarray
 

@@ -9,20 +9,20 @@ import pandas as pd
 
 from drip_tf.auditing import attackers as teams
 from drip_tf.auditing.attackers import Attackers
-from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.attempts import AttackSuite, Attempt
+from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.attacker import Informed
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
+from drip_tf.auditing.learners import Boosting
 from drip_tf.auditing.report.data import RAW, ColumnChange, Proxy, View
 from drip_tf.auditing.subject import Subject, as_column
 from drip_tf.auditing.tables.changes import changed_alike, changes
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.auditing.tables.single_columns import SingleColumns
-from drip_tf.records.clues import Clues
-from drip_tf.records.columns import pair_columns
-from drip_tf.records.learners import Boosting
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
+from drip_tf.names import pair_columns
 
 _MOST_KEYS = 20  # columns whose values are looked up
 _SHARE_REPEATED = 0.05  # of a column's values, from which looking them up can pay
@@ -39,7 +39,7 @@ class TableSubject(Subject):
         table: Table,
         release: pd.DataFrame,
         record: np.ndarray,
-        holder: Holder | None,
+        oracle: SanitizerOracle | None,
         extra_attackers: Any = None,
     ) -> None:
         self.table = table
@@ -47,7 +47,7 @@ class TableSubject(Subject):
         self.records = table.records
         self.inputs = table.inputs
         self.release = release
-        self.holder = holder
+        self.oracle = oracle
         self.extra_attackers = extra_attackers
         self.once, first = np.unique(record, return_index=True)
         self.first_release = release.iloc[first]  # of each record in `once`
@@ -66,16 +66,16 @@ class TableSubject(Subject):
         return changes(self.inputs[self.cohort.audited], self.audited_release)
 
     @cached_property
-    def made_by_holder(self) -> bool:
+    def made_by_oracle(self) -> bool:
         """Whether the audited release looks like one of the sanitizer's."""
-        if self.holder is None or self.cohort.held_out:
-            return self.holder is not None
+        if self.oracle is None or self.cohort.held_out:
+            return self.oracle is not None
         audited = self.cohort.audited
         fresh = self._fresh_release[audited]
         people = len(np.unique(self.cohort.people[audited]))
         return changed_alike(self.inputs[audited], self.audited_release, fresh, people)
 
-    def attackers(self, secret: Secret, view: View) -> Attackers:
+    def attackers(self, secret: Label, view: View) -> Attackers:
         clues = self.raw_clues if view == RAW else self.clues
         defaults = teams.default_attackers(secret.kind, seed=self.cohort.seed)
         defaults |= lookup(clues, secret, self.cohort.seed)
@@ -84,20 +84,20 @@ class TableSubject(Subject):
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.once), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Secret, limit: float) -> Team | None:
-        holder = self.holder
-        if holder is None:
+    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+        oracle = self.oracle
+        if oracle is None:
             return None
         clues = self._fresh_clues
         seed = self.cohort.seed
         ensemble = Informed(
-            self.raw.features, holder.is_random, clues.categories(), seed, limit=limit
+            self.raw.features, oracle.is_random, clues.categories(), seed, limit=limit
         )
-        taught = search.taught_rows(self.cohort, secret, self._fresh, is_random=holder.is_random)
+        taught = search.taught_rows(self.cohort, secret, self._fresh, is_random=oracle.is_random)
         others = teams.extended(lookup(clues, secret, seed), self.extra_attackers, secret.kind)
         return search.informed_team(ensemble, secret, taught, self._scored, others)
 
-    def stand_in(self, task: Secret) -> Any:
+    def stand_in(self, task: Label) -> Any:
         return Boosting(task.kind, self.cohort.seed)
 
     def fidelity(self) -> dict[str, float]:
@@ -108,17 +108,17 @@ class TableSubject(Subject):
             "marginal_distance": float(np.mean([c.marginal_distance for c in self.changes])),
         }
 
-    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+    def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         cohort = self.cohort[self.once]
         columns = SingleColumns(self.first_release, secret[self.once], cohort, self.once)
         proxies = columns.proxies(self.records.iloc[self.once], list(self.inputs.columns))
         return proxies, columns.attempts()
 
-    def traits(self, tasks: Sequence[Secret]) -> pd.DataFrame:
+    def traits(self, tasks: Sequence[Label]) -> pd.DataFrame:
         answers = pd.DataFrame({task.name: as_column(task) for task in tasks})
         return pd.concat([answers, self.inputs], axis=1)
 
-    def without_answer(self, task: Secret) -> Rows:
+    def without_answer(self, task: Label) -> Rows:
         columns = [label.column for label in self.table.tasks if label.secret.name == task.name]
         answers: list[Hashable] = list(pair_columns(columns, self.release.columns).values())
         if not answers:
@@ -128,19 +128,19 @@ class TableSubject(Subject):
 
     @cached_property
     def _fresh_release(self) -> pd.DataFrame:
-        assert self.holder is not None
-        return self.holder.release(np.arange(len(self.records)))
+        assert self.oracle is not None
+        return self.oracle.release(np.arange(len(self.records)))
 
     @cached_property
-    def _fresh_clues(self) -> Clues:
+    def _fresh_clues(self) -> AttackFeatures:
         """Those of the sanitizer's own releases. The audited one may have further columns."""
         if self.cohort.held_out:
             return self.clues
         return clues_of(self.table, self._fresh_release, np.arange(len(self.records)))
 
     def _fresh(self, record: np.ndarray) -> np.ndarray:
-        assert self.holder is not None
-        return self._fresh_clues.transform(self.holder.release(record))
+        assert self.oracle is not None
+        return self._fresh_clues.transform(self.oracle.release(record))
 
     @cached_property
     def _scored(self) -> Rows:
@@ -148,25 +148,25 @@ class TableSubject(Subject):
 
         A person's several rows may have been released with keyed noise, which fresh noise is not.
         """
-        assert self.holder is not None
+        assert self.oracle is not None
         if self.cohort.held_out:
             return self.released
         given = self._fresh_clues.transform(self.release)
-        if self.cohort.grouped or not self.made_by_holder:
+        if self.cohort.grouped or not self.made_by_oracle:
             return Rows(given, self.released.record)
-        record = search.scored_records(self.cohort, is_random=self.holder.is_random)
+        record = search.scored_records(self.cohort, is_random=self.oracle.is_random)
         if len(record) > len(given):
             given = np.vstack([given, self._fresh(record[len(given) :])])
         return Rows(given, record)
 
 
-def clues_of(table: Table, frame: pd.DataFrame, records: np.ndarray) -> Clues:
+def clues_of(table: Table, frame: pd.DataFrame, records: np.ndarray) -> AttackFeatures:
     """For a frame that has one row for each of these records."""
     secrets = [label.secret[records] for label in table.secrets]
-    return Clues(frame, secrets, table.cohort.people[records])
+    return AttackFeatures(frame, secrets, table.cohort.people[records])
 
 
-def lookup(clues: Clues, secret: Secret, seed: int) -> Attackers:
+def lookup(clues: AttackFeatures, secret: Label, seed: int) -> Attackers:
     """The attacker who looks up exact values, if any column has many that repeat."""
     repeats = clues.keys()
     keys = [key for key, share in repeats.items() if share > _SHARE_REPEATED]

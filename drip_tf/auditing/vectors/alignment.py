@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from drip_tf.data.vectors import unit
 from drip_tf.errors import DripError
-from drip_tf.records.vectors import unit
 
 _PROBES = 1000  # released vectors that are compared with every raw one
 _BLOCK = 20_000  # raw vectors that are compared at a time

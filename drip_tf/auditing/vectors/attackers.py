@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 
 from drip_tf.auditing.attackers import Attackers, default_attackers
-from drip_tf.records.encoders import drawn_in
+from drip_tf.auditing.features.encoders import drawn_in
 
 _EXTREME = 50  # typical distances from a dimension's middle, which no real coordinate reaches
 _PLAIN_REACH = 6  # the same, to which an extreme dimension keeps its values as they are

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from drip_tf.auditing.arrays import Labelled
-from drip_tf.auditing.attempts import Team, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Rows
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.provenance import provenance
 from drip_tf.auditing.report.data import INFORMED, check_limit
@@ -21,11 +21,10 @@ from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.auditing.vectors.alignment import check_alignment
 from drip_tf.auditing.vectors.attackers import Standardizer, standardize, vector_attackers
 from drip_tf.auditing.vectors.subject import VectorSubject
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.labels import paired
-from drip_tf.records.people import number_people
-from drip_tf.records.secrets import Secret
-from drip_tf.records.vectors import check_vectors
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label, paired
+from drip_tf.data.people import number_people
+from drip_tf.data.vectors import check_vectors
 
 MOST_VECTORS = 10_000  # a kernel machine's time grows with the square of the rows
 _NO_GROUPS = (
@@ -85,7 +84,7 @@ def audit_vector_sanitizer(
     held_out: int,
     release: Callable[[np.ndarray], np.ndarray],
     *,
-    secret: Secret,
+    secret: Label,
     people: np.ndarray | None,
     max_leak: float | None,
     verbose: bool,
@@ -109,11 +108,11 @@ def _report(
 ) -> AuditReport:
     seed = everyone.cohort.seed
     data, rows = everyone.sample(MOST_VECTORS, "vector")
-    holder = None
+    oracle = None
     if sanitizer is not None:
         read = partial(check_vectors, source="the sanitizer's release")
-        holder = Holder(sanitizer, data.raw, read, seed)
-    subject = VectorSubject(data, release[rows], holder, attackers)
+        oracle = SanitizerOracle(sanitizer, data.raw, read, seed)
+    subject = VectorSubject(data, release[rows], oracle, attackers)
     report = Trial(subject, data.secrets, data.tasks, max_leak, verbose, list(data.notes)).report()
     hashed = {**everyone.by_role(), "release": release, "model": sanitizer}
     return replace(
@@ -124,7 +123,7 @@ def _report(
 
 
 def quick_vector_leak(
-    release: np.ndarray, secret: Secret, person: np.ndarray, held_out: np.ndarray
+    release: np.ndarray, secret: Label, person: np.ndarray, held_out: np.ndarray
 ) -> Estimate:
     """For a search: a linear model and a kernel machine, who hold a sanitizer without noise.
 
@@ -134,5 +133,5 @@ def quick_vector_leak(
     attackers = {name: team[name] for name in ("linear", "kernel")}
     rows = Rows(standardize(release), np.arange(len(release)))
     split = Cohort(person, held_out, seed=0).informed_split(secret)
-    attempts = Team(attackers, rows, {INFORMED: rows}).attempts(split)
+    attempts = AttackSuite(attackers, rows, {INFORMED: rows}).attempts(split)
     return strongest(attack.leak for attack in as_attacks(attempts))

@@ -8,20 +8,20 @@ import pandas as pd
 from drip_tf.auditing import attackers as teams
 from drip_tf.auditing.arrays import Labelled
 from drip_tf.auditing.attackers import Attackers
-from drip_tf.auditing.attempts import Attempt, Team
+from drip_tf.auditing.attempts import AttackSuite, Attempt
+from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.attacker import Informed
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
+from drip_tf.auditing.learners import Boosting
 from drip_tf.auditing.report.data import RETRAINED, Proxy, Utility, View
 from drip_tf.auditing.subject import Subject
 from drip_tf.auditing.vectors.attackers import Standardizer, vector_attackers
+from drip_tf.data.labels import Label
+from drip_tf.data.vectors import unit
+from drip_tf.data.verification import FALSE_ACCEPTS, Pairs, can_verify
 from drip_tf.errors import DripError
-from drip_tf.records.clues import Clues
-from drip_tf.records.learners import Boosting
-from drip_tf.records.secrets import Secret
-from drip_tf.records.vectors import unit
-from drip_tf.records.verification import FALSE_ACCEPTS, Pairs, can_verify
 
 _SHARE_TYPED = 0.2  # of a dimension's values with few decimals, which no embedding has
 _KERNEL_ROWS = 8000  # of releases, since a kernel machine's time grows with their square
@@ -32,12 +32,16 @@ class VectorSubject(Subject):
     noun = "vector"
 
     def __init__(
-        self, data: Labelled, release: np.ndarray, holder: Holder | None, extra_attackers: Any
+        self,
+        data: Labelled,
+        release: np.ndarray,
+        oracle: SanitizerOracle | None,
+        extra_attackers: Any,
     ) -> None:
         self.cohort = data.cohort
         self.vectors = data.raw[data.cohort.audited]
         self.release = release
-        self.holder = holder
+        self.oracle = oracle
         self.extra_attackers = extra_attackers
         self.comparable = release.shape == self.vectors.shape
         raw_scale = Standardizer(data.raw)
@@ -48,17 +52,17 @@ class VectorSubject(Subject):
         # A model of raw vectors reads the release on the raw scale, as an existing one would.
         self.closed = Rows(raw_scale(release), record) if self.comparable else None
 
-    def attackers(self, secret: Secret, view: View) -> Attackers:
+    def attackers(self, secret: Label, view: View) -> Attackers:
         defaults = vector_attackers(secret.kind, seed=self.cohort.seed)
         return teams.extended(defaults, self.extra_attackers, secret.kind)
 
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.release), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Secret, limit: float) -> Team | None:
-        if self.holder is None:
+    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+        if self.oracle is None:
             return None
-        is_random = self.holder.is_random
+        is_random = self.oracle.is_random
         records = search.teaching_records(self.cohort, secret)
         record = search.repeated(records, _KERNEL_ROWS, is_random=is_random)
         taught = Rows(self._fresh(record), record, self._fresh)
@@ -69,20 +73,22 @@ class VectorSubject(Subject):
         others = teams.extended(others, self.extra_attackers, secret.kind)
         return search.informed_team(ensemble, secret, taught, self.released, others)
 
-    def own_findings(self, secret: Secret) -> tuple[list[Proxy], list[Attempt]]:
+    def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         """An array of floats may be a table of amounts, whose digits can tell."""
         typed = (self.release != 0) & np.isclose(self.release, self.release.round(3), 1e-7, 0)
         columns = pd.DataFrame(self.release[:, typed.mean(axis=0) > _SHARE_TYPED].astype(float))
         audited = self.cohort.audited
-        clues = Clues(columns, [secret[audited]], self.cohort.people[audited])
+        clues = AttackFeatures(columns, [secret[audited]], self.cohort.people[audited])
         if not (clues.telling or clues.telling_together):
             return [], []
         features = np.hstack([self.released.features, clues.transform(columns)])
         rows = Rows(features, self.released.record)
-        team = Team({"digits": Boosting(secret.kind, self.cohort.seed)}, rows, {RETRAINED: rows})
+        team = AttackSuite(
+            {"digits": Boosting(secret.kind, self.cohort.seed)}, rows, {RETRAINED: rows}
+        )
         return [], team.attempts(self.cohort.split(secret))
 
-    def stand_in(self, task: Secret) -> Any:
+    def stand_in(self, task: Label) -> Any:
         """A linear model, which is how embeddings are most often read."""
         return teams.linear_attacker(task.kind)
 
@@ -114,8 +120,8 @@ class VectorSubject(Subject):
         ]
 
     def _fresh(self, record: np.ndarray) -> np.ndarray:
-        assert self.holder is not None
-        release = self.holder.release(record)
+        assert self.oracle is not None
+        release = self.oracle.release(record)
         if release.shape[1] != self.release.shape[1]:
             raise DripError(
                 f"the sanitizer gives vectors of {release.shape[1]} dimensions, and the release "

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from drip_tf.io.tables.dialect import Column, Dialect, Notation
+from drip_tf.data.notation.cells import GAPS, quoted
+from drip_tf.data.notation.column import FileColumn, Notation
+from drip_tf.data.notation.dates import Dates
+from drip_tf.data.notation.numbers import Numbers
+from drip_tf.data.notation.stored import Nested, Typed, stored_kind
+from drip_tf.data.notation.words import Booleans, Words
+from drip_tf.io.tables.dialect import Dialect
 from drip_tf.io.tables.formats.sinks import Field
 from drip_tf.io.tables.inference.rows import filled
 from drip_tf.io.tables.inference.titles import mentions
-from drip_tf.io.tables.notation.cells import GAPS, quoted
-from drip_tf.io.tables.notation.dates import Dates
-from drip_tf.io.tables.notation.numbers import Numbers
-from drip_tf.io.tables.notation.stored import Nested, Typed, stored_kind
-from drip_tf.io.tables.notation.words import Booleans, Words
 from drip_tf.names import fold
 
 
@@ -28,7 +29,7 @@ def fields_for(types: Mapping[str, pa.DataType], dialect: Dialect) -> list[Field
         position = exact.get(name, folded.get(fold(name)))
         default = _default_notation(given, dialect.decimal)
         if position is None:
-            column = Column(name=name, header=name, notation=default, marker=marker)
+            column = FileColumn(name=name, header=name, notation=default, marker=marker)
         else:
             column = dialect.columns[position]
         notation = column.notation

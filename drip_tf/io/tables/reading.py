@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.options import Expected, Hint, Kind, ReadOptions
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.tables.dialect import Dialect
-from drip_tf.io.tables.notation.cells import Cells
-from drip_tf.io.tables.options import Expected, Hint, Kind, ReadOptions
 from drip_tf.io.tables.sampling import Reservoir
 from drip_tf.io.tables.source import Source
 from drip_tf.io.tables.threads import in_order, thread_count

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drip_tf.io.tables.notation.cells import Cells
+from drip_tf.data.notation.cells import Cells
 
 _SLACK = 1.25  # trimming copies every row that is held, so it waits for a quarter too many
 

@@ -9,22 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.errors import DripError
-from drip_tf.io.atomic import PathLike, as_path
-from drip_tf.io.tables.dialect import (
-    Column,
-    Dialect,
-    JsonStyle,
-    ParquetStyle,
-    SheetStyle,
-    TextStyle,
-)
-from drip_tf.io.tables.formats.opening import open_table
-from drip_tf.io.tables.inference.columns import Inference
-from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
-from drip_tf.io.tables.inference.survey import Survey
-from drip_tf.io.tables.inference.titles import revealing
-from drip_tf.io.tables.notation.cells import (
+from drip_tf.data.notation.cells import (
     BLANKS,
     Cells,
     any_true,
@@ -33,9 +18,18 @@ from drip_tf.io.tables.notation.cells import (
     encoded,
     quoted,
 )
-from drip_tf.io.tables.notation.stored import TEXT_TYPES, Nested, Typed, stored_kind
-from drip_tf.io.tables.notation.words import Words
-from drip_tf.io.tables.options import Expected, Hint, ReadOptions
+from drip_tf.data.notation.column import FileColumn
+from drip_tf.data.notation.inference import Inference
+from drip_tf.data.notation.options import Expected, Hint, ReadOptions
+from drip_tf.data.notation.stored import TEXT_TYPES, Nested, Typed, stored_kind
+from drip_tf.data.notation.survey import Survey
+from drip_tf.data.notation.words import Words
+from drip_tf.errors import DripError
+from drip_tf.io.atomic import PathLike, as_path
+from drip_tf.io.tables.dialect import Dialect, JsonStyle, ParquetStyle, SheetStyle, TextStyle
+from drip_tf.io.tables.formats.opening import open_table
+from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
+from drip_tf.io.tables.inference.titles import revealing
 from drip_tf.limits import MAX_CELL_LENGTH
 from drip_tf.names import fold
 
@@ -155,17 +149,17 @@ class Source:
             return self._style.fractional
         return self._style.bare if isinstance(self._style, JsonStyle) else frozenset()
 
-    def _column(self, position: int, survey: Survey | None, inference: Inference) -> Column:
+    def _column(self, position: int, survey: Survey | None, inference: Inference) -> FileColumn:
         name = self.names[position]
         header = self._headers[position]
         if position in self._repeats:
             original = self._repeats[position]
-            return Column(name=None, header=header, notation=Words(), repeats=original)
+            return FileColumn(name=None, header=header, notation=Words(), repeats=original)
         if survey is None:
             gaps = frozenset(self._options.missing)
-            return Column(name=name, header=header, notation=self._stored[position], gaps=gaps)
+            return FileColumn(name=name, header=header, notation=self._stored[position], gaps=gaps)
         if position in self._untitled and not survey.filled:
-            return Column(name=None, header="", notation=Words())
+            return FileColumn(name=None, header="", notation=Words())
         return replace(inference.column(name, header), levels=self._levels(position))
 
     def _levels(self, position: int) -> tuple[str, ...]:

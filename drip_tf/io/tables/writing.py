@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.dates import Dates
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file
 from drip_tf.io.tables.arranging import Headings, fields_for, with_repeats, with_spacers
@@ -24,8 +26,6 @@ from drip_tf.io.tables.formats.json_sink import JsonSink
 from drip_tf.io.tables.formats.parquet_sink import ParquetSink
 from drip_tf.io.tables.formats.sinks import Field, Sink
 from drip_tf.io.tables.formats.text_sink import TextSink
-from drip_tf.io.tables.notation.cells import Cells
-from drip_tf.io.tables.notation.dates import Dates
 
 _FORMATS: dict[str, type[Style]] = {
     ".csv": TextStyle,

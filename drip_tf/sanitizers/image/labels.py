@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from drip_tf.data.images import read_labels, targets
+from drip_tf.data.labels import Label
 from drip_tf.errors import DripError, notice
-from drip_tf.records.images import read_labels, targets
-from drip_tf.records.secrets import Secret
 
 FEWEST_IMAGES = 32  # one batch
 FEWEST_FOR_AUDIT = 150  # which holds out 30
@@ -20,8 +20,8 @@ _PUBLIC_BINS = 5
 @dataclass(frozen=True)
 class LabelledImages:
     images: np.ndarray  # uint8 (N, H, W, C)
-    secrets: list[Secret]
-    task: Secret | None  # the public label
+    secrets: list[Label]
+    task: Label | None  # the public label
 
     @classmethod
     def of(cls, images: np.ndarray, private: Any, public: Any) -> Self:
@@ -62,7 +62,7 @@ class LabelledImages:
         return type(self)(self.images[rows], secrets, task)
 
 
-def _check_label(label: Secret) -> None:
+def _check_label(label: Label) -> None:
     if len(label.classes or ()) > MOST_CLASSES:
         raise DripError(
             f'"{label.name}" has over {MOST_CLASSES} classes, like an identifier. Merge rare ones.'
@@ -73,7 +73,7 @@ def _check_label(label: Secret) -> None:
         )
 
 
-def classes_of(label: Secret) -> np.ndarray:
+def classes_of(label: Label) -> np.ndarray:
     """A public number is cut into fifths, since its exact value could carry the secret."""
     if label.classes is not None:
         return targets(label)
@@ -91,7 +91,7 @@ class Split(NamedTuple):
     test: np.ndarray  # for the audit: a fifth
 
 
-def split(secret: Secret, searching: bool, seed: int) -> Split:
+def split(secret: Label, searching: bool, seed: int) -> Split:
     """Deal the rows out in the order of their secret.
 
     That stratifies a number, or a class of one image, which scikit-learn's splitters refuse.

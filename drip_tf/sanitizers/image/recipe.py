@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from drip_tf.backend import keras, keras_defaults
+from drip_tf.data.images import mirror_keeps
 from drip_tf.errors import DripError
 from drip_tf.game import Game
 from drip_tf.networks import image_recipe
@@ -26,7 +27,6 @@ from drip_tf.networks.tuned.fused import FusedAdam
 from drip_tf.objectives import Distortion, LegacyAgreement, Term
 from drip_tf.objectives.choice import privacy_term
 from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Perceptual
-from drip_tf.records.images import mirror_keeps
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, Preset
 from drip_tf.training.run import History, train
 

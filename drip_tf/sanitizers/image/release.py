@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from drip_tf import noise
+from drip_tf.data.images import white_level
 from drip_tf.progress import progress
-from drip_tf.records.images import white_level
 
 if TYPE_CHECKING:
     from drip_tf.backend import keras

@@ -17,9 +17,9 @@ from drip_tf.auditing import (
     check_features,
     check_limit,
 )
+from drip_tf.data.images import LARGEST_SIDE, as_pixels, targets
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.records.images import LARGEST_SIDE, as_pixels, targets
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.image import reasons
 from drip_tf.sanitizers.image.labels import (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from drip_tf.auditing import Estimate, FeatureJudge
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.image.labels import LabelledImages
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
 
@@ -54,7 +54,7 @@ def choose(leak_at: Callable[[float], Estimate], limit: float) -> float:
 
 
 def search(
-    recipe: "Recipe", secrets: Sequence[Secret], validation: LabelledImages, limit: float
+    recipe: "Recipe", secrets: Sequence[Label], validation: LabelledImages, limit: float
 ) -> tuple[float, "keras.Model", list[Attempt]]:
     """Return the λ1, its mixer, and the attempts. `secrets` are those of the recipe's images."""
     inputs = recipe.mixer_inputs(np.concatenate([recipe.images, validation.images]))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from drip_tf.records.cells import EXACT_WHOLES
+from drip_tf.data.cells import EXACT_WHOLES
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.columns import Column
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from drip_tf.data.rules import single
 from drip_tf.limits import MAX_CATEGORIES
-from drip_tf.records.rules import single
 from drip_tf.sanitizers.table import forms, large_numbers, values
 from drip_tf.sanitizers.table.bins import Bins
 

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Self
 
+from drip_tf.data.rules import Rules
 from drip_tf.errors import DripError
-from drip_tf.records.rules import Rules
 from drip_tf.sanitizers.table.encoded import Core
 from drip_tf.sanitizers.table.exact_values import blur_for, blur_telling_numbers, told_within_bins
 from drip_tf.sanitizers.table.mechanism import Mechanism

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import column_leaks
-from drip_tf.records.clues import Clues
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing.features.attack import AttackFeatures
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.bins import Bins
 from drip_tf.sanitizers.table.columns import Column
@@ -84,7 +84,7 @@ def told_within_bins(
     if told:
         # A duration or a fee lies between two columns, and goes only when both are blurred.
         secrets = [secret[chosen] for secret in rows.secrets]
-        together = Clues(rows.frame[list(told)].iloc[chosen], secrets).telling_together
+        together = AttackFeatures(rows.frame[list(told)].iloc[chosen], secrets).telling_together
         told |= dict.fromkeys(together, 1.0)
     return told
 
@@ -109,7 +109,7 @@ def _blurred(schema: Schema, names: Iterable[Hashable]) -> Schema:
     return replace(schema, columns=tuple(columns))
 
 
-def _indicators(secret: Secret) -> np.ndarray:
+def _indicators(secret: Label) -> np.ndarray:
     """(rows, questions) about the secret, standardised, and 0 where it is unknown."""
     if secret.classes is None:
         rank = pd.Series(secret.values).rank(pct=True).to_numpy()

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, Judge
+from drip_tf.data.service import Legacy
 from drip_tf.progress import progress
-from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table.describing import Description
 from drip_tf.sanitizers.table.encoded import Core
 from drip_tf.sanitizers.table.held_out import MOST_ATTACKED, audit_held_out

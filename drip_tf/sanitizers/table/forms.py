@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from drip_tf.io.tables.notation.cells import as_bytes, as_text
+from drip_tf.data.notation.cells import as_bytes, as_text
 
 Form = Literal["plain", "duration", "time", "bytes", "large"]  # for the last, see `large_numbers`
 

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from drip_tf.records.rules import single
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
+from drip_tf.data.rules import single
 from drip_tf.sanitizers.table.values import kind_of
 
 _FORMS = re.compile(
@@ -48,7 +48,7 @@ _SAMPLE = 200  # values that are matched against the forms
 
 
 def find_identifiers(
-    frame: pd.DataFrame, secrets: Sequence[Secret], people: np.ndarray | None
+    frame: pd.DataFrame, secrets: Sequence[Label], people: np.ndarray | None
 ) -> tuple[list[Hashable], np.ndarray | None]:
     """The identifiers, and each row's person: as given, or else as they suggest, or None.
 
@@ -88,7 +88,7 @@ def _distinct(codes: np.ndarray) -> int:
     return int(codes.max()) + 1
 
 
-def _names_people(cells: pd.Series, codes: np.ndarray, secrets: Sequence[Secret]) -> bool:
+def _names_people(cells: pd.Series, codes: np.ndarray, secrets: Sequence[Label]) -> bool:
     values = _distinct(codes)
     is_text = kind_of(cells) == "text"
     if is_text and values > 1 and _has_personal_form(cells, codes):
@@ -120,7 +120,7 @@ def _words(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def _fixes(codes: np.ndarray, secret: Secret) -> bool:
+def _fixes(codes: np.ndarray, secret: Label) -> bool:
     """Whether the column's values repeat, and each always comes with one value of the secret."""
     both = secret.known & (codes >= 0)
     values = len(np.unique(codes[both]))

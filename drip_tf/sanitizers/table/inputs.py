@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from drip_tf.data import containers
 from drip_tf.errors import DripError
 from drip_tf.limits import MAX_COLUMNS
 from drip_tf.names import column_listing, find_column
-from drip_tf.records import containers
 
 _OPTION_OF_ROLE = {
     "private": "--private",

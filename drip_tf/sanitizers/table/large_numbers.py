@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from drip_tf.records.cells import EXACT_WHOLES
+from drip_tf.data.cells import EXACT_WHOLES
 
 
 def has_large(cells: pd.Series) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf import noise
-from drip_tf.records.rules import Rules
+from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.table import drift
 from drip_tf.sanitizers.table.columns import Cells, Column
 from drip_tf.sanitizers.table.encoded import Core, Encoded

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
-from drip_tf.records import containers
+from drip_tf.data import containers
 from drip_tf.sanitizers.table.matching import match
 from drip_tf.sanitizers.table.schema import Schema
 

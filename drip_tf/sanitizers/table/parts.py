@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.errors import DripError
-from drip_tf.records.secrets import FEWEST_IN_CLASS, Secret
 
 FEWEST_FOR_AUDIT = 100  # people with a secret
 SMALL_TABLE = 5000  # rows. Under this, one model is erratic, and too few are left to validate on.
@@ -28,7 +28,7 @@ class Parts(NamedTuple):
 
 
 def split(
-    secrets: Sequence[Secret], generator: np.random.Generator, people: np.ndarray | None = None
+    secrets: Sequence[Label], generator: np.random.Generator, people: np.ndarray | None = None
 ) -> Parts:
     """The parts are stratified by the first secret, and never divide a person.
 
@@ -61,7 +61,7 @@ def split(
     return Parts(train[:_MOST_TRAINING], validation, test)
 
 
-def _check_classes(secret: Secret) -> None:
+def _check_classes(secret: Label) -> None:
     if secret.classes is None or secret.known.sum() < FEWEST_FOR_AUDIT:
         return
     second_largest = np.sort(secret.counts())[-2]

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from drip_tf.records.secrets import Secret
-from drip_tf.records.service import Legacy
+from drip_tf.data.labels import Label
+from drip_tf.data.service import Legacy
 from drip_tf.sanitizers.table.schema import Schema
 from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.task import Labelled
@@ -97,7 +97,7 @@ class Population:
         self.labels = [teacher.scores(self.frame) for teacher in self.teachers]
         self.answers = None if service is None else Answers(service, self.frame)
 
-    def teach(self, label: Secret) -> Teacher:
+    def teach(self, label: Label) -> Teacher:
         """A teacher of a label of the real rows."""
         inputs = self.real[[column.name for column in self.schema.inputs]]
         return Teacher(inputs, label, self.seed(), self.people)

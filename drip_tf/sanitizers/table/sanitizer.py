@@ -15,10 +15,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf.auditing import Codes, check_limit
+from drip_tf.data.containers import is_other_table
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.noise import check_key
-from drip_tf.records.containers import is_other_table
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import outputs, reasons, storage

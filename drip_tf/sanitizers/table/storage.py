@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from drip_tf.records.rules import Rules
+from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.base import Arrays, Manifest, State
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.columns import Column

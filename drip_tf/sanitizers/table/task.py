@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import check_threshold
+from drip_tf.data.labels import Label, paired
+from drip_tf.data.people import read_people
+from drip_tf.data.service import Legacy
 from drip_tf.errors import DripError, notice
 from drip_tf.names import listing
-from drip_tf.records.labels import paired
-from drip_tf.records.people import read_people
-from drip_tf.records.secrets import Secret
-from drip_tf.records.service import Legacy
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.identifiers import find_identifiers
 from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
@@ -26,7 +25,7 @@ class Labelled(NamedTuple):
     """Rows with their secrets, and with their people if a person can have several."""
 
     frame: pd.DataFrame
-    secrets: Sequence[Secret]
+    secrets: Sequence[Label]
     people: np.ndarray | None = None
 
 
@@ -35,11 +34,11 @@ class Task:
     frame: pd.DataFrame
     roles: dict[Hashable, str]
     private: list[Hashable]
-    secrets: list[Secret]  # the values of `private`
+    secrets: list[Label]  # the values of `private`
     reads_secret: bool
     public: Hashable | None
     scores: Hashable | None
-    target: Secret | None  # what a stand-in for the service learns: `scores`, or else `public`
+    target: Label | None  # what a stand-in for the service learns: `scores`, or else `public`
     legacy: Legacy | None
     threshold: float | None
     groups: Hashable | None
@@ -78,7 +77,7 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     )
     if groups in (*private, *tasks):
         raise DripError(f'"{groups}" names the people, so it cannot be private or public too.')
-    secrets = [Secret.of(frame[name], str(name)) for name in private]
+    secrets = [Label.of(frame[name], str(name)) for name in private]
     people = None if groups is None else read_people(frame[groups], len(frame))
     identifiers, people = find_identifiers(frame.drop(columns=[*private, *tasks]), secrets, people)
     if groups is not None:
@@ -93,7 +92,7 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     elif scores is not None:
         target = _read_scores(frame[scores])
     elif public is not None:
-        target = Secret.of(frame[public], str(public))
+        target = Label.of(frame[public], str(public))
     _check_threshold(settings["threshold"], legacy, target, frame)
     return Task(
         frame=frame,
@@ -135,7 +134,7 @@ def _secret_beside(y: Any, frame: pd.DataFrame) -> np.ndarray:
     return np.asarray(paired(y, frame.index, "y")).ravel()
 
 
-def _read_scores(cells: pd.Series) -> Secret:
+def _read_scores(cells: pd.Series) -> Label:
     if values.kind_of(cells) not in ("number", "boolean"):
         raise DripError(
             f'--scores takes the numbers that the service gave, and "{cells.name}" holds none. '
@@ -145,7 +144,7 @@ def _read_scores(cells: pd.Series) -> Secret:
     scores = np.where(np.isfinite(scores), scores, np.nan)
     if len(np.unique(scores[~np.isnan(scores)])) < 2:
         raise DripError(f'"{cells.name}" has one score for all rows, so there is nothing to keep.')
-    return Secret(str(cells.name), scores, None)
+    return Label(str(cells.name), scores, None)
 
 
 def _filled_for(legacy: Legacy, roles: Mapping[Hashable, str]) -> dict[Hashable, str]:
@@ -161,7 +160,7 @@ def _filled_for(legacy: Legacy, roles: Mapping[Hashable, str]) -> dict[Hashable,
 
 
 def _check_threshold(
-    threshold: float | None, legacy: Legacy | None, target: Secret | None, frame: pd.DataFrame
+    threshold: float | None, legacy: Legacy | None, target: Label | None, frame: pd.DataFrame
 ) -> None:
     if threshold is None:
         return

@@ -9,9 +9,9 @@ from scipy.special import xlogy
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
-from drip_tf.records.features import Features
-from drip_tf.records.learners import Boosting, Trained
-from drip_tf.records.secrets import Secret
+from drip_tf.auditing.features.plain import Features
+from drip_tf.auditing.learners import Boosting, Trained
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table import values
 from drip_tf.sanitizers.table.parts import SMALL_TABLE
 
@@ -27,7 +27,7 @@ class Teacher:
     """Gradient boosting, which on a small table is averaged with a linear model and a forest."""
 
     def __init__(
-        self, frame: pd.DataFrame, label: Secret, seed: int, people: np.ndarray | None = None
+        self, frame: pd.DataFrame, label: Label, seed: int, people: np.ndarray | None = None
     ) -> None:
         self.label = label
         self.wild = _wild_columns(frame)
@@ -73,29 +73,29 @@ def _wild_columns(frame: pd.DataFrame) -> dict[Hashable, tuple[str, np.ndarray]]
     return wild
 
 
-def _linear_model(label: Secret) -> Any:
+def _linear_model(label: Label) -> Any:
     if label.classes is None:
         return RidgeCV(np.logspace(-1, 4, 11))
     return LogisticRegression(C=0.1, max_iter=300)
 
 
-def _forest(label: Secret, seed: int) -> Any:
+def _forest(label: Label, seed: int) -> Any:
     forest = ExtraTreesRegressor if label.classes is None else ExtraTreesClassifier
     trees = int(np.clip(len(label) // _ROWS_PER_TREE, _FEWEST_TREES, _MOST_TREES))
     return forest(trees, min_samples_leaf=5, max_features=0.3, random_state=seed)
 
 
-def as_target(label: Secret) -> Secret:
+def as_target(label: Label) -> Label:
     """A secret as training sees it: a number by its rank, as the leak does, or a few classes."""
     if label.classes is None:
         rank = pd.Series(label.values).rank(pct=True).to_numpy()
-        return Secret(label.name, (rank - 0.5) * 12**0.5, None)  # of unit variance
+        return Label(label.name, (rank - 0.5) * 12**0.5, None)  # of unit variance
     if len(label.classes) <= _MOST_CLASSES:
         return label
     commonest_first = np.argsort(-label.counts(), kind="stable")
     merged = np.argsort(commonest_first).clip(max=_MOST_CLASSES - 1)
     classes = np.where(label.known, merged[np.nan_to_num(label.values).astype(int)], np.nan)
-    return Secret(label.name, classes, tuple(map(str, range(_MOST_CLASSES))))
+    return Label(label.name, classes, tuple(map(str, range(_MOST_CLASSES))))
 
 
 def disagreement(before: np.ndarray, after: np.ndarray, *, probabilities: bool) -> float:

@@ -12,11 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
 from drip_tf.auditing import paper_algorithm
+from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, private_folder
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.progress import progress
-from drip_tf.records.splits import split_people
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from drip_tf.auditing import Estimate, quick_vector_leak
+from drip_tf.data.people import sample_people
+from drip_tf.data.verification import Pairs
 from drip_tf.progress import progress
-from drip_tf.records.people import sample_people
-from drip_tf.records.verification import Pairs
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments
 

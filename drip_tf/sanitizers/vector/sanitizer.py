@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
 from drip_tf.auditing import AuditReport, audit, audit_vector_sanitizer, check_limit
+from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.records.vectors import check_vectors
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.vector import reasons, settings
 from drip_tf.sanitizers.vector.mmd import Ascent, fit_ascent

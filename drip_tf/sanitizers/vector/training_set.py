@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from drip_tf.data.labels import Label, labels_beside
+from drip_tf.data.people import read_people, sample_people
+from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError, notice
 from drip_tf.limits import SAMPLE_CELLS
 from drip_tf.names import listing
-from drip_tf.records.labels import labels_beside
-from drip_tf.records.people import read_people, sample_people
-from drip_tf.records.secrets import Secret
-from drip_tf.records.splits import split_people
 
 MOST_CLASSES = 32
 RAREST_CLASS = 5  # what a model learns of a rarer class would describe single rows
@@ -21,7 +20,7 @@ _SMALLEST_SAMPLE = 10_000  # vectors, however wide they are
 @dataclass(frozen=True)
 class TrainingSet:
     vectors: np.ndarray  # (rows, d) float64, none of them zero
-    secret: Secret  # with classes, and known in every row
+    secret: Label  # with classes, and known in every row
     person: np.ndarray
 
     @classmethod
@@ -38,7 +37,7 @@ class TrainingSet:
         new_numbers = np.cumsum(common) - 1.0
         codes = new_numbers[secret.values[rows].astype(int)]
         names = np.array(secret.classes, dtype=object)[common]
-        secret = Secret(secret.name, codes, tuple(names))
+        secret = Label(secret.name, codes, tuple(names))
         return cls(vectors[rows].astype(np.float64), secret, person[rows])
 
     @property
@@ -62,7 +61,7 @@ class TrainingSet:
         return parts if rarest >= RAREST_CLASS else None
 
 
-def _read_secret(private: Any, count: int) -> Secret:
+def _read_secret(private: Any, count: int) -> Label:
     if private is None:
         raise DripError("fit needs the secret of each vector: fit(vectors, private=labels).")
     secret, *others = labels_beside(private, count, "private")
@@ -80,7 +79,7 @@ def _read_secret(private: Any, count: int) -> Secret:
 
 
 def _sample(
-    vectors: np.ndarray, secret: Secret, person: np.ndarray, generator: np.random.Generator
+    vectors: np.ndarray, secret: Label, person: np.ndarray, generator: np.random.Generator
 ) -> np.ndarray:
     """The numbers of the rows that have a secret and are not zero, or of a sample of them."""
     usable = np.flatnonzero(secret.known & vectors.any(axis=1))
@@ -99,7 +98,7 @@ def _sample(
     return rows
 
 
-def _common_classes(secret: Secret) -> np.ndarray:
+def _common_classes(secret: Label) -> np.ndarray:
     """Whether each class has enough vectors to learn from."""
     common = secret.counts() >= RAREST_CLASS
     if common.sum() < 2:

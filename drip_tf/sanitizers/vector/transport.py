@@ -14,8 +14,8 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
+from drip_tf.data.vectors import unit
 from drip_tf.errors import DripError
-from drip_tf.records.vectors import unit
 from drip_tf.sanitizers.vector.training_set import TrainingSet
 
 if TYPE_CHECKING:

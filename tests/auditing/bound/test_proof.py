@@ -6,7 +6,7 @@ import pytest
 from drip_tf.auditing import AuditReport, Codes, Estimate, prove
 from drip_tf.auditing.report.data import Attack, SecretAudit
 from drip_tf.auditing.report.sections import Proof, SecretBound
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +18,7 @@ def codes(number, kept=None):
 
 
 def proven(number, secret, people=None):
-    return prove([codes(number)], [Secret.of(secret, "s")], people, 0)
+    return prove([codes(number)], [Label.of(secret, "s")], people, 0)
 
 
 SECRET = np.arange(4000) % 2
@@ -33,13 +33,13 @@ def test_a_known_leak_is_estimated_exactly_and_bounded_closely():
 
 
 def test_kept_cells_count_together_with_the_drawn_code():
-    secret = [Secret.of(SECRET)]
+    secret = [Label.of(SECRET)]
     assert prove([codes(UNRELATED)], secret, None, 0).bound < 0.05
     assert prove([codes(UNRELATED, kept=UNRELATED ^ SECRET)], secret, None, 0).bound == 1
 
 
 def test_the_worst_way_and_the_worst_secret_set_the_bound():
-    secrets = [Secret.of(SECRET), Secret.of(UNRELATED)]
+    secrets = [Label.of(SECRET), Label.of(UNRELATED)]
     assert prove([codes(UNRELATED), codes(SECRET)], secrets[:1], None, 0).bound == 1
     first, second = prove([codes(UNRELATED)], secrets, None, 0).secrets
     assert first.bound < 0.05 < second.bound

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from drip_tf.auditing.closed.metrics import accuracy, privacy
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 
 def test_intervals_count_people_and_not_rows():

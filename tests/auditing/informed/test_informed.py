@@ -11,7 +11,7 @@ from scipy.stats import norm
 from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing import Judge
 from drip_tf.auditing.informed.ensemble import Ensemble
-from drip_tf.auditing.informed.holder import Holder
+from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.auditing.training_records import Training
 
@@ -91,7 +91,9 @@ def test_a_function_with_a_fixed_seed_still_gives_each_release_its_own_noise():
     def sanitizer(rows):
         return rows + np.random.default_rng(0).normal(size=rows.shape)
 
-    holder = Holder(sanitizer, np.arange(100.0)[:, None] * 100, lambda release: release, seed=0)
+    holder = SanitizerOracle(
+        sanitizer, np.arange(100.0)[:, None] * 100, lambda release: release, seed=0
+    )
     first, second = holder.release(np.tile(np.arange(100), 2)).reshape(2, 100)
     assert holder.is_random
     assert np.abs(first - np.arange(100) * 100).max() < 5
@@ -157,7 +159,9 @@ def test_copies_of_a_person_do_not_share_noise_though_the_sanitizer_would_let_th
     def by_person(rows):
         return rows + generator.normal(size=50)[rows.astype(int)]
 
-    holder = Holder(by_person, np.arange(50.0)[:, None], lambda release: release, 0, own=True)
+    holder = SanitizerOracle(
+        by_person, np.arange(50.0)[:, None], lambda release: release, 0, own=True
+    )
     first, second = holder.release(np.tile(np.arange(50), 2)).reshape(2, 50)
     assert (first != second).all()
 

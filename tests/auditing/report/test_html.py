@@ -8,7 +8,7 @@ import pytest
 
 from drip_tf import AuditReport
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ import pytest
 
 from drip_tf import AuditReport, DripError
 from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
-from drip_tf.records.estimate import Estimate
+from drip_tf.data.estimate import Estimate
 
 
 def report_of(value, low, high, **fields):

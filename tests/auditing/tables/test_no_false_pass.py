@@ -10,11 +10,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from drip_tf import DripError, audit
 from drip_tf.auditing import attackers
+from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.leak import point
+from drip_tf.auditing.learners import Boosting, Trained
 from drip_tf.auditing.retrained import cross_fit
-from drip_tf.records.clues import Clues
-from drip_tf.records.learners import Boosting, Trained
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 
 pytestmark = pytest.mark.slow
 
@@ -81,8 +81,8 @@ plantings = (st.sampled_from(list(CARRIERS)), st.sampled_from(list(TYPES)), st.i
 @given(*plantings)
 def test_a_secret_in_any_type_of_column_is_among_the_attackers_clues(carrier, kind, seed):
     frame, values = planted(carrier, kind, seed)
-    secret = Secret.of(values)
-    clues = Clues(frame, [secret]).transform(frame)
+    secret = Label.of(values)
+    clues = AttackFeatures(frame, [secret]).transform(frame)
     guess = Trained(Boosting("classes"), clues[:400], secret[:400]).predict(clues[400:])
     assert point(secret[400:], guess) > 0.85
 
@@ -102,9 +102,9 @@ def test_the_endings_of_numbers_too_large_for_a_float_are_read(carrier, sign):
     generator = np.random.default_rng(0)
     values = generator.integers(2, size=ROWS)
     numbers = CARRIERS[carrier](generator.integers(10**16, 10**17, size=ROWS), values)
-    secret = Secret.of(values)
+    secret = Label.of(values)
     frame = pd.DataFrame({"hash": sign * numbers})
-    clues = Clues(frame, [secret]).transform(frame)
+    clues = AttackFeatures(frame, [secret]).transform(frame)
     guess = Trained(Boosting("classes"), clues[:400], secret[:400]).predict(clues[400:])
     assert point(secret[400:], guess) > 0.95
 
@@ -113,8 +113,8 @@ def test_details_of_noise_are_not_chosen():
     chosen = 0
     for seed in range(30):
         frame, _ = planted("parity", "cents", seed)
-        unrelated = Secret.of(np.random.default_rng(seed + 1000).random(ROWS) < 0.1)
-        chosen += bool(Clues(frame, [unrelated]).telling)
+        unrelated = Label.of(np.random.default_rng(seed + 1000).random(ROWS) < 0.1)
+        chosen += bool(AttackFeatures(frame, [unrelated]).telling)
     assert chosen <= 1
 
 
@@ -249,8 +249,8 @@ def between_columns(kind, secret, generator):
 def test_a_secret_that_no_single_value_shows_is_among_the_clues(generator, kind):
     values = generator.integers(2, size=ROWS)
     frame = pd.DataFrame(between_columns(kind, values, generator))
-    secret = Secret.of(values)
-    clues = Clues(frame, [secret]).transform(frame)
+    secret = Label.of(values)
+    clues = AttackFeatures(frame, [secret]).transform(frame)
     guess = Trained(Boosting("classes"), clues[:400], secret[:400]).predict(clues[400:])
     assert point(secret[400:], guess) > 0.95
 
@@ -271,7 +271,7 @@ def test_a_named_index_moves_no_position_and_is_no_input_of_the_service(people):
 def test_a_fill_value_in_a_numeric_secret_does_not_blind_the_attackers(generator):
     x = generator.normal(size=(400, 10))
     secret = np.where(np.arange(400) % 80 == 0, 999_999, x.sum(axis=1))
-    (linear,) = cross_fit(x, Secret.of(secret), attackers={"linear": LinearRegression()})
+    (linear,) = cross_fit(x, Label.of(secret), attackers={"linear": LinearRegression()})
     assert linear.leak.value > 0.9
 
 
@@ -280,7 +280,7 @@ def test_a_few_large_groups_do_not_turn_noise_into_a_leak(generator):
     secrets = generator.integers(2, size=(40, 400))
     linear = {"linear": LogisticRegression()}
     x = generator.normal(size=(400, 3))
-    leaks = [cross_fit(x, Secret.of(s), attackers=linear, groups=sites)[0].leak for s in secrets]
+    leaks = [cross_fit(x, Label.of(s), attackers=linear, groups=sites)[0].leak for s in secrets]
     assert sum(leak.low > 0 for leak in leaks) <= 2
 
 

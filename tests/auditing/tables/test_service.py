@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripError, audit
 from drip_tf.auditing.tables.audit import audit_sanitizer
-from drip_tf.records.service import Legacy
+from drip_tf.data.service import Legacy
 
 pytestmark = pytest.mark.slow
 

@@ -1,8 +1,8 @@
 import pytest
 
+from drip_tf.data.notation.options import Expected, ReadOptions
 from drip_tf.io.tables import read_table, write_table
 from drip_tf.io.tables.formats import delimited
-from drip_tf.io.tables.options import Expected, ReadOptions
 
 
 @pytest.fixture

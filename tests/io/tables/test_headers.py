@@ -3,8 +3,8 @@
 import pytest
 
 from drip_tf import DripError
+from drip_tf.data.notation.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.names import find_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")

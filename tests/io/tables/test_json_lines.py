@@ -4,8 +4,8 @@ import json
 import pytest
 
 from drip_tf import DripError
+from drip_tf.data.notation.options import Expected, Hint
 from drip_tf.io.tables import read_table, write_table
-from drip_tf.io.tables.options import Expected, Hint
 from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.writing import table_writer
 

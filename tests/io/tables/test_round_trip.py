@@ -7,12 +7,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from drip_tf.data.notation.column import FileColumn
+from drip_tf.data.notation.dates import Dates
+from drip_tf.data.notation.numbers import Numbers
+from drip_tf.data.notation.options import ReadOptions
+from drip_tf.data.notation.words import Booleans, Words
 from drip_tf.io.tables import read_table, write_table
-from drip_tf.io.tables.dialect import Column, Dialect, TextStyle
-from drip_tf.io.tables.notation.dates import Dates
-from drip_tf.io.tables.notation.numbers import Numbers
-from drip_tf.io.tables.notation.words import Booleans, Words
-from drip_tf.io.tables.options import ReadOptions
+from drip_tf.io.tables.dialect import Dialect, TextStyle
 from drip_tf.names import fold
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
@@ -85,7 +86,7 @@ def dialects(draw, frame):
     }
     marker = draw(st.sampled_from(["", "?", "NA", "n/a"]))
     columns = tuple(
-        Column(name=name, header=name, notation=notations[str(dtype)], marker=marker)
+        FileColumn(name=name, header=name, notation=notations[str(dtype)], marker=marker)
         for name, dtype in frame.dtypes.items()
     )
     above = draw(st.sampled_from([(), (("Report",), ())]))

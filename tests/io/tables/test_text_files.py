@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError, DripWarning
+from drip_tf.data.notation.options import Hint
 from drip_tf.io.tables import read_table
 from drip_tf.io.tables.formats import decoding
-from drip_tf.io.tables.options import Hint
 from drip_tf.limits import MAX_CELL_LENGTH, MAX_COLUMNS, MAX_LINE_LENGTH
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")

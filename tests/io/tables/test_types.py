@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError, DripWarning
+from drip_tf.data.notation.options import Hint
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.options import Hint
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 

@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from drip_tf import DripError, DripWarning
+from drip_tf.data.notation.options import Expected, Hint, ReadOptions
 from drip_tf.io.tables import read_table, write_table
 from drip_tf.io.tables.formats import workbook
-from drip_tf.io.tables.options import Expected, Hint, ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
@@ -30,7 +30,7 @@ def book(tmp_path):
     def book(**sheets):
         made = openpyxl.Workbook()
         made.remove(made.active)
-        made.properties.creator = "Ann Secret"
+        made.properties.creator = "Ann Label"
         for title, rows in sheets.items():
             sheet = made.create_sheet(title)
             for row in rows:
@@ -60,7 +60,7 @@ def test_two_tables_are_told_apart_by_known_names_or_asked_about(book, read):
 
 
 def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, tmp_path):
-    source = openpyxl.load_workbook(book(Loans=ROWS, Hidden=[["Ann Secret"]]))
+    source = openpyxl.load_workbook(book(Loans=ROWS, Hidden=[["Ann Label"]]))
     source["Loans"]["B2"].number_format = "0.0%"
     source.save(tmp_path / "book.xlsx")
     table = read_table(tmp_path / "book.xlsx")
@@ -70,7 +70,7 @@ def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, 
     assert [list(row) for row in written.active.values] == ROWS
     assert written.active["B3"].number_format == "0.0%"
     with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
-        assert not any(b"Secret" in archive.read(name) for name in archive.namelist())
+        assert not any(b"Label" in archive.read(name) for name in archive.namelist())
 
 
 def test_a_stored_fraction_is_not_thousands_beside_text_with_decimal_commas(book, read):

@@ -13,8 +13,8 @@ import drip_tf
 from drip_tf import DripError, DripWarning, ImageSanitizer
 from drip_tf.auditing.images.models import Labelled, PixelModel, skill
 from drip_tf.backend import tf
-from drip_tf.records.estimate import Estimate
-from drip_tf.records.secrets import Secret
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.base import graph_of
 from drip_tf.sanitizers.image import labels, recipe
 from drip_tf.sanitizers.image.search import choose
@@ -231,7 +231,7 @@ def test_the_paper_preset_says_how_long_it_takes_without_a_gpu(
     [(100, [90, 10, 0]), (1000, [700, 100, 200]), (60_000, [55_500, 1500, 3000])],
 )
 def test_training_search_and_audit_share_no_image(count, sizes):
-    parts = labels.split(Secret.of(np.arange(count) % 2), True, 0)
+    parts = labels.split(Label.of(np.arange(count) % 2), True, 0)
     assert list(map(len, parts)) == sizes
     assert len(set(np.concatenate(parts))) == count
 

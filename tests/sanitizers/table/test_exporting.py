@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from drip_tf import DripWarning
-from drip_tf.records.rules import Rules
+from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.table.exporting import exportable
 
 

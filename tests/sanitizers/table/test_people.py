@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError, DripWarning, TableSanitizer
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.identifiers import find_identifiers
 from drip_tf.sanitizers.table.parts import split
 
@@ -49,7 +49,7 @@ def test_an_identifier_with_many_rows_is_never_a_category(barely_fitted, tmp_pat
 @pytest.mark.parametrize("name", ["contact", "chart", "tax", "who"])
 def test_each_kind_of_identifier_is_found_by_itself(name):
     frame = visits()
-    secrets = [Secret.of(frame["status"])]
+    secrets = [Label.of(frame["status"])]
     found, people = find_identifiers(frame[[name, "age", "ward", "pulse"]], secrets, None)
     assert found == [name]
     assert people.tolist() == np.repeat(np.arange(12), 8).tolist()
@@ -61,7 +61,7 @@ def test_ordinary_columns_with_suggestive_names_are_no_identifiers():
     frame = pd.DataFrame({name: rng.integers(top, size=2000) for name, top in ranges.items()})
     frame["birth_year"] = 2020 - frame["age"]
     frame["day"] = rng.choice(["2020-01-01", "2021-12-31"], 2000)
-    secrets = [Secret.of(frame.pop("age"))]
+    secrets = [Label.of(frame.pop("age"))]
     assert find_identifiers(frame, secrets, None) == ([], None)
 
 
@@ -72,7 +72,7 @@ def test_without_groups_fit_asks_for_them():
 
 def test_a_split_never_divides_a_person():
     people = np.repeat(np.arange(2000), 3)
-    parts = split([Secret.of(people % 2)], np.random.default_rng(0), people)
+    parts = split([Label.of(people % 2)], np.random.default_rng(0), people)
     own = [set(people[part]) for part in parts]
     assert [len(part) for part in own] == pytest.approx([1400, 300, 300], abs=3)
     assert len(set.union(*own)) == sum(map(len, own))

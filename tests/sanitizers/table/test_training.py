@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripWarning, TableSanitizer, audit, load
 from drip_tf.auditing import Estimate
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table import search
 from drip_tf.sanitizers.table.parts import split
 from drip_tf.sanitizers.table.sanitizer import TERMS, begin_fit
@@ -186,7 +186,7 @@ def test_the_search_stops_stepping_back_once_the_leak_rises_from_its_floor():
 
 
 def test_the_audits_rows_are_apart_from_those_of_training_and_of_the_search():
-    secret = Secret.of(np.arange(10_000) % 10 == 0)
+    secret = Label.of(np.arange(10_000) % 10 == 0)
     parts = split([secret], np.random.default_rng(0))
     assert sorted(np.concatenate(parts)) == list(range(10_000))
     assert [len(part) for part in parts] == pytest.approx([7000, 1500, 1500], abs=5)

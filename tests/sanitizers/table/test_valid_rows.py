@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError, DripWarning, TableSanitizer
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.columns import Column
 from drip_tf.sanitizers.table.exact_values import blur_for, told_within_bins
 from drip_tf.sanitizers.table.schema import Schema
@@ -89,7 +89,7 @@ def test_a_secret_in_the_digits_blurs_that_column_alone(plant):
     unrelated = rng.permutation(secret)
     frame = pd.DataFrame({"telling": plant(size, secret), "other": plant(other, unrelated)})
     schema = Schema.fit(frame, {})
-    told = told_within_bins(schema, Labelled(frame, [Secret.of(secret)]))
+    told = told_within_bins(schema, Labelled(frame, [Label.of(secret)]))
     assert [column.blurred for column in blur_for(schema, told, 8).columns] == [True, False]
     assert not any(column.blurred for column in blur_for(schema, told, 0).columns)
 
@@ -109,7 +109,7 @@ def test_a_fill_value_does_not_blind_the_teacher_of_the_secret():
     male = rng.integers(2, size=200)
     height = np.append([9.97e36] * 2, 165 + 13 * male[2:] + rng.normal(0, 4, 198))
     frame = pd.DataFrame({"height": height})
-    guess = Teacher(frame, Secret.of(male), seed=0).scores(frame).argmax(axis=1)
+    guess = Teacher(frame, Label.of(male), seed=0).scores(frame).argmax(axis=1)
     assert np.mean(guess == male) > 0.9
 
 
@@ -137,5 +137,5 @@ def test_a_secret_between_two_columns_blurs_both():
     fee = generator.uniform(5, 20, 600).round(2) + 20 * secret
     frame = pd.DataFrame({"gross": gross, "net": (gross - fee).round(2), "other": other})
     schema = Schema.fit(frame, {})
-    told = told_within_bins(schema, Labelled(frame, [Secret.of(secret)]))
+    told = told_within_bins(schema, Labelled(frame, [Label.of(secret)]))
     assert [column.blurred for column in blur_for(schema, told, 8).columns] == [True, True, False]

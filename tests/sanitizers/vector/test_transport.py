@@ -5,8 +5,8 @@ from sklearn.svm import SVC
 from drip_tf import DripWarning
 from drip_tf.auditing.vectors import attackers as vector_attackers
 from drip_tf.auditing.vectors import subject
-from drip_tf.records.vectors import unit
-from drip_tf.records.verification import Pairs
+from drip_tf.data.vectors import unit
+from drip_tf.data.verification import Pairs
 
 
 @pytest.fixture

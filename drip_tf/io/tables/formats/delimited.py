@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from drip_tf.data.notation.cells import Cells, any_match, strings
+from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import TextStyle
 from drip_tf.io.tables.formats.decoding import TextFile
@@ -25,8 +27,6 @@ from drip_tf.io.tables.inference.separators import (
     is_padded,
     squeeze,
 )
-from drip_tf.io.tables.notation.cells import Cells, any_match, strings
-from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_CELL_LENGTH
 
 BLOCK_BYTES = 4 * 2**20

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 
 import pyarrow as pa
 
+from drip_tf.data.notation.cells import BLANKS, Cells, strings
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import JsonStyle
 from drip_tf.io.tables.formats import delimited
 from drip_tf.io.tables.formats.decoding import TextFile
 from drip_tf.io.tables.formats.foreign import json_document
 from drip_tf.io.tables.inference.layout import Layout, check_width
-from drip_tf.io.tables.notation.cells import BLANKS, Cells, strings
 
 Keys = tuple[str, ...]  # those that lead to a value, from the outermost object in
 

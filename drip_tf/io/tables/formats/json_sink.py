@@ -8,12 +8,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.dialect import JsonStyle, Notation
+from drip_tf.data.notation.cells import concatenate, decoded, matches, rewrite, strings
+from drip_tf.data.notation.column import Notation
+from drip_tf.data.notation.dates import Dates
+from drip_tf.data.notation.numbers import Numbers
+from drip_tf.data.notation.words import Booleans
+from drip_tf.io.tables.dialect import JsonStyle
 from drip_tf.io.tables.formats.sinks import Field, LineSink
-from drip_tf.io.tables.notation.cells import concatenate, decoded, matches, rewrite, strings
-from drip_tf.io.tables.notation.dates import Dates
-from drip_tf.io.tables.notation.numbers import Numbers
-from drip_tf.io.tables.notation.words import Booleans
 
 _BARE = r"^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+\-]?\d+)?|true|false)$"
 _Tree = dict[str, "int | _Tree"]  # keys, down to the position of each field

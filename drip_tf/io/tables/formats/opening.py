@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
+from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.options import Expected, ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import Style
 from drip_tf.io.tables.formats.decoding import TextFile
@@ -13,8 +15,6 @@ from drip_tf.io.tables.formats.foreign import json_document, refuse_foreign
 from drip_tf.io.tables.formats.json_lines import JsonLinesFile
 from drip_tf.io.tables.formats.parquet import ParquetFile
 from drip_tf.io.tables.inference.layout import Layout
-from drip_tf.io.tables.notation.cells import Cells
-from drip_tf.io.tables.options import Expected, ReadOptions
 
 _START = 2**16  # bytes or characters: enough to get past the comments that open an ARFF file
 _PARQUET = re.compile(rb"PAR1[^\w,;|\t \r\n]")  # and not a column named PAR1

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.stored import TEXT_TYPES, stored_kind
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.inference.layout import Layout, check_width
-from drip_tf.io.tables.notation.cells import Cells
-from drip_tf.io.tables.notation.stored import TEXT_TYPES, stored_kind
 
 _CHUNK_CELLS = 1_000_000
 _FEWEST_CHUNK_ROWS = 2_000  # each column of a chunk costs a few calls

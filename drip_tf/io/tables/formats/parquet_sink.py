@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from drip_tf.data.notation.cells import as_bytes, concatenate, decoded
+from drip_tf.data.notation.stored import TEXT_TYPES, Typed, plain_type, stored_kind
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.formats.sinks import Field
-from drip_tf.io.tables.notation.cells import as_bytes, concatenate, decoded
-from drip_tf.io.tables.notation.stored import TEXT_TYPES, Typed, plain_type, stored_kind
 
 
 class ParquetSink:

@@ -10,11 +10,11 @@ import openpyxl
 import pyarrow as pa
 from openpyxl.cell import Cell, WriteOnlyCell
 
+from drip_tf.data.notation.cells import decoded
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import SheetStyle
 from drip_tf.io.tables.formats.sinks import EMPTY_ROW, Field, first_with_values
 from drip_tf.io.tables.formats.workbook import SHEET_ROWS
-from drip_tf.io.tables.notation.cells import decoded
 
 _CELL_LENGTH = 32_767
 _EXACT_IN_SHEET = 10**15

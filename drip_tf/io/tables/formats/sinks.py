@@ -9,9 +9,10 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
+from drip_tf.data.notation.cells import concatenate, quoted
+from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.errors import DripError
-from drip_tf.io.tables.dialect import Column, LineStyle, Notation
-from drip_tf.io.tables.notation.cells import concatenate, quoted
+from drip_tf.io.tables.dialect import LineStyle
 
 # Most readers would skip a row with no cell filled, and the rows after it would shift.
 EMPTY_ROW = "NaN"
@@ -23,7 +24,7 @@ class Field:
     """A column of the file that is being written."""
 
     key: str | None  # its name in the frame; None for a spacer
-    column: Column
+    column: FileColumn
     notation: Notation
     position: int | None  # in the file that was read
 

@@ -6,9 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.io.tables.dialect import TextStyle
-from drip_tf.io.tables.formats.sinks import EMPTY_ROW, Field, LineSink, first_with_values
-from drip_tf.io.tables.notation.cells import (
+from drip_tf.data.notation.cells import (
     any_true,
     concatenate,
     decoded,
@@ -18,6 +16,8 @@ from drip_tf.io.tables.notation.cells import (
     rewrite,
     strings,
 )
+from drip_tf.io.tables.dialect import TextStyle
+from drip_tf.io.tables.formats.sinks import EMPTY_ROW, Field, LineSink, first_with_values
 from drip_tf.names import listing
 
 

@@ -17,13 +17,13 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
+from drip_tf.data.notation.cells import Cells, strings
+from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.dialect import SheetStyle
 from drip_tf.io.tables.formats.formulas import first_uncomputed
 from drip_tf.io.tables.inference.layout import Layout, check_width, find_layout
 from drip_tf.io.tables.inference.rows import HEAD_ROWS, filled, known_names
-from drip_tf.io.tables.notation.cells import Cells, strings
-from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_WORKBOOK_BYTES
 from drip_tf.names import fold, listing
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import Rows
 from drip_tf.io.tables.inference.header import check_header
@@ -18,7 +19,6 @@ from drip_tf.io.tables.inference.rows import (
     usual_width,
     values,
 )
-from drip_tf.io.tables.options import ReadOptions
 from drip_tf.limits import MAX_COLUMNS
 
 _MOST_TITLE_ROWS = 50

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+from drip_tf.data.notation.cells import Cells, clean, decoded, encoded
+from drip_tf.data.notation.options import Expected
 from drip_tf.errors import DripError
-from drip_tf.io.tables.notation.cells import Cells, clean, decoded, encoded
-from drip_tf.io.tables.options import Expected
 from drip_tf.names import listing
 
 

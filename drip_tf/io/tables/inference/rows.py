@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from drip_tf.io.tables.notation.cells import BLANKS, DOUBTFUL_GAPS, GAPS
+from drip_tf.data.notation.cells import BLANKS, DOUBTFUL_GAPS, GAPS
 from drip_tf.names import fold
 
 Row = Sequence[str]

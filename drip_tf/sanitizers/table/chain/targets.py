@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.cluster import KMeans
 
-from drip_tf.records.secrets import Secret
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.chain.coder import Partition
 from drip_tf.sanitizers.table.population import Population
 
@@ -49,7 +49,7 @@ def secret_targets(population: Population, index: int) -> SecretTargets:
     return SecretTargets(expected[:, first:], true[population.labelled, first:])
 
 
-def _number_targets(population: Population, secret: Secret, expected: np.ndarray) -> SecretTargets:
+def _number_targets(population: Population, secret: Label, expected: np.ndarray) -> SecretTargets:
     rank = secret.values / _UNIT_RANK + 0.5
     remoteness = (2 * rank - 1) ** 2
     shapes = [remoteness, np.exp(-rank / _TAIL_SHARE), np.exp((rank - 1) / _TAIL_SHARE)]

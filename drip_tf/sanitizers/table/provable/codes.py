@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import Codes
+from drip_tf.data.labels import Label
+from drip_tf.data.people import read_people
 from drip_tf.errors import DripError
 from drip_tf.names import listing, match_column
-from drip_tf.records.people import read_people
-from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table.identifiers import find_identifiers
 from drip_tf.sanitizers.table.matching import match
 from drip_tf.sanitizers.table.mechanism import Mechanism
@@ -69,7 +69,7 @@ def with_people(
         return replace(codes, people=read_people(frame[column], len(frame)))
     found = match(schema, frame.columns)
     private = [found[name] for name in schema.named("private", "filled") if name in found]
-    secrets = [Secret.of(frame[name]) for name in private if frame[name].nunique() > 1]
+    secrets = [Label.of(frame[name]) for name in private if frame[name].nunique() > 1]
     described = schema.named("sanitized", "kept", "public")
     described = [found[name] for name in described if name in found]
     others = frame.drop(columns=[*private, *described]).reset_index(drop=True)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Codes, Forecast
+from drip_tf.data.people import number_people
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.progress import progress
-from drip_tf.records.people import number_people
 from drip_tf.sanitizers.table.describing import Description
 from drip_tf.sanitizers.table.held_out import audit_held_out
 from drip_tf.sanitizers.table.mechanism import Mechanism

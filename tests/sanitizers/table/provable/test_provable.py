@@ -14,12 +14,12 @@ from drip_tf import DripError, TableSanitizer, audit, load, noise
 from drip_tf.auditing import prove, ways_of
 from drip_tf.auditing.tables.bound import with_bound
 from drip_tf.auditing.tables.inputs import Table
+from drip_tf.data.labels import Label
 from drip_tf.export import export
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.jobs.applying import apply_model
 from drip_tf.jobs.describing import describe
 from drip_tf.jobs.settings import ApplySettings
-from drip_tf.records.secrets import Secret
 from drip_tf.sanitizers.table.chain.density import draw
 from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
 from drip_tf.sanitizers.table.sanitizer import begin_fit
@@ -165,7 +165,7 @@ def test_the_search_meets_the_limit_on_new_people_and_keeps_the_score():
     def bound(mechanism):
         ways = ways_of(lambda rows, seed: codes_of(mechanism, rows, seed=seed), new, 0)
         assert len(ways) == 2
-        return prove(ways, [Secret.of(new["sex"])], None, 0).bound
+        return prove(ways, [Label.of(new["sex"])], None, 0).bound
 
     mechanism, _, _ = fitting.search(0.15)
     release, _ = mechanism.release(new, seed=0)
@@ -207,7 +207,7 @@ def test_an_audit_recomputes_the_bound_and_names_what_it_does_not_cover(stored, 
     rows = rows[:120].assign(sex=["male", "female"] * 60).rename_axis("badge")
     release = stored.transform(rows, seed=0)
     report = audit(rows, release, private="sex", sanitizer=stored)
-    expected = prove(ways_of(stored.codes, rows, 0), [Secret.of(rows["sex"])], None, 0)
+    expected = prove(ways_of(stored.codes, rows, 0), [Label.of(rows["sex"])], None, 0)
     assert report.bound == expected.bound != stored.audit_.bound
     assert "badge" in report.proof.not_covered[0]
 

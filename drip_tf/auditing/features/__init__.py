@@ -1,0 +1,1 @@
+"""Any table as the numbers that an attacker or a teacher learns from."""
