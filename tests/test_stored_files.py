@@ -1,7 +1,7 @@
 """Files written by a release open in every later one, with the same seeded result.
 
 Each folder under stored/ is one format version, made from generated data. Never rewrite one.
-For a new version, run `python tests/test_stored_files.py FOLDER`.
+For a new version, run `PYTHONPATH=reproduce python tests/test_stored_files.py FOLDER`.
 """
 
 import copy
@@ -222,7 +222,7 @@ def store_provable(folder, rows, new):
 
 
 def store(folder):
-    from drip_tf.datasets.standin_vectors import standin_vectors
+    from closed.standin import standin_vectors
 
     folder.mkdir(parents=True)
     train_with(folder / "game.checkpoint")

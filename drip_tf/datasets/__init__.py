@@ -1,1 +1,1 @@
-"""Data for the reproductions."""
+"""The data of `drip demo`, which Table III uses too."""

@@ -6,7 +6,6 @@ doi:10.24432/C5NC77, licensed CC BY 4.0.
 
 from importlib import resources
 
-import numpy as np
 import pandas as pd
 
 # Each attribute's categories in the order of its codes (A11, A12, ...), or None for a number.
@@ -58,15 +57,3 @@ def load_german_credit() -> pd.DataFrame:
         else:
             frame[name] = pd.Categorical.from_codes(codes - codes.min(), categories)
     return frame
-
-
-def as_codes(frame: pd.DataFrame) -> np.ndarray:
-    """One number per column, as in the paper: a category becomes the rank of its code."""
-    columns = []
-    for name in frame.columns:
-        categories = _COLUMNS[name]
-        if categories is None:
-            columns.append(frame[name])
-        else:
-            columns.append(pd.Index(categories).get_indexer(frame[name]))
-    return np.column_stack(columns).astype("float32")

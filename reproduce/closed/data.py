@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from closed.embeddings import Embeddings, find_lfw, load_sets, three_sets
+from closed.standin import standin_vectors
 from drip_tf.data.people import read_people
-from drip_tf.datasets.embeddings import Embeddings, find_lfw, load_sets, three_sets
-from drip_tf.datasets.standin_vectors import standin_vectors
 
 _QUICK_VECTORS = 300
 _PAPERS_DATA = "the paper's FaceScrub with VGG-Face"

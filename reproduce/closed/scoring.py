@@ -6,11 +6,11 @@ import numpy as np
 from common.results import Scores
 
 from closed.data import Sets, joined, people
+from closed.embeddings import Embeddings
 from drip_tf import ClosedEnvironment, audit
 from drip_tf.auditing import quick_vector_leak
 from drip_tf.data.labels import Label
 from drip_tf.data.verification import Pairs
-from drip_tf.datasets.embeddings import Embeddings
 
 Sanitize = Callable[[np.ndarray], np.ndarray]
 FALSE_ACCEPTS = np.logspace(-5, 0, 200)

@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVR
 
 from drip_tf.auditing.learners import Trained
 from drip_tf.data.labels import Label
-from drip_tf.datasets.german import as_codes, load_german_credit
+from drip_tf.datasets.german import load_german_credit
 
 FRAME = load_german_credit()
 INPUTS = FRAME.drop(columns=["age", "credit"])
@@ -91,6 +91,16 @@ class Fold:
 
 
 Method = Callable[[Fold], Release]
+
+
+def as_codes(frame: pd.DataFrame) -> np.ndarray:
+    """One number per column, as in the paper: a category becomes the rank of its code."""
+    columns = []
+    for name, values in frame.items():
+        if FRAME[name].dtype == "category":
+            values = FRAME[name].cat.categories.get_indexer(values)
+        columns.append(values)
+    return np.column_stack(columns).astype("float32")
 
 
 def fold_of(case: Case, index: int) -> Fold:

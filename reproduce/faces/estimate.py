@@ -4,9 +4,9 @@ import sys
 import time
 from collections.abc import Sequence
 
-from drip_tf.datasets.faces import SHAPE
 from drip_tf.training.loops import batches
 from faces import methods
+from faces.data import SHAPE
 from faces.experiment import Experiment
 from faces.presets import ABLATION, SAME_AS_ABLATED
 

@@ -9,7 +9,7 @@ from common.results import Scores
 from scipy.stats import binomtest
 
 from drip_tf.auditing.images.models import Labelled, Network, NetworkModel, PixelModel
-from drip_tf.datasets.faces import SHAPE, Faces, FaceSplit
+from faces.data import SHAPE, Faces, FaceSplit
 from faces.presets import DRIP_VAR, Budget, Settings
 from faces.stages import Arrays, Facts, Stages, arrays_of, weights_of
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from drip_tf.backend import keras
-from drip_tf.datasets.faces import Faces
 from drip_tf.methods.drip_var import drip_var, with_departures
 from drip_tf.methods.gap import gap
 from drip_tf.methods.image_game import Method, Setup
@@ -19,6 +18,7 @@ from drip_tf.networks.image_recipe import Basis
 from drip_tf.sanitizers.image import recipe
 from drip_tf.sanitizers.image.release import release
 from drip_tf.training.run import train
+from faces.data import Faces
 from faces.experiment import Experiment
 from faces.presets import Schedule, Settings
 from faces.stages import Arrays, Facts, Stage, arrays_of, weights_of

@@ -10,12 +10,12 @@ import numpy as np
 from common.script import Parser
 
 from drip_tf.auditing.images.audit import FEATURES
-from drip_tf.datasets.faces import Faces, split_faces
-from drip_tf.datasets.standin_faces import standin_faces
-from drip_tf.datasets.utkface import HOW_TO_GET, find_utkface, load_utkface
 from drip_tf.errors import DripError
+from faces.data import Faces, split_faces
 from faces.presets import ABLATION, BUDGETS, METHODS
 from faces.stages import Stages
+from faces.standin import standin_faces
+from faces.utkface import HOW_TO_GET, find_utkface, load_utkface
 
 if TYPE_CHECKING:
     from faces.experiment import Experiment

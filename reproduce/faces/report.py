@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from common.results import Results, markdown_table, save_figure
 
-from drip_tf.datasets.faces import FaceSplit
 from faces import plots
+from faces.data import FaceSplit
 from faces.options import Study
 from faces.presets import ABLATED, DEPARTURES, REGULARISERS
 from faces.stages import Facts

@@ -7,8 +7,8 @@ from common.results import Scores
 
 from drip_tf.auditing.images import fidelity
 from drip_tf.backend import keras
-from drip_tf.datasets.faces import SHAPE
 from drip_tf.networks.resnet import perceptual_features
+from faces.data import SHAPE
 from faces.experiment import Experiment, accuracy, accuracy_with_interval
 from faces.methods import Release
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from closed.standin import standin_vectors
 from PIL import Image
 
 from drip_tf import load
-from drip_tf.datasets.standin_vectors import standin_vectors
 
 pytestmark = pytest.mark.slow
 

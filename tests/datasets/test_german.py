@@ -1,7 +1,9 @@
 import hashlib
 from importlib import resources
 
-from drip_tf.datasets.german import as_codes, load_german_credit
+from credit.folds import as_codes
+
+from drip_tf.datasets.german import load_german_credit
 
 
 def test_the_embedded_file_is_the_original():

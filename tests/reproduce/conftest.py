@@ -32,9 +32,3 @@ def read_rows():
         return rows
 
     return read
-
-
-@pytest.fixture
-def script_helpers(monkeypatch):
-    """Lets a test import the scripts' helper folders."""
-    monkeypatch.syspath_prepend(SCRIPTS)

@@ -25,7 +25,6 @@ def test_a_smoke_run_without_data_is_labelled_and_tells_the_methods_apart(
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("script_helpers")
 def test_the_informed_columns_come_from_the_sanitizer_and_the_training_vectors():
     from closed.data import Sets
     from closed.scoring import attack_scores

@@ -4,7 +4,7 @@ import os
 import numpy as np
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("script_helpers")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

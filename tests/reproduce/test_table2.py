@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("script_helpers")]
+pytestmark = pytest.mark.slow
 QUICK = ["--quick", "--out", "out"]
 ROWS = ["raw", "drip-var", "drip-tuned"]
 STORED = "out/table2_partial_standin_quick.json"

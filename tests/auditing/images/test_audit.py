@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from faces.standin import standin_faces
 from scipy import ndimage
 
 from drip_tf import DripError, audit
 from drip_tf.auditing.images.alignment import check_alignment
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel, skill
 from drip_tf.data.images import as_pixels, finer_levels, mirror_keeps
-from drip_tf.datasets.standin_faces import standin_faces
 
 pytestmark = pytest.mark.slow
 

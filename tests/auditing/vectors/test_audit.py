@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from closed.standin import standin_vectors
 from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import AuditReport, DripError, audit
@@ -10,7 +11,6 @@ from drip_tf.auditing.vectors import attackers as attackers_module
 from drip_tf.auditing.vectors import subject
 from drip_tf.auditing.vectors.alignment import UNRELATED, check_alignment
 from drip_tf.auditing.vectors.audit import audit_vectors
-from drip_tf.datasets.standin_vectors import standin_vectors
 
 pytestmark = pytest.mark.slow
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from closed.embeddings import take
+from closed.standin import standin_vectors
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from drip_tf import VectorSanitizer
-from drip_tf.datasets.embeddings import take
-from drip_tf.datasets.standin_vectors import standin_vectors
 
 
 @pytest.fixture(scope="session")

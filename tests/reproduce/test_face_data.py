@@ -2,13 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
+from faces.data import Faces, split_faces
+from faces.standin import standin_faces
+from faces.utkface import Census, find_utkface, load_utkface
 from PIL import Image
 
 from drip_tf import DripError
 from drip_tf.auditing.images.models import Labelled, PixelModel
-from drip_tf.datasets.faces import Faces, split_faces
-from drip_tf.datasets.standin_faces import standin_faces
-from drip_tf.datasets.utkface import Census, find_utkface, load_utkface
 
 STAMP = "20170109142408075"
 

@@ -16,10 +16,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from drip_tf.datasets.faces import SHAPE, Faces, duplicates
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.images import SUFFIXES, is_hidden, read_image
+from faces.data import SHAPE, Faces, duplicates
 
 HOW_TO_GET = (
     'Download "Aligned&Cropped Faces" from https://susanqq.github.io/UTKFace/ '

@@ -2,10 +2,10 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from closed.embeddings import find_lfw, load_sets, take
+from closed.standin import standin_vectors
 
 from drip_tf import DripError
-from drip_tf.datasets.embeddings import find_lfw, load_sets, take
-from drip_tf.datasets.standin_vectors import standin_vectors
 
 DATA = standin_vectors(400, dimensions=8)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from drip_tf.datasets.faces import SHAPE, Faces
+from faces.data import SHAPE, Faces
 
 _CANVAS = 128  # twice the final side, so that shrinking smooths the lines
 

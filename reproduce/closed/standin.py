@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drip_tf.datasets.embeddings import Embeddings
+from closed.embeddings import Embeddings
 
 # Lengths are in units of the typical distance from a person to the mean of their class.
 _CLASS_DISTANCE = 0.4
