@@ -5,9 +5,9 @@ import os
 import secrets
 import shutil
 import stat
-import tempfile
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from drip_tf.errors import DripError
@@ -16,6 +16,8 @@ PathLike = str | os.PathLike[str]
 
 _OWNERS_FILE = 0o600
 _OWNERS_FOLDER = 0o700
+_USUAL_FOLDER = 0o777  # less the umask
+_WINDOWS = os.name == "nt"
 _LONGEST_STEM = 50  # characters of up to four bytes, so that a partial name fits in 255 bytes
 
 
@@ -45,18 +47,26 @@ def real_path(path: PathLike) -> Path:
 def check_output(path: PathLike, *, inputs: Iterable[PathLike] = (), folder: bool = False) -> Path:
     """Refuse, before any work, an output that cannot be written or that would touch an input."""
     path = as_path(path)
-    parent = real_path(path).parent
+    if str(path) == "-":
+        raise DripError(
+            'cannot write to "-": standard output cannot take back a part of a failed output. '
+            "Give a path."
+        )
+    target = real_path(path)
     for source in inputs:
         _check_apart(path, as_path(source))
     if path.exists():
         _check_replaceable(path, folder)
-    if not parent.is_dir():
+    if not target.parent.is_dir():
         raise DripError(
             f"cannot write {path}: there is no folder {path.parent}. "
             "Create it, or choose another path."
         )
+    # Not by `tempfile`, which on Windows retries without end in a folder that cannot be written.
+    probe = _staging_path(target)
     try:
-        tempfile.TemporaryFile(dir=parent).close()
+        probe.mkdir()
+        probe.rmdir()
     except OSError as error:
         raise DripError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
     return path
@@ -66,26 +76,58 @@ def check_output(path: PathLike, *, inputs: Iterable[PathLike] = (), folder: boo
 def atomic_file(path: PathLike, *, private: bool = False) -> Iterator[Path]:
     """Yield an empty, hidden file, which takes the place of `path` when the block succeeds.
 
-    Only the owner can read it until then. A `private` file, such as a map or a checkpoint, stays
-    so. Any other gets the mode of the file that it replaces, or else the umask's.
+    A `private` file, such as a map or a checkpoint, is for its owner alone. Any other gets the
+    mode of the file that it replaces, or else the umask's.
     """
-    with _staged(check_output(path)) as (partial, target):
-        mode = _OWNERS_FILE if private else _finished_mode(target, folder=False)
-        partial.touch(_OWNERS_FILE, exist_ok=False)
+    with _staged(check_output(path), private=private) as (partial, target):
+        partial.touch()
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        _set_mode(partial, mode)
+        _sync_file(partial)
+        if private:
+            _set_mode(partial, _OWNERS_FILE)
+        else:
+            _copy_mode(target, partial)
+        _put_in_place(partial, target)
 
 
 @contextmanager
 def atomic_folder(path: PathLike) -> Iterator[Path]:
-    """The same for a folder, which must be new or empty."""
-    with _staged(check_output(path, folder=True)) as (partial, target):
-        mode = _finished_mode(target, folder=True)
-        partial.mkdir(_OWNERS_FOLDER)
+    """Yield an empty, hidden folder, which becomes `path` when the block succeeds.
+
+    `path` must be new or empty.
+    """
+    with _staged(check_output(path, folder=True), private=False) as (partial, target):
+        partial.mkdir()
         yield partial
-        _set_mode(partial, mode)
+        for abandoned in partial.glob(".*.partial"):  # by a process that died while it wrote here
+            shutil.rmtree(abandoned)
+        for entry in partial.rglob("*"):
+            if entry.is_dir():
+                _sync_folder(entry)
+            else:
+                _sync_file(entry)
+        _sync_folder(partial)
+        _copy_mode(target, partial)
+        if target.is_dir():
+            target.rmdir()
+        _put_in_place(partial, target)
+
+
+def write_new(path: PathLike, content: bytes) -> bool:
+    """Create a file for its owner alone. Returns False, and changes nothing, if `path` exists.
+
+    Of several processes that race, one gets True, and the others then find its whole content.
+    """
+    if real_path(path).exists():
+        return False
+    with _staged(check_output(path), private=True) as (partial, target):
+        _create(partial, content)
+        try:
+            _link_new(partial, target)
+        except FileExistsError:
+            return False
+        _sync_folder(target.parent)
+    return True
 
 
 def write_text(path: PathLike, text: str, *, private: bool = False) -> None:
@@ -104,14 +146,6 @@ def private_folder(path: PathLike) -> Path:
     except OSError as error:
         raise DripError(f"cannot create {path}: {error.strerror}. Choose another path.") from error
     return Path(path)
-
-
-def private_file(path: PathLike) -> Path:
-    """Make a file the owner's alone, creating it if need be, before a library writes to it."""
-    path = as_path(path)
-    path.touch(_OWNERS_FILE)
-    _set_mode(path, _OWNERS_FILE)
-    return path
 
 
 def _check_apart(output: Path, source: Path) -> None:
@@ -138,19 +172,9 @@ def _check_replaceable(path: Path, folder: bool) -> None:
         raise DripError(f"{path} is not a regular file. Give the name of a file to write.")
 
 
-def _finished_mode(target: Path, *, folder: bool) -> int:
+def _copy_mode(target: Path, partial: Path) -> None:
     if target.exists():
-        return stat.S_IMODE(target.stat().st_mode)
-    # The umask can be read only by setting it, which other threads would feel. A probe shows it.
-    probe = _partial_path(target)
-    try:
-        if folder:
-            probe.mkdir()
-        else:
-            probe.touch(exist_ok=False)
-        return stat.S_IMODE(probe.stat().st_mode)
-    finally:
-        _remove(probe)
+        _set_mode(partial, stat.S_IMODE(target.stat().st_mode))
 
 
 def _set_mode(path: Path, mode: int) -> None:
@@ -163,31 +187,70 @@ def _set_mode(path: Path, mode: int) -> None:
                 raise
 
 
-def _partial_path(target: Path) -> Path:
+def _create(path: Path, content: bytes) -> None:
+    """Write a new file for its owner alone, and sync it."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, _OWNERS_FILE)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _link_new(partial: Path, target: Path) -> None:
+    """Give a finished file the name `target`, or raise FileExistsError."""
+    try:
+        os.link(partial, target)
+    except FileExistsError:
+        raise
+    except OSError:
+        # A memory stick has no hard links. There the file is empty for a moment, but still new.
+        _create(target, partial.read_bytes())
+
+
+def _put_in_place(partial: Path, target: Path) -> None:
+    _sync_folder(partial.parent)
+    partial.replace(target)
+    _sync_folder(target.parent)
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("rb+") as file:  # Windows syncs only what is open for writing
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: Path) -> None:
+    """Put the folder's names on the disk. Windows and some network drives have no way to."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+            if sys.platform == "darwin":  # where `fsync` leaves all in the drive's own cache
+                import fcntl
+
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        finally:
+            os.close(descriptor)
+
+
+def _staging_path(target: Path) -> Path:
     return target.with_name(f".{target.name[:_LONGEST_STEM]}.{secrets.token_hex(4)}.partial")
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)
-
-
 @contextmanager
-def _staged(path: Path) -> Iterator[tuple[Path, Path]]:
-    """Yield a path to build the output at, and the real path that it is then moved to."""
+def _staged(path: Path, *, private: bool) -> Iterator[tuple[Path, Path]]:
+    """Yield a path to build the output at, in a hidden folder, and the real path that it is for.
+
+    Only the owner can enter that folder. On Windows, what is made in such a folder stays the
+    owner's when it is moved out, so there only a `private` output gets one.
+    """
     target = real_path(path)
-    partial = _partial_path(target)
+    staging = _staging_path(target)
     try:
-        yield partial, target
-        if target.is_dir():
-            target.rmdir()
-        partial.replace(target)
+        staging.mkdir(_USUAL_FOLDER if _WINDOWS and not private else _OWNERS_FOLDER)
+        yield staging / target.name, target
     except OSError as error:
         cause = error.strerror or error
         raise DripError(
             f"cannot write {path}: {cause}. Nothing was changed; mend that and run again."
         ) from error
     finally:
-        _remove(partial)
+        shutil.rmtree(staging, ignore_errors=True)

@@ -46,8 +46,6 @@ def release_partitions(
                 target = staging / f"part-{index:05}{_ending(stream.path)}"
                 tasks.append((stream, target, settings, noise, offsets[index]))
             results: list[Written] = run(_release, tasks)
-            for leftover in staging.glob(".*.partial"):  # of a worker that died
-                leftover.unlink(missing_ok=True)
 
     tally = functools.reduce(operator.add, (written.tally for written in results))
     notes = [note for written in results for note in written.notes]
