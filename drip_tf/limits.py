@@ -10,3 +10,8 @@ MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked
 # `fit`, `sweep` and `audit` work on a uniform sample of a file that is larger than this.
 SAMPLE_ROWS = 500_000
 SAMPLE_CELLS = 20_000_000
+
+EXACT_WHOLES = 2**53  # a float holds every whole number up to this
+# A value that fewer people have could single one of them out, so no model or report holds it.
+FEWEST_PEOPLE = 5
+DEFAULT_LIMIT = 0.1  # of the leak

@@ -57,6 +57,12 @@ def stored_kind(stored: pa.DataType) -> Kind | None:
     return None
 
 
+def holds_long_codes(stored: pa.DataType) -> bool:
+    """Whether a type has room for whole numbers beyond a signed 64-bit integer."""
+    roomy = stored == pa.uint64() or pa.types.is_decimal(stored)
+    return roomy and stored_kind(stored) == "whole"
+
+
 def plain_type(stored: pa.DataType) -> pa.DataType:
     """The type of the values, whether or not they are stored as a dictionary."""
     return stored.value_type if pa.types.is_dictionary(stored) else stored

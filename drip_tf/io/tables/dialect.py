@@ -27,7 +27,7 @@ class TextStyle(LineStyle):
     separator: str = ","
     header_spaced: bool = False
     announced: bool = False  # a first line `sep=;` tells Excel the separator
-    quoted: frozenset[int] = frozenset()
+    quoted: Mapping[int, bool] = field(default_factory=dict)  # of the columns whose cells show it
     header_quoted: bool = False
     row_names: bool = False  # the header has no cell for the first column
 
@@ -38,6 +38,7 @@ class JsonStyle(LineStyle):
 
     paths: tuple[tuple[str, ...], ...] = ()  # the keys that lead to each column
     bare: frozenset[int] = frozenset()  # columns with values that are not strings
+    strings: frozenset[int] = frozenset()  # columns with strings, and no other values
     lists: frozenset[int] = frozenset()
     blank: frozenset[int] = frozenset()  # columns that have "" for a missing value, and no null
 
@@ -46,8 +47,8 @@ class JsonStyle(LineStyle):
 class SheetStyle:
     """A sheet. `formats` has the number format of each column that stores more than text."""
 
-    title: str = "Sheet1"
     formats: Mapping[int, str] = field(default_factory=dict)
+    texts: frozenset[int] = frozenset()  # columns that store text, and nothing else
     fractional: frozenset[int] = frozenset()  # columns that store fractions
 
 
@@ -67,10 +68,8 @@ class Dialect:
     style: Style = field(default_factory=TextStyle)
     columns: tuple[FileColumn, ...] = ()
     headed: bool = True  # the file has a row of names
-    above: Rows = ()  # title rows
-    below: Rows = ()  # further heading rows, such as units
+    title_rows: int = 0  # above the header. Their text is not kept.
+    headings: Rows = ()  # the rows under the header. Those that no survey tool wrote are empty.
     decimal: str = "."
-    marker: str = ""
+    few_rows: bool = False  # so few that what a column's cells show would tell of one person
     notes: tuple[str, ...] = ()  # what the reader decided that the user should know
-    revealing: frozenset[str] = frozenset()  # headings, and a sheet's title, that quote data
-    questions: frozenset[str] = frozenset()  # headings that were written before there was data

@@ -1,6 +1,5 @@
 """A table file of any format, as named columns of cells."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -29,8 +28,7 @@ from drip_tf.io.atomic import PathLike, as_path
 from drip_tf.io.tables.dialect import Dialect, JsonStyle, ParquetStyle, SheetStyle, TextStyle
 from drip_tf.io.tables.formats.opening import open_table
 from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
-from drip_tf.io.tables.inference.titles import revealing
-from drip_tf.limits import MAX_CELL_LENGTH
+from drip_tf.limits import FEWEST_PEOPLE, MAX_CELL_LENGTH
 from drip_tf.names import fold
 
 
@@ -75,24 +73,21 @@ class Source:
 
     def survey(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> Dialect:
         """Work out the dialect from chunks, each with its rows' positions."""
-        surveys = self._surveys(chunks)
+        surveys, rows = self._surveys(chunks)
         separator = self._style.separator if isinstance(self._style, TextStyle) else ""
         by_name = {self.names[position]: survey for position, survey in surveys.items()}
         inference = Inference(by_name, self._options, self.path, separator)
         columns = [self._column(at, surveys.get(at), inference) for at in range(len(self.names))]
-        texts = [survey for at, survey in surveys.items() if columns[at].notation.kind == "text"]
-        values = itertools.chain.from_iterable(survey.spellings for survey in texts)
+        below = self._layout.below
         return Dialect(
             style=self._style,
             columns=tuple(columns),
             headed=self._layout.headed,
-            above=self._layout.above,
-            below=self._layout.below,
+            title_rows=len(self._layout.above),
+            headings=below if self._layout.from_tool else ((),) * len(below),
             decimal=inference.decimal or ".",
-            marker=inference.marker,
+            few_rows=rows < FEWEST_PEOPLE,
             notes=(*self._notes(), *inference.notes),
-            revealing=revealing(self._headings(), values),
-            questions=self._layout.questions,
         )
 
     def compact(self, cells: Cells) -> Cells:
@@ -123,25 +118,25 @@ class Source:
             if rows:
                 yield cells + [pa.repeat(text, rows) for text in self._constants.values()]
 
-    def _surveys(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> dict[int, Survey]:
-        """Of each column that is read by way of text."""
+    def _surveys(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> tuple[dict[int, Survey], int]:
+        """The survey of each column that is read by way of text, and the number of rows."""
         pointed = self._stored_numbers()
         surveys = {}
         for position, hint in enumerate(self._hints):
             if position not in self._stored and position not in self._repeats:
                 decimal = "." if position in pointed else self._options.decimal
                 surveys[position] = Survey(hint, replace(self._options, decimal=decimal))
-        empty = True
+        count = 0
         for cells, rows in chunks:
-            empty = False
+            count += len(rows)
             for position, survey in surveys.items():
                 survey.add(cells[position], rows)
-        if empty:
+        if not count:
             raise NoRowsError(
                 f"{self.path} has a header but no rows of data. Export the table again, or give "
                 "--no-header if its one line is a record."
             )
-        return surveys
+        return surveys, count
 
     def _stored_numbers(self) -> frozenset[int]:
         """The columns whose decimal mark is the format's own point."""
@@ -163,14 +158,21 @@ class Source:
         return replace(inference.column(name, header), levels=self._levels(position))
 
     def _levels(self, position: int) -> tuple[str, ...]:
-        """A stored category that the model does not know is replaced, and must not be listed."""
-        if not isinstance(self._style, ParquetStyle):
+        """The categories that a release lists for an ordered type: the model's, if there is one.
+
+        The file gives only their order, and only if it lists them all, since some programs list
+        just the values that occur.
+        """
+        if not isinstance(self._style, ParquetStyle) or position not in self._style.levels:
             return ()
-        stored = self._style.levels.get(position, ())
-        known = set(map(fold, self._hints[position].categories))
-        if self._hints[position].kind is None:
+        stored = self._style.levels[position]
+        hint = self._hints[position]
+        if hint.kind is None:
             return stored
-        return tuple(level for level in stored if fold(level) in known)
+        places = {fold(level): place for place, level in enumerate(stored)}
+        if any(fold(category) not in places for category in hint.categories):
+            return hint.categories
+        return tuple(sorted(hint.categories, key=lambda category: places[fold(category)]))
 
     def _stored_notations(self) -> dict[int, Typed | Nested]:
         """Of each column that is read as it is stored, and not by way of text."""
@@ -184,12 +186,6 @@ class Source:
                 if notation is not None and position not in self._style.oversized:
                     notations[position] = notation
         return notations
-
-    def _headings(self) -> list[str]:
-        headings = list(itertools.chain(*self._layout.above, *self._layout.below))
-        if isinstance(self._style, SheetStyle):
-            headings.append(self._style.title)
-        return headings
 
     def _notes(self) -> Iterator[str]:
         if getattr(self._style, "encoding", None) == "cp1252" and not self._options.encoding:

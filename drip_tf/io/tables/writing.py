@@ -1,6 +1,11 @@
-"""Writing a table in a dialect, whole or not at all. No index or metadata is ever written."""
+"""Writing a table in a dialect, whole or not at all.
 
-from collections.abc import Collection, Iterator
+Of the input's own text, only the column names, a survey tool's headings and the verbatim columns
+are written. No title, sheet name, index or metadata is.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +13,14 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.cells import GAPS, Cells
+from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.dates import Dates
+from drip_tf.data.notation.numbers import Numbers
+from drip_tf.data.notation.stored import Nested, Typed, stored_kind
+from drip_tf.data.notation.words import Booleans, Words
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file
-from drip_tf.io.tables.arranging import Headings, fields_for, with_repeats, with_spacers
 from drip_tf.io.tables.dialect import (
     Dialect,
     JsonStyle,
@@ -24,8 +32,10 @@ from drip_tf.io.tables.dialect import (
 )
 from drip_tf.io.tables.formats.json_sink import JsonSink
 from drip_tf.io.tables.formats.parquet_sink import ParquetSink
-from drip_tf.io.tables.formats.sinks import Field, Sink
+from drip_tf.io.tables.formats.sinks import OutputColumn, Sink
 from drip_tf.io.tables.formats.text_sink import TextSink
+from drip_tf.io.tables.inference.rows import cell
+from drip_tf.names import fold
 
 _FORMATS: dict[str, type[Style]] = {
     ".csv": TextStyle,
@@ -56,8 +66,7 @@ class TableWriter:
         self._same_format = type(self._style) is type(dialect.style)
         self._verbatim = verbatim if self._same_format else ()
         self._sink: Sink | None = None
-        self._fields: list[Field] = []
-        self._notes: list[str] = []
+        self._outputs: list[OutputColumn] = []
 
     def encode(self, frame: pd.DataFrame, cells: Cells | None = None) -> pa.RecordBatch:
         """With `cells`, the rows as they were read, the verbatim columns are copied from there."""
@@ -65,13 +74,11 @@ class TableWriter:
         if self._sink is None:
             self._sink = self._open(arrays)
         columns = []
-        for field in self._fields:
-            if cells and field.position is not None and field.column.name in self._verbatim:
-                columns.append(self._sink.encode_verbatim(field, cells[field.position]))
-            elif field.key is None:
-                columns.append(self._sink.encode(field, pa.nulls(len(frame), pa.string())))
+        for output in self._outputs:
+            if cells and output.position is not None and output.source.name in self._verbatim:
+                columns.append(self._sink.encode_verbatim(output, cells[output.position]))
             else:
-                columns.append(self._sink.encode(field, _with_zone(arrays[field.key], field)))
+                columns.append(self._sink.encode(output, _with_zone(arrays[output.key], output)))
         return self._sink.batch(columns)
 
     def write(self, batch: pa.RecordBatch) -> None:
@@ -84,7 +91,12 @@ class TableWriter:
 
     def notes(self) -> list[str]:
         """What the user should know of the file that was written."""
-        return self._notes + (self._sink.notes() if self._sink else [])
+        notes = self._sink.notes() if self._sink else []
+        if self._dialect.title_rows or () in self._dialect.headings:
+            notes.append(
+                "The text above or under the header could tell of the raw data, and is left out."
+            )
+        return notes
 
     def _open(self, arrays: dict[str, pa.Array]) -> Sink:
         if not arrays:
@@ -93,41 +105,45 @@ class TableWriter:
                 "Fit a model that releases at least one."
             )
         types = {name: array.type for name, array in arrays.items()}
-        self._fields = fields_for(types, self._dialect)
+        self._outputs = _output_columns(types, self._dialect, self._verbatim)
         if isinstance(self._style, ParquetStyle):
-            return ParquetSink(self._partial, self._style, self._fields)
+            return ParquetSink(self._partial, self._style, self._outputs)
         if isinstance(self._style, JsonStyle):
-            return JsonSink(self._partial, self._path, self._style, self._fields)
-        self._fields = with_repeats(self._fields, self._dialect)
-        if self._same_format:
-            self._fields = with_spacers(self._fields, self._dialect)
-        headings = Headings(self._dialect, self._fields)
-        self._notes = headings.notes
+            return JsonSink(self._partial, self._path, self._style, self._outputs)
+        self._outputs = _with_repeats(self._outputs, self._dialect)
+        title_rows, headings = self._around_header()
         if isinstance(self._style, SheetStyle):
-            return self._open_sheet(self._style, headings)
+            from drip_tf.io.tables.formats.sheet_sink import SheetSink  # openpyxl is slow to import
+
+            top: list[list[str]] = [[] for _ in range(title_rows)]
+            if self._dialect.headed:
+                top.append([output.source.header for output in self._outputs])
+            return SheetSink(self._partial, self._path, self._style, self._outputs, top + headings)
         return TextSink(
             self._partial,
             self._path,
             self._style,
-            self._fields,
-            headings.above,
-            headings.below,
+            self._outputs,
+            title_rows=title_rows,
+            headings=headings,
             headed=self._dialect.headed,
             exact=self._exact,
         )
 
-    def _open_sheet(self, style: SheetStyle, headings: Headings) -> Sink:
-        from drip_tf.io.tables.formats.sheet_sink import SheetSink  # openpyxl is slow to import
+    def _around_header(self) -> tuple[int, list[list[str]]]:
+        """The number of empty rows above the header, and the rows under it.
 
-        if headings.reveal([style.title]):
-            style = replace(style, title=SheetStyle.title)
-        top = list(headings.above)
-        if self._dialect.headed:
-            top.append([field.column.header for field in self._fields])
-        top += headings.below
-        return SheetSink(
-            self._partial, self._path, style, self._fields, top, all_native=not self._same_format
-        )
+        In the input's own format an empty row stands for each that is left out, so that a program
+        which skips them by their number still finds the header and the first record.
+        """
+        headings = []
+        for row in self._dialect.headings:
+            if row:
+                positions = [output.position for output in self._outputs]
+                headings.append(["" if at is None else cell(row, at) for at in positions])
+            elif self._same_format:
+                headings.append([])
+        return self._dialect.title_rows if self._same_format else 0, headings
 
 
 @contextmanager
@@ -177,6 +193,67 @@ def _style_for(path: Path, style: Style) -> Style:
     return style
 
 
+def _output_columns(
+    types: Mapping[str, pa.DataType], dialect: Dialect, verbatim: Collection[str]
+) -> list[OutputColumn]:
+    """A frame's columns in the frame's order, each in the file's notation if that can write it."""
+    names = {at: column.name for at, column in enumerate(dialect.columns) if column.name}
+    exact = {name: at for at, name in names.items()}
+    folded = {fold(name): at for at, name in names.items()}
+    positions = {name: exact.get(name, folded.get(fold(name))) for name in types}
+    found = [dialect.columns[at] for at in positions.values() if at is not None]
+    marker = _usual_marker([column for column in found if column.name not in verbatim])
+    outputs = []
+    for name, position in positions.items():
+        default = _default_notation(types[name], dialect.decimal)
+        if position is None:
+            source = FileColumn(name=name, header=name, notation=default, marker=marker)
+        else:
+            source = dialect.columns[position]
+        notation = source.notation
+        if isinstance(notation, Typed | Nested) or _family(notation) != _family(default):
+            notation = default
+        follows_cells = source.name in verbatim or not dialect.few_rows
+        outputs.append(OutputColumn(name, source, notation, position, follows_cells))
+    return outputs
+
+
+def _usual_marker(columns: list[FileColumn]) -> str:
+    """The commonest word for "missing", among those that no reader takes for a category."""
+    markers = Counter(column.marker for column in columns if column.marker in GAPS)
+    return max(markers, key=markers.__getitem__, default="")
+
+
+def _default_notation(given: pa.DataType, decimal: str) -> Notation:
+    kind = stored_kind(given)
+    if kind in ("whole", "number"):
+        return Numbers(decimal=decimal, whole=kind == "whole")
+    if kind == "date":
+        return Dates(time=None)
+    return Booleans() if kind == "boolean" else Words()
+
+
+def _family(notation: Notation) -> str:
+    return "number" if notation.kind == "whole" else notation.kind
+
+
+def _with_repeats(outputs: list[OutputColumn], dialect: Dialect) -> list[OutputColumn]:
+    """A column that the file had twice is written twice, with the same cells."""
+    originals = {output.position: output for output in outputs}
+    outputs = list(outputs)
+    for position, column in enumerate(dialect.columns):
+        if column.repeats is not None and column.repeats in originals:
+            original = originals[column.repeats]
+            renamed = replace(original.source, header=column.header)
+            earlier = [at for at, output in enumerate(outputs) if _is_before(output, position)]
+            outputs.insert(earlier[-1] + 1, replace(original, source=renamed, position=position))
+    return outputs
+
+
+def _is_before(output: OutputColumn, position: int) -> bool:
+    return output.position is not None and output.position < position
+
+
 def _to_arrow(column: pd.Series) -> pa.Array:
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     values = column.cat.categories if is_categorical else column
@@ -186,9 +263,9 @@ def _to_arrow(column: pd.Series) -> pa.Array:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
-def _with_zone(values: pa.Array, field: Field) -> pa.Array:
+def _with_zone(values: pa.Array, output: OutputColumn) -> pa.Array:
     """Times that had an offset were read as UTC, and every format is to say so."""
-    had_offset = isinstance(field.notation, Dates) and field.notation.zoned
+    had_offset = isinstance(output.notation, Dates) and output.notation.zoned
     if had_offset and pa.types.is_timestamp(values.type) and values.type.tz is None:
         return values.cast(pa.timestamp(values.type.unit, "UTC"))
     return values

@@ -67,7 +67,7 @@ def test_a_note_above_records_without_a_header_is_no_record(read, rewritten):
     with pytest.raises(DripError, match=r"line 2 .* like a record"):
         read(text)
     assert read(text, no_header=True)["1"] == [25, 38]
-    assert rewritten(text, no_header=True).decode() == text.replace("|1x3 Folds", "#")
+    assert rewritten(text, no_header=True).decode() == text.replace("|1x3 Folds", "")
 
 
 def test_a_padded_title_and_a_closing_separator_add_no_row_or_column(read):
@@ -119,7 +119,7 @@ QUESTIONS = [["day", "n", "sex", "q2"], ["When?", "How many of 100?", "Sex?", "D
 ANSWERS = [["2024-03-01", "100", "Male", "Agree"], ["2024-03-02", "50", "Female", "Not"]]
 
 
-@pytest.mark.parametrize("headings", [QUALTRICS, SURVEY_MONKEY, QUESTIONS])
+@pytest.mark.parametrize("headings", [QUALTRICS, SURVEY_MONKEY])
 def test_a_surveys_heading_rows_are_kept_with_their_columns(headings, read, rewritten):
     def as_text(rows):
         return "".join(",".join(row) + "\n" for row in rows)
@@ -129,3 +129,17 @@ def test_a_surveys_heading_rows_are_kept_with_their_columns(headings, read, rewr
     assert read(as_text(rows))[private] == ["Male", "Female"]
     written = rewritten(as_text(rows), lambda frame: frame.drop(columns=private))
     assert written.decode() == as_text(row[:2] + row[3:] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "under_header",
+    [
+        QUESTIONS[1],
+        ["any", "mean 41.5", "women", "only"],
+        ["2024-02-29", "70", "Female", "Open-Ended Response"],
+    ],
+)
+def test_a_heading_that_no_survey_tool_wrote_is_an_empty_line(under_header, rewritten):
+    header = QUESTIONS[0]
+    written = rewritten("".join(",".join(row) + "\n" for row in [header, under_header, *ANSWERS]))
+    assert written.decode().splitlines() == [",".join(row) for row in [header, [], *ANSWERS]]

@@ -29,24 +29,26 @@ NESTED = '{"who": {"age": 41, "home": {"town": "Ede"}}, "tags": [1,"a"], "note":
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_json_lines_are_read_and_written_back_byte_for_byte(encoding, line_end, read, rewritten):
-    content = CLEAN.replace("\n", line_end).encode(encoding)
-    assert read(content) == VALUES
+    content = (3 * CLEAN).replace("\n", line_end).encode(encoding)
+    assert read(content) == {name: 3 * cells for name, cells in VALUES.items()}
     assert rewritten(content) == content
 
 
 def test_keys_may_come_late_in_any_order_or_not_at_all(read, small_blocks):
     values = read("// rows\n" + '{"a": 1, "b": 2}\n\n' * 100 + '{}\n{"c": "x", "a": 3}')
-    assert [cells[-3:] for cells in values.values()] == [
-        [1, None, 3],
-        [2, None, None],
-        [None, None, "x"],
-    ]
+    last = {name: cells[-3:] for name, cells in values.items()}
+    assert last == {"a": [1, None, 3], "b": [2, None, None], "c": [None, None, "x"]}
+
+
+def test_the_order_of_the_keys_does_not_show_which_of_them_the_first_line_lacks(read):
+    assert list(read('{"z": 1, "a": 3}\n{"z": 1, "m": 2, "a": 3}\n')) == ["z", "m", "a"]
+    assert list(read('{"z": 1, "a": 3}\n{"a": 1, "z": 3}\n')) == ["a", "z"]
 
 
 def test_inner_objects_are_columns_and_are_nested_again(read, rewritten):
     assert list(read(NESTED)) == ["who.age", "who.home.town", "tags", "note"]
-    written = rewritten(NESTED, lambda frame: frame.assign(**{"who.age": 42}))
-    assert written.decode() == NESTED.replace("41", "42")
+    written = rewritten(5 * NESTED, lambda frame: frame.assign(**{"who.age": 42}))
+    assert written.decode() == 5 * NESTED.replace("41", "42")
 
 
 def test_an_attacker_gets_lists_as_lists(save):

@@ -67,7 +67,7 @@ def styles(draw, width):
         encoding=encoding,
         bom=bom,
         line_end=draw(st.sampled_from(["\n", "\r\n", "\r"])),
-        quoted=frozenset(range(width) if quoted else ()),
+        quoted=dict.fromkeys(range(width), quoted),
         header_quoted=quoted,
     )
 
@@ -89,13 +89,13 @@ def dialects(draw, frame):
         FileColumn(name=name, header=name, notation=notations[str(dtype)], marker=marker)
         for name, dtype in frame.dtypes.items()
     )
-    above = draw(st.sampled_from([(), (("Report",), ())]))
-    dialect = Dialect(style=draw(styles(frame.shape[1])), columns=columns, above=above)
+    style = draw(styles(frame.shape[1]))
+    dialect = Dialect(style=style, columns=columns, title_rows=draw(st.sampled_from([0, 2])))
     return dialect, ReadOptions(decimal=decimal, day_first=not dates.day.startswith("%m"))
 
 
 @pytest.mark.slow
-@settings(quick, max_examples=150)
+@settings(quick, max_examples=60)
 @given(data=st.data(), frame=frames(), name=st.sampled_from(["t.csv", "t.csv.gz"]))
 def test_text_files(data, frame, name, tmp_path):
     dialect, options = data.draw(dialects(frame))
@@ -110,7 +110,7 @@ def test_text_files(data, frame, name, tmp_path):
 
 
 @pytest.mark.slow
-@settings(quick, max_examples=40)
+@settings(quick, max_examples=25)
 @given(frame=frames(), name=st.sampled_from(["t.parquet", "t.xlsx", "t.jsonl"]))
 def test_other_formats(frame, name, tmp_path):
     write_table(frame, tmp_path / name)

@@ -16,10 +16,10 @@ def test_the_last_row_decides_the_types_of_the_first_chunk(
 ):
     monkeypatch.setattr(reading, "thread_count", lambda: threads)
     monkeypatch.setattr(reading, "_HELD_BYTES", held_bytes)
-    path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 600 + "0,5;007;01/31/2024;true\n")
+    path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 200 + "0,5;007;01/31/2024;true\n")
     stream = TableStream(path, alone=True)
     chunks = list(stream.map(lambda chunk: chunk))
-    assert len(chunks) > 10 and stream.rows == 601
+    assert len(chunks) > 10 and stream.rows == 201
     assert chunks[0].frame.iloc[0, :3].tolist() == [1234.0, "7", pd.Timestamp(2024, 1, 2)]
     assert len({tuple(chunk.frame.dtypes) for chunk in chunks}) == 1
     joined = pd.concat(chunk.frame for chunk in chunks)

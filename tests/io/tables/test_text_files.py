@@ -33,23 +33,25 @@ KEPT_EXACTLY = {
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "utf-16 without bom": CLEAN.encode("utf-16-le"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "european": ("Loans, 2025\n\n" + EUROPEAN).replace("\n", "\r\n").encode("cp1252"),
-    "padded title": ("Loans,,\n,,\n" + CLEAN).encode(),
-    "comments": ("# Exported: 2024-01-31\n# Source: ledger\n" + CLEAN).encode(),
-    "group names": ("Person,Person,Body\n" + CLEAN).encode(),
-    "units": f"{HEADER}\nyears,,cm\n{BODY}".encode(),
-    "dashes": f"{HEADER}\n-,,-\n{BODY}".encode(),
+    "european": EUROPEAN.replace("\n", "\r\n").encode("cp1252"),
     "sep line": ("sep=;\n" + EUROPEAN).encode(),
-    "all quoted": ('"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1]).encode(),
     "spaced": CLEAN.replace(",", ", ").encode(),
     "spaced under a plain header": f"{HEADER}\n{BODY.replace(',', ', ')}".encode(),
-    "trailing columns": CLEAN.replace("\n", ",,\n").encode(),
-    "leading column": ("," + CLEAN.replace("\n", "\n,")[:-1]).encode(),
     "header with spaces": CLEAN.replace("age,job", "age ,job ").encode(),
     "spaces": b'age job height\n56 "caf\xc3\xa9 owner" 168.7\n23 nurse 153.0\n41 nurse 180.25\n',
     "decomposed accent": CLEAN.replace("é", "e\u0301").encode(),
 }
+ABOVE = {
+    "a title": "Female applicants, 2025\n\n",
+    "a padded title": "Loans,,\n,,\n",
+    "comments": "# Exported: 2024-01-31\n# Source: ledger\n",
+    "group names": "Person,Person,Body\n",
+}
 TIDIED = {
+    "trailing columns": CLEAN.replace("\n", ",,\n"),
+    "leading column": "," + CLEAN.replace("\n", "\n,")[:-1],
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "a title over semicolons": ("Loans, 2025\n\n" + EUROPEAN).encode("cp1252"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
     "no last line end": CLEAN[:-1],
     "blank rows": CLEAN.replace("23,", "\n  \n,,\n23,") + "\n,,\n\x1a",
@@ -68,6 +70,21 @@ TIDIED = {
 def test_a_dialect_reads_as_the_clean_file_and_is_written_back_byte_for_byte(name, read, rewritten):
     assert read(KEPT_EXACTLY[name]) == VALUES
     assert rewritten(KEPT_EXACTLY[name]) == KEPT_EXACTLY[name]
+
+
+@pytest.mark.parametrize("name", ABOVE)
+def test_no_title_is_released_and_the_header_stays_on_its_line(name, read, rewritten):
+    text = ABOVE[name] + CLEAN
+    assert read(text) == VALUES
+    with pytest.warns(DripWarning, match="above or under the header .* left out"):
+        assert rewritten(text).decode() == "\n" * ABOVE[name].count("\n") + CLEAN
+
+
+@pytest.mark.parametrize("heading", ["years,,cm", "-,,-"])
+def test_a_row_under_the_header_is_no_record_and_is_not_released(heading, read, rewritten):
+    text = f"{HEADER}\n{heading}\n{BODY}"
+    assert read(text) == VALUES
+    assert rewritten(text).decode() == f"{HEADER}\n\n{BODY}"
 
 
 @pytest.mark.parametrize("name", TIDIED)
@@ -228,6 +245,7 @@ def test_an_attribute_list_has_a_count_padding_and_no_name_for_its_first_column(
 def test_row_names_as_r_writes_them_are_written_so_again(separator, read, rewritten):
     text = '"age" "job"\n"1" 56 "nurse"\n"2" NA "clerk"\n'.replace(" ", separator)
     assert read(text) == {"Unnamed: 0": [1, 2], "age": [56, None], "job": ["nurse", "clerk"]}
+    text += "".join(f'"{row}" 41 "nurse"\n' for row in "345").replace(" ", separator)
     assert rewritten(text).decode() == text
 
 

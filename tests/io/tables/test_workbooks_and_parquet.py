@@ -60,14 +60,16 @@ def test_two_tables_are_told_apart_by_known_names_or_asked_about(book, read):
 
 
 def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, tmp_path):
-    source = openpyxl.load_workbook(book(Loans=ROWS, Hidden=[["Ann Label"]]))
-    source["Loans"]["B2"].number_format = "0.0%"
+    rows = [ROWS[0], *3 * ROWS[1:]]
+    source = openpyxl.load_workbook(book(Females=rows, Hidden=[["Ann Label"]]))
+    for cell in source["Females"]["B"]:
+        cell.number_format = "0.0%"
     source.save(tmp_path / "book.xlsx")
     table = read_table(tmp_path / "book.xlsx")
     write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
     written = openpyxl.load_workbook(tmp_path / "out.xlsx")
-    assert written.sheetnames == ["Loans"]
-    assert [list(row) for row in written.active.values] == ROWS
+    assert written.sheetnames == ["Sheet1"]
+    assert [list(row) for row in written.active.values] == rows
     assert written.active["B3"].number_format == "0.0%"
     with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
         assert not any(b"Label" in archive.read(name) for name in archive.namelist())
@@ -82,10 +84,31 @@ def test_a_named_missing_value_holds_in_parquet_too(tmp_path, read):
     assert read(tmp_path / "in.parquet", missing=("-999",)) == {"a": [None, 1], "b": [0.5, None]}
 
 
-def test_a_sheet_named_after_a_value_is_renamed(book, tmp_path):
-    table = read_table(book(Females=[["age", "sex"], [41, "female"]]))
-    write_table(table.frame[["age"]], tmp_path / "out.xlsx", table.dialect)
-    assert openpyxl.load_workbook(tmp_path / "out.xlsx").sheetnames == ["Sheet1"]
+@pytest.mark.parametrize(
+    ("value", "number_format", "released"),
+    [
+        (41, '0 "Female"', "0"),
+        (41.5, r"#,##0.00\ \F\e\m;[Red]\M0", "#,##0.00"),
+        (41, "[$Female-409]00000", "00000"),
+        (41, '[>40]"Female";"Male"', "General"),
+        (0.5, "0.00%", "0.00%"),
+        (dt.date(2024, 1, 31), 'DD.MM.YYYY "Female"', "yyyy-mm-dd"),
+    ],
+)
+def test_no_title_sheet_name_or_text_of_a_number_format_is_released(
+    value, number_format, released, book, tmp_path
+):
+    source = openpyxl.load_workbook(book(Female=[["Female only"], ["x", "n"], *6 * [[value, 1]]]))
+    for cell in source.active["A"][3:]:
+        cell.number_format = number_format
+    source.active["A3"].number_format = "d-mmm" if isinstance(value, dt.date) else "0.000"
+    source.save(tmp_path / "book.xlsx")
+    table = read_table(tmp_path / "book.xlsx")
+    write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
+    title, header, first, *_ = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert (title.value, header.value, first.number_format) == (None, "x", released)
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
+        assert not any(b"Fem" in archive.read(name) for name in archive.namelist())
 
 
 def test_text_is_never_a_formula_in_a_workbook(tmp_path, read):

@@ -36,9 +36,16 @@ def test_a_models_category_is_written_as_the_file_spells_it(rewritten):
     assert written == b"JOB ,n\nclerk,1\nNURSE,2\n"
 
 
-def test_quoting_is_kept_column_by_column(rewritten):
-    text = 'school;age;grade\n"GP";19;"9"\n"MS";18;"10"\n'
-    assert rewritten(text).decode() == text
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("school;age;grade\n", '"GP";19;"9"\n"MS";18;"10"\n'),
+        ('"town","seen","n"\n', '"New York","2024-01-31 08:30:00","1"\n"Los Angeles","","2"\n'),
+        ('"town","n"\n', '"New York",1\n"Los Angeles",2\n'),
+    ],
+)
+def test_quoting_is_kept_column_by_column(header, rows, rewritten):
+    assert rewritten(header + 3 * rows).decode() == header + 3 * rows
 
 
 def test_a_row_of_nothing_is_still_a_row(tmp_path):
@@ -58,22 +65,6 @@ def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten
     assert cells == ["'=head", *(f"'{cell}" for cell in risky), *harmless]
     assert read(written) == read(text)
     assert rewritten(text, exact=True).decode() == text
-
-
-@pytest.mark.parametrize(
-    "title", ["Female applicants", "Mean age 41.5", "Sorted by sex", "Nurses only"]
-)
-def test_a_title_that_tells_of_the_data_gives_way_to_a_stand_in(title, rewritten):
-    text = f"{title}\n\nage,job,sex\n41,nurse,female\n"
-    with pytest.warns(DripWarning, match="may tell of the raw data"):
-        written = rewritten(text, lambda frame: frame.drop(columns="sex"))
-    assert written == b"#\n\nage,job\n41,nurse\n"
-
-
-def test_units_follow_their_columns(rewritten):
-    text = "age,weight,height\nyears,kg,cm\n41,70,180\n42,71,181\n"
-    written = rewritten(text, lambda frame: frame.drop(columns="weight"))
-    assert written == b"age,height\nyears,cm\n41,180\n42,181\n"
 
 
 def test_the_index_and_gzips_name_and_time_are_not_written(tmp_path):

@@ -3,10 +3,13 @@
 Arrow's JSON reader would refuse a column that mixes numbers and words, and round long numbers.
 """
 
+import graphlib
 import io
+import itertools
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import pyarrow as pa
 
@@ -21,6 +24,7 @@ from drip_tf.io.tables.inference.layout import Layout, check_width
 Keys = tuple[str, ...]  # those that lead to a value, from the outermost object in
 
 _COMMENTS = ("//", "#", "```")
+_SPACED = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*": ')  # after the first key
 
 
 class _Number(str):
@@ -49,9 +53,10 @@ class JsonLinesFile:
             encoding=text.encoding,
             bom=text.bom,
             line_end=line.removeprefix(line.rstrip("\r\n")),
-            spaced='": ' in line,
+            spaced=_SPACED.match(line) is not None,
             paths=tuple(paths),
             bare=frozenset(at for at, found in held.items() if found & {_Number, bool, list}),
+            strings=frozenset(at for at, found in held.items() if found - {type(None)} == {str}),
             lists=frozenset(at for at, found in held.items() if list in found),
             blank=frozenset(at for at in without_null if paths[at] in blank),
         )
@@ -64,9 +69,11 @@ class JsonLinesFile:
         """The types of each key's values, and the keys that have an empty string."""
         types: dict[Keys, set[type]] = defaultdict(set)
         blank = set()
+        neighbours: set[tuple[Keys, Keys]] = set()
         count = 0
         for records in self._blocks():
             for record in records:
+                neighbours.update(itertools.pairwise(record))
                 for keys, value in record.items():
                     types[keys].add(type(value))
                     if value == "":
@@ -75,7 +82,7 @@ class JsonLinesFile:
             if count == 1 and _holds_table(self.path.suffix, types):
                 raise json_document(self.path)
             check_width(len(types), self.path)
-        return types, blank
+        return {keys: types[keys] for keys in _in_order(types, neighbours)}, blank
 
     def _columns(self, types: Mapping[Keys, set[type]]) -> list[Keys]:
         """Without the keys of objects, which are null in some lines."""
@@ -129,6 +136,25 @@ class JsonLinesFile:
                 f'"{".".join(keys)}" in {self.path} has a \\u escape that is half a character. '
                 "Mend or remove it."
             ) from error
+
+
+def _in_order(paths: Iterable[Keys], neighbours: Iterable[tuple[Keys, Keys]]) -> list[Keys]:
+    """The order that all lines agree on, and else that of the names.
+
+    By first appearance, a key that the first line lacks would come last, and give that away.
+    """
+    sorter = graphlib.TopologicalSorter[Keys](dict.fromkeys(paths, ()))
+    for earlier, later in neighbours:
+        sorter.add(later, earlier)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return sorted(paths)
+    order: list[Keys] = []
+    while ready := sorted(sorter.get_ready()):
+        order += ready
+        sorter.done(*ready)
+    return order
 
 
 def _holds_table(suffix: str, types: Mapping[Keys, set[type]]) -> bool:

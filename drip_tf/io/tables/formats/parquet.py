@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drip_tf.data.notation.cells import Cells
-from drip_tf.data.notation.stored import TEXT_TYPES, stored_kind
+from drip_tf.data.notation.stored import TEXT_TYPES, holds_long_codes
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
 from drip_tf.io.tables.inference.layout import Layout, check_width
@@ -106,8 +106,7 @@ def _levels(file: pq.ParquetFile, name: str) -> tuple[str, ...]:
 
 def _is_oversized(file: pq.ParquetFile, field: pa.Field) -> bool:
     """Whether a column has a whole number that a signed 64-bit integer cannot hold."""
-    roomy = field.type == pa.uint64() or pa.types.is_decimal(field.type)
-    if not roomy or stored_kind(field.type) != "whole":
+    if not holds_long_codes(field.type):
         return False
     for cells in _column(file, field.name):
         try:

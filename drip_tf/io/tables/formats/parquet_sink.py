@@ -7,44 +7,51 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from drip_tf.data.notation.cells import as_bytes, concatenate, decoded
-from drip_tf.data.notation.stored import TEXT_TYPES, Typed, plain_type, stored_kind
+from drip_tf.data.notation.cells import as_bytes, concatenate, decoded, strings
+from drip_tf.data.notation.stored import (
+    TEXT_TYPES,
+    Typed,
+    holds_long_codes,
+    plain_type,
+    stored_kind,
+)
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
-from drip_tf.io.tables.formats.sinks import Field
+from drip_tf.io.tables.formats.sinks import OutputColumn
 
 
 class ParquetSink:
-    def __init__(self, partial: Path, style: ParquetStyle, fields: list[Field]) -> None:
+    def __init__(self, partial: Path, style: ParquetStyle, outputs: list[OutputColumn]) -> None:
         self._partial = partial
         self._style = style
-        self._fields = fields
+        self._outputs = outputs
         self._writer: pq.ParquetWriter | None = None
 
-    def encode(self, field: Field, values: pa.Array) -> pa.Array:
+    def encode(self, output: OutputColumn, values: pa.Array) -> pa.Array:
         values = decoded(values)
-        stored = self._stored(field)
+        stored = self._stored(output)
         if stored is None:
-            is_text = stored_kind(values.type) is None
-            return field.notation.format(values) if is_text else values
+            return _as_noted(output, values)
         try:
-            cells = self._as_stored(field, values, plain_type(stored))
-            return _as_dictionary(cells, stored, field.column.levels)
+            cells = self._as_stored(output, values, plain_type(stored))
+            levels = strings(output.source.levels)
+            spelled = output.notation.format(levels) if output.notation.kind == "text" else levels
+            return _as_dictionary(cells, stored, tuple(spelled.to_pylist()))
         except pa.ArrowInvalid as error:
             raise DripError(
-                f'the model releases values of "{field.key}" that the input\'s type, {stored}, '
+                f'the model releases values of "{output.key}" that the input\'s type, {stored}, '
                 "cannot hold. Store the column in a wider type, or write the release as CSV."
             ) from error
 
-    def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
-        stored = self._stored(field)
-        if stored is None or field.position is None:
+    def encode_verbatim(self, output: OutputColumn, cells: pa.Array) -> pa.Array:
+        stored = self._stored(output)
+        if stored is None or output.position is None:
             return cells
-        levels = self._style.levels.get(field.position, ())
+        levels = self._style.levels.get(output.position, ())
         return _as_dictionary(cells.cast(plain_type(stored)), stored, levels)
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
-        return pa.record_batch(columns, [field.column.header for field in self._fields])
+        return pa.record_batch(columns, [output.source.header for output in self._outputs])
 
     def write(self, batch: pa.RecordBatch) -> None:
         if self._writer is None:
@@ -64,25 +71,36 @@ class ParquetSink:
     def notes(self) -> list[str]:
         return []
 
-    def _stored(self, field: Field) -> pa.DataType | None:
+    def _stored(self, output: OutputColumn) -> pa.DataType | None:
         """None for a column that no Parquet file gave a type."""
-        if field.position is None or field.position >= len(self._style.types):
+        if output.position is None or output.position >= len(self._style.types):
             return None
-        return self._style.types[field.position]
+        stored = self._style.types[output.position]
+        return None if pa.types.is_null(stored) else stored
 
-    def _as_stored(self, field: Field, values: pa.Array, stored: pa.DataType) -> pa.Array:
+    def _as_stored(self, output: OutputColumn, values: pa.Array, stored: pa.DataType) -> pa.Array:
         """In the stored type, if that holds this kind of value."""
         kind = stored_kind(stored)
         given = stored_kind(values.type)
-        if kind is None or field.position in self._style.oversized:
-            return _from_text(field.notation.format(values), stored)
-        if kind != given and not isinstance(field.column.notation, Typed):
+        if kind is None or (given is None and holds_long_codes(stored)):
+            return _from_text(output.notation.format(values), stored)
+        if kind != given and not isinstance(output.source.notation, Typed):
             return values  # a model has codes, say, where the file has numbers
         if kind == "whole" and given == "number":
             return values
         if pa.types.is_decimal(stored) and given == "whole":
             values = values.cast(pa.string())  # Arrow wants room for any integer, however small
         return values.cast(stored, safe=kind == "whole")
+
+
+def _as_noted(output: OutputColumn, values: pa.Array) -> pa.Array:
+    """In the type that goes with the column's notation."""
+    kind = output.notation.kind
+    if kind == "text":
+        return output.notation.format(values)
+    if kind == "whole":
+        return values.cast(pa.int64())
+    return values
 
 
 def _from_text(texts: pa.Array, stored: pa.DataType) -> pa.Array:

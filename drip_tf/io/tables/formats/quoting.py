@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from drip_tf.data.notation.cells import DOUBTFUL_GAPS, GAPS
 from drip_tf.io.tables.dialect import TextStyle
 
 
@@ -11,12 +12,13 @@ def style_of(header: str, records: Sequence[str], separator: str) -> TextStyle:
     names = _fields(header, separator)
     rows = [_fields(record, separator) for record in records]
     columns = range(max(map(len, rows), default=0))
+    quoted = {column: _is_quoted(_column(rows, column), separator) for column in columns}
     return TextStyle(
         separator=separator,
         spaced=_spaced(rows),
         header_spaced=_spaced([names]),
-        quoted=frozenset(column for column in columns if _always_quoted(rows, column, separator)),
-        header_quoted=all(name.lstrip(" ").startswith('"') for name in names if name.strip()),
+        quoted={column: shown for column, shown in quoted.items() if shown is not None},
+        header_quoted=bool(_is_quoted(names, separator)),
     )
 
 
@@ -34,10 +36,24 @@ def _spaced(rows: Sequence[Sequence[str]]) -> bool:
     return bool(after_separators) and all(field.startswith(" ") for field in after_separators)
 
 
-def _always_quoted(rows: Sequence[Sequence[str]], column: int, separator: str) -> bool:
-    """Quotes around every value, even where none is needed. R leaves its `NA` bare among them."""
-    fields = [row[column].strip(" ") for row in rows if column < len(row)]
-    fields = [field for field in fields if field not in ("", "NA")]
-    special = rf'[,;|\t"\r\n{re.escape(separator)}]'
-    needless = any(not re.search(special, field[1:-1]) for field in fields)
-    return needless and all(field.startswith('"') for field in fields)
+def _column(rows: Sequence[Sequence[str]], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row)]
+
+
+def _is_quoted(fields: Sequence[str], separator: str) -> bool | None:
+    """Whether all values are in quotes, even those that need none. None if no cell shows it.
+
+    Gaps show nothing, as R leaves its `NA` bare among quoted words.
+    """
+    special = re.compile(rf'[,;|"\s{re.escape(separator)}]')
+    shown = None
+    for field in fields:
+        field = field.strip(" ")
+        text = field.removeprefix('"').removesuffix('"')
+        if text in GAPS or text in DOUBTFUL_GAPS:
+            continue
+        if not field.startswith('"'):
+            return False
+        if not special.search(text):
+            shown = True
+    return shown

@@ -20,20 +20,26 @@ _GZIP_LEVEL = 4  # higher levels take several times as long, for a file that is 
 
 
 @dataclass(frozen=True)
-class Field:
+class OutputColumn:
     """A column of the file that is being written."""
 
-    key: str | None  # its name in the frame; None for a spacer
-    column: FileColumn
+    key: str  # its name in the frame
+    source: FileColumn
     notation: Notation
     position: int | None  # in the file that was read
+    follows_cells: bool  # whether the raw cells may decide how it is quoted and typed
+
+    @property
+    def styled_as(self) -> int | None:
+        """The position under which to look up what the raw cells showed. None finds nothing."""
+        return self.position if self.follows_cells else None
 
 
 class Sink(Protocol):
-    def encode(self, field: Field, values: pa.Array) -> pa.Array:
+    def encode(self, output: OutputColumn, values: pa.Array) -> pa.Array:
         """Values as the file's own cells."""
 
-    def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
+    def encode_verbatim(self, output: OutputColumn, cells: pa.Array) -> pa.Array:
         """The same for cells that are copied from a file of this format."""
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
@@ -97,8 +103,3 @@ class LineSink:
                 f"write {quoted(text[error.start : error.end])} of one of the model's categories. "
                 "Save the input as UTF-8."
             ) from error
-
-
-def first_with_values(fields: list[Field]) -> int:
-    """The position of the first field that is no spacer."""
-    return next(position for position, field in enumerate(fields) if field.key is not None)

@@ -17,7 +17,7 @@ from drip_tf.data.notation.cells import (
     strings,
 )
 from drip_tf.io.tables.dialect import TextStyle
-from drip_tf.io.tables.formats.sinks import EMPTY_ROW, Field, LineSink, first_with_values
+from drip_tf.io.tables.formats.sinks import EMPTY_ROW, LineSink, OutputColumn
 from drip_tf.names import listing
 
 
@@ -29,51 +29,49 @@ class TextSink(LineSink):
         partial: Path,
         path: Path,
         style: TextStyle,
-        fields: list[Field],
-        above: Sequence[list[str]],
-        below: Sequence[list[str]],
+        outputs: list[OutputColumn],
         *,
+        title_rows: int,
+        headings: Sequence[list[str]],
         headed: bool,
         exact: bool,
     ) -> None:
         self._style = style
-        self._fields = fields
+        self._outputs = outputs
         self._exact = exact
         self._separator_pattern = rf"\x{{{ord(style.separator):x}}}"
         self._defused: dict[str, None] = {}  # the places, in order
-        self._all_quoted = all(field.position in style.quoted for field in fields if field.key)
+        self._all_quoted = all(map(self._is_quoted, outputs))
         top = [f"sep={style.separator}"] if style.announced else []
-        top += map(self._heading, above)
+        top += [""] * title_rows
         if headed:
             top.append(self._header())
-        top += map(self._heading, below)
+        top += map(self._heading, headings)
         super().__init__(partial, path, style, top)
 
-    def encode(self, field: Field, values: pa.Array) -> pa.Array:
+    def encode(self, output: OutputColumn, values: pa.Array) -> pa.Array:
         """Each distinct value is formatted once."""
         encoded = values.dictionary_encode()
-        if field.notation.kind == "text" and _has_formula(encoded.dictionary.cast(pa.string())):
+        if output.notation.kind == "text" and _has_formula(encoded.dictionary.cast(pa.string())):
             # Anew, so that a category which no row has draws no notice.
             encoded = decoded(values).dictionary_encode()
-        quote_gap = self._all_quoted and field.key is not None
-        gap = self._quote(strings([field.column.marker]), quote_gap)[0]
+        gap = self._quote(strings([output.source.marker]), self._all_quoted)[0]
         if not len(encoded.dictionary):
             return pa.repeat(gap, len(values))
-        cells = self._finish(field, field.notation.format(encoded.dictionary))
+        cells = self._finish(output, output.notation.format(encoded.dictionary))
         return cells.take(encoded.indices).fill_null(gap)
 
-    def encode_verbatim(self, field: Field, cells: pa.Array) -> pa.Array:
+    def encode_verbatim(self, output: OutputColumn, cells: pa.Array) -> pa.Array:
         cells = cells.dictionary_encode()
-        return self._finish(field, cells.dictionary).take(cells.indices)
+        return self._finish(output, cells.dictionary).take(cells.indices)
 
     def batch(self, columns: list[pa.Array]) -> pa.RecordBatch:
         joint = self._joint(self._style.spaced)
         lines = pc.binary_join_element_wise(*columns, joint)
-        first = first_with_values(self._fields)
-        if any_true(pc.is_in(columns[first], strings(["", '""']))):
+        if any_true(pc.is_in(columns[0], strings(["", '""']))):
             empty = matches(lines, rf'^(?:""|[{self._separator_pattern} ])*$')
             if any_true(empty):
-                columns[first] = pc.if_else(empty, EMPTY_ROW, columns[first])
+                columns[0] = pc.if_else(empty, EMPTY_ROW, columns[0])
                 lines = pc.binary_join_element_wise(*columns, joint)
         return self._batch_of(lines)
 
@@ -85,10 +83,19 @@ class TextSink(LineSink):
             f"{listing(self._defused)}. --exact writes it unchanged."
         ]
 
-    def _finish(self, field: Field, texts: pa.Array) -> pa.Array:
-        if field.notation.kind == "text":
-            texts = self._defuse(texts, f'column "{field.key}"')
-        return self._quote(texts, field.position in self._style.quoted)
+    def _finish(self, output: OutputColumn, texts: pa.Array) -> pa.Array:
+        if output.notation.kind == "text":
+            texts = self._defuse(texts, f'column "{output.key}"')
+        return self._quote(texts, self._is_quoted(output))
+
+    def _is_quoted(self, output: OutputColumn) -> bool:
+        """As its cells show. Else as all other columns are, or text as the header is."""
+        quoted = self._style.quoted
+        if output.styled_as is not None and output.styled_as in quoted:
+            return quoted[output.styled_as]
+        if output.follows_cells and set(quoted.values()) == {True}:
+            return True
+        return self._style.header_quoted and output.notation.kind == "text"
 
     def _defuse(self, texts: pa.Array, place: str) -> pa.Array:
         if self._exact or not _has_formula(texts):
@@ -108,8 +115,8 @@ class TextSink(LineSink):
         return self._style.separator + " " if spaced else self._style.separator
 
     def _header(self) -> str:
-        names = [field.column.header for field in self._fields]
-        if self._style.row_names and self._fields[0].position == 0:
+        names = [output.source.header for output in self._outputs]
+        if self._style.row_names and self._outputs[0].position == 0:
             names = names[1:]
         cells = self._quote(self._defuse(strings(names), "the header"), self._style.header_quoted)
         return self._joint(self._style.header_spaced).join(cells.to_pylist())

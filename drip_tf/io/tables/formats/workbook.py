@@ -2,9 +2,11 @@
 
 import datetime as dt
 import itertools
+import re
 import warnings
 import zipfile
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +16,11 @@ from xml.etree.ElementTree import ParseError
 import openpyxl
 import pyarrow as pa
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.styles.numbers import is_builtin, is_datetime
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-from drip_tf.data.notation.cells import Cells, strings
+from drip_tf.data.notation.cells import DOUBTFUL_GAPS, GAPS, Cells, strings
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.dialect import SheetStyle
@@ -29,6 +32,9 @@ from drip_tf.names import fold, listing
 
 SHEET_ROWS = 1_048_576
 _CHUNK_ROWS = 20_000
+_LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # in a number format
+_DIGIT_PLACES = re.compile(r"[#0][#0,]*(?:\.[#0]+)?(?:E[+\-]0+)?%?")
+_MOMENT_FORMATS = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "datetime": "yyyy-mm-dd hh:mm:ss"}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -120,29 +126,22 @@ class WorkbookFile:
         return sheet
 
     def _read(self, sheet: ReadOnlyWorksheet, layout: Layout) -> None:
-        formats: dict[int, str] = {}
-        fractional: set[int] = set()
+        stored = _StoredTypes()
         chunks = []
         rows = filter(None, itertools.islice(_rows(sheet), layout.start, None))
         while batch := list(itertools.islice(rows, _CHUNK_ROWS)):
             check_width(max(map(len, batch)), self.path)
             for row in batch:
-                _note_stored(row, formats, fractional)
+                stored.add(row)
             columns = itertools.zip_longest(*map(_texts, batch), fillvalue="")
             chunks.append(list(map(strings, columns)))
         width = max([len(layout.header), *map(len, chunks)])
         for chunk in chunks:
             chunk += [pa.repeat("", len(chunk[0]))] * (width - len(chunk))
         self._chunks = chunks
-        self.style = SheetStyle(
-            title=sheet.title, formats=formats, fractional=frozenset(fractional)
-        )
-        self.layout = replace(
-            layout,
-            header=_padded(layout.header, width),
-            above=tuple(_padded(row, width) for row in layout.above),
-            below=tuple(_padded(row, width) for row in layout.below),
-        )
+        self.style = stored.style()
+        padding = ("",) * (width - len(layout.header))
+        self.layout = replace(layout, header=layout.header + padding)
 
 
 def _promise(sheet: ReadOnlyWorksheet, names: Collection[str]) -> _Promise:
@@ -155,19 +154,48 @@ def _promise(sheet: ReadOnlyWorksheet, names: Collection[str]) -> _Promise:
     )
 
 
-def _note_stored(
-    row: Sequence[ReadOnlyCell], formats: dict[int, str], fractional: set[int]
-) -> None:
-    """Add the columns in which this row stores more than text, and those with a fraction."""
-    for position, cell in enumerate(row):
-        if position not in formats and not isinstance(cell.value, str | None):
-            formats[position] = cell.number_format
-        if isinstance(cell.value, float):
-            fractional.add(position)
+class _StoredTypes:
+    """What each column of a sheet stores, gathered row by row."""
+
+    def __init__(self) -> None:
+        self._formats: dict[int, Counter[str]] = defaultdict(Counter)
+        self._fractional: set[int] = set()
+        self._texts: set[int] = set()
+
+    def add(self, row: Sequence[ReadOnlyCell]) -> None:
+        for position, cell in enumerate(row):
+            value = cell.value
+            if isinstance(value, str):
+                if value not in GAPS and value not in DOUBTFUL_GAPS:
+                    self._texts.add(position)
+            elif value is not None:
+                self._formats[position][cell.number_format] += 1
+            if isinstance(value, float):
+                self._fractional.add(position)
+
+    def style(self) -> SheetStyle:
+        """Each column gets its commonest number format, so that no one row's is released."""
+        formats = {}
+        for position, counts in self._formats.items():
+            commonest = max(sorted(counts), key=counts.__getitem__)
+            formats[position] = _without_text(commonest)
+        return SheetStyle(
+            formats=formats,
+            texts=frozenset(self._texts - set(formats)),
+            fractional=frozenset(self._fractional),
+        )
 
 
-def _padded(row: tuple[str, ...], width: int) -> tuple[str, ...]:
-    return row + ("",) * (width - len(row))
+def _without_text(number_format: str) -> str:
+    """One of the formats that every spreadsheet has, or just the places for digits."""
+    if is_builtin(number_format):
+        return number_format
+    codes = _LITERALS.sub("", number_format).split(";")[0]
+    moment = is_datetime(codes.lower())
+    if moment is not None:
+        return _MOMENT_FORMATS[moment]
+    places = _DIGIT_PLACES.search(codes)
+    return places[0] if places else "General"
 
 
 def _rows(sheet: ReadOnlyWorksheet) -> Iterator[tuple[ReadOnlyCell, ...]]:
@@ -187,10 +215,11 @@ def _head(sheet: ReadOnlyWorksheet) -> list[list[str]]:
 
 
 def _texts(row: Sequence[ReadOnlyCell]) -> list[str]:
-    return [_text(cell.value) for cell in row]
+    return [cell_text(cell.value) for cell in row]
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
+    """What a sheet stores in a cell, as the text that the reader types."""
     if value is None:
         return ""
     if isinstance(value, dt.datetime):

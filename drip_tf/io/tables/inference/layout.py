@@ -24,8 +24,7 @@ from drip_tf.limits import MAX_COLUMNS
 _MOST_TITLE_ROWS = 50
 _MOST_ROWS_BELOW = 3
 _BODY_ROWS = 20  # from the middle of the first rows, to show which columns hold figures
-# What Qualtrics and SurveyMonkey write in a heading row of their exports.
-_SURVEY_MARK = re.compile(r"""\{["']ImportId["'].*|Open-Ended Response""")
+_QUALTRICS_MARK = re.compile(r"""\{["']ImportId["'].*""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,21 +35,13 @@ class Layout:
     above: Rows = ()
     below: Rows = ()
     headed: bool = True
+    from_tool: bool = False  # a survey tool wrote the rows below, before there were any answers
 
     @property
     def start(self) -> int:
         """The position of the first row of data."""
         header_rows = 1 if self.headed else 0
         return len(self.above) + header_rows + len(self.below)
-
-    @property
-    def questions(self) -> frozenset[str]:
-        """The headings under the header that a survey's author or its tool wrote."""
-        from_tool = any(map(_is_survey_heading, self.below))
-        found: set[str] = set()
-        for row in self.below:
-            found.update(text for text in row if from_tool or re.search(r"\w\s?\?", text))
-        return frozenset(found)
 
 
 def check_width(width: int, source: object) -> None:
@@ -93,6 +84,7 @@ def find_layout(
         header=tuple(rows[header]),
         above=_frozen(rows[:header]),
         below=_frozen(rows[header + 1 : start]),
+        from_tool=_is_from_tool(rows[header + 1 : start], rows[start:]),
     )
 
 
@@ -168,11 +160,31 @@ def _first_record(rows: Sequence[Row], header: int, figures: list[int]) -> int:
 
 
 def _is_survey_heading(row: Row) -> bool:
-    """SurveyMonkey's has nothing under the first columns, which name the respondent."""
+    """Whether a row has what Qualtrics or SurveyMonkey write in the last heading of an export."""
     texts = [cell(row, position) for position in filled(row)]
-    if any(map(_SURVEY_MARK.fullmatch, texts)):
+    if _is_qualtrics_heading(row) or "Open-Ended Response" in texts:
         return True
-    return "Response" in texts and not cell(row, 0) and not cell(row, 1)
+    return "Response" in texts and _names_nobody(row)
+
+
+def _is_qualtrics_heading(row: Row) -> bool:
+    texts = [cell(row, position) for position in filled(row)]
+    return bool(texts) and all(map(_QUALTRICS_MARK.fullmatch, texts))
+
+
+def _names_nobody(row: Row) -> bool:
+    """In SurveyMonkey's export, the first two columns name the respondent and the collector."""
+    return not cell(row, 0) and not cell(row, 1)
+
+
+def _is_from_tool(headings: Sequence[Row], records: Sequence[Row]) -> bool:
+    """Whether the rows under a header have a survey tool's form, which no record has."""
+    if not headings or not _is_survey_heading(headings[-1]):
+        return False
+    if _is_qualtrics_heading(headings[-1]):
+        return True
+    all_named = all(cell(record, 0) for record in records if filled(record))
+    return len(headings) == 1 and _names_nobody(headings[0]) and all_named
 
 
 def _is_heading(row: Row, later: Sequence[Row], figures: list[int]) -> bool:
