@@ -1,19 +1,23 @@
-"""Sanitizing on Dask, the `dask` extra. A task may run twice, and gives the same rows each time."""
+"""Partitioned tables, and sanitizing them on Dask, the `dask` extra.
+
+A release keeps its rows grouped as they were, and so gives away any column that grouped them.
+A task may run twice, and gives the same rows each time.
+"""
 
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import unquote
 
 import pandas as pd
 
 from drip_tf.errors import DripError
 from drip_tf.names import fold, match_column
 from drip_tf.noise import fresh_seed
-from drip_tf.partition_keys import folder_values, refuse_hidden_keys
 from drip_tf.progress import progress
 
 if TYPE_CHECKING:
@@ -24,21 +28,34 @@ Run = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
 _SECONDS_TO_CONNECT = 15
 _SECONDS_FOR_A_WORKER = 60
-# Where Dask's `shuffle`, `sort_values` and `set_index` keep the columns that they deal rows by.
-_KEY_OPERANDS = {
-    "RearrangeByColumn": "partitioning_index",
-    "SortValues": "by",
-    "SetIndex": "_other",
-}
+_HIVE_MISSING = "__HIVE_DEFAULT_PARTITION__"
 # Partitions that each hold one value of a column are taken for luck down to this probability.
 _LUCK = 1e-6
 
 
-class _Survey(NamedTuple):
-    """Of one partition."""
-
+class _PartitionSummary(NamedTuple):
     rows: int
     constants: dict[Hashable, str]  # the hidden columns that have one value throughout
+
+
+def folder_values(file: PurePath) -> dict[str, str]:
+    """The columns in folder names such as `year=2024`."""
+    values = {}
+    for folder in file.parts[:-1]:
+        name, equals, value = map(unquote, folder.partition("="))
+        if equals:
+            values[name] = "" if value == _HIVE_MISSING else value
+    return values
+
+
+def refuse_hidden_keys(keys: Iterable[Hashable], hidden: Sequence[Hashable]) -> None:
+    """`hidden` are the columns whose raw values a release must not give away."""
+    for key in keys:
+        if match_column(key, hidden) is not None:
+            raise DripError(
+                f'the data set is partitioned by "{key}", so each row\'s partition would give its '
+                "raw value away. Partition it by another column, or by none."
+            )
 
 
 def transform_partitions(
@@ -58,7 +75,8 @@ def transform_partitions(
     import dask.dataframe as dd
 
     _refuse_hidden_index(frame, hidden)
-    refuse_hidden_keys(_declared_keys(frame), hidden)
+    refuse_hidden_keys(_folder_keys(frame), hidden)
+    _refuse_hidden_steps(frame, hidden)
     seed = fresh_seed() if seed is None else seed
     meta = transform(frame._meta, seed=seed, offset=offset)
 
@@ -68,16 +86,16 @@ def transform_partitions(
     parts = frame.to_delayed(optimize_graph=False)
     folded = set(map(fold, hidden))
     watched = [name for name in frame.columns if fold(name) in folded]
-    surveys = dask.compute(*(dask.delayed(_survey)(part, watched) for part in parts))
-    refuse_hidden_keys([name for name in watched if _divides(name, surveys)], hidden)
+    summaries = dask.compute(*(dask.delayed(_summarise)(part, watched) for part in parts))
+    refuse_hidden_keys([name for name in watched if _divides(name, summaries)], hidden)
 
     # Task names show in logs and dashboards, so they are random and not a hash of the seed.
     model = dask.delayed((transform, seed), pure=False, traverse=False)
     task = dask.delayed(_release, pure=False)
-    starts = itertools.accumulate((survey.rows for survey in surveys), initial=offset)
+    starts = itertools.accumulate((summary.rows for summary in summaries), initial=offset)
     releases = [
-        task(model, part, start, survey.rows)
-        for part, start, survey in zip(parts, starts, surveys, strict=False)
+        task(model, part, start, summary.rows)
+        for part, start, summary in zip(parts, starts, summaries, strict=False)
     ]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(releases, meta=meta, divisions=frame.divisions, verify_meta=False)
@@ -104,21 +122,55 @@ def _refuse_hidden_index(frame: "dd.DataFrame", hidden: Sequence[Hashable]) -> N
             )
 
 
-def _declared_keys(frame: "dd.DataFrame") -> list[Hashable]:
-    """What the frame's plan deals rows out by, even if that column has been dropped since."""
-    keys: list[Hashable] = []
+def _refuse_hidden_steps(frame: "dd.DataFrame", hidden: Sequence[Hashable]) -> None:
+    """Refuse a frame whose rows, their order or their index may follow a hidden column.
+
+    Dask is asked for one column alone, and its optimiser then drops every column that it can prove
+    needless. What it needs for either of two columns is what places the rows. No step is known
+    here by name, and one that Dask cannot see through needs all of its columns.
+    """
+    choices = [[name] for name in frame.columns[:2]] if len(frame.columns) > 1 else [[]]
+    needed = [_used_names(_simplified(frame[choice].expr)) for choice in choices]
+    for name in sorted(set.intersection(*needed), key=str):
+        if match_column(name, hidden) is not None:
+            raise DripError(
+                f'the Dask DataFrame was filtered, merged, grouped or ordered by "{name}", or by a '
+                "function that may read it. A release keeps each row's place, which could give its "
+                "raw value away. Sanitize the table as it is read, and take that step afterwards."
+            )
+
+
+def _simplified(plan: Any) -> Any:
+    try:
+        return plan.simplify()
+    except IndexError:  # Dask cannot take no column of a `concat`
+        return plan
+
+
+def _used_names(plan: Any) -> set[Hashable]:
+    """The columns and indexes that reach any step of a plan but a choice of columns."""
+    names: set[Hashable] = set()
+    for step in plan.walk():
+        if "filters" in step._parameters:  # which a reader applies by itself
+            names.update(_texts_in(step.operand("filters")))
+        for given in step.dependencies():
+            example = given._meta
+            if isinstance(example, pd.DataFrame | pd.Series):
+                names.update(example.index.names)
+            if type(step).__name__ != "Projection":
+                names.update(given.columns)
+    return names - {None}
+
+
+def _folder_keys(frame: "dd.DataFrame") -> list[str]:
+    """The columns in the names of the folders that were read, even if they were dropped since."""
     by_folder = defaultdict(set)
     for step in frame.expr.walk():
-        operand = _KEY_OPERANDS.get(type(step).__name__)
-        if operand is not None:
-            names = step.operand(operand)
-            keys.extend(names if isinstance(names, list) else [names])
-        for path in _paths_in(_sources(step)):
+        for path in _texts_in(_sources(step)):
             for name, value in folder_values(PurePath(path)).items():
                 by_folder[name].add(value)
     # A folder that holds all of the files divides nothing.
-    keys.extend(name for name, values in by_folder.items() if len(values) > 1)
-    return [key for key in keys if isinstance(key, str | int)]
+    return [name for name, values in by_folder.items() if len(values) > 1]
 
 
 def _sources(step: Any) -> object:
@@ -131,37 +183,38 @@ def _sources(step: Any) -> object:
     return []
 
 
-def _paths_in(source: object) -> Iterator[str]:
+def _texts_in(source: object) -> Iterator[str]:
+    """The paths and names in a step's argument, however deep."""
     if isinstance(source, str | PurePath):
         yield str(source)
     elif isinstance(source, list | tuple):
         for item in source:
-            yield from _paths_in(item)
+            yield from _texts_in(item)
     elif hasattr(source, "path"):  # a file of PyArrow or fsspec
-        yield from _paths_in(source.path)
+        yield from _texts_in(source.path)
     elif hasattr(source, "args"):  # a task
-        yield from _paths_in(source.args)
+        yield from _texts_in(source.args)
 
 
-def _survey(part: pd.DataFrame, names: list[Hashable]) -> _Survey:
+def _summarise(part: pd.DataFrame, names: list[Hashable]) -> _PartitionSummary:
     constant = [name for name in names if part[name].nunique(dropna=False) == 1]
-    return _Survey(len(part), {name: str(part[name].iloc[0]) for name in constant})
+    return _PartitionSummary(len(part), {name: str(part[name].iloc[0]) for name in constant})
 
 
-def _divides(name: Hashable, surveys: Sequence[_Survey]) -> bool:
+def _divides(name: Hashable, summaries: Sequence[_PartitionSummary]) -> bool:
     """Whether every partition holds one value of a column, which rows dealt at random would not."""
-    surveys = [survey for survey in surveys if survey.rows]
-    if not all(name in survey.constants for survey in surveys):
+    summaries = [summary for summary in summaries if summary.rows]
+    if not all(name in summary.constants for summary in summaries):
         return False
     counts: Counter[str] = Counter()
-    for survey in surveys:
-        counts[survey.constants[name]] += survey.rows
+    for summary in summaries:
+        counts[summary.constants[name]] += summary.rows
     shares = [count / counts.total() for count in counts.values()]
 
     def chance_of_one_value(rows: int) -> float:
         return sum(share**rows for share in shares)
 
-    return math.prod(chance_of_one_value(survey.rows) for survey in surveys) < _LUCK
+    return math.prod(chance_of_one_value(summary.rows) for summary in summaries) < _LUCK
 
 
 @contextmanager

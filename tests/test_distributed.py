@@ -28,6 +28,7 @@ def rows():
 @pytest.fixture(scope="module")
 def folder(rows, tmp_path_factory):
     folder = tmp_path_factory.mktemp("partitioned")
+    rows.to_parquet(folder / "plain.parquet")
     for key in ("sex", "job", "region"):
         rows.to_parquet(folder / key, partition_cols=[key])
     for sex, part in rows.groupby("sex"):
@@ -45,11 +46,31 @@ READ_BY_A_HIDDEN_COLUMN = {
     "text files": lambda folder: dd.read_csv(folder / "text" / "*" / "*.csv"),
     "sanitized": lambda folder: dd.read_parquet(folder / "job"),
 }
+SEXES = pd.DataFrame({"sex": ["female", "male"], "weight": [1, 2]})
+REGIONS = pd.DataFrame({"region": ["north", "south"], "weight": [1, 2]})
 DEALT_BY_THE_SECRET = {
     "divisions": lambda lazy: lazy.set_index("sex"),
     "a former index": lambda lazy: lazy.set_index("sex").reset_index(drop=True),
-    "shuffled": lambda lazy: lazy.shuffle("sex").drop(columns="sex"),
-    "sorted": lambda lazy: lazy.sort_values("sex").drop(columns="sex"),
+    "an assigned index": lambda lazy: lazy.assign(male=lazy["sex"] == "male").set_index("male"),
+    "shuffled": lambda lazy: lazy.shuffle("sex"),
+    "renamed": lambda lazy: lazy.rename(columns={"sex": "s"}).shuffle("s").drop(columns="s"),
+    "sorted": lambda lazy: lazy.sort_values("sex"),
+    "merged": lambda lazy: lazy.merge(dd.from_pandas(SEXES, npartitions=2), on="sex"),
+    "merged on shared names": lambda lazy: lazy.merge(SEXES),
+    "grouped": lambda lazy: lazy.groupby("sex", group_keys=False).apply(
+        lambda group: group, meta=lazy._meta.drop(columns="sex")
+    ),
+    "filtered": lambda lazy: dd.concat([lazy[lazy["sex"] == sex] for sex in SEXES["sex"]]),
+    "queried": lambda lazy: lazy.query("sex == 'male'"),
+    "by a function": lambda lazy: lazy.map_partitions(lambda part: part[part["sex"] == "male"]),
+}
+HARMLESS_STEPS = {
+    "repartitioned": lambda lazy: lazy.repartition(npartitions=3),
+    "converted": lambda lazy: lazy.assign(since=dd.to_datetime(lazy["since"])),
+    "filtered by a kept column": lambda lazy: lazy[lazy["region"] != "nowhere"],
+    "merged on a kept column": lambda lazy: lazy.merge(REGIONS, on="region", how="left"),
+    "joined end to end": lambda lazy: dd.concat([lazy.partitions[0], lazy.partitions[1]]),
+    "persisted": lambda lazy: lazy.persist(),
 }
 
 
@@ -60,11 +81,33 @@ def test_files_partitioned_by_a_hidden_column_are_refused(model, folder, how):
         model.transform(lazy)
 
 
+@pytest.mark.parametrize("source", ["memory", "parquet"])
 @pytest.mark.parametrize("how", DEALT_BY_THE_SECRET)
-def test_a_frame_dealt_out_by_the_secret_is_refused(model, rows, how):
-    lazy = DEALT_BY_THE_SECRET[how](dd.from_pandas(rows, npartitions=2))
-    with pytest.raises(DripError, match=r'(partitioned by|index .* is) "sex"'):
-        model.transform(lazy)
+def test_a_frame_dealt_out_by_the_secret_is_refused(model, rows, folder, how, source):
+    if source == "memory":
+        lazy = dd.from_pandas(rows, npartitions=2)
+    else:
+        lazy = dd.read_parquet(folder / "plain.parquet")
+    dealt = DEALT_BY_THE_SECRET[how](lazy).drop(columns="sex", errors="ignore")
+    # A function may read any column, and the first that is hidden is named.
+    name = r"\w+" if how in ("grouped", "queried", "by a function") else "sex"
+    with pytest.raises(DripError, match=rf'(ordered by|index .* is) "{name}"'):
+        model.transform(dealt)
+
+
+def test_a_readers_own_filter_or_index_counts_as_a_step(model, folder):
+    path = folder / "plain.parquet"
+    filtered = dd.read_parquet(path, filters=[("sex", "==", "male")]).drop(columns="sex")
+    indexed = dd.read_parquet(path, index="sex").reset_index(drop=True)
+    for lazy in (filtered, indexed):
+        with pytest.raises(DripError, match='ordered by "sex"'):
+            model.transform(lazy)
+
+
+@pytest.mark.parametrize("how", HARMLESS_STEPS)
+def test_steps_that_only_carry_a_hidden_column_along_are_allowed(model, rows, how):
+    lazy = HARMLESS_STEPS[how](dd.from_pandas(rows, npartitions=2))
+    assert len(model.transform(lazy).compute()) == 40
 
 
 def test_partitions_that_give_nothing_away_are_released(model, rows, folder):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from drip_tf.data.notation.options import ReadOptions
-from drip_tf.distributed import Run, cluster_runner
+from drip_tf.distributed import Run, cluster_runner, folder_values, refuse_hidden_keys
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import atomic_folder, check_output
 from drip_tf.io.tables.reading import TableStream
@@ -18,7 +18,6 @@ from drip_tf.jobs.inputs import is_part, visible_files
 from drip_tf.jobs.settings import ApplySettings
 from drip_tf.jobs.table_release import Noise, Written, open_for, write_release
 from drip_tf.names import listing
-from drip_tf.partition_keys import folder_values, refuse_hidden_keys
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer, hidden_columns
 
 
