@@ -1,5 +1,6 @@
 """DRIP: rewrite data so that a service's model still works, but a secret cannot be inferred."""
 
+import os
 from typing import TYPE_CHECKING
 
 from drip_tf.errors import DripError, DripWarning
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
     from drip_tf.sanitizers.vector import VectorSanitizer
 
 __version__ = "0.1.0"
+
+# ONNX Runtime and the Hugging Face client report usage unless these are set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 forward_former_names()
 

@@ -14,6 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+# ONNX Runtime reports usage unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import onnxruntime
 
 Column = dict[str, Any]

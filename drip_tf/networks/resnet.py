@@ -64,7 +64,9 @@ def imagenet_weights() -> dict[str, np.ndarray]:
     from safetensors.numpy import load_file
 
     try:
-        path = hf_hub_download(IMAGENET_REPOSITORY, "model.safetensors", revision=IMAGENET_REVISION)
+        path = hf_hub_download(
+            IMAGENET_REPOSITORY, "model.safetensors", revision=IMAGENET_REVISION, token=False
+        )
         return load_file(path)
     except Exception as error:
         # The client raises its HTTP library's errors, which change between its versions.

@@ -49,7 +49,7 @@ def test_the_first_features_are_pytorchs_down_to_the_padding(tensors):
 def test_the_download_is_pinned_and_a_failure_names_the_way_to_do_without(monkeypatch):
     revisions = []
 
-    def offline(*args, revision):
+    def offline(*args, revision, token):
         revisions.append(revision)
         raise ConnectionError
 
