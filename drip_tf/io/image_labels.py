@@ -1,4 +1,4 @@
-"""Pairing the rows of a table of labels with the images in a folder."""
+"""The labels of a folder's images: the rows of a table, or the names of their subfolders."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,6 +15,7 @@ from drip_tf.names import fold, listing
 _SPLIT = re.compile(
     r"(?:^|[\W_])(?:train(?:ing)?|val(?:id|idation)?|dev|test(?:ing)?)(?:$|[\W\d_])"
 )
+_FILE_COLUMN = "/"  # no label has this name
 
 
 class _Match(NamedTuple):
@@ -52,6 +53,34 @@ def match_labels(
         )
     labelled = [name for name in names if name in rows]
     return labelled, labels.iloc[[rows[name] for name in labelled]].drop(columns=[column])
+
+
+def subfolder_labels(names: Sequence[str], wanted: Sequence[str], folder: Path) -> pd.DataFrame:
+    """The `wanted` labels as a table for `match_labels`, from the images' subfolders.
+
+    The levels of subfolders are the labels `folder1`, `folder2` and so on. Where there is one level
+    and one label, that may have any name.
+    """
+    paths = [name.split("/")[:-1] for name in names]
+    levels = [f"folder{depth + 1}" for depth in range(max(map(len, paths)))]
+    if not levels:
+        raise DripError(
+            f"the images in {folder} need labels. Give --labels FILE.csv, with a column of file "
+            "names and one for each label, or put each class in a subfolder of its own."
+        )
+    wanted = list(dict.fromkeys(wanted))
+    if len(levels) == len(wanted) == 1:
+        levels = wanted
+    if not set(wanted) <= set(levels):
+        raise DripError(
+            f"without --labels FILE.csv, the labels of {folder} are its levels of subfolders: "
+            f"{listing(levels)}. Name those in place of {listing(wanted)}, or give the file."
+        )
+    table = pd.DataFrame(paths, columns=levels, dtype="str")[wanted]
+    for name in wanted:
+        classes = listing(sorted(table[name].dropna().unique()), most=5)
+        notice(f'The label "{name}" is read from the subfolders of {folder}: {classes}.')
+    return table.assign(**{_FILE_COLUMN: names})
 
 
 class _Finder:

@@ -4,17 +4,19 @@ import math
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pandas as pd
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
+from drip_tf.data.images import LARGEST_SIDE, SMALLEST_SIDE
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, as_path
+from drip_tf.io.folders import list_files
 from drip_tf.io.image_labels import match_labels
 from drip_tf.limits import MAX_IMAGE_PIXELS
 from drip_tf.names import listing
@@ -30,7 +32,7 @@ MAX_FOLDER_BYTES = 2 * 2**30  # all of a folder's pixels, after resizing
 _FORMATS = ("JPEG", "PNG", "WEBP")
 _SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap height and width
 _DRAFT_SCALE = 4  # a JPEG is decoded at no less than this times the size wanted, to scale it well
-_SIXTEEN_TO_EIGHT_BITS = 257
+_DEPTHS = (8, 10, 12, 14, 16)  # the bits that cameras and scanners use of a 16-bit file
 # Pillow has no error of its own for EXIF, and raises whatever its parser or writer runs into.
 _EXIF_FAULTS = (
     struct.error,
@@ -46,17 +48,21 @@ _EXIF_FAULTS = (
 
 @dataclass(frozen=True)
 class ImageFolder:
-    """`pixels` is uint8 (N, H, W, C). `labels` has a row for each of the relative `names`."""
+    """`pixels` is uint8 (N, H, W, C). `labels` has a row for each of the relative `names`.
+
+    `bits` is how many bits are used, if all files are 16-bit ones.
+    """
 
     pixels: np.ndarray
     names: tuple[str, ...]
     labels: pd.DataFrame | None = None
+    bits: int | None = None
 
     def take(self, rows: Sequence[int]) -> "ImageFolder":
         """These rows, in this order."""
         rows = list(rows)
         names = tuple(self.names[row] for row in rows)
-        return ImageFolder(self.pixels[rows], names, _label_rows(self.labels, rows))
+        return ImageFolder(self.pixels[rows], names, _label_rows(self.labels, rows), self.bits)
 
 
 def read_folder(
@@ -65,6 +71,7 @@ def read_folder(
     labels: pd.DataFrame | None = None,
     shape: Shape | None = None,
     side: int | None = None,
+    least_bits: int | None = None,
     skip_unreadable: bool = False,
     verbose: bool = False,
 ) -> ImageFolder:
@@ -73,8 +80,11 @@ def read_folder(
     Without a shape, they are grey if all are, and `side` pixels square. With neither, images that
     share one size up to 128 × 128 keep it, and others become 64 × 64. One column of `labels` must
     hold file names, and only the images that it names are read.
+
+    16-bit files are read in the one range that holds all their values, and has `least_bits`.
     """
     folder = as_path(folder)
+    _check_side(side)
     names = list_images(folder)
     if labels is not None:
         names, labels = match_labels(names, labels, folder)
@@ -88,13 +98,15 @@ def read_folder(
     shape = shape or _common_shape(set(shapes.values()), side)
     _check_size(len(shapes), shape, folder)
 
+    bits = used_bits(folder, list(shapes), least_bits)
+
     pixels = np.empty((len(shapes), *shape), np.uint8)
     rows: list[int] = []
     with progress("Reading images" if verbose else None, len(names)) as advance:
         for row, name in enumerate(names):
             if name in shapes:
                 with _noting_fault(name, faults):
-                    pixels[len(rows)] = read_image(folder / name, shape)
+                    pixels[len(rows)] = read_image(folder / name, shape, bits or 16)
                     rows.append(row)
             advance(1)
     _check_faults(faults, folder, skip=skip_unreadable and bool(rows))
@@ -108,16 +120,30 @@ def read_folder(
             f"{resized:,} image(s) in {folder} were cropped and scaled to "
             f"{shape[1]} × {shape[0]} pixels."
         )
-    return ImageFolder(pixels[: len(rows)], read, _label_rows(labels, rows))
+    all_deep = bits is not None and all(_is_deep_file(folder / name) for name in read)
+    return ImageFolder(
+        pixels[: len(rows)], read, _label_rows(labels, rows), bits if all_deep else None
+    )
+
+
+def used_bits(folder: Path, names: Sequence[str], least: int | None = None) -> int | None:
+    """The fewest bits, from `least` on, that hold every 16-bit file's values. None without one."""
+    brightest = []
+    for name in names:
+        # A file that cannot be read is reported when its pixels are.
+        with suppress(DripError), _open(folder / name) as image, _decoding():
+            if _is_deep(image):
+                brightest.append(int(_deep_values(image)[..., :3].max()))
+    if not brightest:
+        return None
+    return next(bits for bits in _DEPTHS if bits >= (least or 0) and max(brightest) < 2**bits)
 
 
 def list_images(folder: Path) -> list[str]:
     """Sorted relative paths. Hidden files are passed over in silence, and others with a notice."""
     if not folder.is_dir():
         raise DripError(f"there is no folder {folder}. Give a folder of JPEG, PNG or WebP images.")
-    files = (path for path in folder.rglob("*") if not path.is_dir())
-    relative = (path.relative_to(folder).as_posix() for path in files)
-    visible = sorted(name for name in relative if not is_hidden(name))
+    visible = list_files(folder)
     names = [name for name in visible if name.lower().endswith(SUFFIXES)]
     if not names:
         raise DripError(
@@ -133,34 +159,71 @@ def list_images(folder: Path) -> list[str]:
     return names
 
 
-def is_hidden(name: str) -> bool:
-    """Whether a path is one that file managers and archivers add, such as `._photo.jpg`."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(name).parts)
+def read_image(source: Path | IO[bytes], shape: Shape, bits: int = 16) -> np.ndarray:
+    """The pixels of one image: upright, laid over white, cropped about its centre and scaled.
 
-
-def read_image(source: Path | IO[bytes], shape: Shape) -> np.ndarray:
-    """The pixels of one image: upright, laid over white, cropped about its centre and scaled."""
+    `bits` is how many bits a 16-bit file uses.
+    """
     height, width, channels = shape
-    with _open(source) as stored:
-        try:
-            # A JPEG decodes at a fraction of its size much faster, and in less memory.
-            side = _DRAFT_SCALE * max(height, width)
-            stored.draft(None, (side, side))
-            stored.load()
-            with _reading_exif():
-                ImageOps.exif_transpose(stored, in_place=True)
-            opaque = _opaque(stored, "L" if channels == 1 else "RGB")
-            fitted = ImageOps.fit(opaque, (width, height), Image.Resampling.LANCZOS)
-        except DripError:
-            raise
-        except (OSError, SyntaxError, ValueError, EOFError) as error:
-            raise DripError("cut short or damaged") from error
-        return np.asarray(fitted).reshape(shape)
+    with _open(source) as stored, _decoding():
+        # A JPEG decodes at a fraction of its size much faster, and in less memory.
+        side = _DRAFT_SCALE * max(height, width)
+        stored.draft(None, (side, side))
+        image = _as_eight_bits(stored, bits) if _is_deep(stored) else stored
+        image.load()
+        with _reading_exif():
+            ImageOps.exif_transpose(image, in_place=True)
+        opaque = _opaque(image, "L" if channels == 1 else "RGB")
+        fitted = ImageOps.fit(opaque, (width, height), Image.Resampling.LANCZOS)
+    return np.asarray(fitted).reshape(shape)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except DripError:
+        raise
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        raise DripError("cut short or damaged") from error
+
+
+def _is_deep(image: ImageFile.ImageFile) -> bool:
+    """Whether an image that is not yet loaded has 16 bits a channel. Of those read, PNG can."""
+    return image.format == "PNG" and any(";16" in str(tile.args) for tile in image.tile)
+
+
+def _is_deep_file(path: Path) -> bool:
+    with _open(path) as image:
+        return _is_deep(image)
+
+
+def _deep_values(image: ImageFile.ImageFile) -> np.ndarray:
+    """A 16-bit image as uint16 (H, W, C): grey, RGB or RGBA."""
+    if image.mode.startswith("I"):
+        return np.asarray(image, np.uint16)[..., None]
+    from drip_tf.backend import tf  # Pillow keeps only the upper 8 bits of a colour
+
+    assert image.fp is not None
+    image.fp.seek(0)
+    content = image.fp.read()
+    try:
+        return tf.io.decode_png(content, len(image.getbands()), tf.uint16).numpy()
+    except tf.errors.InvalidArgumentError as error:
+        raise ValueError("not a whole PNG file") from error
+
+
+def _as_eight_bits(image: ImageFile.ImageFile, bits: int) -> Image.Image:
+    values = _deep_values(image)
+    whites = np.array([2**bits - 1] * 3 + [2**16 - 1], np.float32)  # opacity has the full range
+    levels = np.rint(values * (255 / whites[: values.shape[-1]])).clip(max=255).astype(np.uint8)
+    scaled = Image.fromarray(levels[..., 0] if levels.shape[-1] == 1 else levels)
+    if "exif" in image.info:
+        scaled.info["exif"] = image.info["exif"]
+    return scaled
 
 
 def _opaque(image: Image.Image, mode: str) -> Image.Image:
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip instead of scale
-        image = image.point(lambda value: value / _SIXTEEN_TO_EIGHT_BITS + 0.5).convert("L")
     if image.has_transparency_data:
         layer = image if image.mode == "RGBA" else image.convert("RGBA")
         image = Image.new(mode, layer.size, "white")
@@ -168,7 +231,7 @@ def _opaque(image: Image.Image, mode: str) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _open(source: Path | IO[bytes]) -> Image.Image:
+def _open(source: Path | IO[bytes]) -> ImageFile.ImageFile:
     """Reads the header alone. An error's text is a reason, to be set beside the file's name."""
     too_large = f"over the limit of {MAX_IMAGE_PIXELS:,} pixels"
     if isinstance(source, Path) and not source.is_file():
@@ -210,16 +273,20 @@ def _stored_shape(path: Path) -> Shape:
         return height, width, 1 if grey else 3
 
 
-def _common_shape(shapes: set[Shape], side: int | None) -> Shape:
-    if side is not None and side < 1:
+def _check_side(side: int | None) -> None:
+    if side is not None and not SMALLEST_SIDE <= side <= LARGEST_SIDE:
         raise DripError(
-            f"the size of an image cannot be {side}. "
-            f"Give a number of pixels, such as {DEFAULT_SIDE}."
+            f"--size must be from {SMALLEST_SIDE} to {LARGEST_SIDE} pixels, not {side}. "
+            f"Give one such as {DEFAULT_SIDE}."
         )
+
+
+def _common_shape(shapes: set[Shape], side: int | None) -> Shape:
     channels = max(shape[2] for shape in shapes)
     sizes = {shape[:2] for shape in shapes}
     height, width = min(sizes)
-    if side is None and len(sizes) == 1 and max(height, width) <= MAX_KEPT_SIDE:
+    usable = min(height, width) >= SMALLEST_SIDE and max(height, width) <= MAX_KEPT_SIDE
+    if side is None and len(sizes) == 1 and usable:
         return height, width, channels
     side = side or DEFAULT_SIDE
     return side, side, channels

@@ -12,8 +12,8 @@ import pandas as pd
 from PIL import Image
 
 from drip_tf.errors import DripError, notice
-from drip_tf.io.atomic import PathLike, atomic_file, atomic_folder, check_output, real_path
-from drip_tf.io.images import ImageFolder, read_folder
+from drip_tf.io.atomic import PathLike, as_path, atomic_file, atomic_folder, check_output, real_path
+from drip_tf.io.images import ImageFolder, list_images, read_folder, used_bits
 from drip_tf.io.tables.reading import read_columns
 from drip_tf.names import listing
 
@@ -43,12 +43,13 @@ def write_release(
     *,
     map_file: PathLike | None = None,
     keep_names: bool = False,
+    bits: int | None = None,
 ) -> Path | None:
     """Write uint8 images as bare PNG files, whole or not at all. Returns the map's path, if any.
 
     Names are random and files are made in the order of their new names, so that neither a name, a
     neighbour nor a time stamp tells of the raw file. With `keep_names` only the suffix changes,
-    and no map is needed.
+    and no map is needed. With `bits` the files are 16-bit ones that use so many.
     """
     if len(pixels) != len(names):
         raise DripError(
@@ -60,7 +61,7 @@ def write_release(
     if keep_names:
         released = _kept_names(names)
         notice(
-            "The release keeps the raw file names. "
+            "The release keeps the raw names of the files and their subfolders. "
             "A name, or its place in name order, can give the secret away."
         )
     else:
@@ -71,7 +72,7 @@ def write_release(
             _write_map(partial_map, names, released)
         staging = outputs.enter_context(atomic_folder(folder))
         for row in sorted(range(len(names)), key=released.__getitem__):
-            _write_png(staging / released[row], pixels[row])
+            _write_png(staging / released[row], pixels[row], bits)
     return map_path
 
 
@@ -81,16 +82,20 @@ def read_pair(
     *,
     labels: pd.DataFrame | None = None,
     map_file: PathLike | None = None,
+    least_bits: int | None = None,
     skip_unreadable: bool = False,
     verbose: bool = False,
 ) -> tuple[ImageFolder, ImageFolder]:
     """Raw images and their release, at the release's shape, paired by the map or by name."""
-    after = read_folder(release, skip_unreadable=skip_unreadable, verbose=verbose)
+    raw = as_path(raw)
+    bits = used_bits(raw, list_images(raw), least_bits)
+    after = read_folder(release, least_bits=bits, skip_unreadable=skip_unreadable, verbose=verbose)
     _, height, width, channels = after.pixels.shape
     before = read_folder(
         raw,
         labels=labels,
         shape=(height, width, channels),
+        least_bits=bits,
         skip_unreadable=skip_unreadable,
         verbose=verbose,
     )
@@ -120,11 +125,18 @@ def read_pair(
     return before, after.take(order)
 
 
-def _write_png(path: Path, image: np.ndarray) -> None:
-    if image.shape[-1] == 1:
-        image = image[..., 0]
+def _write_png(path: Path, image: np.ndarray, bits: int | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(image).save(path, "PNG")
+    if bits is not None:
+        image = np.rint(image * ((2**bits - 1) / 255)).astype(np.uint16)
+    if image.shape[-1] == 1:
+        Image.fromarray(image[..., 0]).save(path, "PNG")
+    elif bits is None:
+        Image.fromarray(image).save(path, "PNG")
+    else:
+        from drip_tf.backend import tf  # Pillow writes no 16-bit colours
+
+        path.write_bytes(tf.io.encode_png(image).numpy())
 
 
 def _png(name: str) -> str:

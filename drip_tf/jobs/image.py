@@ -9,7 +9,8 @@ import pandas as pd
 from drip_tf.auditing import AuditReport, audit
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, notice
-from drip_tf.io.images import ImageFolder, read_folder
+from drip_tf.io.image_labels import subfolder_labels
+from drip_tf.io.images import ImageFolder, list_images, read_folder
 from drip_tf.io.images_release import check_release, read_pair, write_release
 from drip_tf.io.tables import read_table
 from drip_tf.jobs.inputs import expecting
@@ -25,7 +26,7 @@ _PASSED_ON = ("preset", "features", "max_leak", "lambda1", "method", "steps")
 def fit(data: Path, settings: FitSettings, checkpoint: Path) -> ImageSanitizer:
     folder = read_folder(
         data,
-        labels=_read_labels(settings.labels, settings.targets, settings.reading),
+        labels=_read_labels(data, settings.labels, settings.targets, settings.reading),
         side=settings.size,
         skip_unreadable=settings.skip_unreadable,
         verbose=True,
@@ -34,7 +35,9 @@ def fit(data: Path, settings: FitSettings, checkpoint: Path) -> ImageSanitizer:
     private = labels[list(settings.private)]
     public = None if settings.public is None else labels[settings.public]
     sanitizer = ImageSanitizer(**settings.arguments(*_PASSED_ON, checkpoint=checkpoint))
-    return sanitizer.fit(folder.pixels, private=private, public=public)
+    sanitizer.fit(folder.pixels, private=private, public=public)
+    sanitizer.file_bits_ = folder.bits
+    return sanitizer
 
 
 def apply(
@@ -46,11 +49,20 @@ def apply(
         )
     check_release(output, map_file=settings.map_file, inputs=[model, data])
     folder = read_folder(
-        data, shape=sanitizer.shape_, skip_unreadable=settings.skip_unreadable, verbose=True
+        data,
+        shape=sanitizer.shape_,
+        least_bits=sanitizer.file_bits_,
+        skip_unreadable=settings.skip_unreadable,
+        verbose=True,
     )
     pixels = sanitizer.transform(folder.pixels, seed=settings.seed)
     map_file = write_release(
-        pixels, folder.names, output, map_file=settings.map_file, keep_names=settings.keep_names
+        pixels,
+        folder.names,
+        output,
+        map_file=settings.map_file,
+        keep_names=settings.keep_names,
+        bits=folder.bits,
     )
     if map_file is not None and settings.map_file is None:
         notice(
@@ -66,8 +78,9 @@ def audit_folders(
     before, after = read_pair(
         raw,
         release,
-        labels=_read_labels(settings.labels, settings.columns, settings.reading),
+        labels=_read_labels(raw, settings.labels, settings.columns, settings.reading),
         map_file=settings.map_file,
+        least_bits=None if sanitizer is None else sanitizer.file_bits_,
         skip_unreadable=settings.skip_unreadable,
         verbose=True,
     )
@@ -90,15 +103,17 @@ def audit_folders(
 
 
 def _read_training(audited: ImageFolder, settings: AuditSettings) -> tuple[object, ...] | None:
-    if (settings.train is None) != (settings.train_labels is None):
+    by_subfolders = settings.labels is None and settings.train_labels is None
+    if not by_subfolders and (settings.train is None) != (settings.train_labels is None):
         raise DripError("give --train FOLDER and its labels, --train-labels FILE.csv, together.")
     if settings.train is None:
         return None
     names = [name for name in (*settings.private, settings.groups) if name is not None]
     folder = read_folder(
         settings.train,
-        labels=_read_labels(settings.train_labels, names, settings.reading),
+        labels=_read_labels(settings.train, settings.train_labels, names, settings.reading),
         shape=audited.pixels.shape[1:],
+        least_bits=audited.bits,
         skip_unreadable=settings.skip_unreadable,
         verbose=True,
     )
@@ -115,13 +130,12 @@ def describe(sanitizer: ImageSanitizer) -> Iterator[str]:
     yield f"Preset {sanitizer.preset}, method {sanitizer.method}, λ1 = {sanitizer.lambda1_:g}."
 
 
-def _read_labels(path: Path | None, names: list[str], reading: ReadOptions) -> pd.DataFrame:
+def _read_labels(
+    folder: Path, path: Path | None, names: list[str], reading: ReadOptions
+) -> pd.DataFrame:
     """The table of a folder's labels, with the wanted columns spelled as in `names`."""
     if path is None:
-        raise DripError(
-            "a folder of images needs --labels FILE.csv, "
-            "with a column of file names and one per label."
-        )
+        return subfolder_labels(list_images(folder), names, folder)
     frame = read_table(path, options=reading, expected=expecting(names)).frame
     spellings = {find_column(name, frame.columns, str(path)): name for name in names}
     return frame.rename(columns=spellings)

@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from drip_tf.data.notation.options import Expected, Hint
+from drip_tf.io.folders import list_files
 
 _PART_ENDINGS = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".part")
 
 
 def visible_files(folder: Path) -> list[Path]:
     """Spark and Dask keep their bookkeeping in files such as `_SUCCESS` and `.part-0.crc`."""
-
-    def is_hidden(file: Path) -> bool:
-        return any(name.startswith((".", "_")) for name in file.relative_to(folder).parts)
-
-    return [file for file in folder.rglob("*") if file.is_file() and not is_hidden(file)]
+    names = list_files(folder, hidden=lambda name: name.startswith((".", "_")))
+    return [folder / name for name in names]
 
 
 def is_part(file: Path) -> bool:

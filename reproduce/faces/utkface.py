@@ -18,7 +18,8 @@ import numpy as np
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.images import SUFFIXES, is_hidden, read_image
+from drip_tf.io.folders import is_hidden
+from drip_tf.io.images import SUFFIXES, read_image
 from faces.data import SHAPE, Faces, duplicates
 
 HOW_TO_GET = (

@@ -8,7 +8,8 @@ from PIL import Image
 
 from drip_tf import DripError, DripWarning
 from drip_tf.io import images
-from drip_tf.io.images import read_folder
+from drip_tf.io.image_labels import subfolder_labels
+from drip_tf.io.images import list_images, read_folder
 
 RAMP = np.add.outer(np.arange(16) * 10, np.arange(24) * 4).astype(np.uint8)
 
@@ -152,3 +153,57 @@ def test_a_missing_or_empty_folder_is_refused(tmp_path):
         read_folder(tmp_path / "absent")
     with pytest.raises(DripError, match="holds no JPEG"):
         read_folder(tmp_path)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_16_bit_files_are_read_in_the_one_range_that_they_use(bits, tmp_path):
+    deep = np.rint(RAMP * ((2**bits - 1) / 255)).astype(np.uint16)
+    Image.fromarray(deep).save(tmp_path / "bright.png")
+    Image.fromarray(deep // 8).save(tmp_path / "dark.png")
+    folder = read_folder(tmp_path)
+    assert folder.bits == bits
+    np.testing.assert_array_equal(folder.pixels[0, ..., 0], RAMP)
+    np.testing.assert_allclose(folder.pixels[1, ..., 0], RAMP / 8, atol=1)
+    (tmp_path / "bright.png").unlink()
+    np.testing.assert_array_equal(read_folder(tmp_path, least_bits=bits).pixels, folder.pixels[1:])
+
+
+def test_linked_subfolders_are_read_and_no_folder_twice(tmp_path):
+    photos = tmp_path / "photos"
+    for folder in (photos / "own", tmp_path / "elsewhere"):
+        folder.mkdir(parents=True)
+        flat(folder, a=1)
+    (photos / "linked").symlink_to(tmp_path / "elsewhere")
+    (photos / "again").symlink_to(photos / "own")
+    (photos / "own" / "loop").symlink_to(photos)
+    (photos / "broken").symlink_to(tmp_path / "gone")
+    with pytest.warns(DripWarning) as notices:
+        assert read_folder(photos).names == ("linked/a.png", "own/a.png")
+    assert "again, own/loop" in str(notices[0].message)
+    assert "broken" in str(notices[1].message)
+
+
+@pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+def test_subfolders_serve_as_labels(tmp_path):
+    def labels(folder, *wanted):
+        table = subfolder_labels(list_images(folder), wanted, folder)
+        return read_folder(folder, labels=table).labels.to_dict("list")
+
+    for name in ("old/1", "old/2", "young/2"):
+        (tmp_path / name).mkdir(parents=True)
+        flat(tmp_path / name, **{"1": 0})
+    assert labels(tmp_path / "old", "gender") == {"gender": ["1", "2"]}
+    assert labels(tmp_path, "folder2", "folder1") == {
+        "folder2": ["1", "2", "2"],
+        "folder1": ["old", "old", "young"],
+    }
+    with pytest.raises(DripError, match=r"folder1, folder2\. Name those in place of gender"):
+        labels(tmp_path, "gender")
+    with pytest.raises(DripError, match="need labels"):
+        labels(tmp_path / "old" / "1", "gender")
+
+
+def test_an_impossible_size_is_refused_before_any_image_is_read(tmp_path):
+    (tmp_path / "unreadable.png").touch()
+    with pytest.raises(DripError, match="--size must be from 8 to 256 pixels, not 299"):
+        read_folder(tmp_path, side=299)

@@ -100,3 +100,25 @@ def test_a_full_disk_leaves_no_release_and_the_earlier_map(raw, monkeypatch):
         release(raw)
     assert sorted(path.name for path in raw.parent.iterdir()) == ["out.map.csv", "raw"]
     assert (raw.parent / "out.map.csv").read_text() == "earlier"
+
+
+def test_12_bit_images_are_released_and_audited_in_their_own_range(tmp_path):
+    (tmp_path / "raw").mkdir()
+    Image.fromarray(np.full((8, 8), 4095, np.uint16)).save(tmp_path / "raw" / "scan.png")
+    folder = read_folder(tmp_path / "raw")
+    path = write_release(folder.pixels // 5, folder.names, tmp_path / "out", bits=folder.bits)
+    [released] = (tmp_path / "out").iterdir()
+    assert np.unique(Image.open(released)).tolist() == [819]
+    before, after = read_pair(tmp_path / "raw", tmp_path / "out", map_file=path)
+    assert (before.pixels.max(), after.pixels.max()) == (255, 51)
+
+
+@pytest.mark.slow
+def test_12_bit_colours_keep_all_their_levels(tmp_path):
+    pixels = np.arange(192, dtype=np.uint8).reshape(1, 8, 8, 3)
+    write_release(pixels, ["scan.png"], tmp_path / "out", bits=12)
+    [released] = (tmp_path / "out").iterdir()
+    assert np.asarray(Image.open(released)).max() == (191 * 4095 // 255) >> 8  # its upper byte
+    folder = read_folder(tmp_path / "out")
+    assert folder.bits == 12
+    np.testing.assert_array_equal(folder.pixels, pixels)

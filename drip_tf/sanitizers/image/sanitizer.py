@@ -267,6 +267,7 @@ class ImageSanitizer(Sanitizer):
             "lambda1": self.lambda1_,
             "search": [asdict(attempt) for attempt in self.search_],
             "reasons": self.reasons_,
+            "file_bits": getattr(self, "file_bits_", None),  # which `drip fit` sets
         }
         return State(manifest, self._arrays)
 
@@ -278,6 +279,7 @@ class ImageSanitizer(Sanitizer):
         self.public_ = manifest["schema"]["public"]
         self.lambda1_ = manifest["lambda1"]
         self.reasons_ = manifest["reasons"]
+        self.file_bits_ = manifest.get("file_bits")
         self.search_ = [Attempt(**entry) for entry in manifest["search"]]
         # These size the networks, so a damaged file could ask for any amount of memory.
         possible = (
