@@ -4,6 +4,7 @@ MAX_COLUMNS = 5_000
 MAX_CATEGORIES = 1_000  # in one column; a column with more is an identifier or free text
 MAX_CELL_LENGTH = 1_000_000  # characters in one cell of a table file
 MAX_LINE_LENGTH = 16_000_000  # characters in one line of a text table
+MAX_JSON_DEPTH = 100  # lists and objects, one inside the other
 MAX_IMAGE_PIXELS = 64_000_000
 MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked
 

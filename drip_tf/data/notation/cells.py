@@ -19,9 +19,10 @@ DOUBTFUL_GAPS = frozenset(
     {"NA", "na", "N.A.", "n.a.", "None", "none", "Null", "NAN", "NaT", "-", "--", "–", "—", "."}
 )
 
-_FORMULA = r"^\s*[=+\-@]\s*\S"
+_UNSEEN = r"[\s\pZ\pC]"  # any space, and characters that show nothing
+_FORMULA = rf"^{_UNSEEN}*[=+\-@＝＠]\s*\S"
 _SIGNED_NUMBER = r"[+\-] ?[$€£¥₹]?[\d., ]*\d(?:[eE][+\-]?\d+)? ?[%$€£¥₹]?"
-_HARMLESS = rf"^\s*(?:[+\-/]+|{_SIGNED_NUMBER}|-[Ii]nf(?:inity)?)\s*$"
+_HARMLESS = rf"^{_UNSEEN}*(?:[+\-/]+|{_SIGNED_NUMBER}|-[Ii]nf(?:inity)?){_UNSEEN}*$"
 _LONGEST_QUOTE = 40  # characters of a cell that a message shows
 
 

@@ -9,13 +9,14 @@ from typing import TypeVar
 from drip_tf.data.notation.cells import DOUBTFUL_GAPS, GAPS, quoted
 from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.dates import Dates
-from drip_tf.data.notation.numbers import Numbers
+from drip_tf.data.notation.numbers import Numbers, is_bound
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.data.notation.survey import Survey, Trial
 from drip_tf.data.notation.words import Booleans, Words
 from drip_tf.errors import DripError
 
 _MANY_VALUES = 20  # with fewer distinct values, a word among numbers is a category such as "5+"
+_FEWEST_BOXES = 2  # that are ticked both first and second, for a column to look like tick boxes
 _NOUNS = {"whole": "number", "number": "number", "date": "date", "boolean": "true or false value"}
 T = TypeVar("T")
 
@@ -32,7 +33,8 @@ class Inference:
         self._separator = separator
         self.notes: list[str] = []
         self._fitting = {name: self._fit(name, survey) for name, survey in surveys.items()}
-        decimal, day_first = self._shown()
+        self._settle_tick_boxes()
+        decimal, day_first = self._shown(self._fitting)
         self.decimal = options.decimal or decimal
         self._day_first = day_first if options.day_first is None else options.day_first
         self._file_gaps = self._sure_gaps()
@@ -48,11 +50,40 @@ class Inference:
             name=name, header=header, notation=notation, gaps=frozenset(gaps), marker=marker
         )
 
-    def _shown(self) -> tuple[str | None, bool | None]:
+    def _settle_tick_boxes(self) -> None:
+        """`2,10` is a number or two ticked boxes. Make such a column text, leave it, or ask."""
+        ticks = {name: self._ticks(name) for name in self._fitting}
+        decimal, _ = self._shown(name for name in ticks if not ticks[name])
+        for name, cells in ticks.items():
+            if not cells:
+                continue
+            likely = _look_ticked(cells)
+            if self._surveys[name].hint.kind == "text" or (likely and decimal == "."):
+                self._fitting[name] = []
+            elif likely or decimal == "." or (decimal is None and self._separator == ","):
+                example = next(",".join(boxes) for boxes in cells if len(boxes) > 1)
+                raise DripError(
+                    f'"{example}" in column "{name}" of {self._source} could be a number or two '
+                    f'ticked boxes. Give --decimal "," for numbers, or --text "{name}" for boxes.'
+                )
+
+    def _ticks(self, name: str) -> list[list[str]]:
+        """A column's cells as lists of boxes, if they could also be numbers with a comma."""
+        survey = self._surveys[name]
+        numeric = any(isinstance(trial.reading, Numbers) for trial in self._fitting[name])
+        settled = self._options.decimal is not None or survey.hint.kind in ("whole", "number")
+        if settled or not (numeric and survey.listed and survey.marked):
+            return []
+        cells = [text.split(",") for text in survey.examples()]
+        no_box_twice = all(len(set(boxes)) == len(boxes) for boxes in cells)
+        return cells if no_box_twice and max(map(len, cells)) > 1 else []
+
+    def _shown(self, names: Iterable[str]) -> tuple[str | None, bool | None]:
         """The decimal mark, and whether days come first, by the columns that leave no doubt."""
         decimals = []
         orders = []
-        for name, trials in self._fitting.items():
+        for name in names:
+            trials = self._fitting[name]
             reading = trials[0].reading if len(trials) == 1 else None
             if isinstance(reading, Numbers) and self._surveys[name].marked:
                 decimals.append(reading.decimal)
@@ -86,12 +117,19 @@ class Inference:
             alike = (trial for trial in trials if type(trial.reading) is type(best.reading))
             return [trial for trial in alike if not trial.misfits]
         varied = len(survey.spellings) > _MANY_VALUES and not isinstance(best.reading, Booleans)
-        if survey.bound or varied:
-            raise self._stray(name, best)
+        if survey.bound:
+            raise self._stray(name, best, list(best.strays))
+        slips = list(best.strays)
+        if isinstance(best.reading, Numbers):
+            # Lists of ticked boxes, and numbers with top or bottom codes, are read as text.
+            slips = [] if survey.listed else [text for text in slips if not is_bound(text)]
+        if varied and slips:
+            raise self._stray(name, best, slips)
         return []
 
-    def _stray(self, name: str, trial: Trial) -> DripError:
-        text, row = next(iter(trial.strays.items()))
+    def _stray(self, name: str, trial: Trial, slips: list[str]) -> DripError:
+        text = slips[0]
+        row = trial.strays[text]
         fix = f"Mend the cell, or give --missing {quoted(text)} if it means no value"
         if self._surveys[name].bound:
             like = "those that the model was fitted on"
@@ -214,6 +252,20 @@ class Inference:
                 "If it is a category: --not-missing NA."
             )
         return False
+
+
+def _look_ticked(cells: list[list[str]]) -> bool:
+    """Whether pairs such as `2,10` are more like the numbers of boxes than like decimals."""
+    pairs = [(int(boxes[0]), int(boxes[1])) for boxes in cells if len(boxes) > 1]
+    seconds = {second for _, second in pairs}
+    firsts = {int(boxes[0]) for boxes in cells}
+    # Nobody writes 2.10 beside 2.4, or beside a plain 3.
+    padded = any(second >= 10 and second % 10 == 0 for second in seconds)
+    if padded and (min(seconds) < 10 or len(pairs) < len(cells)):
+        return True
+    rising = all(first < second for first, second in pairs)
+    shared = len(seconds & firsts)
+    return rising and shared >= _FEWEST_BOXES and shared >= len(seconds) / 2
 
 
 def _agreed(votes: Iterable[T | None]) -> T | None:

@@ -14,12 +14,29 @@ import pyarrow.compute as pc
 from drip_tf.data.cells import EXACT_WHOLES
 from drip_tf.data.notation.cells import any_match, matches, not_ascii, rewrite, substitute
 from drip_tf.data.notation.options import Kind
+from drip_tf.names import fold
 
 _PREFIX = r"^[(+\-−]?([$€£¥₹]\s?)"
 _SUFFIX = r"(\s?[%$€£¥₹])[)\-]?$"
 _MINUS = "-{}"
 _NEGATIVES = {r"^-": _MINUS, r"^−": "−{}", r"^\(.*\)$": "({})", r"\d\D*-$": "{}-"}
 _NO_FRACTION = r"^(-?\d+)(?:\.0*)?$"
+
+_AMOUNT = r"[\-−]?[$€£¥₹]? ?[.,]?\d(?:[\d.,'’ ]*\d)?(?:e[+\-]?\d+)? ?(?:[%$€£¥₹]|years?|yrs?)?"
+_BEFORE_BOUND = (
+    r"[<>]=?|=[<>]|[≤≥⩽⩾≦≧]|over|above|under|below|up to|at (?:least|most)"
+    r"|(?:more|less|greater|fewer|older|younger) than(?: or equal to)?"
+)
+_AFTER_BOUND = (
+    r"\+|plus|(?:or|and|&) "
+    r"(?:more|over|above|up|higher|greater|older|less|fewer|under|below|lower|younger)"
+)
+_BOUND = re.compile(rf"(?:{_BEFORE_BOUND}) ?{_AMOUNT}|{_AMOUNT} ?(?:{_AFTER_BOUND})")
+
+
+def is_bound(text: str) -> bool:
+    """Whether a cell is a top or bottom code, such as `> 89`, `<0.5`, `90+` or `85 and over`."""
+    return _BOUND.fullmatch(fold(text)) is not None
 
 
 @dataclass(frozen=True, kw_only=True)

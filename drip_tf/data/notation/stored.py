@@ -69,6 +69,6 @@ def plain_type(stored: pa.DataType) -> pa.DataType:
 
 
 def _from_json(text: str) -> object:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         return json.loads(text)
     return text or None

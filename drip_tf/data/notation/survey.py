@@ -15,6 +15,7 @@ from drip_tf.data.notation.cells import (
     cleaned,
     decoded,
     encoded,
+    matches,
     strings,
 )
 from drip_tf.data.notation.dates import UTC_OFFSET, Dates, SerialDates
@@ -32,6 +33,7 @@ _PROPOSING = 12  # the first distinct cells suggest the readings, and all cells 
 _FEW_STRAYS = 3
 _STRAY_SHARE = 0.02
 _CODE = r"^[+\-]?(?:0\d|\d{19,}$)"  # a leading zero, or more digits than an integer surely holds
+_TICKS = r"^[1-9]?\d(?:(?: ?[,;|] ?| )[1-9]?\d)*$"  # the numbers of one or more ticked boxes
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Survey:
         self.trials: list[Trial] = []
         self.marked = False  # some cell has a point or a comma
         self.coded = False  # some cell is a code, though it has only digits
+        self.listed = True  # every cell is a small number or a list of them, as `2,10` is
         self.zoned = False  # some cell is a time with a UTC offset
         self._decimals = options.decimal or ".,"
         gaps = {*GAPS, *DOUBTFUL_GAPS, *options.missing} - set(options.not_missing)
@@ -117,6 +120,7 @@ class Survey:
         if Numbers in notations:
             self.marked = self.marked or any_match(texts, "[.,]")
             self.coded = self.coded or any_match(texts, _CODE)
+            self.listed = self.listed and pc.all(matches(texts, _TICKS)).as_py()
         if Dates in notations:
             self.zoned = self.zoned or any_match(texts, UTC_OFFSET)
 

@@ -26,10 +26,13 @@ from drip_tf.data.notation.words import Words
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, as_path
 from drip_tf.io.tables.dialect import Dialect, JsonStyle, ParquetStyle, SheetStyle, TextStyle
+from drip_tf.io.tables.footer import Footer
 from drip_tf.io.tables.formats.opening import open_table
 from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
 from drip_tf.limits import FEWEST_PEOPLE, MAX_CELL_LENGTH
 from drip_tf.names import fold
+
+_BYTE_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 class NoRowsError(DripError):
@@ -66,10 +69,11 @@ class Source:
         self._repeats = find_repeats(self.names)
         self._hints = _hints_for(self.names, expected, options)
         self._stored = self._stored_notations()
+        self._footer = Footer([hint.categories for hint in self._hints], self.path)
 
     def chunks(self) -> Iterator[Cells]:
-        """Without blank rows. In Parquet and JSON Lines a row of nulls is a row."""
-        return check_repeats(self._chunks(), self.names, self.path)
+        """Without blank rows and a footer. In Parquet and JSON Lines a row of nulls is a row."""
+        return check_repeats(self._records(), self.names, self.path)
 
     def survey(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> Dialect:
         """Work out the dialect from chunks, each with its rows' positions."""
@@ -107,16 +111,23 @@ class Source:
         return pd.DataFrame(columns, copy=False).set_axis(index)
 
     def _chunks(self) -> Iterator[Cells]:
+        """With any footer."""
+        count = 0
         for cells in self._file.chunks():
             for name, column in zip(self.names, cells, strict=False):
-                self._check_length(name, column)
+                self._check_length(name, column, count)
             if isinstance(self._style, ParquetStyle):
                 cells = list(map(decoded, cells))
             elif not isinstance(self._style, JsonStyle):
                 cells = _without_blank_rows(cells)
             rows = len(cells[0])
+            count += rows
             if rows:
-                yield cells + [pa.repeat(text, rows) for text in self._constants.values()]
+                yield cells
+
+    def _records(self) -> Iterator[Cells]:
+        for cells in self._footer.cut_off(self._chunks):
+            yield cells + [pa.repeat(text, len(cells[0])) for text in self._constants.values()]
 
     def _surveys(self, chunks: Iterable[tuple[Cells, np.ndarray]]) -> tuple[dict[int, Survey], int]:
         """The survey of each column that is read by way of text, and the number of rows."""
@@ -193,20 +204,51 @@ class Source:
         for row in self._layout.below:
             text = quoted(" ".join(filter(None, row)))
             yield f"The row {text} of {self.path} is read as part of the header, not as data."
+        if self._footer.rows:
+            rows = "row" if self._footer.rows == 1 else f"{self._footer.rows} rows"
+            yield (
+                f"Left out the last {rows} of {self.path}, a footer with totals or notes. "
+                "If a record is among them, move it further up."
+            )
 
-    def _check_length(self, name: str, cells: pa.Array) -> None:
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary
-        if cells.nbytes <= MAX_CELL_LENGTH or cells.type not in TEXT_TYPES:
-            return
-        # Bytes are counted at once, and characters only where the bytes are too many.
-        for length in (pc.binary_length, pc.utf8_length):
-            if not any_true(pc.greater(length(cells), MAX_CELL_LENGTH)):
-                return
-        raise DripError(
-            f'column "{name}" of {self.path} has a cell of more than {MAX_CELL_LENGTH:,} '
-            "characters, which is the limit. Shorten it, or remove the column."
-        )
+    def _check_length(self, name: str, cells: pa.Array, rows_before: int) -> None:
+        row = _first_overlong(cells)
+        if row is not None:
+            raise DripError(
+                f'column "{name}" of {self.path} has a cell of more than {MAX_CELL_LENGTH:,} '
+                f"characters or bytes, which is the limit, in data row {rows_before + row + 1:,}. "
+                "Shorten it, or remove the column."
+            )
+
+
+def _first_overlong(cells: pa.Array) -> int | None:
+    if cells.nbytes <= MAX_CELL_LENGTH:
+        return None
+    overlong = np.flatnonzero(_lengths(cells) > MAX_CELL_LENGTH)
+    return int(overlong[0]) if len(overlong) else None
+
+
+def _lengths(cells: pa.Array) -> np.ndarray:
+    """Of each cell, its characters or bytes. A list or a record has those of all its parts."""
+    stored = cells.type
+    if isinstance(cells, pa.ExtensionArray):
+        return _lengths(cells.storage)
+    if isinstance(cells, pa.DictionaryArray):
+        lengths = pa.array(_lengths(cells.dictionary)).take(cells.indices)
+    elif isinstance(cells, pa.StructArray):
+        return sum(map(_lengths, cells.flatten()), np.zeros(len(cells)))
+    elif isinstance(cells, pa.MapArray):
+        return _lengths(cells.cast(pa.list_(pa.struct([stored.key_field, stored.item_field]))))
+    elif pa.types.is_nested(stored):
+        parents = pc.list_parent_indices(cells).to_numpy()
+        return np.bincount(parents, _lengths(pc.list_flatten(cells)), len(cells))
+    elif stored in (*TEXT_TYPES, pa.string_view()):
+        lengths = pc.utf8_length(cells.cast(pa.large_string()))
+    elif stored in _BYTE_TYPES or pa.types.is_fixed_size_binary(stored):
+        lengths = pc.binary_length(cells.cast(pa.large_binary()))
+    else:
+        return np.ones(len(cells))
+    return lengths.fill_null(0).to_numpy()
 
 
 def _hints_for(names: list[str], expected: Expected, options: ReadOptions) -> list[Hint]:

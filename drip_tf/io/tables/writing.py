@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from drip_tf.data.notation.cells import GAPS, Cells
+from drip_tf.data.notation.cells import GAPS, Cells, decoded, encoded
 from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.dates import Dates
 from drip_tf.data.notation.numbers import Numbers
@@ -64,7 +65,7 @@ class TableWriter:
         self._exact = exact
         self._style = _style_for(path, dialect.style)
         self._same_format = type(self._style) is type(dialect.style)
-        self._verbatim = verbatim if self._same_format else ()
+        self._verbatim = verbatim
         self._sink: Sink | None = None
         self._outputs: list[OutputColumn] = []
 
@@ -75,10 +76,12 @@ class TableWriter:
             self._sink = self._open(arrays)
         columns = []
         for output in self._outputs:
-            if cells and output.position is not None and output.source.name in self._verbatim:
+            if cells is None or output.position is None or not self._is_copied(output):
+                columns.append(self._sink.encode(output, _with_zone(arrays[output.key], output)))
+            elif self._same_format:
                 columns.append(self._sink.encode_verbatim(output, cells[output.position]))
             else:
-                columns.append(self._sink.encode(output, _with_zone(arrays[output.key], output)))
+                columns.append(self._sink.encode(output, self._texts(cells[output.position])))
         return self._sink.batch(columns)
 
     def write(self, batch: pa.RecordBatch) -> None:
@@ -98,6 +101,29 @@ class TableWriter:
             )
         return notes
 
+    def _is_copied(self, output: OutputColumn) -> bool:
+        """Whether a column's raw cells are written. Between formats, numbers go as values."""
+        if output.source.name not in self._verbatim:
+            return False
+        notation = output.source.notation
+        if self._same_format or notation.kind == "text":
+            return True
+        has_offsets = isinstance(notation, Dates) and notation.zoned
+        to_text = isinstance(self._style, TextStyle) and not isinstance(notation, Typed)
+        return has_offsets or to_text
+
+    def _plain_if_copied(self, output: OutputColumn) -> OutputColumn:
+        """Text that is copied to another format changes no spelling, and gets no word for a gap."""
+        if self._same_format or not self._is_copied(output):
+            return output
+        return replace(output, source=replace(output.source, marker=""), notation=Words())
+
+    def _texts(self, cells: pa.Array) -> pa.Array:
+        """Raw cells as text, and null where they are empty."""
+        texts = decoded(encoded(cells))
+        has_nulls = isinstance(self._dialect.style, ParquetStyle)
+        return pc.if_else(cells.is_null() if has_nulls else pc.equal(texts, ""), None, texts)
+
     def _open(self, arrays: dict[str, pa.Array]) -> Sink:
         if not arrays:
             raise DripError(
@@ -105,7 +131,8 @@ class TableWriter:
                 "Fit a model that releases at least one."
             )
         types = {name: array.type for name, array in arrays.items()}
-        self._outputs = _output_columns(types, self._dialect, self._verbatim)
+        outputs = _output_columns(types, self._dialect, self._verbatim)
+        self._outputs = list(map(self._plain_if_copied, outputs))
         if isinstance(self._style, ParquetStyle):
             return ParquetSink(self._partial, self._style, self._outputs)
         if isinstance(self._style, JsonStyle):

@@ -80,6 +80,9 @@ def test_a_table_in_another_notation_becomes_plain_json(save, tmp_path):
         ('{"a": 1}\n\n{"a": "Ann', "line 3 .* not one JSON object"),
         ('{"a": 1}\n[1]\n', "line 2 .*another kind of value"),
         ('{"a": 1}\n{"a": {"b": 2}}\n', '"a" is an object in some lines'),
+        pytest.param(
+            '{"a": 1}\n{"a": ' + "[" * 900 + "]" * 900 + "}", "line 2 .* 100 deep", id="deep"
+        ),
         ('{"a": "\\ud83d"}\n', "half a character"),
         ('{\n "a": [1, 2]\n}\n', "one JSON document"),
         ('{"a": {"0": 1, "1": 2}}', "one JSON document"),
@@ -88,3 +91,9 @@ def test_a_table_in_another_notation_becomes_plain_json(save, tmp_path):
 def test_faulty_json_is_refused_with_its_cause(text, message, read, save):
     with pytest.raises(DripError, match=message):
         read(save(text, "table.json"))
+
+
+def test_many_brackets_are_no_depth_in_a_string_or_side_by_side(read):
+    lines = [{"a": [[1]] * 200}, {"a": '"' + "[" * 2000}, {"a": "[" * 2000}]
+    text = "".join(json.dumps(line) + "\n" for line in lines)
+    assert len(read(text)["a"]) == len(read(text, {"a": Hint(intact=True)})["a"]) == 3

@@ -189,7 +189,11 @@ FAULTS = {
     ),
     "long cell": (
         LONG + "2," + "x" * (MAX_CELL_LENGTH + 1) + "\n",
-        f"more than {MAX_CELL_LENGTH:,} characters",
+        f"more than {MAX_CELL_LENGTH:,} characters.* data row 301",
+    ),
+    "long cell near the top": (
+        "age;job\n1;nurse\n2;" + "x" * (MAX_CELL_LENGTH + 1) + "\n",
+        f"more than {MAX_CELL_LENGTH:,} characters.* from line 3 on",
     ),
     "endless line": (gzip.compress(b"x" * 2 * MAX_LINE_LENGTH, 1), "line of more than"),
 }

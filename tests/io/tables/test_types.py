@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripError, DripWarning
+from drip_tf.data.notation.numbers import is_bound
 from drip_tf.data.notation.options import Hint
 from drip_tf.io.tables import read_table
 
@@ -183,3 +184,57 @@ def test_a_hint_types_a_file_too_small_to_show_it(cell, hint, value, read):
 def test_a_cell_that_contradicts_the_model_is_refused(read):
     with pytest.raises(DripError, match=r'"tall" in data row 1.*the model'):
         read(column("tall"), {"x": Hint("number")})
+
+
+BOUNDS = ["> 89", "<0.5", "90+", "≥1,000", "<= -3", "85 and over", "Under 18", "$100,000 or more"]
+
+
+def test_top_and_bottom_codes_are_told_from_numbers_and_words():
+    assert all(map(is_bound, BOUNDS))
+    assert not any(map(is_bound, ["89", "+90", "12-", "18-24", "over", "A+", "<NA>", "1+1", ""]))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        *([bound, *map(str, range(30))] for bound in BOUNDS[:3]),
+        [*map(str, range(300)), *BOUNDS],
+        ["08:51", "8:05", "23:59:59", "12:00 AM"],
+        [*map(str, range(30)), "1,2,3"],
+        [*map(str, range(30)), "2;10"],
+    ],
+)
+def test_coded_numbers_times_of_day_and_lists_are_text_cell_for_cell(cells, read, rewritten):
+    assert read(column(*cells))["x"] == cells
+    assert rewritten(column(*cells)).decode() == column(*cells)
+
+
+def test_a_first_record_of_codes_is_no_heading_and_a_slip_beside_a_code_is_named(read):
+    assert read("lead,zinc\n<0.5,<2\n1.5,3\n2.5,4\n")["zinc"] == ["<2", "3", "4"]
+    assert list(read("<18,65+\n1,2\n3,4\n")) == ["<18", "65+"]
+    with pytest.raises(DripError, match='"old" in data row 32'):
+        read(column(*range(30), "> 89", "old"))
+
+
+def beside(other, *cells, separator=";"):
+    return f"y{separator}x\n" + "".join(f'"{other}"{separator}"{cell}"\n' for cell in cells)
+
+
+@pytest.mark.parametrize("ticks", [["2,10", "4", "2,4"], ["1,2", "2,3", "3", "1,3"]])
+def test_ticked_boxes_are_never_read_as_a_decimal_unasked(ticks, read):
+    assert read(beside("1.5", *ticks))["x"] == ticks
+    for other in ("1,55", "7"):
+        with pytest.raises(DripError, match=r'two ticked boxes.*--decimal ",".*--text "x"'):
+            read(beside(other, *ticks))
+    assert read(beside("7", *ticks), text=("x",))["x"] == ticks
+    assert read(beside("7", *ticks), {"x": Hint("text", binding=False)})["x"] == ticks
+    numbers = [float(cell.replace(",", ".")) for cell in ticks]
+    assert read(beside("7", *ticks), decimal=",")["x"] == numbers
+    assert read(beside("7", *ticks), {"x": Hint("number")})["x"] == numbers
+
+
+def test_decimal_commas_that_are_unlike_boxes_are_numbers_unless_commas_part_the_cells(read):
+    assert read(beside("7", "1,65", "1,8", "1,72"))["x"] == [1.65, 1.8, 1.72]
+    assert read(beside("7", "2,10", "3,45"))["x"] == [2.1, 3.45]
+    with pytest.raises(DripError, match="two ticked boxes"):
+        read(beside("7", "2,10", separator=","))

@@ -76,7 +76,7 @@ def test_a_written_workbook_has_one_sheet_of_native_cells_and_no_metadata(book, 
 
 
 def test_a_stored_fraction_is_not_thousands_beside_text_with_decimal_commas(book, read):
-    assert read(book(Loans=[["a", "b"], [1.234, "0,5"]])) == {"a": [1.234], "b": [0.5]}
+    assert read(book(Loans=[["a", "b"], [1.234, "0,05"]])) == {"a": [1.234], "b": [0.05]}
 
 
 def test_a_named_missing_value_holds_in_parquet_too(tmp_path, read):
@@ -252,3 +252,41 @@ def test_a_sheet_without_a_header_is_written_without_one(book, read, tmp_path):
     write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
     written = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert list(written.values) == [(34, "clerk"), (38, "nurse")]
+
+
+HALF = MAX_CELL_LENGTH // 2 + 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda: pa.array([b"a", bytes(2 * HALF)]),
+        lambda: pa.array(["a", "é" * 2 * HALF], pa.string_view()),
+        lambda: pa.array([None, ["x" * HALF] * 2]),
+        lambda: pa.array([None, {"a": bytes(HALF), "b": "x" * HALF}]),
+        lambda: pa.array([[], [("x" * HALF, "y" * HALF)]], pa.map_(pa.string(), pa.string())),
+    ],
+    ids=["bytes", "view", "list", "record", "map"],
+)
+def test_the_limit_on_a_cell_holds_for_every_type(cells, tmp_path, read):
+    pq.write_table(pa.table({"blob": cells()}), tmp_path / "in.parquet")
+    with pytest.raises(DripError, match=r'"blob" .* more than 1,000,000 .* data row 2'):
+        read(tmp_path / "in.parquet")
+
+
+def test_a_page_with_a_wrong_checksum_is_refused(tmp_path, read):
+    path = tmp_path / "in.parquet"
+    plainly = {"compression": "none", "write_statistics": False}
+    pq.write_table(pa.table({"job": ["nurse"]}), path, write_page_checksum=True, **plainly)
+    assert read(path) == {"job": ["nurse"]}
+    path.write_bytes(path.read_bytes().replace(b"nurse", b"purse"))
+    with pytest.raises(DripError, match="damaged"):
+        read(path)
+
+
+def test_coded_numbers_and_times_of_day_are_stored_in_a_sheet_as_they_were(book, tmp_path):
+    rows = [["age", "arrival"], ["> 89", dt.time(8, 51)], *([age, dt.time(9)] for age in range(30))]
+    table = read_table(book(Visits=rows))
+    assert table.frame[:2].to_numpy().tolist() == [["> 89", "08:51:00"], ["0", "09:00:00"]]
+    write_table(table.frame, tmp_path / "out.xlsx", table.dialect)
+    assert list(map(list, openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)) == rows

@@ -6,6 +6,7 @@ import pytest
 from drip_tf import DripError, DripWarning
 from drip_tf.data.notation.options import Hint
 from drip_tf.io.tables import read_table, write_table
+from drip_tf.io.tables.reading import TableStream
 from drip_tf.io.tables.writing import table_writer
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
@@ -56,7 +57,7 @@ def test_a_row_of_nothing_is_still_a_row(tmp_path):
 
 
 def test_formulas_are_defused_with_a_notice_and_read_back_as_they_were(rewritten, read):
-    risky = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b"]
+    risky = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "+a|b", "\u00a0=2+2", "\u3000\u200b@x"]
     harmless = ["+1", "-", "-5.5%", "+/-", "a=b", "="]
     text = "=head,n\n" + "".join(f"{cell},-1\n" for cell in risky + harmless)
     with pytest.warns(DripWarning, match="--exact"):
@@ -112,3 +113,36 @@ def test_a_time_that_had_an_offset_is_written_in_utc_and_says_so(name, save, rea
     write_table(table.frame, tmp_path / name, table.dialect)
     [written] = read(tmp_path / name, text=("seen",))["seen"]
     assert pd.Timestamp(written).isoformat() == "2024-01-31T03:00:00+00:00"
+
+
+KEPT = {
+    "code": ["aB3x", "Ab3X", "St.", "St", " St", "n/a", None],
+    "seen": ["2024-01-31 08:30:00+05:30"] * 7,
+}
+
+
+def saved(frame, path):
+    if path.suffix == ".jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        getattr(frame, "to_" + path.suffix[1:].replace("xlsx", "excel"))(path, index=False)
+    return path
+
+
+def loaded(path):
+    as_it_is = {"dtype": str, "keep_default_na": False, "na_values": [""]}
+    if path.suffix == ".jsonl":
+        return pd.read_json(path, lines=True, dtype=False)
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path)
+    return (pd.read_csv if path.suffix == ".csv" else pd.read_excel)(path, **as_it_is)
+
+
+@pytest.mark.parametrize("source", ["csv", "jsonl", "parquet", "xlsx"])
+def test_kept_columns_come_out_cell_for_cell_in_every_format(source, tmp_path):
+    stream = TableStream(saved(pd.DataFrame(KEPT), tmp_path / f"in.{source}"))
+    [chunk] = stream.map(lambda chunk: chunk)
+    for suffix in ("csv", "jsonl", "parquet", "xlsx"):
+        with table_writer(tmp_path / f"out.{suffix}", stream.dialect, verbatim=KEPT) as writer:
+            writer.write(writer.encode(chunk.frame, chunk.cells))
+        pd.testing.assert_frame_equal(loaded(tmp_path / f"out.{suffix}"), pd.DataFrame(KEPT))

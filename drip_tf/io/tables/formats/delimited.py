@@ -54,10 +54,7 @@ class DelimitedFile:
         self._padded = separator == " " and is_padded(lines)
         if self._padded:
             lines = list(map(squeeze, lines))
-        try:
-            records = first_records(lines, separator)
-        except csv.Error as error:
-            raise self._malformed(error, skipped + 1) from error
+        records = self._first_records(lines, separator, skipped)
         rows = [record.cells for record in records]
         layout = find_layout(rows, self.path, options, names, skipped)
         row_names = separator in " \t" and _has_row_names(layout, rows[layout.start :])
@@ -101,6 +98,16 @@ class DelimitedFile:
             if len(lines) >= HEAD_ROWS:
                 break
         return lines or [""]
+
+    def _first_records(self, lines: Sequence[str], separator: str, skipped: int) -> list[Record]:
+        records: list[Record] = []
+        try:
+            for record in first_records(lines, separator):
+                records.append(record)
+        except csv.Error as error:
+            lines_read = records[-1].end if records else 0
+            raise self._malformed(error, skipped + lines_read + 1) from error
+        return records
 
     def _measure(self, layout: Layout, body: Sequence[Row]) -> Layout:
         """Rows may end with a separator that the header lacks, or the reverse."""

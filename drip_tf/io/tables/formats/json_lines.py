@@ -20,11 +20,13 @@ from drip_tf.io.tables.formats import delimited
 from drip_tf.io.tables.formats.decoding import TextFile
 from drip_tf.io.tables.formats.foreign import json_document
 from drip_tf.io.tables.inference.layout import Layout, check_width
+from drip_tf.limits import MAX_JSON_DEPTH
 
 Keys = tuple[str, ...]  # those that lead to a value, from the outermost object in
 
 _COMMENTS = ("//", "#", "```")
-_SPACED = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*": ')  # after the first key
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_SPACED = re.compile(rf"\s*\{{\s*{_STRING}: ")  # after the first key
 
 
 class _Number(str):
@@ -114,6 +116,11 @@ class JsonLinesFile:
     def _parse(self, line: str, number: int) -> dict[Keys, object]:
         if line == "{":
             raise json_document(self.path)
+        if _is_too_deep(line):
+            raise DripError(
+                f"line {number:,} of {self.path} nests lists or objects more than "
+                f"{MAX_JSON_DEPTH} deep, which is the limit. Flatten the value, or remove it."
+            )
         try:
             record = _DECODER.decode(line)
             if isinstance(record, dict):
@@ -121,8 +128,6 @@ class JsonLinesFile:
             cause = "another kind of value"
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
-        except RecursionError:
-            cause = "nested too deeply"
         raise DripError(
             f"line {number:,} of {self.path} is not one JSON object ({cause}). "
             "Mend or remove the line."
@@ -136,6 +141,14 @@ class JsonLinesFile:
                 f'"{".".join(keys)}" in {self.path} has a \\u escape that is half a character. '
                 "Mend or remove it."
             ) from error
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("[") + line.count("{") <= MAX_JSON_DEPTH:
+        return False
+    brackets = re.findall(r"[\[\]{}]", re.sub(_STRING, "", line))
+    depths = itertools.accumulate(1 if bracket in "[{" else -1 for bracket in brackets)
+    return max(depths, default=0) > MAX_JSON_DEPTH
 
 
 def _in_order(paths: Iterable[Keys], neighbours: Iterable[tuple[Keys, Keys]]) -> list[Keys]:

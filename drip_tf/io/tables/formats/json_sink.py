@@ -93,7 +93,7 @@ class JsonSink(LineSink):
         return json.dumps(text, ensure_ascii=self._escape)
 
     def _list_or_string(self, text: str) -> str:
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             json.loads(text)
             return text
         return self._string(text)

@@ -19,6 +19,7 @@ _CHUNK_CELLS = 1_000_000
 _FEWEST_CHUNK_ROWS = 2_000  # each column of a chunk costs a few calls
 _BUFFER_BYTES = 2**16  # for each column; without a bound Arrow holds a whole row group
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_REPEATABLE = (*TEXT_TYPES, pa.binary(), pa.large_binary())
 _CODECS = ("gzip", "brotli", "lz4", "zstd")
 
 
@@ -37,7 +38,7 @@ class ParquetFile:
                 raise DripError(f"{path} is empty. Export the table again.")
             check_width(len(self._positions), path)
             fields = [file.schema_arrow.field(position) for position in self._positions]
-            self._texts = [field.name for field in fields if field.type in TEXT_TYPES]
+            self._texts = [field.name for field in fields if field.type in _REPEATABLE]
             ordered = [at for at, field in enumerate(fields) if _is_ordered_text(field.type)]
             levels = {at: _levels(file, fields[at].name) for at in ordered}
             oversized = [at for at, field in enumerate(fields) if _is_oversized(file, field)]
@@ -72,6 +73,7 @@ class ParquetFile:
                 self.path,
                 read_dictionary=as_dictionaries,
                 pre_buffer=False,
+                page_checksum_verification=True,
                 buffer_size=_BUFFER_BYTES,
             ) as file:
                 yield file

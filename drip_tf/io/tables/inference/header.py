@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
+from drip_tf.data.notation.numbers import is_bound
 from drip_tf.errors import DripError
 from drip_tf.io.tables.inference.rows import (
     Row,
@@ -75,7 +76,7 @@ def _vote(text: str, below: Sequence[str], series: bool) -> int:
     if mostly_figures(below):
         if not is_figure(text) or (series and not recurs):
             return -_STRONG
-        # A date or a band (`20-29`) may name a column of plain numbers.
+        # A date or a band (`20-29`, `65+`) may name a column of plain numbers.
         return _STRONG if _has_parts(text) in set(map(_has_parts, below)) else -_STRONG
     if recurs:
         # A column with one value is a tick box, and is often named after that value.
@@ -89,7 +90,7 @@ def _vote(text: str, below: Sequence[str], series: bool) -> int:
 
 
 def _has_parts(figure: str) -> bool:
-    return re.search(r"\d[-/:]\d", figure) is not None
+    return re.search(r"\d[-/:]\d", figure) is not None or is_bound(figure)
 
 
 def _shape(text: str) -> str:

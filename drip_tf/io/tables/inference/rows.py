@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from drip_tf.data.notation.cells import BLANKS, DOUBTFUL_GAPS, GAPS
+from drip_tf.data.notation.numbers import is_bound
 from drip_tf.names import fold
 
 Row = Sequence[str]
@@ -29,8 +30,10 @@ def is_gap(text: str) -> bool:
 
 
 def is_figure(text: str) -> bool:
-    """A number, a date or a time, in any notation."""
-    return len(text) < _LONGEST_FIGURE and _FIGURE.fullmatch(text) is not None
+    """A number, a top or bottom code, a date or a time, in any notation."""
+    if len(text) >= _LONGEST_FIGURE:
+        return False
+    return _FIGURE.fullmatch(text) is not None or is_bound(text)
 
 
 def values(rows: Sequence[Row], position: int) -> list[str]:

@@ -3,7 +3,8 @@
 import csv
 import itertools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from drip_tf.io.tables.inference.rows import (
@@ -29,9 +30,9 @@ class _Score(NamedTuple):
     width: int = 0
 
 
-def first_records(lines: Sequence[str], separator: str) -> list[Record]:
+def first_records(lines: Sequence[str], separator: str) -> Iterator[Record]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    return [Record(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS)]
+    return (Record(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS))
 
 
 def find_separator(lines: Sequence[str], names: Collection[str]) -> str:
@@ -75,10 +76,13 @@ def squeeze(text: str) -> str:
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[list[str]]:
-    try:
-        return [record.cells for record in first_records(lines, separator) if filled(record.cells)]
-    except csv.Error:
-        return []
+    """Those before any that cannot be parsed."""
+    rows = []
+    with suppress(csv.Error):
+        for record in first_records(lines, separator):
+            if filled(record.cells):
+                rows.append(record.cells)
+    return rows
 
 
 def _score(rows: Sequence[Sequence[str]]) -> _Score:
