@@ -22,7 +22,7 @@ from drip_tf.limits import MAX_IMAGE_PIXELS
 from drip_tf.names import listing
 from drip_tf.progress import progress
 
-Shape = tuple[int, int, int]
+ImageShape = tuple[int, int, int]
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 DEFAULT_SIDE = 64
@@ -69,7 +69,7 @@ def read_folder(
     folder: PathLike,
     *,
     labels: pd.DataFrame | None = None,
-    shape: Shape | None = None,
+    shape: ImageShape | None = None,
     side: int | None = None,
     least_bits: int | None = None,
     skip_unreadable: bool = False,
@@ -90,7 +90,7 @@ def read_folder(
         names, labels = match_labels(names, labels, folder)
 
     faults: dict[str, str] = {}
-    shapes: dict[str, Shape] = {}
+    shapes: dict[str, ImageShape] = {}
     for name in names:
         with _noting_fault(name, faults):
             shapes[name] = _stored_shape(folder / name)
@@ -159,7 +159,7 @@ def list_images(folder: Path) -> list[str]:
     return names
 
 
-def read_image(source: Path | IO[bytes], shape: Shape, bits: int = 16) -> np.ndarray:
+def read_image(source: Path | IO[bytes], shape: ImageShape, bits: int = 16) -> np.ndarray:
     """The pixels of one image: upright, laid over white, cropped about its centre and scaled.
 
     `bits` is how many bits a 16-bit file uses.
@@ -261,7 +261,7 @@ def _reading_exif() -> Iterator[None]:
         raise DripError("damaged EXIF block; save it again without metadata") from error
 
 
-def _stored_shape(path: Path) -> Shape:
+def _stored_shape(path: Path) -> ImageShape:
     with _open(path) as image:
         width, height = image.size
         # Asking a PNG without EXIF in its header for it would decode the whole picture.
@@ -281,7 +281,7 @@ def _check_side(side: int | None) -> None:
         )
 
 
-def _common_shape(shapes: set[Shape], side: int | None) -> Shape:
+def _common_shape(shapes: set[ImageShape], side: int | None) -> ImageShape:
     channels = max(shape[2] for shape in shapes)
     sizes = {shape[:2] for shape in shapes}
     height, width = min(sizes)
@@ -292,7 +292,7 @@ def _common_shape(shapes: set[Shape], side: int | None) -> Shape:
     return side, side, channels
 
 
-def _check_size(images: int, shape: Shape, folder: Path) -> None:
+def _check_size(images: int, shape: ImageShape, folder: Path) -> None:
     if images * math.prod(shape) > MAX_FOLDER_BYTES:
         raise DripError(
             f"the {images:,} images in {folder} come to more than {MAX_FOLDER_BYTES >> 30} GB of "

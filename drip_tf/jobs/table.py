@@ -6,7 +6,7 @@ from pathlib import Path
 from drip_tf.data.notation.options import Expected, Hint
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.reading import Table
+from drip_tf.io.tables.reading import FileTable
 from drip_tf.io.tables.shuffling import draw_order
 from drip_tf.io.tables.writing import check_table_name
 from drip_tf.jobs import table_audit
@@ -71,12 +71,12 @@ def sweep(
     return sweep(_sanitizer(table, settings, checkpoint), table.frame, output)
 
 
-def _sanitizer(table: Table, settings: FitSettings, checkpoint: Path) -> TableSanitizer:
+def _sanitizer(table: FileTable, settings: FitSettings, checkpoint: Path) -> TableSanitizer:
     arguments = settings.arguments(*_PASSED_ON, checkpoint=checkpoint)
     return TableSanitizer(**arguments, legacy=table_audit.service_for(table, settings.legacy))
 
 
-def _training_table(data: Path, settings: FitSettings) -> Table:
+def _training_table(data: Path, settings: FitSettings) -> FileTable:
     named = [*settings.targets, *settings.keep, *settings.fill]
     if settings.scores is not None:
         named.append(settings.scores)

@@ -12,7 +12,7 @@ from drip_tf.data.notation.options import Expected, Hint
 from drip_tf.data.onnx_service import OnnxService
 from drip_tf.errors import DripError
 from drip_tf.io.tables import read_table
-from drip_tf.io.tables.reading import Table
+from drip_tf.io.tables.reading import FileTable
 from drip_tf.io.tables.shuffling import read_map
 from drip_tf.jobs.inputs import expecting
 from drip_tf.jobs.settings import AuditSettings
@@ -67,7 +67,7 @@ def audit_tables(
     )
 
 
-def service_for(table: Table, path: Path | None) -> OnnxService | None:
+def service_for(table: FileTable, path: Path | None) -> OnnxService | None:
     """The service reads a gap as the file spells it, as it will in a release."""
     if path is None:
         return None
@@ -76,14 +76,16 @@ def service_for(table: Table, path: Path | None) -> OnnxService | None:
     return OnnxService(path, table.frame.columns, markers)
 
 
-def _read_release(path: Path, raw: Table, positions: np.ndarray, settings: AuditSettings) -> Table:
+def _read_release(
+    path: Path, raw: FileTable, positions: np.ndarray, settings: AuditSettings
+) -> FileTable:
     expected = replace(_typed_like(raw), withheld=tuple(settings.columns))
     # The raw file's sheet and header row need not be the release's. The known names find those.
     options = replace(settings.reading, sheet=None, header_row=None)
     return read_table(path, options=options, expected=expected, positions=positions)
 
 
-def _read_training(raw: Table, settings: AuditSettings) -> pd.DataFrame | None:
+def _read_training(raw: FileTable, settings: AuditSettings) -> pd.DataFrame | None:
     if settings.train is None:
         return None
     expected = _typed_like(raw)
@@ -91,7 +93,7 @@ def _read_training(raw: Table, settings: AuditSettings) -> pd.DataFrame | None:
     return table.frame
 
 
-def _typed_like(raw: Table) -> Expected:
+def _typed_like(raw: FileTable) -> Expected:
     """But only where that fits: a tool may give numbers for categories."""
     hints = {}
     for column in raw.dialect.columns:

@@ -69,7 +69,7 @@ def test_a_seed_is_warned_of_and_without_one_releases_differ(drip, model, data):
 
 
 def test_chunks_and_threads_change_no_byte(drip, model, data, release, monkeypatch):
-    monkeypatch.setattr(reading, "thread_count", lambda: 3)
+    monkeypatch.setattr(reading, "_thread_count", lambda: 3)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
     drip("apply", model, data, "-o", "out.csv", "--seed", 1)
     assert Path("out.csv").read_bytes() == release.read_bytes()

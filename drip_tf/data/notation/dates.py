@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from drip_tf.data.notation.cells import concatenate, matches, substitute
 from drip_tf.data.notation.numbers import Numbers
-from drip_tf.data.notation.options import Kind
+from drip_tf.data.notation.options import ValueKind
 
 _ISO = "%Y-%m-%d"
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y")
@@ -60,7 +60,7 @@ class Dates:
     Times with an offset are read and written in UTC, since a row's own offset tells where it is.
     """
 
-    kind: ClassVar[Kind] = "date"
+    kind: ClassVar[ValueKind] = "date"
     day: str = _ISO
     time: str | None = ""  # None: ISO, with the values' zone, or else only where it is not midnight
     padded: bool = True
@@ -143,7 +143,7 @@ class Dates:
 class SerialDates:
     """Days since 30 December 1899: what a spreadsheet shows of a date that lost its format."""
 
-    kind: ClassVar[Kind] = "date"
+    kind: ClassVar[ValueKind] = "date"
     day_first: ClassVar[None] = None
     numbers: Numbers
 

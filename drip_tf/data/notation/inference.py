@@ -11,7 +11,7 @@ from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.dates import Dates
 from drip_tf.data.notation.numbers import Numbers, is_bound
 from drip_tf.data.notation.options import ReadOptions
-from drip_tf.data.notation.survey import Survey, Trial
+from drip_tf.data.notation.survey import NotationTrial, Survey
 from drip_tf.data.notation.words import Booleans, Words
 from drip_tf.errors import DripError
 
@@ -100,7 +100,7 @@ class Inference:
                     gaps[gap] += count
         return gaps
 
-    def _fit(self, name: str, survey: Survey) -> list[Trial]:
+    def _fit(self, name: str, survey: Survey) -> list[NotationTrial]:
         """The readings that fit every cell; none for text."""
         hint = survey.hint
         if hint.kind == "text" and (hint.binding or set(survey.examples()) <= set(hint.categories)):
@@ -127,7 +127,7 @@ class Inference:
             raise self._stray(name, best, slips)
         return []
 
-    def _stray(self, name: str, trial: Trial, slips: list[str]) -> DripError:
+    def _stray(self, name: str, trial: NotationTrial, slips: list[str]) -> DripError:
         text = slips[0]
         row = trial.strays[text]
         fix = f"Mend the cell, or give --missing {quoted(text)} if it means no value"

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from drip_tf.data.cells import EXACT_WHOLES
 from drip_tf.data.notation.cells import any_match, matches, not_ascii, rewrite, substitute
-from drip_tf.data.notation.options import Kind
+from drip_tf.data.notation.options import ValueKind
 from drip_tf.names import fold
 
 _PREFIX = r"^[(+\-−]?([$€£¥₹]\s?)"
@@ -53,7 +53,7 @@ class Numbers:
     places: int = 0  # zeros are added up to this many decimals; nothing is ever rounded away
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ValueKind:
         return "whole" if self.whole else "number"
 
     @classmethod

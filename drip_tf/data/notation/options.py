@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["whole", "number", "boolean", "date", "text"]
+ValueKind = Literal["whole", "number", "boolean", "date", "text"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Hint:
     offsets stay text, and stored lists and records become Python lists and dicts.
     """
 
-    kind: Kind | None = None
+    kind: ValueKind | None = None
     categories: tuple[str, ...] = ()
     binding: bool = True
     intact: bool = False

@@ -24,7 +24,7 @@ from drip_tf.data.notation.options import Hint, ReadOptions
 from drip_tf.data.notation.words import OTHER_BOOLEANS, Booleans
 from drip_tf.limits import MAX_CATEGORIES
 
-Reading = Numbers | Dates | SerialDates | Booleans
+ValueNotation = Numbers | Dates | SerialDates | Booleans
 
 _REMEMBERED = 4 * MAX_CATEGORIES  # spellings, of which a category may have several
 _EXAMPLES = 200  # enough to show how numbers or dates are written
@@ -37,10 +37,10 @@ _TICKS = r"^[1-9]?\d(?:(?: ?[,;|] ?| )[1-9]?\d)*$"  # the numbers of one or more
 
 
 @dataclass
-class Trial:
+class NotationTrial:
     """One way to read a column. `strays` has the first few cells that it misses, with their row."""
 
-    reading: Reading
+    reading: ValueNotation
     misfits: int = 0
     strays: dict[str, int] = field(default_factory=dict)
     whole: bool = True
@@ -52,7 +52,7 @@ class Survey:
         self.filled = 0
         self.spellings: Counter[str] = Counter()  # the first distinct cells, as they are written
         self.gaps: Counter[str] = Counter()
-        self.trials: list[Trial] = []
+        self.trials: list[NotationTrial] = []
         self.marked = False  # some cell has a point or a comma
         self.coded = False  # some cell is a code, though it has only digits
         self.listed = True  # every cell is a small number or a list of them, as `2,10` is
@@ -83,7 +83,7 @@ class Survey:
             return
         texts = distinct["text"]
         if not self.filled:
-            self.trials = list(map(Trial, self._propose(texts[:_PROPOSING].to_pylist())))
+            self.trials = list(map(NotationTrial, self._propose(texts[:_PROPOSING].to_pylist())))
         self.filled += pc.sum(distinct["count"]).as_py()
         self._note_marks(texts)
         for trial in self.trials:
@@ -98,15 +98,15 @@ class Survey:
         """The commonest cells, cleaned."""
         return cleaned(cell for cell, _ in self.spellings.most_common(most))
 
-    def _propose(self, examples: list[str]) -> list[Reading]:
+    def _propose(self, examples: list[str]) -> list[ValueNotation]:
         kind = self.hint.kind
         if kind == "text" and self.hint.binding:
             return []
         numbers = Numbers.proposals(examples, self._decimals)
-        dates: list[Reading] = [*Dates.proposals(examples)]
+        dates: list[ValueNotation] = [*Dates.proposals(examples)]
         if kind == "date" and not dates:
             dates = [Dates("%Y%m%d"), *map(SerialDates, numbers)]
-        booleans: list[Reading] = [Booleans()]
+        booleans: list[ValueNotation] = [Booleans()]
         if kind == "boolean":
             booleans += OTHER_BOOLEANS
         if not self.bound:
@@ -130,12 +130,12 @@ class Survey:
         needed = best if self.bound else None
         self.trials = [trial for trial in self.trials if trial is needed or self._is_close(trial)]
 
-    def _is_close(self, trial: Trial) -> bool:
+    def _is_close(self, trial: NotationTrial) -> bool:
         """Whether the cells that do not fit are few, or few words over and over (`unknown`)."""
         return len(trial.strays) <= _FEW_STRAYS or trial.misfits <= _STRAY_SHARE * self.filled
 
 
-def _try(trial: Trial, distinct: pa.RecordBatch, cells: pa.Array, rows: np.ndarray) -> None:
+def _try(trial: NotationTrial, distinct: pa.RecordBatch, cells: pa.Array, rows: np.ndarray) -> None:
     """Read a chunk's distinct cells in the trial's way, and note those that do not fit."""
     values = trial.reading.parse(distinct["text"])
     if isinstance(trial.reading, Numbers):

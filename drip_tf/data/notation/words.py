@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drip_tf.data.notation.cells import cleaned, strings
-from drip_tf.data.notation.options import Kind
+from drip_tf.data.notation.options import ValueKind
 from drip_tf.names import fold
 
 
 @dataclass(frozen=True)
 class Booleans:
-    kind: ClassVar[Kind] = "boolean"
+    kind: ClassVar[ValueKind] = "boolean"
     true: str = "True"
     false: str = "False"
 
@@ -49,7 +49,7 @@ class Words:
     A row's own spelling is never kept, because `MALE` against `male` can tell who typed the row.
     """
 
-    kind: ClassVar[Kind] = "text"
+    kind: ClassVar[ValueKind] = "text"
     meanings: Mapping[str, str] = field(default_factory=dict)
     spellings: Mapping[str, str] = field(default_factory=dict)
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from drip_tf.data.notation.cells import Cells, any_match, clean, decoded, encoded
 from drip_tf.data.notation.numbers import Numbers
 from drip_tf.errors import DripError
-from drip_tf.io.tables.inference.rows import HEAD_ROWS, is_figure, is_gap, mostly_figures
+from drip_tf.io.tables.header import HEAD_ROWS, is_figure, is_gap, mostly_figures
 from drip_tf.names import fold
 
 _MOST_ROWS = 10

@@ -1,31 +1,38 @@
 """Reading a table whole, as a uniform sample, or as a stream of chunks with the same types."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from drip_tf.data.notation.cells import Cells
-from drip_tf.data.notation.options import Expected, Hint, Kind, ReadOptions
+from drip_tf.data.notation.options import Expected, Hint, ReadOptions, ValueKind
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.tables.dialect import Dialect
-from drip_tf.io.tables.sampling import Reservoir
 from drip_tf.io.tables.source import Source
-from drip_tf.io.tables.threads import in_order, thread_count
 from drip_tf.limits import SAMPLE_CELLS, SAMPLE_ROWS
 from drip_tf.names import find_column
 
 _HELD_BYTES = 128 * 2**20  # of cells; a stream parses a larger file twice
+
+_SLACK = 1.25  # trimming copies every row that is held, so it waits for a quarter too many
+
+_MOST_THREADS = 4  # each holds a chunk in memory
+T = TypeVar("T")
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     frame: pd.DataFrame
     dialect: Dialect
     total: int  # rows in the file
@@ -46,7 +53,7 @@ def read_table(
     expected: Expected | None = None,
     sample: bool = False,
     positions: np.ndarray | None = None,
-) -> Table:
+) -> FileTable:
     """Read every row, those at the sorted `positions`, or with `sample` as many as memory holds.
 
     Columns are `Int64`, `float64`, `boolean`, `datetime64` or `str`. The file is read once, and
@@ -54,7 +61,7 @@ def read_table(
     """
     source = Source(path, options or ReadOptions(), expected or Expected())
     most = min(SAMPLE_ROWS, SAMPLE_CELLS // len(source.names)) if sample else None
-    held = Reservoir(most)
+    held = _Reservoir(most)
     total = 0
     for cells, rows in _numbered(source.chunks()):
         total += len(rows)
@@ -75,10 +82,10 @@ def read_table(
     frame = pd.concat([source.frame(cells, dialect) for cells, _ in chunks], ignore_index=True)
     if most is not None and total > most:
         notice(f"{path} has {total:,} rows, so a uniform sample of {len(frame):,} is used.")
-    return Table(frame, dialect, total, np.concatenate([rows for _, rows in chunks]))
+    return FileTable(frame, dialect, total, np.concatenate([rows for _, rows in chunks]))
 
 
-def read_columns(path: PathLike, names: Sequence[str], kind: Kind) -> pd.DataFrame:
+def read_columns(path: PathLike, names: Sequence[str], kind: ValueKind) -> pd.DataFrame:
     """Just these columns, all of one kind, under these names."""
     expected = Expected(dict.fromkeys(names, Hint(kind)), others=Hint("text"))
     frame = read_table(path, expected=expected).frame
@@ -106,7 +113,7 @@ class TableStream:
         self.path = self._source.path
         self.rows = 0
         self._stamp = self._size_and_time()
-        self._threads = thread_count() if alone else 1
+        self._threads = _thread_count() if alone else 1
         self._held: list[Cells] | None = [] if alone else None
         self.dialect = self._source.survey(_numbered(self._first_pass()))
 
@@ -126,12 +133,12 @@ class TableStream:
         # BLAS's own threads would only compete with these.
         limits = threadpool_limits(1, "blas") if self._threads > 1 else nullcontext()
         with limits:
-            yield from in_order(read, _numbered(chunks), self._threads)
+            yield from _map_in_order(read, _numbered(chunks), self._threads)
         self._check_unchanged()
 
     def _first_pass(self) -> Iterator[Cells]:
         size = 0
-        for cells in in_order(self._source.compact, self._source.chunks(), self._threads):
+        for cells in _map_in_order(self._source.compact, self._source.chunks(), self._threads):
             self.rows += len(cells[0])
             size += sum(column.nbytes for column in cells)
             if self._held is not None and size <= _HELD_BYTES:
@@ -160,3 +167,84 @@ def _numbered(chunks: Iterable[Cells]) -> Iterator[tuple[Cells, np.ndarray]]:
         end = start + len(cells[0])
         yield cells, np.arange(start, end)
         start = end
+
+
+class _Held(NamedTuple):
+    cells: Cells
+    rows: np.ndarray
+    keys: np.ndarray
+
+
+class _Reservoir:
+    """A uniform sample of rows, drawn in one pass and in bounded memory.
+
+    It gives each row a random key, and holds the `size` rows with the smallest, in file order.
+    Without a size it holds every row. The same rows always give the same sample.
+    """
+
+    def __init__(self, size: int | None) -> None:
+        self._size = size
+        self._bar = 1.0  # a row whose key is not under it is out
+        self._random = np.random.default_rng(0)
+        self._held: list[_Held] = []
+        self._count = 0
+
+    def add(self, cells: Cells, rows: np.ndarray) -> None:
+        self._hold(cells, rows, self._random.random(len(rows)))
+        if self._size is not None and self._count > _SLACK * self._size:
+            self._trim(self._size)
+
+    def chunks(self) -> list[tuple[Cells, np.ndarray]]:
+        """The cells that are held, each chunk with its rows' positions in the file."""
+        if self._size is not None and self._count > self._size:
+            self._trim(self._size)
+        return [(held.cells, held.rows) for held in self._held]
+
+    def _hold(self, cells: Cells, rows: np.ndarray, keys: np.ndarray) -> None:
+        chosen = keys < self._bar
+        if not chosen.all():
+            cells = [column.filter(chosen) for column in cells]
+            rows = rows[chosen]
+            keys = keys[chosen]
+        if len(rows):
+            self._held.append(_Held(cells, rows, keys))
+            self._count += len(rows)
+
+    def _trim(self, size: int) -> None:
+        keys = np.concatenate([held.keys for held in self._held])
+        self._bar = np.partition(keys, size)[size]
+        waiting = self._held[::-1]
+        self._held = []
+        self._count = 0
+        while waiting:  # popped, so that each chunk is freed once it is copied
+            self._hold(*waiting.pop())
+
+
+def _thread_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    return min(os.cpu_count() or 1, _MOST_THREADS)
+
+
+def _map_in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`. The first item is done before any other begins, so it may set things up.
+
+    Threads do, since Arrow and NumPy release Python's lock. `Executor.map` would take in every item
+    at once, and so hold the whole file.
+    """
+    if threads == 1:
+        yield from map(work, items)
+        return
+    items = iter(items)
+    yield from map(work, islice(items, 1))
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -17,10 +17,9 @@ from drip_tf.data.notation.cells import (
     encoded,
     quoted,
 )
-from drip_tf.data.notation.column import FileColumn
+from drip_tf.data.notation.column import TEXT_TYPES, FileColumn, Nested, Typed, stored_kind
 from drip_tf.data.notation.inference import Inference
 from drip_tf.data.notation.options import Expected, Hint, ReadOptions
-from drip_tf.data.notation.stored import TEXT_TYPES, Nested, Typed, stored_kind
 from drip_tf.data.notation.survey import Survey
 from drip_tf.data.notation.words import Words
 from drip_tf.errors import DripError
@@ -28,7 +27,7 @@ from drip_tf.io.atomic import PathLike, as_path
 from drip_tf.io.tables.dialect import Dialect, JsonStyle, ParquetStyle, SheetStyle, TextStyle
 from drip_tf.io.tables.footer import Footer
 from drip_tf.io.tables.formats.opening import open_table
-from drip_tf.io.tables.inference.naming import check_repeats, find_repeats, numbered
+from drip_tf.io.tables.layout import check_repeats, find_repeats, numbered
 from drip_tf.limits import FEWEST_PEOPLE, MAX_CELL_LENGTH
 from drip_tf.names import fold
 

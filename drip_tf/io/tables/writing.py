@@ -15,10 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from drip_tf.data.notation.cells import GAPS, Cells, decoded, encoded
-from drip_tf.data.notation.column import FileColumn, Notation
+from drip_tf.data.notation.column import FileColumn, Nested, Notation, Typed, stored_kind
 from drip_tf.data.notation.dates import Dates
 from drip_tf.data.notation.numbers import Numbers
-from drip_tf.data.notation.stored import Nested, Typed, stored_kind
 from drip_tf.data.notation.words import Booleans, Words
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, atomic_file
@@ -35,7 +34,7 @@ from drip_tf.io.tables.formats.json_sink import JsonSink
 from drip_tf.io.tables.formats.parquet_sink import ParquetSink
 from drip_tf.io.tables.formats.sinks import OutputColumn, Sink
 from drip_tf.io.tables.formats.text_sink import TextSink
-from drip_tf.io.tables.inference.rows import cell
+from drip_tf.io.tables.header import cell
 from drip_tf.names import fold
 
 _FORMATS: dict[str, type[Style]] = {

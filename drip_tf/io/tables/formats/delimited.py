@@ -17,16 +17,16 @@ from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import TextStyle
 from drip_tf.io.tables.formats.decoding import TextFile
-from drip_tf.io.tables.formats.quoting import style_of
-from drip_tf.io.tables.inference.layout import Layout, check_width, find_layout
-from drip_tf.io.tables.inference.rows import HEAD_ROWS, Row, filled, usual_width
-from drip_tf.io.tables.inference.separators import (
-    Record,
+from drip_tf.io.tables.formats.sniffing import (
+    ParsedRow,
     find_separator,
     first_records,
     is_padded,
     squeeze,
+    style_of,
 )
+from drip_tf.io.tables.header import HEAD_ROWS, Row, filled, usual_width
+from drip_tf.io.tables.layout import HeaderLayout, check_width, find_layout
 from drip_tf.limits import MAX_CELL_LENGTH
 
 BLOCK_BYTES = 4 * 2**20
@@ -99,8 +99,8 @@ class DelimitedFile:
                 break
         return lines or [""]
 
-    def _first_records(self, lines: Sequence[str], separator: str, skipped: int) -> list[Record]:
-        records: list[Record] = []
+    def _first_records(self, lines: Sequence[str], separator: str, skipped: int) -> list[ParsedRow]:
+        records: list[ParsedRow] = []
         try:
             for record in first_records(lines, separator):
                 records.append(record)
@@ -109,7 +109,7 @@ class DelimitedFile:
             raise self._malformed(error, skipped + lines_read + 1) from error
         return records
 
-    def _measure(self, layout: Layout, body: Sequence[Row]) -> Layout:
+    def _measure(self, layout: HeaderLayout, body: Sequence[Row]) -> HeaderLayout:
         """Rows may end with a separator that the header lacks, or the reverse."""
         if layout.headed:
             self._needed = filled(layout.header)[-1] + 1  # cells that every row must have
@@ -216,7 +216,7 @@ def _has_line_end(column: pa.Array) -> bool:
     return b"\n" in data or b"\r" in data
 
 
-def _has_row_names(layout: Layout, body: Sequence[Row]) -> bool:
+def _has_row_names(layout: HeaderLayout, body: Sequence[Row]) -> bool:
     """Whether each row opens with its own name, over which the header has no cell, as R writes."""
     body = [row for row in body if filled(row)]
     one_more = all(len(row) == len(layout.header) + 1 for row in body)
@@ -227,7 +227,7 @@ def _has_row_names(layout: Layout, body: Sequence[Row]) -> bool:
 
 
 def _style(
-    lines: Sequence[str], records: Sequence[Record], layout: Layout, separator: str
+    lines: Sequence[str], records: Sequence[ParsedRow], layout: HeaderLayout, separator: str
 ) -> TextStyle:
     ends = [0, *(record.end for record in records)]
     texts = ["".join(lines[start:end]) for start, end in itertools.pairwise(ends)]

@@ -10,6 +10,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -18,8 +19,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import JsonStyle
 from drip_tf.io.tables.formats import delimited
 from drip_tf.io.tables.formats.decoding import TextFile
-from drip_tf.io.tables.formats.foreign import json_document
-from drip_tf.io.tables.inference.layout import Layout, check_width
+from drip_tf.io.tables.layout import HeaderLayout, check_width
 from drip_tf.limits import MAX_JSON_DEPTH
 
 Keys = tuple[str, ...]  # those that lead to a value, from the outermost object in
@@ -47,7 +47,7 @@ class JsonLinesFile:
         self._text = text
         types, blank = self._survey()
         paths = self._columns(types)
-        self.layout = Layout(header=tuple(".".join(keys) for keys in paths))
+        self.layout = HeaderLayout(header=tuple(".".join(keys) for keys in paths))
         held = {position: types[keys] for position, keys in enumerate(paths)}
         line = next(io.StringIO(next(text.blocks(1)), newline=""))
         without_null = (at for at, keys in enumerate(paths) if type(None) not in types[keys])
@@ -141,6 +141,14 @@ class JsonLinesFile:
                 f'"{".".join(keys)}" in {self.path} has a \\u escape that is half a character. '
                 "Mend or remove it."
             ) from error
+
+
+def json_document(path: Path) -> DripError:
+    return DripError(
+        f"{path} is one JSON document, and DRIP reads JSON Lines, with an object on each line. "
+        'Convert it in Python: pandas.read_json(path).to_json("table.jsonl", orient="records", '
+        "lines=True)."
+    )
 
 
 def _is_too_deep(line: str) -> bool:

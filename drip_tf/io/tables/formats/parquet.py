@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drip_tf.data.notation.cells import Cells
-from drip_tf.data.notation.stored import TEXT_TYPES, holds_long_codes
+from drip_tf.data.notation.column import TEXT_TYPES, holds_long_codes
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import ParquetStyle
-from drip_tf.io.tables.inference.layout import Layout, check_width
+from drip_tf.io.tables.layout import HeaderLayout, check_width
 
 _CHUNK_CELLS = 1_000_000
 _FEWEST_CHUNK_ROWS = 2_000  # each column of a chunk costs a few calls
@@ -45,7 +45,7 @@ class ParquetFile:
             self._ranges = _named_ranges(file)
             compression = _compression(file)
         fields += [pa.field(name, pa.int64()) for name in self._ranges]
-        self.layout = Layout(header=tuple(field.name for field in fields))
+        self.layout = HeaderLayout(header=tuple(field.name for field in fields))
         self.style = ParquetStyle(
             types=tuple(field.type for field in fields),
             compression=compression,

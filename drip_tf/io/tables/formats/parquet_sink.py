@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from drip_tf.data.notation.cells import as_bytes, concatenate, decoded, strings
-from drip_tf.data.notation.stored import (
+from drip_tf.data.notation.column import (
     TEXT_TYPES,
     Typed,
     holds_long_codes,

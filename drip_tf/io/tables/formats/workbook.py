@@ -3,6 +3,7 @@
 import datetime as dt
 import itertools
 import re
+import string
 import warnings
 import zipfile
 import zlib
@@ -11,6 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
+from xml.etree import ElementTree
 from xml.etree.ElementTree import ParseError
 
 import openpyxl
@@ -24,9 +26,8 @@ from drip_tf.data.notation.cells import DOUBTFUL_GAPS, GAPS, Cells, strings
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.dialect import SheetStyle
-from drip_tf.io.tables.formats.formulas import first_uncomputed
-from drip_tf.io.tables.inference.layout import Layout, check_width, find_layout
-from drip_tf.io.tables.inference.rows import HEAD_ROWS, filled, known_names
+from drip_tf.io.tables.header import HEAD_ROWS, filled, known_names
+from drip_tf.io.tables.layout import HeaderLayout, check_width, find_layout
 from drip_tf.limits import MAX_WORKBOOK_BYTES
 from drip_tf.names import fold, listing
 
@@ -45,6 +46,8 @@ _DAMAGE = (
     ValueError,
     OSError,
 )
+
+_ASKS_FOR_COMPUTING = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)|calcOnSave=["'](?:0|false)""")
 
 
 class _Promise(NamedTuple):
@@ -81,7 +84,7 @@ class WorkbookFile:
         self._check_archive(archive)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         sheet = self._choose(book.worksheets, options.sheet, names)
-        address = first_uncomputed(archive, sheet._worksheet_path)
+        address = _first_uncomputed(archive, sheet._worksheet_path)
         if address is not None:
             raise DripError(
                 f"{self.path} has formulas without stored results, such as cell {address} of the "
@@ -125,7 +128,7 @@ class WorkbookFile:
         )
         return sheet
 
-    def _read(self, sheet: ReadOnlyWorksheet, layout: Layout) -> None:
+    def _read(self, sheet: ReadOnlyWorksheet, layout: HeaderLayout) -> None:
         stored = _StoredTypes()
         chunks = []
         rows = filter(None, itertools.islice(_rows(sheet), layout.start, None))
@@ -227,3 +230,44 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"  # a spreadsheet's own precision
     return unescape(value) if isinstance(value, str) else str(value)
+
+
+def _first_uncomputed(archive: zipfile.ZipFile, sheet_path: str) -> str | None:
+    """The address of a formula in this sheet that no spreadsheet program has computed, or None.
+
+    Libraries that write workbooks compute nothing. They leave a formula's result out, or store 0
+    and ask for everything to be computed on opening. openpyxl reads those as empty and as 0.
+    """
+    first_cells: dict[str, str] = {}
+    computed = set()
+    for address, result in _formulas(archive, sheet_path):
+        if result is None:
+            return address
+        column = address.rstrip(string.digits)
+        first_cells.setdefault(column, address)
+        if result != "0":
+            computed.add(column)
+    all_zero = [address for column, address in first_cells.items() if column not in computed]
+    return all_zero[0] if all_zero and _asks_for_computing(archive) else None
+
+
+def _formulas(archive: zipfile.ZipFile, sheet_path: str) -> Iterator[tuple[str, str | None]]:
+    """The address and the stored result of each formula."""
+    with archive.open(sheet_path) as xml:
+        for _, element in ElementTree.iterparse(xml):
+            if element.tag.endswith("}row"):
+                for cell in element.iterfind("{*}c/{*}f/.."):
+                    yield cell.get("r", "?"), _result(cell)
+                element.clear()
+
+
+def _result(cell: ElementTree.Element) -> str | None:
+    result = cell.findtext("{*}v")
+    if cell.get("t") in ("str", "inlineStr"):  # text, which may well be empty
+        return result or ""
+    return result or None
+
+
+def _asks_for_computing(archive: zipfile.ZipFile) -> bool:
+    parts = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+    return any(_ASKS_FOR_COMPUTING.search(archive.read(name)) for name in parts)

@@ -1,13 +1,16 @@
-"""Finding what separates the cells of delimited text."""
+"""How delimited text is separated, quoted and spaced, as its first lines show."""
 
 import csv
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from drip_tf.io.tables.inference.rows import (
+from drip_tf.data.notation.cells import DOUBTFUL_GAPS, GAPS
+from drip_tf.io.tables.dialect import TextStyle
+from drip_tf.io.tables.header import (
     HEAD_ROWS,
     figure_columns,
     filled,
@@ -19,7 +22,7 @@ _MARKS = "\t;|,"  # on a tie the earlier wins: commas are common inside cells, t
 _ALIGNED_SHARE = 0.8  # of the rows; the others may be titles
 
 
-class Record(NamedTuple):
+class ParsedRow(NamedTuple):
     cells: list[str]
     end: int  # the number of lines up to its end
 
@@ -30,9 +33,9 @@ class _Score(NamedTuple):
     width: int = 0
 
 
-def first_records(lines: Sequence[str], separator: str) -> Iterator[Record]:
+def first_records(lines: Sequence[str], separator: str) -> Iterator[ParsedRow]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    return (Record(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS))
+    return (ParsedRow(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS))
 
 
 def find_separator(lines: Sequence[str], names: Collection[str]) -> str:
@@ -106,3 +109,55 @@ def _is_aligned(rows: Sequence[Sequence[str]], score: _Score) -> bool:
         # The word is a title if a header follows. Else it names a column of dates or full names.
         return any(not is_figure(rows[1][column]) for column in figures if column < score.width)
     return score.width > 2 or first == 0 or bool(figures)
+
+
+def style_of(header: str, records: Sequence[str], separator: str) -> TextStyle:
+    """From the text of the header, which may be empty, and of some rows under it."""
+    names = _fields(header, separator)
+    rows = [_fields(record, separator) for record in records]
+    columns = range(max(map(len, rows), default=0))
+    quoted = {column: _is_quoted(_column(rows, column), separator) for column in columns}
+    return TextStyle(
+        separator=separator,
+        spaced=_spaced(rows),
+        header_spaced=_spaced([names]),
+        quoted={column: shown for column, shown in quoted.items() if shown is not None},
+        header_quoted=bool(_is_quoted(names, separator)),
+    )
+
+
+def _fields(record: str, separator: str) -> list[str]:
+    """The cells of a row with their quotes and spaces."""
+    mark = re.escape(separator)
+    in_quotes = r' *"[^"]*(?:""[^"]*)*"'
+    return re.findall(rf"{mark}({in_quotes}|[^{mark}]*)", separator + record.rstrip("\r\n"))
+
+
+def _spaced(rows: Sequence[Sequence[str]]) -> bool:
+    after_separators = []
+    for row in rows:
+        after_separators += [field for field in row[1:] if field]
+    return bool(after_separators) and all(field.startswith(" ") for field in after_separators)
+
+
+def _column(rows: Sequence[Sequence[str]], position: int) -> list[str]:
+    return [row[position] for row in rows if position < len(row)]
+
+
+def _is_quoted(fields: Sequence[str], separator: str) -> bool | None:
+    """Whether all values are in quotes, even those that need none. None if no cell shows it.
+
+    Gaps show nothing, as R leaves its `NA` bare among quoted words.
+    """
+    special = re.compile(rf'[,;|"\s{re.escape(separator)}]')
+    shown = None
+    for field in fields:
+        field = field.strip(" ")
+        text = field.removeprefix('"').removesuffix('"')
+        if text in GAPS or text in DOUBTFUL_GAPS:
+            continue
+        if not field.startswith('"'):
+            return False
+        if not special.search(text):
+            shown = True
+    return shown

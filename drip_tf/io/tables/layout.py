@@ -1,16 +1,19 @@
-"""Finding the header among a file's first rows, with titles above it and more headings below."""
+"""Finding a file's header among its titles and headings, and naming its columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from drip_tf.data.notation.options import ReadOptions
+import pyarrow as pa
+
+from drip_tf.data.notation.cells import Cells, clean, decoded, encoded
+from drip_tf.data.notation.options import Expected, ReadOptions
 from drip_tf.errors import DripError
-from drip_tf.io.tables.dialect import Rows
-from drip_tf.io.tables.inference.header import check_header
-from drip_tf.io.tables.inference.rows import (
+from drip_tf.io.tables.dialect import HeadingRows
+from drip_tf.io.tables.header import (
     Row,
     cell,
+    check_header,
     figure_columns,
     filled,
     is_figure,
@@ -20,6 +23,7 @@ from drip_tf.io.tables.inference.rows import (
     values,
 )
 from drip_tf.limits import MAX_COLUMNS
+from drip_tf.names import listing
 
 _MOST_TITLE_ROWS = 50
 _MOST_ROWS_BELOW = 3
@@ -28,12 +32,12 @@ _QUALTRICS_MARK = re.compile(r"""\{["']ImportId["'].*""")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class HeaderLayout:
     """In a file that is not `headed`, the header's cells are all empty."""
 
     header: tuple[str, ...]
-    above: Rows = ()
-    below: Rows = ()
+    above: HeadingRows = ()
+    below: HeadingRows = ()
     headed: bool = True
     from_tool: bool = False  # a survey tool wrote the rows below, before there were any answers
 
@@ -58,7 +62,7 @@ def find_layout(
     options: ReadOptions,
     names: Collection[str],
     skipped: int = 0,
-) -> Layout:
+) -> HeaderLayout:
     """`rows` include blank ones, and follow `skipped` lines. The header should have `names`."""
     used = [position for position, row in enumerate(rows) if filled(row)]
     if not used:
@@ -80,7 +84,7 @@ def find_layout(
     start = _first_record(rows, header, figures)
     if options.header_row is None:
         check_header(rows[header], rows[start:], names, source, line=skipped + header + 1)
-    return Layout(
+    return HeaderLayout(
         header=tuple(rows[header]),
         above=_frozen(rows[:header]),
         below=_frozen(rows[header + 1 : start]),
@@ -88,15 +92,15 @@ def find_layout(
     )
 
 
-def _frozen(rows: Sequence[Row]) -> Rows:
+def _frozen(rows: Sequence[Row]) -> HeadingRows:
     return tuple(map(tuple, rows))
 
 
-def _without_header(rows: Sequence[Row], used: list[int], figures: list[int]) -> Layout:
+def _without_header(rows: Sequence[Row], used: list[int], figures: list[int]) -> HeaderLayout:
     width = usual_width(rows[used[len(used) // 2] :])
     records = (position for position in used if not _is_title(rows[position], width, figures))
     start = next(records, used[0])
-    return Layout(header=("",) * width, above=_frozen(rows[:start]), headed=False)
+    return HeaderLayout(header=("",) * width, above=_frozen(rows[:start]), headed=False)
 
 
 def _is_title(row: Row, width: int, figures: list[int]) -> bool:
@@ -204,3 +208,61 @@ def _is_heading(row: Row, later: Sequence[Row], figures: list[int]) -> bool:
     text = cell(row, named.pop())
     alone = len(worded) == 1 and len(row) > 1 and not re.search(r"\d", text)
     return alone or (text.endswith("?") and " " in text)
+
+
+def numbered(width: int, expected: Expected, source: object) -> list[str]:
+    """1, 2, ... If the file lacks columns of the full table, the others keep their numbers."""
+    numbers = [str(number) for number in range(1, width + 1)]
+    full = list(expected.hints)
+    if not expected.withheld or not all(map(str.isdecimal, full)) or width >= len(full):
+        return numbers
+    remaining = sorted(set(full) - set(expected.withheld), key=int)
+    if width == len(remaining):
+        return remaining
+    if remaining == numbers[: len(remaining)]:  # whatever it lacks comes after those that matter
+        return numbers[: len(remaining)] + _unknown(len(remaining), width)
+    if any(hint.binding for hint in expected.hints.values()):
+        raise DripError(
+            f"{source} has {width} columns and no header to tell them by. Give all {len(full)} "
+            f"that the model was fitted on, or just columns {listing(remaining)}."
+        )
+    return _unknown(0, width)
+
+
+def _unknown(start: int, end: int) -> list[str]:
+    """Names that pair with no column of the full table."""
+    return [f"column {position + 1}" for position in range(start, end)]
+
+
+def find_repeats(names: Sequence[str]) -> dict[int, int]:
+    """For each column with the name of an earlier one, that one's position."""
+    first: dict[str, int] = {}
+    for position, name in enumerate(names):
+        first.setdefault(name, position)
+    return {position: first[name] for position, name in enumerate(names) if first[name] < position}
+
+
+def check_repeats(chunks: Iterable[Cells], names: Sequence[str], source: object) -> Iterator[Cells]:
+    """Pass the chunks on, and at their end refuse all columns of one name that differed."""
+    repeats = find_repeats(names)
+    differing: set[int] = set()
+    for cells in chunks:
+        for position, original in repeats.items():
+            if not _same(cells[position], cells[original]):
+                differing.add(original)
+        yield cells
+    if differing:
+        repeated = [names[position] for position in sorted(differing)]
+        counts = [f'{names.count(name)} columns named "{name}"' for name in repeated]
+        raise DripError(
+            f"{source} has {listing(counts)}, with different cells. Rename them, or remove all "
+            "but one. If that row is not the header, give --header-row or --no-header."
+        )
+
+
+def _same(first: pa.Array, second: pa.Array) -> bool:
+    return first.equals(second) or _texts(first).equals(_texts(second))
+
+
+def _texts(cells: pa.Array) -> pa.Array:
+    return clean(decoded(encoded(cells)))

@@ -1,1 +1,0 @@
-"""What a file does not state: where its header is, and the notation of each column."""
