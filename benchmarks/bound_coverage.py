@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from report import print_heading, print_row
 
-from drip_tf.auditing import Codes, prove
+from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.auditing.bound.theorem import best_leak
 from drip_tf.data.labels import Label
 

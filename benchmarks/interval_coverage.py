@@ -22,11 +22,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from drip_tf import DripWarning, audit
-from drip_tf.auditing import Estimate, strongest
 from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.report.data import RETRAINED
+from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 
 COLUMNS = 3  # of which the first may carry the secret

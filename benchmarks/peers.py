@@ -13,6 +13,7 @@ from pathlib import Path
 import adult
 import numpy as np
 import pandas as pd
+from drip_tf.sanitizers.table.trials import releasing, share_changed
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -21,10 +22,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripError, TableSanitizer
-from drip_tf.auditing import Judge
+from drip_tf.auditing.tables.audit import Judge
 from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.table.sanitizer import begin_fit
-from drip_tf.sanitizers.table.trials import releasing, share_changed
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "reproduce"))
 from common import script

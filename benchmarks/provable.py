@@ -17,6 +17,7 @@ import adult
 import fare
 import numpy as np
 import pandas as pd
+from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -26,10 +27,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from drip_tf import DripError, TableSanitizer
-from drip_tf.auditing import Codes, prove
+from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.provable.codes import codes_of
-from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from drip_tf.sanitizers.table.sanitizer import begin_fit
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "reproduce"))

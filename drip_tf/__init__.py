@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.lazy import lazy_exports
-from drip_tf.moved import forward_former_names
+from drip_tf.migrations import forward_former_names
 
 if TYPE_CHECKING:
     from drip_tf.auditing.closed.environment import ClosedEnvironment

@@ -7,6 +7,10 @@ class DripError(ValueError):
     """Bad input or usage. The message names the cause and the fix."""
 
 
+class LeakError(DripError):
+    """A release that would leak more than its limit. The message names the way on."""
+
+
 class DripWarning(UserWarning):
     """Something that the user should know, but that does not stop the work."""
 

@@ -1,15 +1,19 @@
-"""Matching of headers and categories as people type them."""
+"""Headers, categories and options, as people type them."""
 
 import difflib
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 
 from drip_tf.errors import DripError
 
 # A number, a date, a telephone number or an e-mail address: a cell, and seldom a column's name.
 _VALUE = re.compile(r"[(+\-$€£]*\d[\d\s.,:/()+\-]*%?|\S+@\S+\.\w+")
 _YEARS = range(1900, 2101)
+# The flags that are not named like their argument in Python.
+_FLAGS = {"key": "--key-file", "random_state": "--seed", "sanitizer": "--model"}
+_command_lines: list[bool] = []
 
 
 def fold(text: object) -> str:
@@ -25,6 +29,29 @@ def listing(names: Iterable[object], *, most: int = 30) -> str:
     if len(texts) <= most:
         return shown
     return f"{shown} and {len(texts) - most} more"
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, as its caller would type it: `--max-leak 0.2` or `max_leak=0.2`."""
+    if _command_lines:
+        flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+        return flag if value is None else f"{flag} {value}"
+    return f"{name}=" if value is None else f"{name}={value!r}"
+
+
+def by_caller(*, command: str, python: str) -> str:
+    """The advice that suits the caller, where the two differ by more than an option's spelling."""
+    return command if _command_lines else python
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Within this block, and in any thread, messages name the command's flags."""
+    _command_lines.append(True)
+    try:
+        yield
+    finally:
+        _command_lines.pop()
 
 
 def match_column(name: Hashable, columns: Iterable[Hashable]) -> Hashable | None:

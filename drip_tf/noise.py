@@ -1,4 +1,4 @@
-"""Release noise: by a seed and the row's position, or by a key and the row's person."""
+"""Release noise: by a key and each record's name, or by a seed and its position."""
 
 import hashlib
 import math
@@ -23,11 +23,15 @@ def fresh_seed() -> int:
 
 
 def uniform(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.ndarray:
-    """(rows, width) float32 values strictly inside (0, 1), for the rows from position `offset`."""
-    if seed is None:
-        seed = fresh_seed()
-    _check_whole("seed", seed)
+    """(rows, width) float32 values strictly inside (0, 1), for the rows from position `offset`.
+
+    Without a seed they are fresh from the operating system.
+    """
     _check_whole("offset", offset)
+    if seed is None:
+        words = np.frombuffer(secrets.token_bytes(4 * rows * width), "<u4")
+        return _between_zero_and_one(words.reshape(rows, width))
+    _check_whole("seed", seed)
     blocks_per_row = math.ceil(width / _WORDS_PER_BLOCK)
     words_per_row = blocks_per_row * _WORDS_PER_BLOCK
     generator = np.random.Philox(key=_philox_key(seed), counter=int(offset) * blocks_per_row)
@@ -41,29 +45,20 @@ def normal(rows: int, width: int, *, seed: int | None, offset: int = 0) -> np.nd
     return ndtri(uniform(rows, width, seed=seed, offset=offset))
 
 
-class Keyed:
-    """Noise that follows people. `people` names each row's, and equal names get equal noise.
-
-    A person's noise is SHAKE-256 of the key and the name. Each column reads its own part of it.
-    """
-
-    def __init__(self, key: bytes, people: Sequence[str]) -> None:
-        check_key(key)
-        # The digest has a fixed length, so no other key and name make up the same input.
-        self._keyed = hashlib.shake_256(hashlib.sha512(b"drip person " + bytes(key)).digest())
-        self._people = people
-
-    def uniform(self, rows: slice, width: int) -> np.ndarray:
-        """(rows, width) values, like those of the function `uniform`."""
-        streams = []
-        for person in self._people[rows]:
-            own = self._keyed.copy()
-            own.update(person.encode(errors="surrogatepass"))
-            streams.append(own.digest(4 * width))
-        return _between_zero_and_one(np.frombuffer(b"".join(streams), "<u4").reshape(-1, width))
+def keyed_uniform(key: bytes, names: Sequence[bytes], width: int) -> np.ndarray:
+    """Like `uniform`, with a row for each name: SHAKE-256 of the key and that name."""
+    # The digest has a fixed length, so no other key and name make up the same input.
+    prefix = hashlib.sha512(b"drip person " + bytes(key)).digest()
+    streams = [hashlib.shake_256(prefix + name).digest(4 * width) for name in names]
+    return _between_zero_and_one(np.frombuffer(b"".join(streams), "<u4").reshape(-1, width))
 
 
-def check_key(key: object) -> None:
+def random_order(rows: int) -> np.ndarray:
+    """A permutation from the operating system."""
+    return np.argsort(np.frombuffer(secrets.token_bytes(8 * rows), "uint64"))
+
+
+def check_key(key: object, name: str = "the key") -> None:
     """No message shows any of the key."""
     making = 'python -c "import secrets; print(secrets.token_hex(32))" > release.key'
     if not isinstance(key, bytes | bytearray):
@@ -73,7 +68,7 @@ def check_key(key: object) -> None:
         )
     if len(key) < SHORTEST_KEY or len(set(key)) < _FEWEST_DISTINCT_BYTES:
         raise DripError(
-            f"the key is too short or too regular, so it could be guessed: it needs {SHORTEST_KEY} "
+            f"{name} is too short or too regular, so it could be guessed: it needs {SHORTEST_KEY} "
             f"random bytes or more. Make one with: {making}"
         )
 

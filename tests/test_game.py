@@ -2,10 +2,10 @@ import os
 
 import numpy as np
 import pytest
+from drip_tf.auditing.retrained import cross_fit
 
 from drip_tf import DripError, Game
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.retrained import cross_fit
 from drip_tf.backend import keras, tf
 from drip_tf.data.labels import Label
 from drip_tf.networks.curators import decentralized_sanitizer

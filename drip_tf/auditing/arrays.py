@@ -10,6 +10,7 @@ import numpy as np
 from drip_tf.auditing import training_records
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.training_records import Training
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label, labels_beside, named_labels
 from drip_tf.data.people import sample_people
 from drip_tf.data.splits import check_rows
@@ -66,7 +67,8 @@ class Labelled:
             training_records.check_same_classes(secret, cohort.audited)
         records = np.concatenate([raw, more])[kept] if len(more) else raw
         notes = training_records.notes(kept, groups, training, training_groups)
-        return cls(records, secrets, joined(public, {}), cohort, notes)
+        data = Dataset.of(records, secrets, joined(public, {}), cohort.people)
+        return cls(records, list(data.private), list(data.public), cohort, notes)
 
     def sample(self, most: int, noun: str) -> tuple[Self, np.ndarray]:
         """At most `most` audited records and as many for training, and which audited ones."""

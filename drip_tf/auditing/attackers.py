@@ -10,6 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
+from drip_tf.auditing.effort import current_effort
 from drip_tf.auditing.learners import Boosting, Network, Validated
 from drip_tf.data.people import number_people
 from drip_tf.errors import DripError
@@ -24,6 +25,8 @@ _FOREST_ROWS = 10_000  # that each tree learns from
 
 def default_attackers(kind: str, *, seed: int = 0) -> Attackers:
     """For a secret of kind "classes" or "number", and features of about unit scale."""
+    if current_effort().linear_only:
+        return {"linear": linear_attacker(kind)}
     return {
         "linear": linear_attacker(kind),
         "boosting": Boosting(kind, seed),

@@ -3,12 +3,14 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.images.audit import audit_images
+from drip_tf.auditing.report.data import check_threat
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import audit_table
 from drip_tf.auditing.vectors.audit import audit_vectors
@@ -30,6 +32,7 @@ def audit(
     public: Any = None,
     kind: str | None = None,
     max_leak: float | None = None,
+    threat: str = "informed",
     random_state: Any = 0,
     **options: Any,
 ) -> AuditReport:
@@ -42,6 +45,8 @@ def audit(
     `kind` is "table", "image" or "vector". Left out, a table of pandas, Polars or Arrow is a table,
     and so is a 2-d array if `private` names columns or the array does not hold floats. Other 2-d
     arrays are vectors, and larger ones images.
+
+    Only the informed attacker can give a pass, unless `threat` is "retrained".
 
     Further options:
         sanitizer: the fitted sanitizer, or a function that releases records. With it the verdict
@@ -64,6 +69,7 @@ def audit(
                 f"audit takes data, not the path {data}. "
                 "Read it first, or run the command drip audit."
             )
+    check_threat(threat)
     if is_other_table(raw) and options.get("sanitizer") is not None:
         options["sanitizer"] = _for_pandas(options["sanitizer"], raw)
     raw = to_pandas(raw)
@@ -78,7 +84,7 @@ def audit(
     given = {name: value for name, value in options.items() if value is not None}
     _check_options(kind, given)
     seed = _seed(random_state)
-    return _KINDS[kind](
+    report = _KINDS[kind](
         raw,
         sanitized,
         private=private,
@@ -87,6 +93,7 @@ def audit(
         random_state=seed,
         **given,
     )
+    return replace(report, required_threat=threat)
 
 
 def _for_pandas(sanitizer: Any, raw: Any) -> Any:

@@ -12,7 +12,7 @@ from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import counted
 from drip_tf.auditing.report.sections import Exposure, Subgroup, Surest
 from drip_tf.auditing.statistics import placements
-from drip_tf.data.cells import as_numbers, as_spellings, kind_of
+from drip_tf.data.columns.cells import as_numbers, as_spellings, kind_of
 from drip_tf.data.estimate import Estimate
 
 _REPORTED_SHARES = (0.01, 0.05)

@@ -14,6 +14,8 @@ _NO_LEAK = 0.03  # raw records that are not shown to leak more than this show no
 _PLAINLY_LEAKING = 0.5  # from here the verdict says enough, and nobody's exposure is a surprise
 _SUBGROUP_MARGIN = 0.4  # by which a subgroup's leak must surely exceed everyone's, for a warning
 
+BRIEF_EFFORT = "The attackers took less than their full effort, so the leak may be far too low."
+
 
 def warnings(audit: SecretAudit, exposure: Exposure | None) -> list[str]:
     """What a reader of the verdict must not miss."""

@@ -58,6 +58,17 @@ def point(secret: Label, prediction: np.ndarray, *, folds: np.ndarray | None = N
     return max(guess.value for guess in guesses if not guess.long_shots)
 
 
+def chance_error(secret: Label, people: np.ndarray) -> float:
+    """The standard error of a leak that is measured on these records, if there is none to find."""
+    secret = secret[np.unique(people, return_index=True)[1]]
+    count = max(int(secret.known.sum()), 1)
+    if secret.classes is None:
+        inside = count / 3  # a band of it
+    else:
+        inside = float(secret.counts()[secret.scored_classes()].min())
+    return float(np.sqrt((1 / max(inside, 1) + 1 / max(count - inside, 1)) / 3))
+
+
 def scored_rows(secret: Label, folds: np.ndarray | None, groups: np.ndarray | None) -> Scored:
     """One release of each of the secret's records."""
     zeros = np.zeros(len(secret), dtype=int)

@@ -22,6 +22,8 @@ _VALIDATION_PERIOD = 7  # every seventh person validates
 _FEWEST_TO_VALIDATE = 20
 _SPARES_ROWS = 2000  # a smaller table cannot spare its validation rows, and learns from them too
 _MANY_ROWS = 60_000  # from here, half as many trees at twice the rate find the same leak
+_SHORTEST_RUN = 3
+_LONGEST_RUN = 200  # boosting takes 255 categories at most
 _STEPS_A_ROUND = 40  # at least, so that a network is not judged before it has had time to learn
 _MOST_EPOCHS = 200
 _LEAST_GAIN = 1e-4  # in the validation loss
@@ -78,8 +80,12 @@ class Boosting(Validated):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         leaf = int(np.clip(len(y) // 20, 2, 20))
         # No tree can split on an indicator too rare to fill a leaf, yet it costs as much as any.
-        self.splittable_ = np.count_nonzero(X, axis=0) >= leaf
-        self.splittable_[0] = True
+        plain = np.count_nonzero(X, axis=0) >= leaf
+        self.runs_ = _indicator_runs(X) if len(y) >= _SPARES_ROWS else []
+        for run in self.runs_:
+            plain[run] = False
+        plain[0] |= not self.runs_
+        self.plain_ = plain
         X = self._view(X)
         held = self._validation(y, groups)
         trees = 100
@@ -98,13 +104,37 @@ class Boosting(Validated):
         return build(
             learning_rate=0.2 if rows > _MANY_ROWS else 0.1,
             min_samples_leaf=leaf,
+            categorical_features=list(range(len(self.runs_))) or None,
             tol=_LEAST_GAIN,
             random_state=self.seed,
             **options,
         )
 
     def _view(self, X: np.ndarray) -> np.ndarray:
-        return X if self.splittable_.all() else X[:, self.splittable_]
+        """Each run of indicators as one code, on which trees split in a fraction of the time."""
+        codes = [
+            X[:, run] @ np.arange(1, run.stop - run.start + 1, dtype=X.dtype) for run in self.runs_
+        ]
+        return X if self.plain_.all() else np.column_stack([*codes, X[:, self.plain_]])
+
+
+def _indicator_runs(X: np.ndarray) -> list[slice]:
+    """Neighbouring features of 0 and 1, of which no row has two set."""
+    columns = np.ascontiguousarray(X.T)
+    runs = []
+    start = 0
+    taken = np.zeros(len(X), dtype=bool)
+    for index, column in enumerate([*columns, np.full(len(X), 2)]):
+        is_set = column == 1
+        is_indicator = np.count_nonzero(is_set) == np.count_nonzero(column)
+        if is_indicator and index - start < _LONGEST_RUN and not (taken & is_set).any():
+            taken |= is_set
+            continue
+        if index - start >= _SHORTEST_RUN:
+            runs.append(slice(start, index))
+        start = index + (not is_indicator)
+        taken = is_set & is_indicator
+    return runs
 
 
 class Network(Validated):

@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import tempfile
-import warnings
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.report.sections import Provenance
-from drip_tf.data.cells import as_spellings
+from drip_tf.data.columns.cells import as_spellings
 from drip_tf.names import fold
 
 
@@ -39,11 +37,8 @@ def sha256_of(thing: Any) -> str | None:
         digest = hashlib.sha256(repr((thing.shape, thing.dtype.str)).encode())
         digest.update(np.ascontiguousarray(thing).data)
         return digest.hexdigest()
-    if hasattr(thing, "audit_") and hasattr(thing, "save"):
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            thing.save(Path(folder, "model.drip"))
-            return _of_path(Path(folder, "model.drip"))
+    if hasattr(thing, "_model_bytes"):
+        return hashlib.sha256(thing._model_bytes()).hexdigest()
     return None
 
 

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.bands import Bands
-from drip_tf.auditing.features.attack import AttackFeatures, quantile_bins
+from drip_tf.auditing.features.attack import AttackFeatures
+from drip_tf.auditing.features.screening import quantile_bins
 from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import measure, point, scored_rows
-from drip_tf.data.cells import as_levels, as_numbers, is_free_text, kind_of
+from drip_tf.data.columns.cells import as_levels, as_numbers, is_free_text, kind_of
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.data.splits import assign_folds
+from drip_tf.names import by_caller
 
 COPY = 0.98  # a column with this leak is the secret in other words
 READINGS = 4  # of one column, at most
@@ -21,7 +23,8 @@ _MOST_ROWS = 50_000
 _FEW_VALUES = 10
 _LONGEST_PATTERN = 12  # rows; it also finds patterns of 2, 3, 4 and 6
 _CLEAR_SLICE = 6  # standard errors, since a table has many columns, and a number many slices
-_LEAST_ORDER_LEAK = 0.05  # that is worth a warning
+_LEAST_ORDER_LEAK = 0.03
+_ORDER_MARGIN = 0.75  # of the interval's reach, by which it must clear 0
 
 
 def column_leaks(
@@ -105,13 +108,18 @@ def order_leak(
     return measure(secret, _best(guesses, secret, folds), folds=folds, groups=people)
 
 
+def clearly_leaks(order: Estimate) -> bool:
+    """Whether an order's leak is beyond luck, with room for that of trying four readings."""
+    return order.low >= max(_LEAST_ORDER_LEAK, _ORDER_MARGIN * (order.value - order.low))
+
+
 def order_warning(name: str, leak: Estimate) -> str | None:
-    """A sentence if the order clearly leaks, with room for the luck of trying four readings."""
-    if leak.low < max(_LEAST_ORDER_LEAK, (leak.value - leak.low) / 2):
+    if not clearly_leaks(leak):
         return None
+    way = by_caller(command=", with --shuffle", python="")
     return (
         f'Row order gives "{name}" away: a row\'s position alone has a leak of {leak.value:.2f}. '
-        "Release the rows in random order, with --shuffle."
+        f"Release the rows in random order{way}."
     )
 
 

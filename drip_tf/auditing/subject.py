@@ -40,8 +40,8 @@ class Subject(ABC):
         """Those who learn the slices of a numeric secret as classes."""
 
     @abstractmethod
-    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
-        """The attackers who hold the sanitizer, or None if it is not at hand.
+    def informed_suites(self, secret: Label, limit: float) -> list[AttackSuite]:
+        """The attackers who hold the sanitizer, or none if it is not at hand.
 
         `limit` is that of the verdict. They try hardest where they could still overturn a pass.
         """

@@ -7,19 +7,21 @@ import numpy as np
 
 from drip_tf.auditing import findings
 from drip_tf.auditing.attempts import AttackSuite, Attempt, as_attacks
+from drip_tf.auditing.effort import FULL, current_effort
 from drip_tf.auditing.exposure import exposure_of
 from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.proxies import order_leak, order_warning
-from drip_tf.auditing.report.data import DEFAULT_LIMIT, RETRAINED, Attack, SecretAudit
+from drip_tf.auditing.proxies import clearly_leaks, order_leak, order_warning
+from drip_tf.auditing.report.data import RETRAINED, Attack, SecretAudit
 from drip_tf.auditing.report.sections import Exposure
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject, as_column
 from drip_tf.auditing.utility import Usefulness, stand_in_usefulness
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
+from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.progress import progress
 
 
@@ -44,6 +46,8 @@ class Trial:
             with progress(self._label(f'Learning "{task.name}"'), 1):
                 uses.append(stand_in_usefulness(self.subject, task, self.secrets, threshold))
         attacked = [self._attack(secret) for secret in self.secrets]
+        if current_effort() != FULL:
+            self.notes.append(findings.BRIEF_EFFORT)
         return AuditReport(
             self.subject.kind,
             tuple(audit for audit, _ in attacked),
@@ -54,26 +58,27 @@ class Trial:
             warnings=tuple(self.warnings),
             exposure=tuple(exposure for _, exposure in attacked if exposure),
             services=tuple(use.service for use in uses),
+            required_threat="informed",
         )
 
     def _attack(self, secret: Label) -> tuple[SecretAudit, Exposure | None]:
         subject = self.subject
         split = subject.cohort.split(secret)
         informed_split = subject.cohort.informed_split(secret)
-        informed = subject.informed_team(secret, self.max_leak or DEFAULT_LIMIT)
+        informed = subject.informed_suites(secret, self.max_leak or DEFAULT_LIMIT)
         proxies, attempts = subject.own_findings(secret)
         attempts = self._run(subject.retrained_team(secret), split, "one release") + attempts
-        if informed is not None:
-            attempts += self._run_informed(informed, informed_split)
+        for suite in informed:
+            attempts += self._run_informed(suite, informed_split)
         of_raw = self._run(subject.raw_team(secret), informed_split, "raw records")
         on_raw = [attempt for attempt in of_raw if attempt.view.data == "raw"]
         closed = [attempt for attempt in of_raw if attempt.view.data == "release"]
 
         # Whoever holds labelled raw records can train the closed attackers too, so they count.
-        counting = attempts if informed is None else attempts + closed
+        counting = attempts + closed if informed else attempts
         attacks = as_attacks(counting, secrets=len(self.secrets))
         attacks += as_attacks(on_raw)
-        if informed is None:
+        if not informed:
             attacks += as_attacks(closed)
 
         scored = secret[subject.cohort.audited]
@@ -132,13 +137,17 @@ def with_order(
     positions: np.ndarray | None = None,
     groups: np.ndarray | None = None,
     seed: int = 0,
+    counts: bool = True,
 ) -> AuditReport:
-    """The report with the leak of row order. `secrets` are in the order of the rows."""
+    """The report with the leak of row order. `secrets` are in the order of the rows.
+
+    It `counts` towards the leak unless these rows are not released in this order.
+    """
     audits = []
     warnings = list(report.warnings)
     for audit, secret in zip(report.secrets, secrets, strict=True):
         leak = order_leak(secret, positions=positions, groups=groups, seed=seed)
-        audits.append(replace(audit, from_order=leak))
+        audits.append(replace(audit, from_order=leak, order_counts=counts and clearly_leaks(leak)))
         if warning := order_warning(audit.name, leak):
             warnings.append(warning)
     return replace(report, secrets=tuple(audits), warnings=tuple(warnings))

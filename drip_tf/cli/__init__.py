@@ -1,17 +1,56 @@
-"""The `drip` command, with a module for each subcommand.
+"""The `drip` command, with a module for each subcommand. `kinds` has what differs with the data.
 
-Those parse, hand the work to `drip_tf.jobs`, and print. They import nothing heavy before they run,
-so that `--help` answers at once.
+They import nothing heavy before they run, so that `--help` answers at once.
 """
 
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
+import typer
+
+from drip_tf import __version__
+from drip_tf.cli import apply, audit, demo, export, fit, inspect
 from drip_tf.cli.console import run_guarded
-from drip_tf.cli.program import app
 
 __all__ = ["main"]
+
+_EXIT_STATUS = "Exit status: 0 done, 2 bad input or usage, 3 a leak limit does not hold."
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"drip {__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", help="Print the version.", metavar=" ", callback=_print_version)
+]
+
+
+@app.callback(epilog=_EXIT_STATUS)
+def drip(version: Version = False) -> None:
+    """Rewrite data so that an existing model still works on it, but a private attribute cannot be
+    inferred."""
+
+
+for command in (
+    fit.fit,
+    apply.apply,
+    audit.audit,
+    fit.sweep,
+    inspect.inspect,
+    export.export,
+    demo.demo,
+):
+    app.command()(command)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,69 +1,57 @@
 """`drip apply`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from drip_tf.cli import options as shared
-from drip_tf.cli.options import IMAGES, TABLES, option, output_option
-from drip_tf.cli.reading import reads_tables
-
-if TYPE_CHECKING:
-    from drip_tf.data.notation.options import ReadOptions
-
-Output = Annotated[Path, output_option("The release to write.", "OUT")]
-Seed = Annotated[int | None, option("Makes the release repeatable. Keep it secret.", "N", min=0)]
-Shuffle = Annotated[bool, option("Put the records in random order.", flag="--shuffle")]
-Map = Annotated[
-    Path | None, option("Write which record went where, for audit.", "FILE", flag="--map")
-]
-Exact = Annotated[
-    bool, option("Leave text that looks like a formula as it is.", panel=TABLES, flag="--exact")
-]
-Scheduler = Annotated[
-    str | None, option("Run a folder of tables on this Dask cluster.", "ADDRESS", TABLES)
-]
-Groups = Annotated[str | None, option("The column that names each row's person.", "COL", TABLES)]
-KeyFile = Annotated[
-    Path | None, option("A secret key for the same noise each time.", "FILE", TABLES)
-]
-KeepNames = Annotated[
-    bool, option("Keep file names, which can leak.", panel=IMAGES, flag="--keep-names")
-]
+from drip_tf.cli.options import ApplyOptions, Data, Model, output_option, with_options
+from drip_tf.errors import DripError, notice
 
 
-@reads_tables
+@with_options
 def apply(
-    model: shared.Model,
-    data: shared.Data,
+    model: Model,
+    data: Data,
     *,
-    output: Output,
-    seed: Seed = None,
-    groups: Groups = None,
-    key_file: KeyFile = None,
-    shuffle: Shuffle = False,
-    map_file: Map = None,
-    exact: Exact = False,
-    scheduler: Scheduler = None,
-    keep_names: KeepNames = False,
-    skip_unreadable: shared.SkipUnreadable = False,
-    reading: "ReadOptions",
+    output: Annotated[Path, output_option("The release to write.", "OUT")],
+    options: ApplyOptions,
 ) -> None:
     """Write a sanitized release, in the input's own format."""
-    from drip_tf.jobs.applying import apply_model
-    from drip_tf.jobs.settings import ApplySettings
-
-    settings = ApplySettings(
-        seed=seed,
-        groups=groups,
-        key_file=key_file,
-        shuffle=shuffle,
-        map_file=map_file,
-        reading=reading,
-        exact=exact,
-        scheduler=scheduler,
-        keep_names=keep_names,
-        skip_unreadable=skip_unreadable,
-    )
-    count = apply_model(model, data, output, settings)
+    count = apply_model(model, data, output, options)
     records = "record" if count == 1 else "records"
     print(f"Wrote {count:,} {records} to {output}")
+
+
+def apply_model(model: Path, data: Path, output: Path, options: ApplyOptions) -> int:
+    """Write the release, and return the number of its records."""
+    from drip_tf.cli.kinds import kind_of_data, kind_of_model
+    from drip_tf.io.atomic import real_path
+    from drip_tf.sanitizers.keys import key_path
+    from drip_tf.sanitizers.loading import load
+
+    sanitizer = load(model)
+    kind = kind_of_model(sanitizer)
+    found = kind_of_data(data)
+    if found is not kind:
+        raise DripError(
+            f"{model} sanitizes {kind.noun}, but {data} is {found.noun}. Fit a model on such data."
+        )
+    options.check_for(kind.name, kind.noun)
+    for path in filter(None, (output, options.map_file)):
+        if real_path(path) == real_path(key_path(model)):
+            raise DripError(f"{path} is the place of the model's key. Choose another path.")
+    if options.max_leak is not None:
+        sanitizer.accept_leak(options.max_leak)
+    if options.seed is not None:
+        notice(
+            "The seed is a key: whoever knows or guesses it knows the noise. "
+            "Keep it secret, or leave --seed out."
+        )
+
+    count = kind.apply(sanitizer, model, data, output, options)
+    if doubt := sanitizer._doubt():
+        notice(doubt)
+    if options.map_file is not None:
+        notice(
+            f"{options.map_file} links the release to the raw records. Keep it with the raw data."
+        )
+    return count

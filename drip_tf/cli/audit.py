@@ -1,90 +1,111 @@
 """`drip audit`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from drip_tf.cli import options as shared
 from drip_tf.cli.console import exit_as_not_shown
-from drip_tf.cli.options import IMAGES, TABLES, argument, option
-from drip_tf.cli.reading import reads_tables
+from drip_tf.cli.options import AuditOptions, argument, with_options
+from drip_tf.errors import DripError
 
 if TYPE_CHECKING:
-    from drip_tf.data.notation.options import ReadOptions
-
-Raw = Annotated[Path, argument("RAW", "The raw data, with the private columns.")]
-Sanitized = Annotated[Path, argument("SANITIZED", "Its release, by DRIP or any other tool.")]
-MaxLeak = Annotated[
-    float | None, option("Exit with 3 unless the leak is shown to be under this.", "X")
-]
-Map = Annotated[Path | None, option("The map that `drip apply` wrote.", "FILE", flag="--map")]
-Groups = Annotated[
-    str | None, option("The column or array that says whose each record is.", "NAME")
-]
-Model = Annotated[
-    Path | None, option("The sanitizer, for the informed attacker, who finds more.", "MODEL.drip")
-]
-Train = Annotated[
-    Path | None, option("Labelled raw records of other people, for that attacker.", "DATA")
-]
-TrainLabels = Annotated[Path | None, option("The labels of --train.", "FILE.csv", panel=IMAGES)]
-Legacy = Annotated[Path | None, option("The service's real model.", "FILE.onnx", panel=TABLES)]
-Threshold = Annotated[
-    float | None, option("The score from which the service says yes.", "X", panel=TABLES)
-]
-Json = Annotated[Path | None, option("Write the report as JSON.", "FILE")]
-Html = Annotated[Path | None, option("Write the report as one offline page.", "FILE")]
+    from drip_tf.auditing.report.views import AuditReport
+    from drip_tf.cli.kinds import DataKind
+    from drip_tf.sanitizers.base import Sanitizer
 
 
-@reads_tables
+@with_options
 def audit(
-    raw: Raw,
-    sanitized: Sanitized,
+    raw: Annotated[Path, argument("RAW", "The raw data, with the private columns.")],
+    sanitized: Annotated[Path, argument("SANITIZED", "Its release, by DRIP or any other tool.")],
     *,
-    private: shared.Private,
-    public: shared.Public = None,
-    max_leak: MaxLeak = None,
-    model: Model = None,
-    train: Train = None,
-    map_file: Map = None,
-    groups: Groups = None,
-    json: Json = None,
-    html: Html = None,
-    legacy: Legacy = None,
-    threshold: Threshold = None,
-    labels: shared.Labels = None,
-    train_labels: TrainLabels = None,
-    features: shared.Features = None,
-    skip_unreadable: shared.SkipUnreadable = False,
-    reading: "ReadOptions",
+    options: AuditOptions,
 ) -> None:
     """Set fresh attackers on a release, and report leak and utility."""
-    from drip_tf.jobs.auditing import audit_files
-    from drip_tf.jobs.settings import AuditSettings
-
-    settings = AuditSettings(
-        private=tuple(private),
-        public=public,
-        max_leak=max_leak,
-        map_file=map_file,
-        groups=groups,
-        model=model,
-        train=train,
-        train_labels=train_labels,
-        legacy=legacy,
-        threshold=threshold,
-        json=json,
-        html=html,
-        reading=reading,
-        labels=labels,
-        features=features,
-        skip_unreadable=skip_unreadable,
-    )
-    report = audit_files(raw, sanitized, settings)
+    report = audit_files(raw, sanitized, options)
     print(report.summary())
-    for path in (json, html):
-        if path is not None:
-            print(f"Wrote {path}")
-    if max_leak is not None and report.verdict() != "pass":
+    for path in filter(None, (options.json, options.html)):
+        print(f"Wrote {path}")
+    if options.max_leak is not None and report.verdict() != "pass":
         exit_as_not_shown(
-            f"the leak is not shown to be under {max_leak:g}. The verdict is {report.verdict()}."
+            f"the leak is not shown to be under {options.max_leak:g}. "
+            f"The verdict is {report.verdict()}."
+        )
+
+
+def audit_files(raw: Path, release: Path, options: AuditOptions) -> "AuditReport":
+    """Audit, and write the reports that were asked for."""
+    from drip_tf.auditing.report.data import check_limit, check_threat
+    from drip_tf.cli.kinds import kind_of_data
+
+    kind = kind_of_data(raw)
+    found = kind_of_data(release)
+    if found is not kind:
+        raise DripError(
+            f"{raw} is {kind.noun}, but {release} is {found.noun}. "
+            "Give the release of this raw data."
+        )
+    check_limit(options.max_leak)
+    check_threat(options.threat)
+    files = {
+        "raw": raw,
+        "release": release,
+        "labels": options.labels,
+        "map": options.map_file,
+        "model": options.model,
+        "training": options.train,
+        "training labels": options.train_labels,
+        "service": options.legacy,
+    }
+    inputs = {role: path for role, path in files.items() if path is not None}
+    _check_reports(options, list(inputs.values()))
+    options.check_for(kind.name, kind.noun)
+    report = kind.audit(raw, release, _sanitizer(kind, options), options)
+    report = replace(_with_hashes_of(report, inputs), required_threat=options.threat)
+    if options.json:
+        report.to_json(options.json)
+    if options.html:
+        report.to_html(options.html)
+    return report
+
+
+def _sanitizer(kind: "DataKind[Any]", options: AuditOptions) -> "Sanitizer | None":
+    from drip_tf.cli.kinds import kind_of_data, kind_of_model
+    from drip_tf.sanitizers.loading import load
+
+    if options.model is None:
+        if options.train is not None:
+            raise DripError(
+                "--train serves the attacker who holds the sanitizer. Give --model too."
+            )
+        return None
+    sanitizer = load(options.model)
+    if kind_of_model(sanitizer) is not kind:
+        raise DripError(
+            f"{options.model} sanitizes {kind_of_model(sanitizer).noun}, but the raw data is "
+            f"{kind.noun}. Give the model that made the release."
+        )
+    if options.train is not None and kind_of_data(options.train) is not kind:
+        raise DripError(f"{options.train} is not {kind.noun}. Give data of the raw data's kind.")
+    return sanitizer
+
+
+def _with_hashes_of(report: "AuditReport", files: dict[str, Path]) -> "AuditReport":
+    """Those of the files and not of their values, so that `sha256sum` can confirm them."""
+    from drip_tf.auditing.provenance import sha256_of
+
+    assert report.provenance is not None
+    hashes = {role: str(sha256_of(path)) for role, path in files.items()}
+    return replace(report, provenance=replace(report.provenance, sha256=hashes))
+
+
+def _check_reports(options: AuditOptions, inputs: list[Path]) -> None:
+    from drip_tf.io.atomic import check_output
+
+    for path in (options.json, options.html):
+        if path is not None:
+            check_output(path, inputs=inputs)
+    if options.json and options.html and options.json.resolve() == options.html.resolve():
+        raise DripError(
+            f"--json and --html cannot both be {options.json}. Choose another path for one."
         )

@@ -12,10 +12,12 @@ from typing import Any, NoReturn
 
 import typer
 
-from drip_tf.errors import DripError, DripWarning
+from drip_tf.errors import DripError, DripWarning, LeakError
+from drip_tf.names import on_command_line
 
 BAD_INPUT = 2
 LIMIT_NOT_SHOWN = 3
+_WIDEST_COLUMN = 40  # a longer cell pushes its own line out, and not every line
 _SIGNALLED = 128  # a shell adds the signal's number to this
 _SIGPIPE = 13  # Windows has no name for it
 _STOP_SIGNALS = [
@@ -31,10 +33,23 @@ class Stopped(BaseException):
 
 
 def tell(label: str, text: object) -> None:
-    """A user's text can neither add lines nor steer the terminal."""
-    line = "".join(map(_escaped, str(text)))
     with suppress(OSError):
-        print(f"{label}: {line}", file=sys.stderr, flush=True)
+        print(f"{label}: {one_line(text)}", file=sys.stderr, flush=True)
+
+
+def aligned(rows: list[list[str]]) -> Iterator[str]:
+    """Indented lines with the cells in columns."""
+    rows = [list(map(one_line, row)) for row in rows]
+    longest = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [min(length, _WIDEST_COLUMN) for length in longest]
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        yield "  " + "  ".join(cells).rstrip()
+
+
+def one_line(text: object) -> str:
+    """A user's text can neither add lines nor steer the terminal."""
+    return "".join(map(_escaped, str(text)))
 
 
 def _escaped(character: str) -> str:
@@ -53,7 +68,7 @@ def run_guarded(command: Callable[[], int | None]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with _notices_shown(), _signals_raised():
+        with _notices_shown(), _signals_raised(), on_command_line():
             status = command()
             sys.stdout.flush()
         return status or 0
@@ -65,6 +80,9 @@ def run_guarded(command: Callable[[], int | None]) -> int:
         program = context.command_path if context else "drip"
         message = error.format_message() if hasattr(error, "format_message") else error
         tell("error", f"{message} See `{program} --help`.")
+    except LeakError as error:
+        _report("refused", str(error), error)
+        return LIMIT_NOT_SHOWN
     except DripError as error:
         _report("error", str(error), error)
     except MemoryError as error:

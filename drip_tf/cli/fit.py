@@ -1,97 +1,121 @@
-"""`drip fit`."""
+"""`drip fit` and `drip sweep`."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from drip_tf.cli import options as shared
 from drip_tf.cli.console import exit_as_not_shown
-from drip_tf.cli.options import IMAGES, TABLES, VECTORS, option, output_option
-from drip_tf.cli.reading import reads_tables
+from drip_tf.cli.inspect import describe_sweep, held_out_audit
+from drip_tf.cli.options import (
+    Data,
+    FitOptions,
+    SweepOptions,
+    argument,
+    output_option,
+    with_options,
+)
+from drip_tf.errors import DripError, notice
 
 if TYPE_CHECKING:
-    from drip_tf.data.notation.options import ReadOptions
+    from drip_tf.sanitizers.base import Sanitizer
 
-Output = Annotated[Path, output_option("The model to write.", "MODEL.drip")]
-MaxLeak = Annotated[
-    float | None, option("The leak to stay under: 0 is guessing, 1 is revealed.", "X")
-]
-Lambda1 = Annotated[
-    float | None, option("The weight of privacy, instead of a search for it.", "X", min=0)
-]
-Provable = Annotated[
-    bool,
-    option("Draw rows afresh, for a bound on every attacker.", panel=TABLES, flag="--provable"),
-]
-Preset = Annotated[
-    str | None, option("cpu, paper (for a GPU) or quick (a smoke run).", "NAME", IMAGES)
-]
-Size = Annotated[int | None, option("Scale images to this many pixels square.", "N", IMAGES, min=1)]
-Rank = Annotated[int | None, option("How many directions to keep.", "N", VECTORS, min=1)]
+_SMALLEST_CHECKPOINT = 1024  # bytes; a folder with less holds no weights
+_LONGEST_NAME = 200  # leaves room for the ending within a file system's 255 characters
 
 
-@reads_tables
+@with_options
 def fit(
-    data: shared.Data,
+    data: Data,
     *,
-    private: shared.Private,
-    output: Output,
-    public: shared.Public = None,
-    max_leak: MaxLeak = None,
-    lambda1: Lambda1 = None,
-    method: shared.Method = None,
-    steps: shared.Steps = None,
-    seed: shared.TrainingSeed = None,
-    keep: shared.Keep = None,
-    drop: shared.Drop = None,
-    fill: shared.Fill = None,
-    legacy: shared.Service = None,
-    scores: shared.Scores = None,
-    threshold: shared.ServiceThreshold = None,
-    reads_secret: shared.ReadsSecret = False,
-    provable: Provable = False,
-    labels: shared.Labels = None,
-    preset: Preset = None,
-    features: shared.Features = None,
-    size: Size = None,
-    skip_unreadable: shared.SkipUnreadable = False,
-    groups: shared.People = None,
-    rank: Rank = None,
-    reading: "ReadOptions",
+    output: Annotated[
+        Path, output_option("The model to write. Its key goes beside it.", "MODEL.drip")
+    ],
+    options: FitOptions,
 ) -> None:
     """Train a sanitizer, and audit it on held-out records."""
-    from drip_tf.jobs.describing import held_out_audit
-    from drip_tf.jobs.fitting import fit_model, missed_limit
-    from drip_tf.jobs.settings import FitSettings
-
-    settings = FitSettings(
-        private=tuple(private),
-        public=public,
-        max_leak=max_leak,
-        lambda1=lambda1,
-        method=method,
-        steps=steps,
-        seed=seed,
-        reading=reading,
-        keep=tuple(keep or ()),
-        drop=tuple(drop or ()),
-        fill=tuple(fill or ()),
-        legacy=legacy,
-        scores=scores,
-        threshold=threshold,
-        reads_secret=reads_secret,
-        provable=provable,
-        labels=labels,
-        preset=preset,
-        features=features,
-        size=size,
-        skip_unreadable=skip_unreadable,
-        groups=groups,
-        rank=rank,
+    sanitizer = fit_model(data, output, options)
+    print(
+        f"{held_out_audit(sanitizer)}\n\n"
+        f"Wrote {output}, and its key {output}.key. Keep the key secret."
     )
-    sanitizer = fit_model(data, output, settings)
-    print(f"{held_out_audit(sanitizer)}\n\nWrote {output}")
-    if missed_limit(sanitizer, settings):
+    report = sanitizer.audit_
+    if sanitizer.limit_ is not None and report is not None and report.is_over(sanitizer.limit_):
+        exit_as_not_shown(
+            f"{output} is the best model that was found, but it is over the limit and will not "
+            "release. To accept its leak, give `drip apply` a --max-leak above it."
+        )
+    if options.max_leak is not None and (report is None or report.verdict() != "pass"):
         exit_as_not_shown(
             "the leak is not shown to be under the limit. "
             f"{output} is the best model that was found."
         )
+
+
+@with_options
+def sweep(
+    data: Annotated[Path, argument("DATA", "A table (CSV, TSV, JSON Lines, Parquet, xlsx).")],
+    *,
+    output: Annotated[Path, output_option("A new folder for the models and the plot.", "DIR")],
+    options: SweepOptions,
+) -> None:
+    """Draw privacy against utility, with a model for each point."""
+    from drip_tf.cli.kinds import kind_of_data, table
+    from drip_tf.io.atomic import check_output
+
+    if (kind := kind_of_data(data)) is not table.KIND:
+        raise DripError(
+            f"a sweep takes a table, and {data} is {kind.noun}. Run `drip fit` for each setting."
+        )
+    check_output(output, inputs=[data], folder=True)
+    with _checkpoint_beside(output) as checkpoint:
+        models = table.sweep(data, output, options, checkpoint)
+    print(describe_sweep(models))
+    print(f"\nWrote the models, sweep.png and sweep.json to {output}")
+
+
+def fit_model(data: Path, output: Path, options: FitOptions) -> "Sanitizer":
+    """Fit the sanitizer for the kind of data, and save it whether or not it meets its limit."""
+    from drip_tf.auditing.report.data import check_limit
+    from drip_tf.cli.kinds import kind_of_data
+    from drip_tf.io.atomic import check_output
+    from drip_tf.noise import check_key
+    from drip_tf.sanitizers.keys import key_path, read_key
+    from drip_tf.sanitizers.settings import check_one_dial
+
+    kind = kind_of_data(data)
+    options.check_for(kind.name, kind.noun)
+    check_limit(options.max_leak)
+    check_one_dial(options.max_leak, options.lambda1)
+    inputs = [path for path in (data, options.labels, options.legacy) if path is not None]
+    check_output(output, inputs=inputs)
+    if key_path(output).exists():  # it is going to be used, so a bad one is refused before training
+        check_key(read_key(key_path(output)), str(key_path(output)))
+    with _checkpoint_beside(output) as checkpoint:
+        sanitizer = kind.fit(data, options, checkpoint)
+        sanitizer.save(output)
+    return sanitizer
+
+
+@contextmanager
+def _checkpoint_beside(output: Path) -> Iterator[Path]:
+    """A hidden folder that outlives the block only if it is cut short after training began."""
+    from drip_tf.io.atomic import private_folder
+
+    target = output.resolve()
+    folder = target.with_name(f".{target.name[:_LONGEST_NAME]}.checkpoint")
+    if folder.is_dir():
+        notice(f"Resuming the interrupted run in {folder}. Remove that folder to start anew.")
+        folder.chmod(0o700)
+    try:
+        private_folder(folder)
+        yield folder
+    except BaseException as error:
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        if size < _SMALLEST_CHECKPOINT:
+            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            error.add_note("The same command resumes where it stopped.")
+        raise
+    shutil.rmtree(folder, ignore_errors=True)

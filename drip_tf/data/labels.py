@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from drip_tf.data.cells import as_numbers, kind_of
+from drip_tf.data.columns.cells import as_numbers, kind_of
+from drip_tf.data.notation.cells import GAPS
 from drip_tf.data.people import blank_as_missing
 from drip_tf.errors import DripError
 from drip_tf.names import fold
@@ -114,6 +115,8 @@ def _read_numbers(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...] | None
 
 def _read_names(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
     codes, spellings = pd.factorize(column)
+    if gaps := [cell for cell in spellings if isinstance(cell, str) and cell.strip() in GAPS]:
+        codes, spellings = pd.factorize(column.mask(column.isin(gaps)))
     folded = [fold(spelling) for spelling in spellings]
     _, first, merged = np.unique(folded, return_index=True, return_inverse=True)
     classes = tuple(str(spellings[index]).strip() for index in first)

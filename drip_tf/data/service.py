@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.data.cells import as_levels
+from drip_tf.data.columns.cells import as_levels
 from drip_tf.data.onnx_service import OnnxService
 from drip_tf.errors import DripError
 from drip_tf.names import find_column, listing, pair_columns

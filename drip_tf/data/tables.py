@@ -1,7 +1,6 @@
 """A table and its labels as callers hand them over, checked and brought into one form."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,19 +14,23 @@ from drip_tf.limits import MAX_CATEGORIES, MAX_COLUMNS
 from drip_tf.names import find_column, listing, pair_columns
 
 
-@dataclass(frozen=True)
-class ColumnLabel:
-    secret: Label
-    column: Hashable  # in the raw table, or the name that one would have for values given apart
-
-
 def as_frame(
-    data: Any, what: str, *, like: pd.DataFrame | None = None, without: tuple[Hashable, ...] = ()
+    data: Any,
+    what: str = "the table",
+    *,
+    like: pd.DataFrame | None = None,
+    without: tuple[Hashable, ...] = (),
+    fewest_rows: int = 0,
 ) -> pd.DataFrame:
     """An array takes the headers of `like` if it is as wide, with or `without` the labels."""
     data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
         data = _from_array(data, what, like, without)
+    if len(data) < fewest_rows:
+        raise DripError(
+            f"{what} has {len(data)} sample(s), and fitting needs {fewest_rows} rows, "
+            "or better a few hundred."
+        )
     if data.shape[1] > MAX_COLUMNS:
         raise DripError(
             f"{what} has {data.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -73,13 +76,7 @@ def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def read_labels(given: Any, raw: pd.DataFrame, role: str) -> list[ColumnLabel]:
-    """Column names or positions, or the values: a Series, an array, a DataFrame or a dict."""
-    named = label_values(given, raw, role)
-    return [as_label(values, name) for name, values in named.items()]
-
-
-def as_label(values: Any, column: Hashable) -> ColumnLabel:
+def as_label(values: Any, column: Hashable) -> Label:
     secret = Label.of(values, str(column))
     classes = len(secret.classes or ())
     if classes > MAX_CATEGORIES:
@@ -87,7 +84,7 @@ def as_label(values: Any, column: Hashable) -> ColumnLabel:
             f'"{column}" has {classes:,} classes, and the limit is {MAX_CATEGORIES:,}. Group them '
             "into fewer. An identifier is no attribute to infer: leave it out of the release."
         )
-    return ColumnLabel(secret, column)
+    return secret
 
 
 def label_values(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:

@@ -12,7 +12,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.archives import DAMAGE, open_member, read_array
 from drip_tf.io.atomic import PathLike, as_path, atomic_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 32 * 2**20
 _MANIFEST = "manifest.json"
@@ -20,9 +20,21 @@ _WEIGHTS = "weights/"
 
 
 def write_model(
-    path: PathLike, manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    path: PathLike,
+    manifest: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    *,
+    private: bool = False,
 ) -> None:
-    """Write atomically. The same model gives the same bytes, since members carry no date."""
+    """Write atomically. A `private` file is for its owner alone."""
+    with atomic_file(path, private=private) as partial:
+        partial.write_bytes(model_bytes(manifest, arrays, path))
+
+
+def model_bytes(
+    manifest: Mapping[str, Any], arrays: Mapping[str, np.ndarray], path: object = "the model"
+) -> bytes:
+    """The same model gives the same bytes, since members carry no date."""
     text = json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=1, allow_nan=False)
     members = {_MANIFEST: text.encode()}
     for name, array in arrays.items():
@@ -30,9 +42,11 @@ def write_model(
         np.save(buffer, array, allow_pickle=False)
         members[f"{_WEIGHTS}{name}.npy"] = buffer.getvalue()
     _check_size(path, {name: len(content) for name, content in members.items()})
-    with atomic_file(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def read_model(path: PathLike | IO[bytes]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -4,8 +4,11 @@ A kind of sanitizer subclasses `Sanitizer` and fills in its underscored hooks. T
 package reaches those through this module's functions, so that they stay out of the public classes.
 """
 
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
@@ -13,10 +16,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf.auditing import AuditReport
-from drip_tf.errors import DripError
-from drip_tf.io.atomic import PathLike
-from drip_tf.io.model_file import FORMAT_VERSION, damaged, read_model, write_model
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.errors import DripError, LeakError, notice
+from drip_tf.io.atomic import PathLike, check_output
+from drip_tf.io.model_file import FORMAT_VERSION, damaged, model_bytes, read_model, write_model
+from drip_tf.limits import DEFAULT_LIMIT
+from drip_tf.names import by_caller
+from drip_tf.noise import check_key
+from drip_tf.sanitizers.keys import ModelKey, key_path
+from drip_tf.sanitizers.order import OrderSample
 
 if TYPE_CHECKING:
     from drip_tf.backend import keras
@@ -25,7 +34,7 @@ Kind = Literal["table", "image", "vector"]
 Manifest = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
-_PICKLED_STATE = "_model_file"
+PICKLED_STATE = "_model_file"
 
 
 class State(NamedTuple):
@@ -46,14 +55,22 @@ class Sanitizer(TransformerMixin, BaseEstimator):
     """Rewrites records in their own format.
 
     Once fitted it has `audit_`, its audit on held-out records or None if there were too few;
-    `reasons_`, which say why its limit was not shown to hold; and `search_`, the settings tried.
+    `reasons_`, which say why its limit was not shown to hold; `search_`, the settings tried; and
+    `limit_`, the leak that it claims to stay under, or None if a setting took the search's place.
     """
 
     _kind: ClassVar[Kind]
     # The attributes that a pickle leaves out, since `_restore` makes them anew.
     _restored: ClassVar[tuple[str, ...]] = ()
 
+    # The settings that take the place of the search, so that a model claims no limit.
+    _dials: ClassVar[tuple[str, ...]] = ("lambda1",)
+
+    max_leak: float | None
     audit_: AuditReport | None
+    limit_: float | None
+    _key: ModelKey
+    _accepted: float | None = None
     reasons_: Sequence[str]
     search_: Sequence[Any]  # dataclasses or dicts of numbers
 
@@ -61,11 +78,119 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         """The release of `X`. With `seed`, a record's noise depends on it and on its position."""
         raise NotImplementedError
 
-    def save(self, path: PathLike) -> None:
-        """Write a `.drip` file, whole or not at all."""
+    def accept_leak(self, max_leak: float) -> Self:
+        """Release under this limit in place of the model's own. It is not saved in a model file.
+
+        Args:
+            max_leak: From above 0 to 1, at which nothing is refused.
+
+        Returns:
+            This sanitizer.
+        """
         check_is_fitted(self)
+        if max_leak is None:
+            raise DripError("accept_leak takes the leak to accept, such as 0.2.")
+        check_limit(max_leak)
+        self._accepted = max_leak
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write a `.drip` file, whole or not at all, and beside it the key, as `path` + ".key".
+
+        Only its owner can read the key. One that already lies there is never overwritten: it
+        becomes this sanitizer's key.
+        """
+        check_is_fitted(self)
+        path = check_output(path)
+        key = self._key.stored_beside(path)
+        if key.fingerprint != self._key.fingerprint:
+            notice(f"{key_path(path)} was there already, and is this model's key from now on.")
+        self._key = key
+        write_model(path, *self._stored())
+
+    def _model_bytes(self) -> bytes:
+        """The contents of its `.drip` file."""
+        return model_bytes(*self._stored())
+
+    def _stored(self) -> State:
         manifest, arrays = self._state_with_audit()
-        write_model(path, {"kind": self._kind, "settings": self._settings(), **manifest}, arrays)
+        return State({"kind": self._kind, "settings": self._settings(), **manifest}, arrays)
+
+    def _finish_fit(self, audit: AuditReport | None) -> None:
+        """Every fit ends here. It makes a new key, which owes nothing to the training seed."""
+        self.audit_ = audit
+        self.limit_ = self._claimed_limit()
+        self._key = ModelKey.new()
+        self.__dict__.pop("_accepted", None)
+
+    def _claimed_limit(self) -> float | None:
+        has_dial = any(getattr(self, name) is not None for name in self._dials)
+        return None if has_dial else self.max_leak or DEFAULT_LIMIT
+
+    def _release_key(self, given: bytes | None, seed: int | None) -> bytes | None:
+        """The key of a release: the `given` one or else the model's. None under a seed."""
+        if given is None:
+            return self._own_key() if seed is None else None
+        check_key(given)
+        if seed is not None:
+            raise DripError("a key and a seed would both set the noise. Give one of the two.")
+        return self._key.matching(bytes(given))
+
+    def _own_key(self) -> bytes:
+        self._key = self._key.opened()
+        assert self._key.secret is not None
+        return self._key.secret
+
+    def _check_leak(self, rows_each: float = 1.0) -> None:
+        """Refuse to release over the limit.
+
+        `rows_each` is how many times as many records a person has as in the audit. Independent
+        records add up in squares.
+        """
+        limit = self._accepted or self.limit_
+        if limit is None or self.audit_ is None or limit >= 1:
+            return
+        if not self.audit_.is_over(limit, scale=rows_each**0.5):
+            return
+        leak = min(self.audit_.leak * rows_each**0.5, 1)
+        found = f"this model's held-out leak is {leak:.2f}"
+        again = "Fit it again, with more records or with less to keep"
+        if rows_each > 1:
+            found = (
+                f"a person has {rows_each:.1f} times as many different records here as in this "
+                f"model's audit, which can leak about {leak:.2f}"
+            )
+            again = "Fit again on records like these"
+        accepted = math.ceil(100 * leak) / 100
+        accept = by_caller(command=f"--max-leak {accepted:g}", python=f"accept_leak({accepted:g})")
+        raise LeakError(
+            f"{found}, over the limit of {limit:g}, so nothing was released. "
+            f"{again}, or accept that leak with {accept}."
+        )
+
+    def _doubt(self) -> str | None:
+        """What the owner of a release should know, unless the model's audit passed its limit."""
+        report = self.audit_
+        if report is None:
+            return "this model had too few records for an audit, so its leak is not known."
+        low, high = report.leak_interval
+        leak = f"held-out leak is {report.leak:.2f} (95% interval {low:.2f} to {high:.2f})"
+        limit = self._accepted or self.limit_
+        if limit is None:
+            return f"this model claims no limit. Its {leak}, where 0 is guessing."
+        if report.verdict(limit) == "pass":
+            return None
+        return f"this model's {leak}, which does not show that it is under the limit of {limit:g}."
+
+    def _order_finding(self, order: OrderSample) -> str | None:
+        """A sentence if the records' order would take the release over its limit."""
+        limit = self._accepted or self.limit_ or DEFAULT_LIMIT
+        leak = 0.0 if self.audit_ is None else self.audit_.leak
+        return None if limit >= 1 else order.finding(max(limit**2 - leak**2, 0) ** 0.5)
+
+    def _release_for_audit(self, X: Any, *, seed: int) -> Any:
+        """A release as an attacker who holds the model makes one: with new noise, and no limit."""
+        return self.transform(X, seed=seed)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -96,30 +221,43 @@ class Sanitizer(TransformerMixin, BaseEstimator):
     def _state_with_audit(self) -> State:
         manifest, arrays = self._state()
         audit = None if self.audit_ is None else self.audit_.to_dict()
-        return State({**manifest, "audit": audit}, arrays)
+        shared = {"audit": audit, "limit": self.limit_, "key": self._key.fingerprint}
+        return State(manifest | shared, arrays)
 
     def _restore_with_audit(self, manifest: Manifest, arrays: Arrays) -> None:
         self._restore(manifest, arrays)
         audit = manifest["audit"]
         self.audit_ = None if audit is None else AuditReport.from_dict(audit)
+        # Formats 1 and 2 have neither a limit nor a key.
+        self.limit_ = manifest.get("limit", self._claimed_limit())
+        self.__dict__.setdefault("_key", ModelKey(manifest.get("key")))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the model file's state, so that it names no class that may move."""
+        """A pickle holds the model file's state, so that it names no class that may move.
+
+        It holds the key too.
+        """
         attributes = dict(super().__getstate__())
         if "audit_" not in attributes:  # not fitted
             return attributes
         manifest, arrays = self._state_with_audit()
+        attributes["_key"] = vars(self._key.at_hand())
         for name in ("audit_", *self._restored):
             attributes.pop(name, None)
-        attributes[_PICKLED_STATE] = ({"format_version": FORMAT_VERSION, **manifest}, arrays)
+        attributes[PICKLED_STATE] = ({"format_version": FORMAT_VERSION, **manifest}, arrays)
         return attributes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of version 0.1.0 has no such state: it holds every attribute as it was."""
+        """A pickle of format 1 has no such state: it holds every attribute as it was."""
         attributes = dict(state)
-        stored = attributes.pop(_PICKLED_STATE, None)
+        stored = attributes.pop(PICKLED_STATE, None)
+        if "_key" in attributes:
+            attributes["_key"] = ModelKey(**attributes["_key"])
         super().__setstate__(attributes)
         if stored is None:
+            if "audit_" in attributes:
+                self.limit_ = self._claimed_limit()
+                self._key = ModelKey()
             return
         manifest, arrays = stored
         if manifest["format_version"] > FORMAT_VERSION:
@@ -135,14 +273,10 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 SomeSanitizer = TypeVar("SomeSanitizer", bound=Sanitizer)
 
 
-def kind_of(sanitizer: Sanitizer) -> Kind:
-    """The kind of data that it takes."""
-    return sanitizer._kind
-
-
 def graph_of(sanitizer: Sanitizer) -> Graph:
     """A fitted sanitizer as a Keras model. This loads TensorFlow."""
     check_is_fitted(sanitizer)
+    sanitizer._check_leak()
     return sanitizer._graph()
 
 
@@ -167,4 +301,6 @@ def restore(cls: type[SomeSanitizer], state: State, path: PathLike) -> SomeSanit
         sanitizer._restore_with_audit(*state)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise damaged(path) from error
+    if isinstance(path, str | os.PathLike):
+        sanitizer._key = replace(sanitizer._key, path=key_path(Path(path).absolute()))
     return sanitizer

@@ -6,7 +6,7 @@ from itertools import count
 import pandas as pd
 
 from credit.folds import FRAME, Case, Fold, Release, fold_of
-from drip_tf.auditing import Judge
+from drip_tf.auditing.tables.audit import Judge
 
 _SEEDS_PER_FOLD = 10**6  # more than any attacker asks for releases
 

@@ -10,9 +10,9 @@ from sklearn.linear_model import LinearRegression
 from credit.folds import COLUMNS, FRAME, INPUTS, LABELS, Fold, Method, Release
 from credit.training import Trainer, column, training_data
 from drip_tf import Game, TableSanitizer
-from drip_tf.auditing import DEFAULT_LIMIT
 from drip_tf.auditing.leak import point
 from drip_tf.backend import keras
+from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.methods.dca import DCA
 from drip_tf.methods.dpca import DPCA
 from drip_tf.methods.drip_max import Public, drip_max, drip_max_legacy, figure8_networks

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from drip_tf.auditing.retrained import cross_fit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -9,7 +10,6 @@ from drip_tf import DripError
 from drip_tf.auditing.attackers import Lookup, default_attackers, extended
 from drip_tf.auditing.leak import point
 from drip_tf.auditing.learners import Boosting, Network, Trained
-from drip_tf.auditing.retrained import cross_fit
 from drip_tf.data.labels import Label
 from drip_tf.data.splits import assign_folds
 

@@ -8,9 +8,9 @@ import warnings
 from pathlib import Path
 
 import pytest
+from drip_tf.jobs import fitting
 
 from drip_tf import TableSanitizer
-from drip_tf.jobs import fitting
 
 pytestmark = pytest.mark.slow
 

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from drip_tf.jobs.fitting import missed_limit
+from drip_tf.jobs.settings import FitSettings
 
 from drip_tf import load
 from drip_tf.io.tables import read_table, reading
 from drip_tf.io.tables.formats import delimited
-from drip_tf.jobs.fitting import missed_limit
-from drip_tf.jobs.settings import FitSettings
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 

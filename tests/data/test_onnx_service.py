@@ -3,12 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.jobs.table_audit import service_for
 from scipy.special import expit
 
 from drip_tf import DripError
 from drip_tf.data.service import Legacy
 from drip_tf.io.tables import read_table
-from drip_tf.jobs.table_audit import service_for
 
 onnx = pytest.importorskip("onnx")
 helper, TYPES = onnx.helper, onnx.TensorProto

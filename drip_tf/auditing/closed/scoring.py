@@ -11,11 +11,11 @@ from drip_tf.auditing.closed.certificate import AlgorithmScore, PersonScore
 from drip_tf.auditing.closed.metrics import accuracy, privacy_of
 from drip_tf.auditing.closed.records import View
 from drip_tf.auditing.leak import measure
-from drip_tf.auditing.report.data import DEFAULT_LIMIT
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.data.verification import MOST_ROWS, Pairs
 from drip_tf.errors import DripError
+from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.names import fold, listing
 
 

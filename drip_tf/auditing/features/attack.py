@@ -5,13 +5,14 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
+from drip_tf.auditing.features.amounts import Amounts
 from drip_tf.auditing.features.details import Detail, Details
 from drip_tf.auditing.features.encoders import Scale
 from drip_tf.auditing.features.plain import Features, columns_or_gaps
 from drip_tf.auditing.features.relations import Relation, relations
-from drip_tf.auditing.features.screening import Screen, one_hot
+from drip_tf.auditing.features.screening import Screen, one_hot, quantile_bins
 from drip_tf.auditing.features.unpacking import WORDS, Unpack, unpacker
-from drip_tf.data.cells import as_numbers, kind_of
+from drip_tf.data.columns.cells import as_numbers, kind_of
 from drip_tf.data.labels import Label
 from drip_tf.names import fold
 
@@ -47,8 +48,9 @@ class AttackFeatures:
         self._ranks = {name: found for name, found in ranks.items() if found is not None}
         self._details: dict[Hashable, tuple[Details, list[Detail]]] = {}
         self._relations: dict[Relation, np.ndarray] = {}
-        if secrets:
-            screen = Screen(secrets, people, parts.shape[1])
+        screen = Screen(secrets, people, parts.shape[1]) if secrets else None
+        self._amounts = Amounts(parts, screen)
+        if screen is not None:
             self._details = _telling_details(parts.iloc[screen.rows], screen)
             self._relations = _telling_relations(parts.iloc[screen.rows], screen)
         columns = dict(parts.items())
@@ -66,6 +68,7 @@ class AttackFeatures:
             extra.append(_ranks(relation(columns), knots))
         for name, (details, chosen) in self._details.items():
             extra += details.indicators(columns[name], chosen)
+        extra += self._amounts.transform(columns)
         plain = self._plain.transform(parts)
         return np.hstack([plain, np.array(extra, dtype=np.float32).T]) if extra else plain
 
@@ -176,9 +179,3 @@ def _telling_relations(parts: pd.DataFrame, screen: Screen) -> dict[Relation, np
         if found and found > max(map(evidence, alone)) and not np.isnan(values).all():
             chosen[relation] = _knots(np.unique(values[~np.isnan(values)]))
     return chosen
-
-
-def quantile_bins(numbers: np.ndarray, count: int) -> np.ndarray:
-    """Quantile bins from 1 on, and 0 for what is missing."""
-    rank = pd.Series(numbers).rank(pct=True).fillna(0).to_numpy()
-    return np.ceil(rank * count).astype(int)

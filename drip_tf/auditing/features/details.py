@@ -18,7 +18,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from drip_tf.auditing.features.encoders import calendar
 from drip_tf.auditing.features.screening import one_hot
-from drip_tf.data.cells import EXACT_WHOLES, as_numbers, as_spellings, is_free_text, kind_of
+from drip_tf.data.columns.cells import as_numbers, as_spellings, is_free_text, kind_of
+from drip_tf.limits import EXACT_WHOLES
 
 Reading = Callable[[np.ndarray], np.ndarray]
 

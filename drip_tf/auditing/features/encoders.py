@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from drip_tf.data.cells import as_levels, as_numbers, as_spellings
+from drip_tf.data.columns.cells import as_levels, as_numbers, as_spellings
 
 _TREE_BINS = 255  # boosting cannot tell more values of one number apart
 _PLAIN_DEVIATIONS = 4  # beyond these, a value is drawn in by its logarithm

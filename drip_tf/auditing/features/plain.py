@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.features.encoders import NumberEncoder, TextEncoder
-from drip_tf.data.cells import as_spellings, kind_of
+from drip_tf.data.columns.cells import as_spellings, kind_of
 from drip_tf.names import fold, pair_columns
 
 _LEVELS = (100, 50, 25, 12, 6, 3)  # categories of a column that get an indicator, as memory allows

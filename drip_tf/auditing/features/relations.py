@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import iqr
 
 from drip_tf.auditing.features.details import FEW_VALUES
-from drip_tf.data.cells import as_numbers, kind_of
+from drip_tf.data.columns.cells import as_numbers, kind_of
 
 _MOST_COLUMNS = 300
 _CLOSE = 0.9  # the rank correlation from which two columns are compared

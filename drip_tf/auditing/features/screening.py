@@ -82,3 +82,9 @@ def _targets(secret: Label) -> np.ndarray:
     if secret.known.any():
         targets = targets - targets[secret.known].mean(axis=0)
     return np.where(secret.known[:, None], targets, 0)
+
+
+def quantile_bins(numbers: np.ndarray, count: int) -> np.ndarray:
+    """Quantile bins from 1 on, and 0 for what is missing."""
+    rank = pd.Series(numbers).rank(pct=True).fillna(0).to_numpy()
+    return np.ceil(rank * count).astype(int)

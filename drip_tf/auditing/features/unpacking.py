@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from drip_tf.data.cells import as_spellings, is_free_text, kind_of
+from drip_tf.data.columns.cells import as_spellings, is_free_text, kind_of
 
 Unpack = Callable[[pd.Series], dict[str, pd.Series]]
 

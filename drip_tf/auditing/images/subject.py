@@ -109,15 +109,14 @@ class ImageSubject(Subject):
     def band_attackers(self) -> Attackers:
         return {name: _SliceLearner(self, name) for name in ("linear", "cnn")}
 
-    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+    def informed_suites(self, secret: Label, limit: float) -> list[AttackSuite]:
         if self.oracle is None:
-            return None
+            return []
         record = search.teaching_records(self.cohort, secret)
         taught = Rows(self._fresh(record), record, self._fresh if self.oracle.is_random else None)
         bands = self.band_attackers() if secret.classes is None else {}
-        return AttackSuite(
-            self.attackers(secret, INFORMED), taught, {INFORMED: self.released}, bands
-        )
+        attackers = self.attackers(secret, INFORMED)
+        return [AttackSuite(attackers, taught, {INFORMED: self.released}, bands)]
 
     def stand_in(self, task: Label) -> Any:
         return self.attackers(task, RETRAINED)["cnn"]

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.linear_model import Ridge
 
+from drip_tf.auditing.effort import current_effort
 from drip_tf.auditing.folds import Draw, Learner, Predictor, Rows, Split
 from drip_tf.auditing.informed.ensemble import Ensemble, correlations
 from drip_tf.auditing.informed.members import Sample, Trees, best_ridge
 from drip_tf.auditing.informed.soft_labels import SoftLabels
 from drip_tf.auditing.learners import Trained, validation_rows
-from drip_tf.auditing.report.data import DEFAULT_LIMIT
 from drip_tf.data.splits import FEWEST_ROWS
+from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.progress import progress
 
 MOST_ROUNDS = 4
@@ -62,7 +63,7 @@ class Informed(Learner):
         people = split.people[records]
         if len(np.unique(people)) < FEWEST_ROWS:
             return Trained(Ridge(), rows.features[:0], split.secret[:0])
-        key = (secret.name, secret.classes, records.tobytes())
+        key = (secret.name, secret.classes, self.raw.shape, records.tobytes())
         if key not in self.labels:
             self.labels[key] = SoftLabels.of(self.raw[records], secret, people, self.seed)
         labels = self.labels[key]
@@ -96,7 +97,7 @@ class Informed(Learner):
     def _go_on(self, ensemble: Ensemble, supply: "_Supply", targets: np.ndarray) -> None:
         score = ensemble.settle()
         gain = 0.0
-        for count in range(2, self.rounds + 1):
+        for count in range(2, min(self.rounds, current_effort().rounds) + 1):
             affordable = _TREE_VALUES // ensemble.values_a_row
             if count > _USUAL_ROUNDS:
                 # A correlation is a little under the leak, so over the limit the verdict stands.

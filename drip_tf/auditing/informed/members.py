@@ -9,14 +9,14 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neural_network import MLPRegressor
 
-_MOST_TREES = 120
+from drip_tf.auditing.effort import current_effort
+
 _ROWS_A_LEAF = 2000
 _PEOPLE_A_LEAF = 50  # however often they are released, few people bear out few leaves
 _FEWEST_LEAVES = 6
 _MOST_LEAVES = 500  # what is left after a good sanitizer lies in rare combinations of values
 _MANY_ROWS = 100_000
 _HIDDEN = (128, 64)
-_CHECKS_A_BATCH = 3  # of the network, which can learn a few hundred people by heart within one
 _FEWEST_STEPS = 60  # between two checks
 _RIDGES = (0.001, 0.03, 0.3, 3.0)  # for each row
 _RIDGE_ROWS = 50_000
@@ -66,7 +66,7 @@ class Trees:
         leaves = min(max(rows // _ROWS_A_LEAF, 31), self.people // _PEOPLE_A_LEAF)
         model = HistGradientBoostingRegressor(
             learning_rate=0.18 if rows > _MANY_ROWS else 0.1,
-            max_iter=_MOST_TREES,
+            max_iter=current_effort().trees,
             max_leaf_nodes=int(np.clip(leaves, _FEWEST_LEAVES, _MOST_LEAVES)),
             min_samples_leaf=max(min(self.people // 20, 20), 2 * draws),
             l2_regularization=8 * draws,
@@ -101,8 +101,9 @@ class GrowingNetwork:
         # Ever larger batches quieten the steps, as a falling learning rate would.
         batch = int(np.clip(rows // 400, min(rows, 16), 256)) * 2 ** min(self.lessons // 2, 3)
         self.model.set_params(batch_size=min(batch, rows))
-        length = max(rows // _CHECKS_A_BATCH, _FEWEST_STEPS * min(batch, rows, 64))
-        order = np.resize(self.generator.permutation(rows), (_CHECKS_A_BATCH, length))
+        checks = current_effort().checks
+        length = max(rows // checks, _FEWEST_STEPS * min(batch, rows, 64))
+        order = np.resize(self.generator.permutation(rows), (checks, length))
         for part in order:
             targets = lesson.targets[part]
             self.model.partial_fit(lesson.features[part], targets.squeeze())

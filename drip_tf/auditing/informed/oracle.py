@@ -30,7 +30,9 @@ class SanitizerOracle:
         *,
         own: bool = False,
     ) -> None:
-        self._function = getattr(sanitizer, "transform", sanitizer)
+        # An attacker who holds one of DRIP's needs neither its key nor its consent.
+        transform = getattr(sanitizer, "transform", sanitizer)
+        self._function = getattr(sanitizer, "_release_for_audit", transform)
         if not callable(self._function):
             raise DripError(
                 "sanitizer must be a fitted sanitizer, or a function that releases records, "

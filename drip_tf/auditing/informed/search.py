@@ -10,11 +10,13 @@ from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Draw, Rows
 from drip_tf.auditing.informed.attacker import MOST_ROUNDS, Informed
+from drip_tf.auditing.informed.series import Series
 from drip_tf.auditing.informed.soft_labels import SoftLabels
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.report.data import INFORMED
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
+from drip_tf.data.people import number_people
 
 _TAUGHT_ROWS = 30_000  # for the attackers who learn from one batch of releases
 _SCORED_ROWS = 50_000
@@ -45,12 +47,17 @@ def scored_records(cohort: Cohort, *, is_random: bool) -> np.ndarray:
     return repeated(np.flatnonzero(cohort.audited), _SCORED_ROWS, is_random=is_random)
 
 
-def informed_team(
-    ensemble: Informed, secret: Label, taught: Rows, scored: Rows, others: Attackers
-) -> AttackSuite:
+def informed_suites(
+    ensemble: Informed, cohort: Cohort, secret: Label, taught: Rows, scored: Rows, others: Attackers
+) -> list[AttackSuite]:
+    """Those who read single records, and the one who reads a person's records together."""
     attackers = {"ensemble": ensemble, "linear": linear_attacker(secret.kind), **others}
     bands = {"ensemble": ensemble} if secret.classes is None else {}
-    return AttackSuite(attackers, taught, {INFORMED: scored}, bands)
+    single = AttackSuite(attackers, taught, {INFORMED: scored}, bands)
+    series = Series(number_people(cohort.people, len(secret))).suite(
+        ensemble, secret, taught, scored
+    )
+    return [single] if series is None else [single, series]
 
 
 @dataclass
@@ -86,7 +93,9 @@ class FeatureJudge:
         scored = Rows(fresh(record), record)
         leaks = []
         for index, secret in enumerate(self.secrets):
-            team = informed_team(ensemble, secret, taught, scored, others[index] if others else {})
-            attempts = team.attempts(cohort.informed_split(secret))
+            further = others[index] if others else {}
+            split = cohort.informed_split(secret)
+            suites = informed_suites(ensemble, cohort, secret, taught, scored, further)
+            attempts = [attempt for suite in suites for attempt in suite.attempts(split)]
             leaks += [attack.leak for attack in as_attacks(attempts, secrets=len(self.secrets))]
         return strongest(leaks)

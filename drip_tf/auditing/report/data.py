@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, astuple, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
@@ -10,8 +10,11 @@ from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realis
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
+from drip_tf.limits import DEFAULT_LIMIT
+from drip_tf.names import option
 
-DEFAULT_LIMIT = 0.1
+_NOISE = 1.645  # standard errors, which pure noise exceeds once in twenty times
+_REACH = 1.96  # standard errors from an estimate to the end of its interval
 _SPARE_ROWS = 1.2  # so that the rows that are asked for do not just barely suffice
 _NEAREST_GAP = 0.1  # of the limit. A leak nearer to it than this could need any number of rows.
 
@@ -34,6 +37,11 @@ def check_limit(max_leak: float | None) -> None:
         raise DripError(
             f"the leak limit must be above 0 and at most 1, not {max_leak!r}. Try {DEFAULT_LIMIT}."
         )
+
+
+def check_threat(threat: str) -> None:
+    if threat not in (INFORMED.threat_model, RETRAINED.threat_model):
+        raise DripError(f'{option("threat")} takes "informed" or "retrained", not {threat!r}.')
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ class SecretAudit:
     with_public: Estimate | None = None  # the leak if the public column were released too
     from_order: Estimate | None = None  # the leak of a row's position alone
     proxies: tuple[Proxy, ...] = ()
+    order_counts: bool = False  # whether `from_order` is beyond luck, and is part of the leak
 
     @classmethod
     def of(cls, secret: Label, attacks: list[Attack], **details: Any) -> Self:
@@ -87,10 +96,24 @@ class SecretAudit:
 
     @property
     def leak(self) -> Estimate:
-        """That of the informed attacker, or without one that of the retrained."""
+        """That of the informed attacker, or without one that of the retrained.
+
+        What the order of the rows tells is independent of what their cells do, so the two add up
+        about as squares.
+        """
         leak = self.strongest("informed") or self.strongest("retrained")
         assert leak is not None
-        return leak
+        if not self.order_counts or self.from_order is None:
+            return leak
+        pairs = zip(astuple(leak), astuple(self.from_order), strict=True)
+        return Estimate(*(min(math.hypot(*pair), 1.0) for pair in pairs))
+
+    @property
+    def noise(self) -> float:
+        """The leak that pure noise would show on so few records, at most."""
+        share = self.guess_accuracy or 0.5
+        error = (3 * max(self.rows, 1) * share * (1 - share) + 1) ** -0.5
+        return _NOISE * max(error, (self.leak.high - self.leak.value) / _REACH)
 
 
 @dataclass(frozen=True)
@@ -134,6 +157,8 @@ class Audit:
     provenance: Provenance | None = None
     records_given: int | None = None  # if only some of them were held out and scored
     proof: Proof | None = None
+    # The weakest attacker who can give a pass. Audits of formats 1 and 2 took any.
+    required_threat: str = "retrained"
 
     @property
     def bound(self) -> float | None:
@@ -165,6 +190,7 @@ class Audit:
         With a bound, it is the bound that must lie under the limit. The interval must too, if the
         attackers look where the bound does not, or find more than it allows.
 
+        Only the informed attacker can give a pass, unless the audit was told to take another.
         The limit defaults to the one that the audit was given, or else to 0.1.
         """
         limit = self.limit(max_leak)
@@ -174,16 +200,30 @@ class Audit:
         if self.proof is not None:
             suffices = not self.proof.not_covered and low <= self.proof.bound
             high = self.proof.bound if suffices else max(self.proof.bound, high)
-        return "pass" if high <= limit else "inconclusive"
+        return "pass" if high <= limit and not self.lacks_attacker else "inconclusive"
+
+    @property
+    def lacks_attacker(self) -> bool:
+        """Whether the attacker that a pass needs did not take part."""
+        return self.required_threat == "informed" and self.threat_model != "informed"
+
+    def is_over(self, max_leak: float | None = None, *, scale: float = 1.0) -> bool:
+        """Whether the leak, times `scale`, is over the limit by more than pure noise would show."""
+        limit = self.limit(max_leak)
+        return any(
+            scale * secret.leak.value > limit + secret.noise or scale * secret.leak.low > limit
+            for secret in self.secrets
+        )
 
     def rows_needed(self, max_leak: float | None = None) -> int | None:
         """About how many records would settle an inconclusive verdict, if the leak is as estimated.
 
         For the audit that `fit` stores, that is the number to give to `fit`.
         """
-        if self.verdict(max_leak) != "inconclusive":
-            return None
         limit = self.limit(max_leak)
+        is_settled = self.lacks_attacker and self.leak_interval[1] <= limit
+        if self.verdict(max_leak) != "inconclusive" or is_settled:
+            return None
         worst = max(self.secrets, key=lambda secret: secret.leak.high)
         leak = worst.leak
         value = leak.value

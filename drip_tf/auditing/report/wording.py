@@ -16,6 +16,7 @@ from drip_tf.auditing.report.data import (
 from drip_tf.auditing.report.figures import joined
 from drip_tf.auditing.report.sections import Exposure, Surest
 from drip_tf.data.estimate import Estimate
+from drip_tf.names import option
 
 SUBJECTS = {"table": "a table", "image": "images", "vector": "embeddings"}
 _THREAT_MODELS = {
@@ -51,6 +52,8 @@ def statement(report: Audit) -> str:
         return f"{joined(names)} can still be inferred from this release"
     if verdict == "inconclusive":
         stay = "stay" if len(names) > 1 else "stays"
+        if report.lacks_attacker:
+            return f"Without the sanitizer, nothing shows that {joined(names)} {stay} within limits"
         return f"Too few records to show that {joined(names)} {stay} within the limit"
     doubt = ", but read the warning below" if report.warnings else ""
     return f"What this release gives away about {joined(names)} is within the limit{doubt}"
@@ -80,6 +83,12 @@ def reason(report: Audit) -> str:
         return f"{found}, under the limit of {limit:g}."
     if report.verdict() == "fail":
         return f"{found}, over the limit of {limit:g}."
+    if report.rows_needed() is None:
+        return (
+            f"{found} for an attacker with one release, but a pass needs the one who holds the "
+            f"sanitizer. Give {option('sanitizer')}, or accept the weaker attacker with "
+            f"{option('threat', 'retrained')}."
+        )
     scored = max(report.secrets, key=lambda secret: secret.leak.high).rows
     records = f"{scored:,} records are too few to tell"
     if report.records_given is not None:

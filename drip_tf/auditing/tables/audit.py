@@ -13,18 +13,19 @@ from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.alignment import check_alignment, check_counts
 from drip_tf.auditing.tables.bound import CodesOf, with_bound
-from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.inputs import AuditedTable, repeated_person
 from drip_tf.auditing.tables.realism import realism
 from drip_tf.auditing.tables.service import absent_columns, service_usefulness
 from drip_tf.auditing.tables.subject import TableSubject, clues_of, lookup
 from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
 from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.auditing.utility import check_threshold
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.service import Legacy
 from drip_tf.data.tables import as_frame, one_per_row, with_named_index
 from drip_tf.errors import DripError, notice
-from drip_tf.names import listing, pair_columns
+from drip_tf.names import listing, option, pair_columns
 
 Release = Callable[[pd.DataFrame], pd.DataFrame]
 """From raw rows, labels and all, to their release, with fresh noise at each call."""
@@ -56,7 +57,9 @@ def audit_table(
     check_limit(max_leak)
     raw = as_frame(raw, "the raw data")
     training = Training.of(train, sanitizer)
-    table = Table.of(
+    found = repeated_person(raw, private, sanitizer) if groups is None else None
+    groups = groups if found is None else found
+    table = AuditedTable.of(
         raw, training, private=private, public=public, groups=groups, seed=random_state
     )
     release = table.as_release(release)
@@ -64,7 +67,7 @@ def audit_table(
     table.check()
     if positions is not None:
         positions = np.asarray(one_per_row(positions, raw, "positions"), dtype=int)
-    secret_columns = [label.column for label in table.secrets]
+    secret_columns = table.columns_of(table.data.private)
     unrelated = check_alignment(with_named_index(raw), release, ignore=secret_columns)
     if unrelated:
         notice(unrelated)
@@ -73,6 +76,8 @@ def audit_table(
     seen = table.with_telling_index(release)
     subject = TableSubject(table, seen, np.arange(len(raw)), oracle, attackers)
     trial = _trial(subject, max_leak, verbose)
+    if found is not None:
+        trial.notes.append(f'"{found}" names people with several rows, so attackers pool those.')
     if unrelated:
         trial.warnings.append(unrelated)
     if oracle is not None and not subject.made_by_oracle:
@@ -90,60 +95,47 @@ def audit_table(
     return with_order(report, secrets, positions=positions, groups=people, seed=random_state)
 
 
-def audit_sanitizer(
-    train: pd.DataFrame,
-    held_out: pd.DataFrame,
+def audit_held_out(
+    known: Dataset,
+    unseen: Dataset,
     release: Release,
     *,
-    private: Any,
-    public: Any = None,
     legacy: Any = None,
     threshold: float | None = None,
-    groups: Any = None,
     max_leak: float | None = None,
-    records_given: int | None = None,
     codes: CodesOf | None = None,
     verbose: bool = False,
     seed: int = 0,
 ) -> AuditReport:
-    """A sanitizer's own audit: attackers learn from `train`, and only `held_out` is scored.
+    """A sanitizer's own audit: attackers learn from `known`, and only `unseen` is scored.
 
     With `codes`, which says all that a release depends on, the report has a bound.
     """
     check_limit(max_leak)
-    table = _held_out_table(train, held_out, private, public, groups, seed)
+    table = AuditedTable.held_out(known, unseen, seed)
     oracle = table.oracle(release)
     scored = scored_records(table.cohort, is_random=oracle.is_random)
     record = np.concatenate([scored, np.flatnonzero(~table.cohort.audited)])
     subject = TableSubject(table, oracle.release(record), record, oracle)
-    data = {"raw": held_out, "training": train}
+    data = {"raw": unseen.records, "training": known.records}
     report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, data)
-    if codes is not None:
-        report = with_bound(report, subject, codes)
-    return replace(report, records_given=records_given)
+    return report if codes is None else with_bound(report, subject, codes)
 
 
-class Judge:
-    """The informed leak on `held_out` alone, for a search that tries many sanitizers.
+class TableJudge:
+    """The informed leak on `unseen` alone, for a search that tries many sanitizers.
 
     With `rounds`, the attacker stops after that many rounds of releases.
     """
 
     def __init__(
-        self,
-        train: pd.DataFrame,
-        held_out: pd.DataFrame,
-        *,
-        private: Any,
-        groups: Any = None,
-        seed: int = 0,
-        rounds: int | None = 2,
+        self, known: Dataset, unseen: Dataset, *, seed: int = 0, rounds: int | None = 2
     ) -> None:
-        self._table = table = _held_out_table(train, held_out, private, None, groups, seed)
+        self._table = table = AuditedTable.held_out(known, unseen, seed)
         self._everyone = np.arange(len(table.records))
         self._judge = FeatureJudge(
             clues_of(table, table.inputs, self._everyone).transform(table.inputs),
-            [label.secret for label in table.secrets],
+            table.data.private,
             table.cohort.audited,
             table.cohort.people,
             seed,
@@ -161,24 +153,15 @@ class Judge:
         )
 
 
-def _held_out_table(
-    train: pd.DataFrame, held_out: pd.DataFrame, private: Any, public: Any, groups: Any, seed: int
-) -> Table:
-    table = Table.of(
-        held_out, Training(train), private=private, public=public, groups=groups, seed=seed
-    )
-    return replace(table, cohort=replace(table.cohort, held_out=True))
-
-
 def _trial(subject: TableSubject, max_leak: float | None, verbose: bool) -> Trial:
     table = subject.table
-    secrets = [label.secret for label in table.secrets]
-    tasks = [label.secret for label in table.tasks]
+    secrets = table.data.private
+    tasks = table.data.public
     trial = Trial(subject, secrets, tasks, max_leak, verbose, list(table.notes))
     released = pair_columns(table.records.columns, subject.release.columns)
     if absent := [name for name in subject.inputs.columns if name not in released]:
         trial.notes.append(f"Columns that are not in the release: {listing(absent)}.")
-    for name in (label.column for label in table.tasks):
+    for name in table.columns_of(tasks):
         if name in released:
             trial.notes.append(
                 f'The public column "{name}" is in the release, so attackers see it.'
@@ -192,8 +175,9 @@ def _report(
     check_threshold(threshold)
     table = subject.table
     cohort = subject.cohort
-    if threshold is not None and model is None and not table.tasks:
-        raise DripError("a threshold is that of a service. Give --legacy or --public too.")
+    if threshold is not None and model is None and not table.data.public:
+        services = f"{option('legacy')} or {option('public')}"
+        raise DripError(f"a threshold is that of a service. Give {services} too.")
     service = None
     # First, so that a service that cannot read the rows fails before the attackers have trained.
     if model is not None:
@@ -221,7 +205,7 @@ def _report(
     return replace(report, changes=subject.changes, realism=looks, provenance=audited)
 
 
-def _legacy(model: Any, table: Table) -> Legacy:
-    private = [label.column for label in table.secrets]
-    public = [label.column for label in table.tasks]
+def _legacy(model: Any, table: AuditedTable) -> Legacy:
+    private = table.columns_of(table.data.private)
+    public = table.columns_of(table.data.public)
     return Legacy(model, table.given, private=private, public=public)

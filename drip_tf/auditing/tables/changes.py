@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.report.data import ColumnChange
-from drip_tf.data.cells import as_levels, as_numbers, kind_of
+from drip_tf.data.columns.cells import as_levels, as_numbers, kind_of
 from drip_tf.names import pair_columns
 
 _CLEARLY_OTHER = 5  # standard errors between two releases' shares of changed cells

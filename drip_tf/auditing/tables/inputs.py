@@ -1,7 +1,8 @@
 """The arguments of a table audit, checked and brought into one form."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,12 @@ from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.proxies import order_leak, order_warning
 from drip_tf.auditing.training_records import Training
-from drip_tf.data.cells import as_levels
+from drip_tf.data.columns.cells import as_levels
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
 from drip_tf.data.splits import check_rows
 from drip_tf.data.tables import (
-    ColumnLabel,
     as_frame,
     as_label,
     column_of,
@@ -26,22 +28,20 @@ from drip_tf.data.tables import (
     with_named_index,
 )
 from drip_tf.errors import DripError
-from drip_tf.names import listing, pair_columns
+from drip_tf.names import listing, match_column, pair_columns
 
 _INDEX = "(index)"
 
 
 @dataclass(frozen=True)
-class Table:
+class AuditedTable:
     """Raw rows, the audited ones first, and the labels of each.
 
     `given` is the same rows as the caller has them, and so as its sanitizer takes them.
     """
 
     given: pd.DataFrame
-    records: pd.DataFrame
-    secrets: list[ColumnLabel]
-    tasks: list[ColumnLabel]
+    data: Dataset  # its records have the named levels of the index as columns too
     cohort: Cohort
     notes: list[str]
 
@@ -77,7 +77,7 @@ class Table:
             len(raw), group_values(groups, audited), len(more), training_groups, seed
         )
 
-        def joined(labels: dict[Hashable, Any]) -> list[ColumnLabel]:
+        def joined(labels: dict[Hashable, Any]) -> list[Label]:
             columns = training_records.joined_labels(labels, known, len(more))
             return [as_label(values[kept], name) for name, values in columns.items()]
 
@@ -87,27 +87,44 @@ class Table:
             given = given if given.index.is_unique else given.reset_index(drop=True)
         records = with_named_index(given).reset_index(drop=True)
         notes = training_records.notes(kept, groups, training, training_groups)
-        return cls(given, records, joined(secrets), joined(tasks), cohort, notes)
+        data = Dataset.of(records, joined(secrets), joined(tasks), cohort.people)
+        return cls(given, data, cohort, notes)
+
+    @classmethod
+    def held_out(cls, known: Dataset, unseen: Dataset, seed: int) -> Self:
+        """For a sanitizer's own audit. The attacker holds `known`, and is scored on `unseen`."""
+        data = unseen + known
+        cohort = Cohort(data.people, np.arange(len(data)) < len(unseen), seed, held_out=True)
+        return cls(data.records, data, cohort, [])
+
+    @property
+    def records(self) -> pd.DataFrame:
+        return self.data.records
+
+    def columns_of(self, labels: Sequence[Label]) -> list[Hashable]:
+        """The raw table's columns that hold these labels. One that was given apart has none."""
+        names = {label.name for label in labels}
+        return [column for column in self.records.columns if str(column) in names]
 
     @property
     def label_columns(self) -> tuple[Hashable, ...]:
-        return tuple(label.column for label in (*self.secrets, *self.tasks))
+        return tuple(self.columns_of([*self.data.private, *self.data.public]))
 
-    @property
+    @cached_property
     def inputs(self) -> pd.DataFrame:
         """The raw rows without their labels."""
         return self.records.drop(columns=list(self.label_columns), errors="ignore")
 
     def audited_secrets(self) -> list[Label]:
-        return [label.secret[self.cohort.audited] for label in self.secrets]
+        return [secret[self.cohort.audited] for secret in self.data.private]
 
     def check(self) -> None:
         """Refuse labels and training rows with which a low leak would mean nothing."""
         audited = self.cohort.audited
-        for label in (*self.secrets, *self.tasks):
-            check_rows(label.secret[audited])
-        for label in self.secrets:
-            training_records.check_same_classes(label.secret, audited)
+        for label in (*self.data.private, *self.data.public):
+            check_rows(label[audited])
+        for label in self.data.private:
+            training_records.check_same_classes(label, audited)
         if not audited.all():
             codes = {name: as_levels(column)[0] for name, column in self.inputs.items()}
             hashes = pd.util.hash_pandas_object(pd.DataFrame(codes), index=False).to_numpy()
@@ -144,6 +161,20 @@ class Table:
             order_warning(secret.name, order_leak(secret, positions=index, groups=people))
             for secret in self.audited_secrets()
         )
+
+
+def repeated_person(raw: pd.DataFrame, private: Any, sanitizer: Any) -> Hashable | None:
+    """The column of people, if some have several rows: the sanitizer's, or else an identifier."""
+    rows = with_named_index(raw)
+    labels = _label_values(private, raw, "private")
+    person = getattr(sanitizer, "_person", None)
+    person = None if person is None else match_column(person, rows.columns)
+    if person is None:
+        secrets = [as_label(values, name) for name, values in labels.items()]
+        others = rows.drop(columns=list(labels), errors="ignore").reset_index(drop=True)
+        found = find_identifiers(others, secrets, None)
+        person = None if found.people is None else found.person
+    return person if person is not None and rows[person].dropna().duplicated().any() else None
 
 
 def _label_values(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:

@@ -1,5 +1,7 @@
 """Whether released rows look real."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -8,9 +10,12 @@ from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.leak import point
 from drip_tf.auditing.learners import Boosting
 from drip_tf.auditing.report.sections import Realism
+from drip_tf.data.columns import type_of
+from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
 from drip_tf.data.people import number_people, sample_people
 from drip_tf.data.rules import Rules
+from drip_tf.data.rules.fields import Measures
 from drip_tf.names import pair_columns
 
 _DETECTOR_ROWS = 30_000
@@ -31,16 +36,39 @@ def realism(
     raw = raw[list(twins)]
     release = release[list(twins.values())].set_axis(list(twins), axis=1)
     taught = ~audited if audited.mean() <= 0.5 else np.ones(len(raw), dtype=bool)
-    rules = Rules.learn(raw[taught], people=people[taught])
-    by_rule = {rule: broken.mean() for rule, broken in rules.broken_by_rule(release).items()}
+    rules, measure = _rules(raw[taught], people[taught])
+    raw_broken = rules.broken(measure(raw[audited]))
+    broken = rules.broken(measure(release))
+    by_rule = {rule: rows.mean() for rule, rows in broken.items()}
     most_broken = max(by_rule, key=by_rule.__getitem__, default=None)
     return Realism(
         rules=len(rules),
-        raw_broken=float(rules.broken(raw[audited]).mean()),
-        broken=float(rules.broken(release).mean()),
+        raw_broken=_share_of_any(raw_broken),
+        broken=_share_of_any(broken),
         most_broken=most_broken if most_broken and by_rule[most_broken] else None,
         detector_auc=_detector_auc(raw[audited], release, people[audited], seed),
     )
+
+
+def _rules(
+    raw: pd.DataFrame, people: np.ndarray
+) -> tuple[Rules, Callable[[pd.DataFrame], Measures]]:
+    """The rules of these rows, and the function that reads any rows for them."""
+    identifiers = find_identifiers(raw, [], people).columns
+    found = {name: type_of(cells, people) for name, cells in raw.items() if name not in identifiers}
+    types = {name: own for name, own in found.items() if own is not None}
+
+    def measure(rows: pd.DataFrame) -> Measures:
+        return {
+            name: own.to_measure(own.read(rows[name]), rows[name].dtype)
+            for name, own in types.items()
+        }
+
+    return Rules.learn(types, measure(raw), people), measure
+
+
+def _share_of_any(broken: dict[str, np.ndarray]) -> float:
+    return float(np.any(list(broken.values()), axis=0).mean())
 
 
 def _detector_auc(raw: pd.DataFrame, release: pd.DataFrame, people: np.ndarray, seed: int) -> float:

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from drip_tf.auditing import utility
 from drip_tf.auditing.tables.subject import TableSubject
-from drip_tf.data.cells import as_numbers
+from drip_tf.data.columns.cells import as_numbers
 from drip_tf.data.labels import Label
 from drip_tf.data.service import Legacy
 from drip_tf.errors import DripError

@@ -1,6 +1,6 @@
 """What tables bring to an audit."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from drip_tf.auditing.learners import Boosting
 from drip_tf.auditing.report.data import RAW, ColumnChange, Proxy, View
 from drip_tf.auditing.subject import Subject, as_column
 from drip_tf.auditing.tables.changes import changed_alike, changes
-from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.inputs import AuditedTable
 from drip_tf.auditing.tables.single_columns import SingleColumns
 from drip_tf.data.labels import Label
 from drip_tf.names import pair_columns
@@ -36,7 +36,7 @@ class TableSubject(Subject):
 
     def __init__(
         self,
-        table: Table,
+        table: AuditedTable,
         release: pd.DataFrame,
         record: np.ndarray,
         oracle: SanitizerOracle | None,
@@ -84,10 +84,10 @@ class TableSubject(Subject):
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.once), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+    def informed_suites(self, secret: Label, limit: float) -> list[AttackSuite]:
         oracle = self.oracle
         if oracle is None:
-            return None
+            return []
         clues = self._fresh_clues
         seed = self.cohort.seed
         ensemble = Informed(
@@ -95,7 +95,7 @@ class TableSubject(Subject):
         )
         taught = search.taught_rows(self.cohort, secret, self._fresh, is_random=oracle.is_random)
         others = teams.extended(lookup(clues, secret, seed), self.extra_attackers, secret.kind)
-        return search.informed_team(ensemble, secret, taught, self._scored, others)
+        return search.informed_suites(ensemble, self.cohort, secret, taught, self._scored, others)
 
     def stand_in(self, task: Label) -> Any:
         return Boosting(task.kind, self.cohort.seed)
@@ -119,8 +119,7 @@ class TableSubject(Subject):
         return pd.concat([answers, self.inputs], axis=1)
 
     def without_answer(self, task: Label) -> Rows:
-        columns = [label.column for label in self.table.tasks if label.secret.name == task.name]
-        answers: list[Hashable] = list(pair_columns(columns, self.release.columns).values())
+        answers = list(pair_columns([task.name], self.release.columns).values())
         if not answers:
             return self.released
         features = self.clues.transform(self.release.drop(columns=answers))
@@ -160,9 +159,9 @@ class TableSubject(Subject):
         return Rows(given, record)
 
 
-def clues_of(table: Table, frame: pd.DataFrame, records: np.ndarray) -> AttackFeatures:
+def clues_of(table: AuditedTable, frame: pd.DataFrame, records: np.ndarray) -> AttackFeatures:
     """For a frame that has one row for each of these records."""
-    secrets = [label.secret[records] for label in table.secrets]
+    secrets = [secret[records] for secret in table.data.private]
     return AttackFeatures(frame, secrets, table.cohort.people[records])
 
 

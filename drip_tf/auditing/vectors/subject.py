@@ -59,9 +59,9 @@ class VectorSubject(Subject):
     def band_attackers(self) -> Attackers:
         return teams.band_attackers(len(self.release), seed=self.cohort.seed)
 
-    def informed_team(self, secret: Label, limit: float) -> AttackSuite | None:
+    def informed_suites(self, secret: Label, limit: float) -> list[AttackSuite]:
         if self.oracle is None:
-            return None
+            return []
         is_random = self.oracle.is_random
         records = search.teaching_records(self.cohort, secret)
         record = search.repeated(records, _KERNEL_ROWS, is_random=is_random)
@@ -71,7 +71,7 @@ class VectorSubject(Subject):
         defaults = vector_attackers(secret.kind, seed=self.cohort.seed)
         others = {name: defaults[name] for name in defaults if "kernel" in name or "white" in name}
         others = teams.extended(others, self.extra_attackers, secret.kind)
-        return search.informed_team(ensemble, secret, taught, self.released, others)
+        return search.informed_suites(ensemble, self.cohort, secret, taught, self.released, others)
 
     def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         """An array of floats may be a table of amounts, whose digits can tell."""

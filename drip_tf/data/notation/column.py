@@ -97,6 +97,7 @@ class FileColumn:
     notation: Notation | Typed | Nested
     gaps: frozenset[str] = frozenset()  # the cells that mean "missing"
     marker: str = ""  # the one of them that is written
+    filled: bool = True  # whether any cell shows the notation
     repeats: int | None = None  # the position of the earlier column that this one is a copy of
     levels: tuple[str, ...] = ()  # the categories of an ordered type that a release may list
 
@@ -116,6 +117,11 @@ class FileColumn:
         if categorical:
             distinct = pd.Categorical(distinct)
         return pd.Series(distinct.take(cells.indices.to_numpy()), copy=False)
+
+    def in_zone(self, cells: pd.Series) -> pd.Series:
+        """Times with an offset are read as UTC. This says so in their type."""
+        has_offsets = isinstance(self.notation, Dates) and self.notation.zoned
+        return cells.dt.tz_localize("UTC") if has_offsets else cells
 
     def _is_gap(self, texts: pa.Array) -> pa.Array:
         return pc.is_in(texts, strings(self.gaps))

@@ -47,7 +47,12 @@ class Inference:
         gaps = self._surveys[name].gaps
         marker = _marker(gaps, self.marker)
         return FileColumn(
-            name=name, header=header, notation=notation, gaps=frozenset(gaps), marker=marker
+            name=name,
+            header=header,
+            notation=notation,
+            gaps=frozenset(gaps),
+            marker=marker,
+            filled=bool(self._surveys[name].filled),
         )
 
     def _settle_tick_boxes(self) -> None:

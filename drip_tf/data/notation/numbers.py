@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.data.cells import EXACT_WHOLES
 from drip_tf.data.notation.cells import any_match, matches, not_ascii, rewrite, substitute
 from drip_tf.data.notation.options import ValueKind
+from drip_tf.limits import EXACT_WHOLES
 from drip_tf.names import fold
 
 _PREFIX = r"^[(+\-−]?([$€£¥₹]\s?)"

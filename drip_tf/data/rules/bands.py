@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drip_tf.data.rules.evidence import LEAST_EXPECTED, RAREST_VALUE, column_pairs
 from drip_tf.data.rules.pairs import Follows
-from drip_tf.data.rules.survey import Column
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn, column_pairs
+from drip_tf.limits import FEWEST_PEOPLE
 
 _MOST_BANDS = 50
 _SCREEN_ROWS = 300  # on which nearly every pair of columns is rejected cheaply
 
 
 @dataclass(frozen=True)
-class Bands:
+class Ranges:
     source: Hashable
     target: Hashable
     cuts: tuple[float, ...]  # the lowest value of each band but the first
     levels: tuple[int, ...]  # the target's level in each band
 
-    def as_rule(self, source: Column, target: Column) -> Follows:
+    def as_rule(self, source: TrainingColumn, target: TrainingColumn) -> Follows:
         """`source` must have been cut at `cuts`, among other places."""
         field = source.field
         lowest_values = [*field.values, -math.inf, *field.cuts]
@@ -34,7 +34,7 @@ class Bands:
         return Follows((field, target.field), (*targets, None))
 
 
-def find_bands(columns: Sequence[Column]) -> Iterator[Bands]:
+def find_bands(columns: Sequence[TrainingColumn]) -> Iterator[Ranges]:
     rows = len(columns[0].cells)
     screen = slice(None, None, max(rows // _SCREEN_ROWS, 1))
     for i, j in column_pairs(len(columns), rows):
@@ -43,7 +43,7 @@ def find_bands(columns: Sequence[Column]) -> Iterator[Bands]:
                 yield from _bands(source, target)
 
 
-def _could_be_bands(source: Column, target: Column) -> bool:
+def _could_be_bands(source: TrainingColumn, target: TrainingColumn) -> bool:
     if source.field.kind == "text" or not target.field.closed:
         return False
     bands = len(target.field.values)
@@ -52,7 +52,9 @@ def _could_be_bands(source: Column, target: Column) -> bool:
     return 2 <= bands <= _MOST_BANDS and has_more_values
 
 
-def _extents(source: Column, target: Column, rows: slice) -> list[tuple[float, float, int]] | None:
+def _extents(
+    source: TrainingColumn, target: TrainingColumn, rows: slice
+) -> list[tuple[float, float, int]] | None:
     """The lowest and highest number under each of the target's levels, unless two overlap."""
     numbers = source.quantities[rows]
     levels = target.levels[rows]
@@ -67,13 +69,13 @@ def _extents(source: Column, target: Column, rows: slice) -> list[tuple[float, f
     return list(zip(lowest[ordered], highest[ordered], ordered.tolist(), strict=True))
 
 
-def _bands(source: Column, target: Column) -> Iterator[Bands]:
+def _bands(source: TrainingColumn, target: TrainingColumn) -> Iterator[Ranges]:
     extents = _extents(source, target, slice(None))
     known = ~np.isnan(source.quantities)
     counts = np.bincount(target.levels[known], minlength=target.field.levels)
     if not extents or counts.sum() - counts.max() < LEAST_EXPECTED or counts[-1]:
         return
-    # Rows whose band is too rare to be named must lie beyond the others, where no rule applies.
+    # Measures whose band is too rare to be named must lie beyond the others, where no rule applies.
     unnamed = source.quantities[known & (target.levels >= len(target.field.values))]
     below = unnamed[unnamed < extents[0][0]]
     above = unnamed[unnamed > extents[-1][1]]
@@ -87,12 +89,12 @@ def _bands(source: Column, target: Column) -> Iterator[Bands]:
     lowest, highest, levels = zip(*extents, strict=True)
     borders = zip(highest[:-1], lowest[1:], strict=True)
     cuts = tuple(_cut_between(source, low, high) for low, high in borders)
-    yield Bands(source.name, target.name, cuts, levels)
+    yield Ranges(source.name, target.name, cuts, levels)
 
 
-def _cut_between(source: Column, low: float, high: float) -> float:
+def _cut_between(source: TrainingColumn, low: float, high: float) -> float:
     """The roundest number above `low` and up to `high` that is not a rare row's own value."""
-    high_is_common = np.count_nonzero(source.quantities == high) >= RAREST_VALUE
+    high_is_common = np.count_nonzero(source.quantities == high) >= FEWEST_PEOPLE
     coarsest = math.ceil(math.log10(max(abs(low), abs(high))))
     for power in range(coarsest, coarsest - 15, -1):
         for unit in (10.0**power, 10.0**power / 2):

@@ -4,8 +4,7 @@ from collections.abc import Container, Hashable, Iterator, Sequence
 
 import numpy as np
 
-from drip_tf.data.rules.evidence import LEAST_EXPECTED
-from drip_tf.data.rules.survey import Column
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn
 
 _SAMPLE_ROWS = 2_000  # on which sets are sought. A rule is then checked on all rows.
 _WINDOW = 200  # columns that are searched together
@@ -21,8 +20,8 @@ _LARGEST_EXACT = 2.0**53  # beyond it a float drops units, so no rule can be che
 
 
 def dependent_sets(
-    numeric: Sequence[Column], explained: Container[Hashable]
-) -> Iterator[list[Column]]:
+    numeric: Sequence[TrainingColumn], explained: Container[Hashable]
+) -> Iterator[list[TrainingColumn]]:
     """The last of each set follows from the others. The caller may add to `explained` meanwhile."""
     for start in range(0, max(len(numeric) - _WINDOW // 2, 1), _WINDOW // 2):
         for members, rows in _complete_blocks(numeric[start : start + _WINDOW]):
@@ -30,13 +29,15 @@ def dependent_sets(
             yield from _sets_in_block(members, rows)
 
 
-def is_measure(column: Column) -> bool:
+def is_measure(column: TrainingColumn) -> bool:
     if column.field.kind == "text":
         return False
     return bool(np.nanmax(np.abs(column.quantities)) < _LARGEST_EXACT)
 
 
-def _complete_blocks(columns: Sequence[Column]) -> Iterator[tuple[list[Column], np.ndarray]]:
+def _complete_blocks(
+    columns: Sequence[TrainingColumn],
+) -> Iterator[tuple[list[TrainingColumn], np.ndarray]]:
     """Sets of columns, each with a sample of the rows in which none of them has a gap."""
     known = [~np.isnan(column.quantities) for column in columns]
     patterns = {mask.tobytes(): mask for mask in known}
@@ -53,13 +54,15 @@ def _complete_blocks(columns: Sequence[Column]) -> Iterator[tuple[list[Column], 
             yield [column for column, has_cell in pairs if has_cell[rows].all()], rows
 
 
-def _sets_in_block(columns: Sequence[Column], rows: np.ndarray) -> Iterator[list[Column]]:
+def _sets_in_block(
+    columns: Sequence[TrainingColumn], rows: np.ndarray
+) -> Iterator[list[TrainingColumn]]:
     """Each column that earlier ones explain, after those that it needs (by Gram-Schmidt)."""
     # With nearly as many columns as rows, any column would be explained.
     capacity = min(len(rows) // 2, len(columns))
     directions = np.zeros((capacity, len(rows)))
     loadings = np.zeros((capacity, capacity))
-    basis: list[Column] = []
+    basis: list[TrainingColumn] = []
     for column in columns:
         values = column.quantities[rows]
         if np.ptp(values) == 0:

@@ -3,32 +3,19 @@
 import bisect
 import dataclasses
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from drip_tf.data.rules.single import DAY, days_to_compact
-from drip_tf.names import fold
+from drip_tf.data.columns.base import UNKNOWN, as_tuples
+from drip_tf.data.columns.cells import key_of
+from drip_tf.data.columns.date import seconds_to_compact
 
-# A cell that is there but is not of its column's kind, or is a category that was not stored.
-# It is finite, since JSON has no infinity.
-UNKNOWN = -1e300
-
-# Added to a sentinel among compact dates, such as 99999999, to put it past all real seconds.
-NOT_A_DAY = 1e12
-
-# Each field's floats, by name. A rule's `broken` also takes one plain float for each.
-Rows = dict[Hashable, np.ndarray]
-
-
-def key_of(value: object) -> str:
-    """What identifies a category: `Male` and ` male` are one, and so are 1, 1.0 and "1"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return fold(int(value))
-    return fold(value)
+# Each field's floats, by name.
+Measures = dict[Hashable, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -74,14 +61,20 @@ class Field:
     def _listed_levels(self) -> dict[float, int]:
         return {value: level for level, value in enumerate(self.values)}
 
-    def level(self, cells: np.ndarray | float) -> np.ndarray | int:
+    def measures_of(self, categories: Sequence[Any]) -> np.ndarray:
+        """The float for each of a column's categories. In format 2, they may spell dates."""
+        if self.kind == "date":
+            return np.array(categories, dtype="datetime64[s]").astype(float)
+        return np.array([self.places.get(key_of(category), UNKNOWN) for category in categories])
+
+    def level(self, cells: np.ndarray) -> np.ndarray:
         listed = len(self.values)
-        if isinstance(cells, float):
-            if math.isnan(cells):
-                return self.gap_level
-            return self._listed_levels.get(cells, listed + bisect.bisect(self.cuts, cells))
         if cells.shape == (1,):  # one record, for which NumPy's overhead is most of the time
-            return np.array([self.level(cells.item())])
+            cell = cells.item()
+            if math.isnan(cell):
+                return np.array([self.gap_level])
+            unlisted = listed + bisect.bisect(self.cuts, cell)
+            return np.array([self._listed_levels.get(cell, unlisted)])
         if self.kind == "text":
             levels = np.where(cells >= 0, cells, listed).astype(np.intp)
         else:
@@ -112,22 +105,26 @@ class Field:
         """A level in words."""
         if level == self.gap_level:
             return "empty"
-        if level >= len(self.values):
+        if level < len(self.values):
+            return self._spell_value(self.values[level])
+        if not self.cuts:
             return "another value"
+        place = level - len(self.values)
+        if place == 0:
+            return f"under {self._spell_value(self.cuts[0])}"
+        lowest = self._spell_value(self.cuts[place - 1])
+        if place == len(self.cuts):
+            return f"{lowest} or more"
+        return f"from {lowest} to {self._spell_value(self.cuts[place])}"
+
+    def _spell_value(self, value: float) -> str:
         if self.kind == "text":
-            return f'"{self.labels[level]}"'
-        value = self.values[level]
+            return f'"{self.labels[int(value)]}"'
         if self.kind == "date":
             return str(np.datetime64(int(value), "s")).removesuffix("T00:00:00")
-        return f"{self.as_written(np.array(value)):.15g}"
-
-    def as_written(self, numbers: np.ndarray) -> np.ndarray:
-        """The numbers that stand in the table for these floats."""
-        if self.kind != "compact date":
-            return numbers
-        return np.where(
-            numbers > NOT_A_DAY / 2, numbers - NOT_A_DAY, days_to_compact(numbers / DAY)
-        )
+        if self.kind == "compact date":
+            value = float(seconds_to_compact(np.array(value)))
+        return f"{value:.15g}"
 
     def to_manifest(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -155,10 +152,3 @@ def to_step(numbers: np.ndarray, step: float, direction: int = 0) -> np.ndarray:
     # Dividing by 10 gives the float that is spelled 0.3, and multiplying by 0.1 does not.
     multiples = steps * step if step >= 1 else steps / round(1 / step)
     return multiples + 0.0  # adding 0 turns −0 into 0
-
-
-def as_tuples(value: Any) -> Any:
-    """JSON gives lists for what was stored as tuples."""
-    if isinstance(value, list | tuple):
-        return tuple(as_tuples(item) for item in value)
-    return value

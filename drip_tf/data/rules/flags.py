@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drip_tf.data.rules.evidence import LEAST_EXPECTED
-from drip_tf.data.rules.fields import UNKNOWN, Field, Rows
-from drip_tf.data.rules.rule import Attempt, Rule
-from drip_tf.data.rules.survey import Column
+from drip_tf.data.columns.base import UNKNOWN
+from drip_tf.data.rules.fields import Field, Measures
+from drip_tf.data.rules.rule import RepairChoice, Rule
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn
 from drip_tf.names import listing
 
 _SPELLINGS = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"))  # off and on
@@ -28,7 +28,7 @@ class OneHot(Rule):
     weights: tuple[float, ...]  # how often each is set
     exactly: bool
 
-    def broken(self, rows: Rows) -> np.ndarray:
+    def broken(self, rows: Measures) -> np.ndarray:
         count: np.ndarray | int = 0
         complete: np.ndarray | bool = True
         for name, off, on in zip(self.names, self.off, self.on, strict=True):
@@ -37,15 +37,15 @@ class OneHot(Rule):
         lacks_one = (count == 0) & complete & self.exactly
         return np.asarray((count > 1) | lacks_one)
 
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
         """One of the set flags stays, or one is set, drawn by how often each is."""
         cells = np.column_stack([rows[name] for name in self.names])
         is_set = cells == self.on
-        free = np.array([name not in attempt.fixed for name in self.names])
-        draws_anew = ~is_set.any(axis=1) | attempt.stuck
+        free = np.array([name not in choice.fixed for name in self.names])
+        draws_anew = ~is_set.any(axis=1) | choice.stuck
         candidates = (is_set | draws_anew[:, None]) & free
         running_weight = np.cumsum(candidates * self.weights, axis=1)
-        drawn = running_weight[:, -1] * attempt.choice
+        drawn = running_weight[:, -1] * choice.uniform
         chosen = (running_weight > drawn[:, None]).argmax(axis=1)
         chosen[(is_set & ~free).any(axis=1)] = -1
 
@@ -66,7 +66,7 @@ class _Flag:
     known_rows: int
 
 
-def learn_one_hots(columns: Sequence[Column]) -> Iterator[OneHot]:
+def learn_one_hots(columns: Sequence[TrainingColumn]) -> Iterator[OneHot]:
     """Flags that share a prefix are tried first, then all that are left, in the table's order."""
     flags = [flag for flag in map(_as_flag, columns) if flag]
     by_prefix: dict[str, list[_Flag]] = {}
@@ -86,7 +86,7 @@ def learn_one_hots(columns: Sequence[Column]) -> Iterator[OneHot]:
                 yield _as_rule(group)
 
 
-def _as_flag(column: Column) -> _Flag | None:
+def _as_flag(column: TrainingColumn) -> _Flag | None:
     field = column.field
     states = (0.0, 1.0) if field.kind == "number" else None
     for off_word, on_word in _SPELLINGS:
@@ -158,7 +158,7 @@ def _beyond_chance(group: Sequence[_Flag]) -> bool:
 
 def _as_rule(group: Sequence[_Flag]) -> OneHot:
     # A flag that too few rows set has no share, so no repair sets it.
-    weights = [flag.field.shares[flag.field.level(flag.on)] for flag in group]
+    weights = [flag.field.shares[flag.field.level(np.array([flag.on]))[0]] for flag in group]
     return OneHot(
         tuple(flag.field for flag in group),
         off=tuple(flag.off for flag in group),

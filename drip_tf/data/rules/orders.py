@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drip_tf.data.rules.evidence import LEAST_EXPECTED, column_pairs
-from drip_tf.data.rules.fields import Field, Rows
-from drip_tf.data.rules.rule import Attempt, Rule
-from drip_tf.data.rules.survey import Column, least_expected
+from drip_tf.data.rules.fields import Field, Measures
+from drip_tf.data.rules.rule import RepairChoice, Rule
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn, column_pairs, least_expected
 
 _SCREEN_ROWS = 300  # on which nearly every pair of columns is rejected cheaply
 _MARGINS = 8  # typical differences that are stored, for repairs to choose from
@@ -34,28 +33,28 @@ class Order(Rule):
 
     margins: tuple[float, ...]
 
-    def broken(self, rows: Rows) -> np.ndarray:
+    def broken(self, rows: Measures) -> np.ndarray:
         low, high = self.fields
         lows = rows[low.name]
         highs = rows[high.name]
         return (lows > highs) & low.is_quantity(lows) & high.is_quantity(highs)
 
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
         """One cell passes the other by a typical margin: a tie would mark the row as repaired."""
         low, high = self.fields
         lows = rows[low.name]
         highs = rows[high.name]
-        margin = np.array(self.margins)[(attempt.choice * len(self.margins)).astype(int)]
-        margin[attempt.stuck] = 0
+        margin = np.array(self.margins)[(choice.uniform * len(self.margins)).astype(int)]
+        margin[choice.stuck] = 0
         raised = high.snap(np.minimum(lows + margin, high.ceiling), -1)
         raised = np.maximum(raised, high.snap(lows, 1))
         lowered = low.snap(np.maximum(highs - margin, low.floor), 1)
         lowered = np.minimum(lowered, low.snap(highs, -1))
-        if low.name in attempt.fixed:
+        if low.name in choice.fixed:
             return {high.name: raised}
-        if high.name in attempt.fixed:
+        if high.name in choice.fixed:
             return {low.name: lowered}
-        lower = attempt.stuck | (raised < lows)
+        lower = choice.stuck | (raised < lows)
         return {low.name: np.where(lower, lowered, lows), high.name: np.where(lower, highs, raised)}
 
     def describe(self) -> str:
@@ -67,7 +66,9 @@ def _is_date(field: Field) -> bool:
     return field.kind in ("date", "compact date")
 
 
-def learn_orders(columns: Sequence[Column], settled: set[frozenset[Hashable]]) -> list[Order]:
+def learn_orders(
+    columns: Sequence[TrainingColumn], settled: set[frozenset[Hashable]]
+) -> list[Order]:
     """`settled` has the pairs of names that another rule already speaks for."""
     columns = [column for column in columns if _can_be_ordered(column.field)]
     if not columns:
@@ -98,7 +99,7 @@ def _can_be_ordered(field: Field) -> bool:
     return field.kind != "text" and not (field.closed and len(field.values) <= 2)
 
 
-def _differences(low: Column, high: Column) -> np.ndarray | None:
+def _differences(low: TrainingColumn, high: TrainingColumn) -> np.ndarray | None:
     """High less low, ascending, if that is never negative though chance would often make it so."""
     known = ~np.isnan(low.quantities) & ~np.isnan(high.quantities)
     lows = low.quantities[known]

@@ -1,21 +1,18 @@
 """Values of two columns that never meet: a label and its code, gaps that go together, and more."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from drip_tf.data.rules.evidence import LEAST_EXPECTED, column_pairs
-from drip_tf.data.rules.fields import Field, Rows
-from drip_tf.data.rules.rule import Attempt, Rule
-from drip_tf.data.rules.survey import Column, least_expected
+from drip_tf.data.rules.fields import Field, Measures
+from drip_tf.data.rules.rule import RepairChoice, Rule
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn, column_pairs, least_expected
 
 _BARRED = 10_000  # a cost above any count of broken rules
-_LEAST_COVERED = (
-    0.95  # of the rows, for a column to count as determined: rare values are not stored
-)
+_LEAST_COVERED = 0.95  # of the rows, for a column to be derived: rare values are not stored
 
 
 class Move(NamedTuple):
@@ -34,29 +31,29 @@ class Pair(Rule):
         """(levels of the first field, levels of the second)."""
         raise NotImplementedError
 
-    def broken(self, rows: Rows) -> np.ndarray:
+    def broken(self, rows: Measures) -> np.ndarray:
         first, second = self.fields
         return self.forbidden[first.level(rows[first.name]), second.level(rows[second.name])]
 
-    def broken_at(self, levels: Mapping[Hashable, np.ndarray | int]) -> np.ndarray:
+    def broken_at(self, levels: Mapping[Hashable, np.ndarray]) -> np.ndarray:
         """`broken`, for rows whose levels are already known."""
         first, second = self.names
         return self.forbidden[levels[first], levels[second]]
 
-    def barred_levels(self, field: Field, rows: Rows) -> np.ndarray:
+    def barred_levels(self, field: Field, rows: Measures) -> np.ndarray:
         """(rows, levels): those of `field` that each row's other cell rules out."""
         first, second = self.fields
         if field.name == second.name:
             return self.forbidden[first.level(rows[first.name])]
         return self.forbidden.T[second.level(rows[second.name])]
 
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
-        free = [field for field in self.fields if field.name not in attempt.fixed]
-        moves = [self._best_move(field, rows, attempt) for field in free]
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
+        free = [field for field in self.fields if field.name not in choice.fixed]
+        moves = [self._best_move(field, rows, choice) for field in free]
         if len(free) == 1:
             return {free[0].name: moves[0].values}
         first, second = moves
-        move_first = (first.cost < second.cost) ^ attempt.stuck
+        move_first = (first.cost < second.cost) ^ choice.stuck
         move_first = (move_first & (first.cost < _BARRED)) | (second.cost >= _BARRED)
         first_name, second_name = self.names
         return {
@@ -64,24 +61,24 @@ class Pair(Rule):
             second_name: np.where(move_first, rows[second_name], second.values),
         }
 
-    def _best_move(self, field: Field, rows: Rows, attempt: Attempt) -> Move:
+    def _best_move(self, field: Field, rows: Measures, choice: RepairChoice) -> Move:
         """Of the levels that keep this rule, one that breaks the fewest others."""
         cells = rows[field.name]
         shares = np.array(field.shares, dtype="float32")
         cost = np.zeros((len(cells), field.levels), dtype="int16")
-        for rule in attempt.rules_of[field.name]:
+        for rule in choice.rules_of[field.name]:
             # A rule of another kind will most likely break, whichever level is taken.
             cost += rule.barred_levels(field, rows) if isinstance(rule, Pair) else 1
-        cost[attempt.stuck] = 0
+        cost[choice.stuck] = 0
         cost[self.barred_levels(field, rows) | (shares == 0)] = _BARRED
         least = cost.min(axis=1)
         candidates = cost == least[:, None]
 
         running_share = np.cumsum(candidates * shares, axis=1)
-        drawn = running_share[:, -1] * attempt.choice
+        drawn = running_share[:, -1] * choice.uniform
         level = (running_share > drawn[:, None]).argmax(axis=1)
         if field.kind != "text":
-            level = np.where(attempt.stuck, level, _nearest(field, cells, candidates, level))
+            level = np.where(choice.stuck, level, _nearest(field, cells, candidates, level))
         return Move(np.where(least < _BARRED, field.level_values[level], cells), least)
 
 
@@ -111,11 +108,19 @@ class Follows(Pair):
                 forbidden[level, target] = False
         return forbidden
 
-    @property
-    def determines_last(self) -> bool:
+    def derivable(self, candidates: Container[Hashable]) -> Hashable | None:
         shares = zip(self.fields[0].shares, self.targets, strict=True)
         covered = sum(share for share, target in shares if target is not None)
-        return covered >= _LEAST_COVERED
+        return self.names[1] if self.names[1] in candidates and covered >= _LEAST_COVERED else None
+
+    def derive(self, rows: Measures, name: Hashable) -> np.ndarray:
+        source, target = self.fields
+        level = self._target_levels[source.level(rows[source.name])]
+        return np.where(level < 0, rows[name], target.level_values[level])
+
+    @cached_property
+    def _target_levels(self) -> np.ndarray:
+        return np.array([-1 if target is None else target for target in self.targets])
 
     def describe(self) -> str:
         source, target = self.names
@@ -157,7 +162,7 @@ class Never(Pair):
 
 
 def learn_pairs(
-    columns: Sequence[Column], settled: set[frozenset[Hashable]], bands: Sequence[Follows]
+    columns: Sequence[TrainingColumn], settled: set[frozenset[Hashable]], bands: Sequence[Follows]
 ) -> Iterator[Pair]:
     """`bands`, and then what else holds, but for the pairs of names in `settled`."""
     yield from bands
@@ -193,7 +198,7 @@ def learn_pairs(
             yield Never((first.field, second.field), levels)
 
 
-def _repeats_gaps(columns: Sequence[Column]) -> list[bool]:
+def _repeats_gaps(columns: Sequence[TrainingColumn]) -> list[bool]:
     """Whether each column has gaps in just the rows where an earlier column has them."""
     repeats = []
     known_patterns = set()
@@ -204,17 +209,17 @@ def _repeats_gaps(columns: Sequence[Column]) -> list[bool]:
     return repeats
 
 
-def _pools(column: Column) -> np.ndarray:
+def _pools(column: TrainingColumn) -> np.ndarray:
     """(pools, levels): the sets of levels that a rule may speak of.
 
-    Each is a listed value, the gap, any value at all, or any value but the commonest. The last
+    Each is a listed value, a range, the gap, any value at all, or any but the commonest. The last
     finds that nobody has both a gain and a loss, though each amount is too rare to show it.
     """
     field = column.field
     listed = len(field.values)
     alone = np.eye(field.levels, dtype=bool)
     filled = ~alone[-1]
-    pools = [*alone[:listed], alone[-1], filled]
+    pools = [*alone[: -1 if field.cuts else listed], alone[-1], filled]
     if listed and field.kind != "text":
         pools.append(filled & ~alone[column.counts[:listed].argmax()])
     stacked = np.array(pools, dtype="float64")
@@ -233,7 +238,7 @@ def _never_meet(
     return first_pools.T @ never @ second_pools > 0
 
 
-def _follows(source: Column, target: Column, seen: np.ndarray) -> Follows | None:
+def _follows(source: TrainingColumn, target: TrainingColumn, seen: np.ndarray) -> Follows | None:
     """The rule that each listed value of `source` has one value of `target`, if it holds."""
     listed = len(source.field.values)
     if listed < 2 or np.count_nonzero(seen[:listed]) > listed:

@@ -1,7 +1,4 @@
-"""One column is a product or a quotient of others: pay, a price per unit, a body mass index.
-
-Unmended, the rows that still kept such a rule would be known for those that were left as they were.
-"""
+"""One column is a product or a quotient of others: pay, a price per unit, a body mass index."""
 
 import dataclasses
 from collections.abc import Container, Hashable, Sequence
@@ -10,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from drip_tf.data.rules.dependence import dependent_sets, is_measure
-from drip_tf.data.rules.evidence import LEAST_EXPECTED
-from drip_tf.data.rules.fields import Field, Rows, to_step
-from drip_tf.data.rules.rule import Attempt, Rule
-from drip_tf.data.rules.survey import Column
+from drip_tf.data.rules.fields import Field, Measures, to_step
+from drip_tf.data.rules.rule import RepairChoice, Rule
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn
 
 _POWERS = {1: "", 2: "²", 3: "³"}
 _USUAL_FACTORS = (1, *(1 / divisor for divisor in (3, 6, 7, 12, 52, 60, 365, 3600)))
@@ -27,7 +23,7 @@ class Product(Rule):
     factor: float
     precision: float  # the relative error that floats may add
 
-    def broken(self, rows: Rows) -> np.ndarray:
+    def broken(self, rows: Measures) -> np.ndarray:
         result = self.fields[-1]
         wanted = self.value(rows)
         slack = result.step / 2 + self.precision * abs(wanted)
@@ -36,7 +32,7 @@ class Product(Rule):
             broken = broken & field.is_quantity(rows[field.name])
         return broken
 
-    def value(self, rows: Rows) -> np.ndarray:
+    def value(self, rows: Measures) -> np.ndarray:
         """It is infinite or NaN where a divisor is 0, and such a row breaks nothing."""
         product = np.asarray(self.factor)
         with np.errstate(all="ignore"):
@@ -44,26 +40,30 @@ class Product(Rule):
                 product = product * np.power(rows[field.name], float(power))
         return product
 
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+    def derivable(self, candidates: Container[Hashable]) -> Hashable | None:
+        return self.names[-1] if self.names[-1] in candidates and self.is_complete else None
+
+    def derive(self, rows: Measures, name: Hashable) -> np.ndarray:
+        product = self.value(rows)
+        return np.where(np.isfinite(product), to_step(product, self.fields[-1].step), rows[name])
+
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
         """The result gives way. If it is fixed, or would leave its range, the others move first."""
         cells = {name: rows[name] for name in self.names}
         result = self.fields[-1]
         current = cells[result.name]
-        is_fixed = result.name in attempt.fixed
+        is_fixed = result.name in choice.fixed
         lowest = current if is_fixed else np.minimum(result.floor, current)
         highest = current if is_fixed else np.maximum(result.ceiling, current)
         for field, power in zip(self.fields, self.powers, strict=False):
-            if field.name not in attempt.fixed:
+            if field.name not in choice.fixed:
                 product = self.value(cells)
                 with np.errstate(all="ignore"):
                     scale = (product.clip(lowest, highest) / product) ** (1 / power)
                 cells[field.name] = _scaled(field, cells[field.name], scale)
         if not is_fixed:
-            product = self.value(cells)
-            cells[result.name] = np.where(
-                np.isfinite(product), to_step(product, result.step), current
-            )
-        return {name: cells[name] for name in self.names if name not in attempt.fixed}
+            cells[result.name] = self.derive(cells, result.name)
+        return {name: cells[name] for name in self.names if name not in choice.fixed}
 
     def describe(self) -> str:
         terms = sorted(zip(self.fields, self.powers, strict=False), key=lambda term: term[1] < 0)
@@ -81,7 +81,9 @@ def _scaled(field: Field, cells: np.ndarray, scale: np.ndarray) -> np.ndarray:
     return np.where(wanted == cells, cells, moved)
 
 
-def learn_products(columns: Sequence[Column], derived: Container[Hashable]) -> list[Product]:
+def learn_products(
+    columns: Sequence[TrainingColumn], derived: Container[Hashable]
+) -> list[Product]:
     """A product is a sum of logarithms. The columns in `derived` have a rule already."""
     numbers = {
         column.name: column
@@ -99,13 +101,13 @@ def learn_products(columns: Sequence[Column], derived: Container[Hashable]) -> l
     return products
 
 
-def _in_logarithms(column: Column) -> Column:
+def _in_logarithms(column: TrainingColumn) -> TrainingColumn:
     sizes = np.abs(column.quantities)
     field = dataclasses.replace(column.field, sentinels=())
     return dataclasses.replace(column, field=field, cells=np.log(np.where(sizes, sizes, np.nan)))
 
 
-def _checked_product(terms: list[Column], logarithms: np.ndarray) -> Product | None:
+def _checked_product(terms: list[TrainingColumn], logarithms: np.ndarray) -> Product | None:
     """Any term may be the result. The most finely rounded is tried first, as it says the most."""
     logarithms = logarithms[~np.isnan(logarithms).any(axis=1)]
     unusual_rows = (logarithms != np.median(logarithms, axis=0)).sum(axis=0)
@@ -123,7 +125,7 @@ def _checked_product(terms: list[Column], logarithms: np.ndarray) -> Product | N
     return None
 
 
-def _with_powers(terms: list[Column], powers: tuple[int, ...]) -> Product | None:
+def _with_powers(terms: list[TrainingColumn], powers: tuple[int, ...]) -> Product | None:
     """The rule with the simplest factor that holds in every row, if there is one."""
     fields = tuple(column.field for column in terms)
     cells = {column.name: column.quantities for column in terms}

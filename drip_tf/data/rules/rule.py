@@ -1,23 +1,23 @@
 """What every kind of rule offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from drip_tf.data.rules.fields import Field, Rows
+from drip_tf.data.rules.fields import Field, Measures
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RepairChoice:
     """What a repair may use besides the cells of the rows that break the rule."""
 
     fixed: frozenset[Hashable]  # columns that must not change
     rules_of: Mapping[Hashable, Sequence["Rule"]]  # all the rules that speak of each column
-    choice: np.ndarray  # for each row a number in [0, 1), with which to choose between values
-    # Rows that the smallest repairs have led in a circle. They are to try another column.
+    uniform: np.ndarray  # for each row a number in [0, 1), with which to choose between values
+    # Measures that the smallest repairs have led in a circle. They are to try another column.
     stuck: np.ndarray
 
 
@@ -31,17 +31,25 @@ class Rule(ABC):
     def names(self) -> tuple[Hashable, ...]:
         return tuple(field.name for field in self.fields)
 
+    def derivable(self, candidates: Container[Hashable]) -> Hashable | None:
+        """The one of `candidates` that `derive` can compute from the rule's other columns."""
+        return None
+
+    def derive(self, rows: Measures, name: Hashable) -> np.ndarray:
+        """That column's cells. Where the rule says nothing, they stay as they are in `rows`."""
+        raise NotImplementedError
+
     @property
-    def determines_last(self) -> bool:
-        """Whether the last column's cell follows from the others' in about every row."""
-        return False
+    def is_complete(self) -> bool:
+        """Whether every cell of its columns is an amount, with no gap or sentinel."""
+        return not any(field.shares[-1] or field.sentinels for field in self.fields)
 
     @abstractmethod
-    def broken(self, rows: Rows) -> np.ndarray:
-        """Which rows break the rule. It uses operators alone, so plain floats do for one row."""
+    def broken(self, rows: Measures) -> np.ndarray:
+        """Which rows break the rule."""
 
     @abstractmethod
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
         """New cells for some of the rule's columns. Every one of `rows` breaks the rule."""
 
     @abstractmethod

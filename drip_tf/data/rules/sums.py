@@ -1,19 +1,19 @@
 """One column is a sum of others: a total, a balance, a duration, a copy or another unit."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from drip_tf.data.columns.date import DAY
 from drip_tf.data.rules.dependence import ROUNDING_SHARE, dependent_sets, is_measure
-from drip_tf.data.rules.evidence import LEAST_EXPECTED
-from drip_tf.data.rules.fields import Rows, to_step
-from drip_tf.data.rules.rule import Attempt, Rule
-from drip_tf.data.rules.single import DAY
-from drip_tf.data.rules.survey import Column
+from drip_tf.data.rules.fields import Measures, to_step
+from drip_tf.data.rules.rule import RepairChoice, Rule
+from drip_tf.data.rules.survey import LEAST_EXPECTED, TrainingColumn
 
 _TIME_UNITS = np.array([60, 3600, DAY, 7 * DAY])
 _USUAL_WEIGHTS = np.concatenate([[1], _TIME_UNITS, 1 / _TIME_UNITS, 1 / np.array([3, 6, 7, 12])])
+_EXACT = 1e-6  # of a column's range: a slack under this is the error of floats
 
 
 @dataclass(frozen=True)
@@ -24,29 +24,41 @@ class Sum(Rule):
     constant: float
     slack: float
 
-    def broken(self, rows: Rows) -> np.ndarray:
+    def broken(self, rows: Measures) -> np.ndarray:
         broken = abs(self._excess(rows)) > self.slack
         for field in self.fields:
             broken = broken & field.is_quantity(rows[field.name])
         return broken
 
-    @property
-    def determines_last(self) -> bool:
-        has_gaps = any(field.shares[-1] or field.sentinels for field in self.fields)
-        return not has_gaps
+    def derivable(self, candidates: Container[Hashable]) -> Hashable | None:
+        """The term that varies most, since a small difference of large ones would be all noise."""
+        spreads = {}
+        for field, weight in zip(self.fields, self.weights, strict=True):
+            spread = abs(weight) * (field.ceiling - field.floor)
+            is_exact = self.slack <= max(2 * abs(weight) * field.step, _EXACT * spread)
+            if field.name in candidates and is_exact and not field.closed:
+                spreads[field.name] = spread
+        if not spreads or not self.is_complete:
+            return None
+        return max(spreads, key=spreads.__getitem__)
 
-    def _excess(self, rows: Rows) -> np.ndarray:
+    def derive(self, rows: Measures, name: Hashable) -> np.ndarray:
+        place = self.names.index(name)
+        others = self._excess({**rows, name: np.zeros(1)})
+        return to_step(-others / self.weights[place], self.fields[place].step)
+
+    def _excess(self, rows: Measures) -> np.ndarray:
         excess = self.constant - rows[self.fields[-1].name]
         for field, weight in zip(self.fields[:-1], self.weights, strict=False):
             excess = excess + weight * rows[field.name]
         return excess
 
-    def repair(self, rows: Rows, attempt: Attempt) -> Rows:
+    def repair(self, rows: Measures, choice: RepairChoice) -> Measures:
         """The total gives way first. What would take it out of its range passes to the parts."""
         cells = {name: rows[name] for name in self.names}
         terms = zip(self.fields, self.weights, strict=True)
-        free = [(field, weight) for field, weight in terms if field.name not in attempt.fixed]
-        spared = np.where(attempt.stuck, attempt.choice * len(free), 0).astype(int)
+        free = [(field, weight) for field, weight in terms if field.name not in choice.fixed]
+        spared = np.where(choice.stuck, choice.uniform * len(free), 0).astype(int)
         for within_range in (True, False):  # fixed cells may leave no way but out of range
             for turn, (field, weight) in enumerate(reversed(free)):
                 current = cells[field.name]
@@ -56,7 +68,7 @@ class Sum(Rule):
                     lowest = np.minimum(field.floor, current)
                     wanted = wanted.clip(lowest, np.maximum(field.ceiling, current))
                 else:
-                    moves &= ~attempt.stuck
+                    moves &= ~choice.stuck
                 cells[field.name] = np.where(moves, to_step(wanted, field.step), current)
         return {field.name: cells[field.name] for field, _ in free}
 
@@ -86,7 +98,7 @@ def _term(weight: float, name: object) -> str:
     return f"{sign} {size:.6g} × {name}"
 
 
-def learn_sums(columns: Sequence[Column]) -> list[Sum]:
+def learn_sums(columns: Sequence[TrainingColumn]) -> list[Sum]:
     numeric = [column for column in columns if is_measure(column)]
     sums: list[Sum] = []
     explained: set[Hashable] = set()
@@ -97,14 +109,14 @@ def learn_sums(columns: Sequence[Column]) -> list[Sum]:
     return sums
 
 
-def _checked_sum(terms: list[Column]) -> Sum | None:
+def _checked_sum(terms: list[TrainingColumn]) -> Sum | None:
     """The sum with the simplest weights that holds in every row, if there is one."""
     is_flag = [column.field.closed and len(column.field.values) <= 2 for column in terms]
     if len(terms) < 2 or all(is_flag):
         return None
     cells = np.column_stack([column.quantities for column in terms])
     cells = cells[~np.isnan(cells).any(axis=1)]
-    # Rows that are all zero would fit any weights.
+    # Measures that are all zero would fit any weights.
     if (cells != np.median(cells, axis=0)).sum(axis=0).min() < LEAST_EXPECTED:
         return None
     spread = cells.std(axis=0)
@@ -122,7 +134,9 @@ def _simplified(weight: float, digits: int) -> float:
     return float(np.sign(weight) * usual[0]) if len(usual) else float(f"{weight:.{digits}g}")
 
 
-def _with_weights(terms: list[Column], cells: np.ndarray, weights: np.ndarray) -> Sum | None:
+def _with_weights(
+    terms: list[TrainingColumn], cells: np.ndarray, weights: np.ndarray
+) -> Sum | None:
     order = _total_last(weights)
     terms = [terms[index] for index in order]
     cells = cells[:, order]

@@ -1,21 +1,27 @@
-"""Learning a field from a training column: which of its values are common enough to be named."""
+"""What rules are learned from: each training column, with its values that are common enough."""
 
 import dataclasses
-import math
-import re
-from collections.abc import Hashable, Sequence
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from drip_tf.data.rules import single
-from drip_tf.data.rules.cells import encode, factorize
-from drip_tf.data.rules.evidence import LEAST_EXPECTED, RAREST_VALUE
-from drip_tf.data.rules.fields import NOT_A_DAY, Field, key_of, to_step
-from drip_tf.limits import MAX_CATEGORIES
+from drip_tf.data.clusters import wide_gaps
+from drip_tf.data.columns.base import UNKNOWN, ColumnType
+from drip_tf.data.columns.date import DAY
+from drip_tf.data.people import count_people
+from drip_tf.data.rules.fields import Field, to_step
+from drip_tf.limits import FEWEST_PEOPLE, MAX_CATEGORIES
+
+# A rule is learned only if this many rows would break it were its columns independent. That none
+# does then has a chance of e^−20, or 2 in a billion, which stays small over millions of tries.
+LEAST_EXPECTED = 20
+
+_MOST_PAIRS = 20_000  # all pairs of 200 columns
+_MOST_PAIRED_CELLS = 2 * 10**9  # pairs × rows: several seconds of counting
 
 # Up to this many values are listed however thinly the rows are spread over them. More are listed
 # only if each has about enough rows to show a rule: otherwise they are measurements or identifiers.
@@ -23,20 +29,13 @@ _FEW_VALUES = 50
 _SPIKE_SHARE = 0.05  # of the rows: a value this common is listed even among measurements
 _CLOSED_SHARE = 0.9  # of the rows: if the listed numbers cover this, repairs write no others
 
-# With several rows for each person, an identifier repeats as a category does.
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|ssn|phone|account|iban|passport|mrn|e-?mail|(sur|first|last|user)?name)"
-    r"($|[\W_])|[\W_](no|nr|number)$)|[a-z]I[Dd]$"
-)
-_IDENTIFIER_VALUE = re.compile(r"\S+@\S+\.\w+|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{7,}|[\da-f-]{32,}")
-
-_DATE_STEPS = (single.DAY, 3600, 60, 1, 1e-3)
+_DATE_STEPS = (DAY, 3600, 60, 1, 1e-3)
 _NUMBER_STEPS = tuple(10.0**power for power in range(3, -7, -1))
 _SCREEN_ROWS = 200  # enough to reject nearly every step without reading the whole column
 
 
 @dataclass(frozen=True)
-class Column:
+class TrainingColumn:
     """A field with its training cells. It exists only while rules are learned."""
 
     field: Field
@@ -45,18 +44,26 @@ class Column:
     precision: float  # the relative rounding error of the column's type
 
     @classmethod
-    def survey(cls, cells: pd.Series, people: np.ndarray | None) -> Self | None:
-        """None for a column that no rule may speak of: identifiers, and constants."""
-        kind = single.kind_of(cells)
-        if kind == "text":
-            field = _text_field(cells, people)
+    def survey(
+        cls, name: Hashable, column_type: ColumnType, cells: np.ndarray, people: np.ndarray | None
+    ) -> Self | None:
+        """`cells` are the column's measures. None for a column that no rule may speak of."""
+        if column_type.measure is None or len(np.unique(cells)) < 2:
+            return None
+        if column_type.is_categorical:
+            field = _text_field(name, column_type, cells)
         else:
-            field = _quantity_field(cells, kind, people)
+            cells = np.where(np.isinf(cells), UNKNOWN, cells)
+            field = _quantity_field(name, column_type, cells, people)
         if field is None:
             return None
-        single_precision = str(cells.dtype).lower() in ("float32", "float[pyarrow]")
+        single_precision = getattr(column_type, "single_precision", False)
         precision = float(np.finfo("float32" if single_precision else "float64").eps)
-        return cls(field, encode(field, cells), people, precision).cut(())
+        column = cls(field, cells, people, precision)
+        if field.closed:
+            return column.cut(())
+        gaps = wide_gaps(column.quantities[~np.isnan(column.quantities)])
+        return column.cut(to_step(gaps, field.step).tolist())
 
     @property
     def name(self) -> Hashable:
@@ -77,13 +84,13 @@ class Column:
 
     @cached_property
     def repeats(self) -> float:
-        """Rows for each person if the column never varies within a person, or else 1.
+        """Measures for each person if the column never varies within a person, or else 1.
 
         Such rows are copies of one observation, and no further evidence for a rule.
         """
         if self.people is None:
             return 1.0
-        codes, distinct = pd.factorize(self.cells, use_na_sentinel=False)
+        distinct, codes = np.unique(self.cells, return_inverse=True)
         observations = count_people(codes, self.people, len(distinct)).sum()
         people = self.people.max() + 1
         return float(len(codes) / people) if observations == people else 1.0
@@ -92,7 +99,7 @@ class Column:
         """The same column, with its unlisted values divided into ranges at `cuts`."""
         field = dataclasses.replace(self.field, cuts=tuple(sorted(set(cuts))))
         levels = np.asarray(field.level(self.cells))
-        writable = count_people(levels, self.people, field.levels) >= RAREST_VALUE
+        writable = count_people(levels, self.people, field.levels) >= FEWEST_PEOPLE
         typical: list[float | None] = []
         for level in range(len(field.values), field.gap_level):
             members = self.quantities[levels == level]
@@ -105,16 +112,24 @@ class Column:
         return dataclasses.replace(self, field=field)
 
 
-def least_expected(first: Column, second: Column) -> float:
+def least_expected(first: TrainingColumn, second: TrainingColumn) -> float:
     """How many rows must be expected to break a rule between these columns by chance."""
     return LEAST_EXPECTED * min(first.repeats, second.repeats)
 
 
-def count_people(codes: np.ndarray, people: np.ndarray | None, size: int) -> np.ndarray:
-    """How many people have each code. Without `people`, each row is a person."""
-    if people is not None:
-        codes = pd.unique(people.astype("int64") * size + codes) % size
-    return np.bincount(codes, minlength=size)
+def column_pairs(columns: int, rows: int) -> Iterator[tuple[int, int]]:
+    """The positions to compare: all pairs, or in a very large table each column and those near it.
+
+    Columns that belong together nearly always stand together.
+    """
+    budget = min(_MOST_PAIRS, _MOST_PAIRED_CELLS // max(rows, 1))
+    if columns * (columns - 1) // 2 <= budget:
+        yield from itertools.combinations(range(columns), 2)
+        return
+    reach = max(budget // columns, 1)
+    for first in range(columns):
+        for second in range(first + 1, min(first + 1 + reach, columns)):
+            yield first, second
 
 
 def _typical(members: np.ndarray, field: Field) -> float:
@@ -124,80 +139,35 @@ def _typical(members: np.ndarray, field: Field) -> float:
     return float(to_step(middle.mean(), field.step))
 
 
-def _worth_listing(name: Hashable, counts: np.ndarray, common: np.ndarray) -> bool:
+def _worth_listing(counts: np.ndarray, common: np.ndarray) -> bool:
     if common.sum() > MAX_CATEGORIES or counts[common].sum() <= counts.sum() / 2:
         return False
-    well_filled = counts.sum() >= LEAST_EXPECTED * common.sum()
-    if _IDENTIFIER_NAME.search(str(name)):
-        # `store_id` with hundreds of rows for each store is a category all the same.
-        return well_filled and len(counts) <= _FEW_VALUES
-    return well_filled or len(counts) <= _FEW_VALUES
+    return counts.sum() >= LEAST_EXPECTED * common.sum() or len(counts) <= _FEW_VALUES
 
 
-def _text_field(cells: pd.Series, people: np.ndarray | None) -> Field | None:
-    codes, spellings = factorize(cells)
-    filled = codes >= 0
-    if len(spellings) > max(filled.sum() / 2, _FEW_VALUES):
+def _text_field(name: Hashable, column_type: ColumnType, cells: np.ndarray) -> Field | None:
+    labels = column_type.categories
+    counts = np.bincount(cells[cells >= 0].astype(int), minlength=len(labels))
+    if not _worth_listing(counts, counts > 0):
         return None
-    merged, keys = pd.factorize(np.array([key_of(value) for value in spellings], dtype=object))
-    if len(keys) + (not filled.all()) < 2 or any(map(_IDENTIFIER_VALUE.fullmatch, keys)):
-        return None
-
-    categories = merged[codes[filled]]
-    owners = None if people is None else people[filled]
-    common = count_people(categories, owners, len(keys)) >= RAREST_VALUE
-    if not _worth_listing(cells.name, np.bincount(categories), common):
-        return None
-    commonest_spelling: dict[int, Hashable] = {}
-    for code in np.argsort(-np.bincount(codes[filled]), kind="stable").tolist():
-        commonest_spelling.setdefault(int(merged[code]), spellings[code])
-    listed = sorted(np.flatnonzero(common).tolist(), key=lambda category: keys[category])
-    labels = tuple(_plain(commonest_spelling[category]) for category in listed)
-    places = tuple(float(place) for place in range(len(labels)))
-    return Field(_plain_name(cells.name), "text", places, labels, closed=True)
+    return Field(name, "text", tuple(map(float, range(len(labels)))), labels, closed=True)
 
 
-def _plain(value: object) -> str | float | bool:
-    """A category as JSON can hold it."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, int | float) and math.isfinite(value):
-        return value
-    return str(value).strip()
-
-
-def _plain_name(name: Hashable) -> Hashable:
-    return name.item() if isinstance(name, np.generic) else name
-
-
-def _quantity_field(cells: pd.Series, kind: str, people: np.ndarray | None) -> Field | None:
-    name = _plain_name(cells.name)
-    floats = encode(Field(name, kind), cells)
-    if kind == "date":
-        sentinels = single.date_sentinels(floats)
-    elif single.spell_dates(floats):
-        kind = "compact date"
-        sentinels = [value + NOT_A_DAY for value in single.number_sentinels(floats)]
-        floats = encode(Field(name, kind), cells)
-    else:
-        sentinels = single.number_sentinels(floats)
-
-    filled = np.isfinite(floats)
+def _quantity_field(
+    name: Hashable, column_type: ColumnType, floats: np.ndarray, people: np.ndarray | None
+) -> Field | None:
+    kind = str(column_type.measure)
+    filled = floats > UNKNOWN
+    sentinels = column_type.sentinels(floats[filled])
     distinct, codes, counts = np.unique(floats[filled], return_inverse=True, return_counts=True)
-    if len(distinct) + (not filled.all()) < 2:
-        return None
     owners = None if people is None else people[filled]
-    common = count_people(codes, owners, len(distinct)) >= RAREST_VALUE
+    common = count_people(codes, owners, len(distinct)) >= FEWEST_PEOPLE
     is_sentinel = np.isin(distinct, sentinels) & common
-    lists_all = _worth_listing(name, counts, common)
-    whole_numbers = kind == "number" and not (distinct % 1).any()
-    if not lists_all and whole_numbers and _IDENTIFIER_NAME.search(str(name)):
-        return None
-
+    lists_all = _worth_listing(counts, common)
     spike = common & (counts >= max(_SPIKE_SHARE * len(floats), LEAST_EXPECTED))
     listed = common if lists_all else spike | is_sentinel
     quantities = np.repeat(distinct[~is_sentinel], counts[~is_sentinel])
-    if len(quantities) < RAREST_VALUE:
+    if len(quantities) < FEWEST_PEOPLE:
         return None
     mostly_listed = lists_all and counts[common].sum() >= _CLOSED_SHARE * counts.sum()
     step = _step(distinct[~is_sentinel], _NUMBER_STEPS if kind == "number" else _DATE_STEPS)
@@ -205,7 +175,7 @@ def _quantity_field(cells: pd.Series, kind: str, people: np.ndarray | None) -> F
         name,
         kind,
         values=tuple(distinct[listed].tolist()),
-        closed=bool(mostly_listed or (whole_numbers and single.is_code(cells))),
+        closed=bool(mostly_listed or getattr(column_type, "codes", False)),
         sentinels=tuple(distinct[is_sentinel].tolist()),
         step=step,
         floor=_inner_bound(quantities, distinct[common], step, inwards=1),
@@ -217,7 +187,7 @@ def _inner_bound(ordered: np.ndarray, common: np.ndarray, step: float, *, inward
     """The first value if many people have it, or else a mean that is no single person's."""
     if ordered[0] in common:
         return float(ordered[0])
-    outermost = pd.unique(ordered)[:RAREST_VALUE]
+    outermost = np.unique(ordered)[::inwards][:FEWEST_PEOPLE]
     return float(to_step(outermost.mean(), step, inwards))
 
 

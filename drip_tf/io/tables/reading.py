@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from drip_tf.data.columns.spelling import Spelling
 from drip_tf.data.notation.cells import Cells
+from drip_tf.data.notation.column import Notation
 from drip_tf.data.notation.options import Expected, Hint, ReadOptions, ValueKind
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
@@ -37,6 +39,14 @@ class FileTable:
     dialect: Dialect
     total: int  # rows in the file
     positions: np.ndarray  # of the frame's rows in the file
+
+    def spellings(self) -> dict[Hashable, Spelling]:
+        """How the file spells each column that it holds as text."""
+        return {
+            column.name: Spelling(column.notation, column.marker)
+            for column in self.dialect.columns
+            if column.name is not None and isinstance(column.notation, Notation)
+        }
 
 
 @dataclass(frozen=True)

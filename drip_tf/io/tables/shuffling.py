@@ -15,20 +15,21 @@ import pyarrow.csv
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
 from drip_tf.io.tables.reading import read_columns
+from drip_tf.noise import random_order
 
 _BUCKET_BYTES = 64 * 2**20  # one bucket is sorted in memory
 _MOST_BUCKETS = 200  # each is an open file
 _PLACE = "\0place"  # no column of a table has this name
-_MAP_COLUMNS = ["release_row", "raw_row"]
+MAP_COLUMNS = ["release_row", "raw_row"]
 
 
 def draw_order(rows: int, *, seed: int | None) -> np.ndarray:
     """The place in the release of each raw row."""
-    if seed is not None:
-        # Hashed, so that the order is unrelated to the noise from the same seed.
-        digest = hashlib.sha256(f"drip shuffle {seed}".encode()).digest()
-        seed = int.from_bytes(digest)
-    return np.random.default_rng(seed).permutation(rows)
+    if seed is None:
+        return random_order(rows)
+    # Hashed, so that the order is unrelated to the noise from the same seed.
+    digest = hashlib.sha256(f"drip shuffle {seed}".encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest)).permutation(rows)
 
 
 def reorder(
@@ -79,16 +80,16 @@ def write_map(path: Path, places: np.ndarray) -> None:
     numbers = np.arange(1, len(places) + 1)
     origins = np.empty_like(places)
     origins[places] = numbers
-    table = pa.table([numbers, origins], _MAP_COLUMNS)
+    table = pa.table([numbers, origins], MAP_COLUMNS)
     with path.open("wb") as file:
-        file.write(",".join(_MAP_COLUMNS).encode() + b"\n")  # Arrow would quote the names
+        file.write(",".join(MAP_COLUMNS).encode() + b"\n")  # Arrow would quote the names
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def read_map(path: PathLike, rows: int) -> np.ndarray:
     """The inverse of `write_map`, for a table that has `rows` rows."""
     try:
-        pairs = read_columns(path, _MAP_COLUMNS, "whole")
+        pairs = read_columns(path, MAP_COLUMNS, "whole")
     except DripError as error:
         raise DripError(
             f"{path} is not a map that `drip apply --shuffle --map` wrote: {error}"

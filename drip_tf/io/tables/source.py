@@ -88,7 +88,7 @@ class Source:
             headed=self._layout.headed,
             title_rows=len(self._layout.above),
             headings=below if self._layout.from_tool else ((),) * len(below),
-            decimal=inference.decimal or ".",
+            decimal=inference.decimal,
             few_rows=rows < FEWEST_PEOPLE,
             notes=(*self._notes(), *inference.notes),
         )

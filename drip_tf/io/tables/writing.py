@@ -231,7 +231,7 @@ def _output_columns(
     marker = _usual_marker([column for column in found if column.name not in verbatim])
     outputs = []
     for name, position in positions.items():
-        default = _default_notation(types[name], dialect.decimal)
+        default = _default_notation(types[name], dialect.decimal or ".")
         if position is None:
             source = FileColumn(name=name, header=name, notation=default, marker=marker)
         else:

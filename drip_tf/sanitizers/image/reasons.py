@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from drip_tf.auditing import AuditReport, column_leaks
+from drip_tf.auditing.proxies import column_leaks
+from drip_tf.auditing.report.views import AuditReport
 from drip_tf.errors import notice
 from drip_tf.sanitizers.image.labels import FEWEST_FOR_AUDIT, LabelledImages, classes_of
 from drip_tf.sanitizers.image.presets import Preset

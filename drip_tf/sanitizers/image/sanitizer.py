@@ -9,17 +9,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
-from drip_tf.auditing import (
-    DEFAULT_LIMIT,
-    AuditReport,
-    audit,
-    audit_image_sanitizer,
-    check_features,
-    check_limit,
-)
+from drip_tf.auditing.dispatch import audit
+from drip_tf.auditing.images.audit import audit_image_sanitizer, check_features
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.auditing.report.views import AuditReport
 from drip_tf.data.images import LARGEST_SIDE, as_pixels, targets
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
+from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.image import reasons
 from drip_tf.sanitizers.image.labels import (
@@ -110,7 +107,7 @@ class ImageSanitizer(Sanitizer):
 
         report = self._audit_held_out(data, rows, seed) if len(rows.test) else None
         self.reasons_ = list(reasons.why_not_shown(report, data, self._limit))
-        self.audit_ = report
+        self._finish_fit(report)
         if self.lambda1 is None:
             for reason in self.reasons_:
                 notice(reason)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from drip_tf.auditing import Estimate, FeatureJudge
+from drip_tf.auditing.informed.search import FeatureJudge
+from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.image.labels import LabelledImages
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1

@@ -1,15 +1,11 @@
 """A table sanitizer for another runtime: its graph, and how to encode and decode a record."""
 
+from collections.abc import Callable
 from typing import Any
 
-from drip_tf.errors import notice
-from drip_tf.names import listing
 from drip_tf.sanitizers.base import Graph
-from drip_tf.sanitizers.table.chain.coupling import Chain
-from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.game.resampler import Resampler
-from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.provable.core import Provable
+from drip_tf.sanitizers.table.levels.column import Column
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
 
 _RULES = {
     "raw": (
@@ -52,19 +48,13 @@ def exportable(mechanism: Mechanism) -> Graph:
     from drip_tf.sanitizers.table.game.network import exportable_sanitizer
     from drip_tf.sanitizers.table.provable.graph import exportable_provable
 
+    graphs: dict[str, Callable[..., Any]] = {
+        "chain": exportable_chain,
+        "game": exportable_sanitizer,
+        "provable": exportable_provable,
+    }
     core = mechanism.core
-    if mechanism.rules.computed and not isinstance(core, Provable):
-        notice(
-            f"an exported model does not compute {listing(mechanism.rules.computed)} from the "
-            "other columns. A record that still adds up is then known to be unchanged, which can "
-            "leak more than the audit says. Compute it in your port, or fit again with --drop."
-        )
-    if isinstance(core, Chain):
-        return Graph(exportable_chain(core, mechanism.schema), _encoding(mechanism))
-    if isinstance(core, Provable):
-        return Graph(exportable_provable(core, mechanism.schema), _encoding(mechanism))
-    assert isinstance(core, Resampler)
-    return Graph(exportable_sanitizer(core), _encoding(mechanism))
+    return Graph(graphs[core.name](core, mechanism.schema), _encoding(mechanism))
 
 
 def _encoding(mechanism: Mechanism) -> dict[str, Any]:

@@ -1,162 +1,356 @@
-"""The way of a table's rows through `fit`: split, describe, train, release, audit."""
+"""The way of a table's rows through `fit`: split, describe, train, search, audit."""
 
+import functools
+import itertools
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
-from drip_tf.auditing import DEFAULT_LIMIT, AuditReport, Estimate, Judge
+from drip_tf.auditing.leak import chance_error
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.tables.audit import TableJudge, audit_held_out
+from drip_tf.auditing.trial import with_order
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.service import Legacy
+from drip_tf.errors import DripError, DripWarning
+from drip_tf.names import option
 from drip_tf.progress import progress
-from drip_tf.sanitizers.table.describing import Description
-from drip_tf.sanitizers.table.encoded import Core
-from drip_tf.sanitizers.table.held_out import MOST_ATTACKED, audit_held_out
-from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.parts import split
-from drip_tf.sanitizers.table.population import Population
-from drip_tf.sanitizers.table.search import Pace, Trial, search
-from drip_tf.sanitizers.table.task import Labelled, Task
-from drip_tf.sanitizers.table.teachers import Teacher
-from drip_tf.sanitizers.table.trials import Trials
+from drip_tf.sanitizers.table.core import Core
+from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint
+from drip_tf.sanitizers.table.levels.describing import Description
+from drip_tf.sanitizers.table.levels.schema import Schema
+from drip_tf.sanitizers.table.provable.codes import check_kept, codes_of, fingerprint
+from drip_tf.sanitizers.table.release.frames import TableRelease
+from drip_tf.sanitizers.table.release.matching import NoiseSource
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
+from drip_tf.sanitizers.table.task import FEWEST_FOR_AUDIT, Task, read_task
+from drip_tf.sanitizers.table.teaching.population import Population, ServiceScores
+from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE, Teacher, TeacherFeatures
 
+# Shares of the people. A bound narrows with their number, and so needs many.
+_AUDITED = 0.25
+_AUDITED_OF_FEW = 0.2
+_PROVING = 1 / 3
+_SEARCHED = 0.12
+_FEWEST_TO_SEARCH = 1000  # people
+_FEWEST_AUDITED = 25
+# Rows
+_MOST_AUDITED = 20_000
+_MOST_PROVING = 60_000
+_MOST_TRAINING = 200_000
+_MOST_ATTACKED = 60_000  # whose releases an attacker trains on
+_MOST_EVALUATED = 5000
 _FEWEST_SIMULATED = 200
-_MOST_SIMULATED = 5000
 _SIMULATED_CELLS = 100_000  # an attack takes time by the cell, and a search makes several
+
+# Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
+_FEWEST_BINS = 5
+_GAME_BINS = (8, 600)  # for a column, and for all together
+_CHAIN_BINS = (12, 800)
+# Levels of all columns. The chain's cost grows with their square, and the game's in proportion.
+_WIDEST_FOR_AUTO = 2500
+_WIDEST_FOR_CHAIN = 6000
 _WIDE = 40  # columns, over which the search's attacker plays one round of releases, not two
 
-# The search's attacker is cut short, and finds about this share of what the audit's does.
-_SHARE_FOUND = 0.8
-# The room that the search leaves for luck, in reaches of its own interval. To pass, the audit's
-# interval must fit under the limit too.
-_ROOM_TO_AIM = 0.5
-_ROOM_TO_PASS = 1.5
+# The room under the limit, in standard errors of the audit: for its interval, and for its luck.
+_ROOM = 2.5
+_SHARE_FOUND = 0.9  # the search's attacker is cut short, and finds about this share of the leak
 
 
-class Trainer(Protocol):
-    pace: Pace
+class Method(Protocol):
+    """A way to hide the secret, ready to be fitted for any setting of its dial."""
 
-    def play(self, lambda1: float) -> Core: ...
+    population: Population
+
+    def fit(self, lambda1: float) -> Core: ...
+
+    def search(self, evaluate: Evaluate) -> tuple[Core, SearchPoint]: ...
+
+
+@dataclass(frozen=True)
+class Fitted:
+    mechanism: Mechanism
+    lambda1: float
+    point: SearchPoint | None = None  # the one of the search that was chosen
+    search: list[SearchPoint] = field(default_factory=list)
 
 
 class Fitting:
-    """One sanitizer's training on one split of the rows. `verbose` shows progress."""
+    """One sanitizer's training on one split of the rows. `settings` are the sanitizer's."""
 
     def __init__(
-        self,
-        task: Task,
-        *,
-        method: str,
-        steps: int | None,
-        seed: int,
-        checkpoints: Path | None,
-        verbose: bool,
+        self, task: Task, settings: Mapping[str, Any], *, seed: int, checkpoints: Path | None
     ) -> None:
         self.task = task
-        self.verbose = verbose
-        generator = np.random.default_rng(seed)
-        self.parts = split(task.secrets, generator, None if task.groups is None else task.people)
-        training = task.part(self.parts.train)
-        self.description = Description.of(task, training, method)
-        schema = self.description.schema
-        service = self._service(training, seed)
-
-        # The recipes load TensorFlow.
-        self.trainer: Trainer
-        if self.description.method == "chain":
-            from drip_tf.sanitizers.table.chain import recipe as chain
-
-            steps = steps or chain.training_steps(schema, len(training.frame))
-            size = chain.population_size(steps, len(task.frame))
-            self.population = Population(schema, training, service, size=size, generator=generator)
-            self.trainer = chain.ChainTrainer(
-                self.population,
-                threshold=task.threshold,
-                steps=steps,
-                checkpoints=checkpoints,
-                verbose=verbose,
-            )
+        self.settings = settings
+        self.checkpoints = checkpoints
+        self.verbose = bool(settings["verbose"])
+        self.provable = bool(settings["provable"])
+        self.generator = np.random.default_rng(seed)
+        self.audited, self.searched, self.training = self._split()
+        if self.provable:
+            self.description = Description.of(self._training_alone(), np.arange(len(self.training)))
         else:
-            from drip_tf.sanitizers.table.game import recipe as game
+            self.description = Description.of(task, self.training)
 
-            steps = steps or game.round_steps(schema, len(task.frame))
-            size = game.population_size(steps)
-            self.population = Population(schema, training, service, size=size, generator=generator)
-            self.trainer = game.Player(
-                self.population,
-                method=self.description.method,
-                steps=steps,
-                checkpoints=checkpoints,
-                verbose=verbose,
-            )
+        rows = self.description.training
+        self.features = TeacherFeatures(self.description.inputs, rows.records)
+        self.service: Legacy | Teacher | None = self.description.task.legacy
+        if self.description.task.target is not None:
+            self.service = Teacher(self.features, rows, rows.public[0], self._seed())
+        self.methods = self._method_names()
 
-    def _service(self, training: Labelled, seed: int) -> Legacy | Teacher | None:
-        """The user's model, or else a teacher of its scores or of the public column."""
-        if self.task.legacy is not None or self.task.target is None:
-            return self.task.legacy
-        inputs = training.frame[[column.name for column in self.description.schema.inputs]]
-        return Teacher(inputs, self.task.target[self.parts.train], seed, training.people)
+    def fit(self, lambda1: float) -> Fitted:
+        method, mechanism = self._first
+        return Fitted(mechanism(method.fit(lambda1)), lambda1)
 
-    def train(self, lambda1: float, *, rounds: int = 1) -> Mechanism:
-        for _ in range(rounds):
-            core = self.trainer.play(lambda1)
-        return self.description.mechanism(core, lambda1)
-
-    def search(self, max_leak: float | None) -> tuple[Mechanism, float, list[Trial]]:
-        trials = self._trials()
-
-        def judge(mechanism: Mechanism, lambda1: float) -> tuple[Trial, Estimate]:
-            with progress(f"Attacking at λ1 = {lambda1:.3g}" if self.verbose else None, 1):
-                return trials(mechanism, lambda1)
-
-        def aim(leak: Estimate) -> float:
-            return self._aim(leak, max_leak)
-
-        return search(self.train, judge, aim=aim, pace=self.trainer.pace)
-
-    def _trials(self) -> Trials:
-        task = self.task
-        population = self.population
-        columns = len(population.schema.inputs)
-        if len(self.parts.validation):
-            known = task.part(self.parts.train[:MOST_ATTACKED]).frame
-            unseen = task.part(self.parts.validation).frame
-            groups = task.groups
-        else:
-            # A few dozen real rows would steer the search by luck alone.
-            wanted = min(len(population.frame) // 3, _SIMULATED_CELLS // columns)
-            rows = int(np.clip(wanted, _FEWEST_SIMULATED, _MOST_SIMULATED))
-            known = population.fresh(rows, task.private)
-            unseen = population.fresh(rows, task.private)
-            groups = None
-        # A search has no business with the generator that training draws from.
-        seed = int(self.parts.train[0])
-        rounds = 1 if columns > _WIDE else 2
-        judge = Judge(known, unseen, private=task.private, groups=groups, seed=seed, rounds=rounds)
-        return Trials(judge, unseen, population.answers, groups, seed)
-
-    def _aim(self, leak: Estimate, max_leak: float | None) -> float:
-        """Leave room under the limit, unless the rows could never prove it anyway."""
-        limit = max_leak or DEFAULT_LIMIT
-        reach = leak.high - leak.value
-        if not len(self.parts.validation) or reach >= limit / 2:
-            return max(limit, reach / 2)
-        room = _ROOM_TO_AIM if max_leak is None else _ROOM_TO_PASS
-        return max(_SHARE_FOUND * limit - room * reach, limit / 3)
+    def search(self, limit: float) -> Fitted:
+        """Each method has its turn, until one reaches the limit."""
+        points: list[SearchPoint] = []
+        for name in self.methods:
+            method, mechanism = self._first if name == self.methods[0] else self._prepare(name)
+            evaluate = _Evaluation(self, method.population, mechanism, limit, points)
+            core, point = method.search(evaluate)
+            if point.leak <= limit:
+                break
+        return Fitted(mechanism(core), point.lambda1, point, points)
 
     def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport | None:
-        """On rows that neither training nor the search saw.
+        """On people whom neither training nor the search saw.
 
         The attacker trains on the search's rows too. Training evens out the very rows that it sees,
         so those alone would teach an attacker too little.
         """
-        if not len(self.parts.test):
+        if not len(self.audited):
             return None
-        return audit_held_out(
-            self.task,
-            mechanism,
-            seen=np.concatenate([self.parts.validation, self.parts.train]),
-            unseen=self.parts.test,
+        task = self.task
+        data = self._without_dropped()
+        seen = data.first_people(np.concatenate([self.searched, self.training]), _MOST_ATTACKED)
+        report = audit_held_out(
+            data.take(seen),
+            data.take(self.audited),
+            self.releasing(mechanism, self._seed()),
+            legacy=task.legacy,
+            threshold=task.threshold,
             max_leak=max_leak,
-            next_seed=self.population.seed,
+            codes=functools.partial(codes_of, mechanism) if self.provable else None,
             verbose=self.verbose,
+            seed=self._seed(),
+        )
+        # The audited rows came in random order. `apply` looks at the order of each real release.
+        report = with_order(report, data.private, groups=data.people, counts=False)
+        return replace(report, records_given=len(data))
+
+    def releasing(self, mechanism: Mechanism, seed: int) -> Callable[[pd.DataFrame], pd.DataFrame]:
+        """The sanitizer as an attacker holds it: a function of rows, with new noise each call."""
+        seeds = itertools.count(seed << 32)
+        return lambda rows: TableRelease(mechanism, NoiseSource(seed=next(seeds)))(rows)
+
+    def aim(self, limit: float) -> float:
+        """Leave room under the limit for the audit to pass, unless its rows never could."""
+        data = self.task.data
+        if not len(self.searched):
+            return limit
+        error = max(
+            chance_error(secret[self.audited], data.people[self.audited]) for secret in data.private
+        )
+        if 2 * error > limit:
+            return limit
+        return _SHARE_FOUND * max(limit - _ROOM * error, limit / 3)
+
+    def judged_rows(self, population: Population) -> tuple[Dataset, Dataset]:
+        """The rows that the search's attacker learns from, and those that it is scored on."""
+        data = self.task.data
+        if len(self.searched):
+            known = data.take(data.first_people(self.training, _MOST_ATTACKED))
+            return known, data.take(self.searched)
+        # A few dozen real rows would steer the search by luck alone.
+        wanted = min(len(population.frame) // 3, _SIMULATED_CELLS // len(population.schema.inputs))
+        rows = int(np.clip(wanted, _FEWEST_SIMULATED, _MOST_EVALUATED))
+        private = self.task.private
+        return population.fresh(rows, private), population.fresh(rows, private)
+
+    def _seed(self) -> int:
+        return int(self.generator.integers(2**31 - 1))
+
+    def _split(self) -> list[np.ndarray]:
+        """The rows to audit on, those that steer the search, and those to train on."""
+        data = self.task.data
+        people = data.labelled_people
+        if self.provable:
+            _check_provable(self.task)
+            # By lot alone. People from a stratified split would not be independent draws.
+            shares = [min(_PROVING, _MOST_PROVING / len(data)), 0.0]
+        elif people < FEWEST_FOR_AUDIT:
+            shares = [0.0, 0.0]
+        elif len(data) < SMALL_TABLE or people < _FEWEST_TO_SEARCH:
+            shares = [max(_AUDITED_OF_FEW, _FEWEST_AUDITED / people), 0.0]
+        else:
+            audited = min(_AUDITED, _MOST_AUDITED / people)
+            shares = [audited, audited * _SEARCHED / _AUDITED]
+        audited_rows, searched, training = data.split(
+            shares, self.generator, stratified=not self.provable
+        )
+        return [audited_rows, searched, data.first_people(training, _MOST_TRAINING)]
+
+    def _training_alone(self) -> Task:
+        """The task of the training rows, so that the others do not decide what is an identifier."""
+        task = self.task
+        rows = task.data.records.iloc[self.training]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DripWarning)  # the first reading has said it all
+            own = read_task(rows, None, {**self.settings, "private": task.private})
+        return replace(own, spellings=task.spellings)
+
+    def _method_names(self) -> list[str]:
+        """ "chain", or the game's privacy term, in the order in which to try them."""
+        method = self.settings["method"]
+        if method not in ("auto", "chain"):
+            return [method]
+        levels = self._schema(_CHAIN_BINS).levels
+        insists = method == "chain" or self.provable or self.task.reads_secret
+        if levels <= (_WIDEST_FOR_CHAIN if insists else _WIDEST_FOR_AUTO):
+            return ["chain"]
+        if insists:
+            raise DripError(
+                f"the columns have {levels:,} categories and bins in all, and the chain takes "
+                f"{_WIDEST_FOR_CHAIN:,}. Leave some out with {option('drop')}, or do without "
+                f"{option('method', 'chain')}, {option('provable')} and {option('reads_secret')}."
+            )
+        return ["variational", "chain"] if levels <= _WIDEST_FOR_CHAIN else ["variational"]
+
+    @functools.cached_property
+    def _score(self) -> np.ndarray | None:
+        """The service's score of each training row. Of several, that which varies most."""
+        if self.service is None:
+            return None
+        scores = self.service.scores(self.description.training.records)
+        return scores[:, scores.std(axis=0).argmax()]
+
+    def _schema(self, bins: tuple[int, int]) -> Schema:
+        each, in_all = bins
+        count = max(min(each, in_all // self.task.parsed.shape[1]), _FEWEST_BINS)
+        return self.description.schema(count, self._score)
+
+    @functools.cached_property
+    def _first(self) -> tuple[Method, Callable[[Core], Mechanism]]:
+        return self._prepare(self.methods[0])
+
+    def _prepare(self, name: str) -> tuple[Method, Callable[[Core], Mechanism]]:
+        """A method, and the function that makes a whole mechanism of one of its cores."""
+        # These load TensorFlow.
+        from drip_tf.sanitizers.table.chain import method as chain
+        from drip_tf.sanitizers.table.chain.descent import Descent
+        from drip_tf.sanitizers.table.decoder.training import fit_decoder
+        from drip_tf.sanitizers.table.game import method as game
+        from drip_tf.sanitizers.table.provable.method import ProvableMethod
+
+        rows = self.description.training
+        rules = self.description.rules
+        recipe = chain if name == "chain" else game
+        schema = self._schema(_CHAIN_BINS if name == "chain" else _GAME_BINS)
+        if self.provable:
+            check_kept(schema, rows.records)
+        steps = self.settings["steps"] or recipe.training_steps(schema, len(rows))
+        descent = Descent(steps, self.generator, self.checkpoints, self.verbose)
+        size = recipe.population_size(steps, len(rows))
+        population = Population(
+            schema, rows, self.features, self.service, size=size, generator=self.generator
+        )
+        method: Method
+        if name != "chain":
+            method = game.GameMethod(population, descent, rules, term=name)
+        elif not self.provable:
+            method = chain.ChainMethod(population, descent, self.task.threshold)
+        else:
+            trained = chain.ChainMethod(population, descent, self.task.threshold)
+            people = len(np.unique(self.task.data.people[self.audited]))
+            method = ProvableMethod(trained, people, fingerprint(schema, self.task.data.records))
+        decoder = fit_decoder(schema, rows, descent, self.generator)
+        return method, lambda core: Mechanism(schema, core, rules, decoder)
+
+    def _without_dropped(self) -> Dataset:
+        """A stand-in that learned from a dropped column would blame the sanitizer for its loss."""
+        task = self.task
+        if task.legacy is not None:
+            return task.data
+        dropped = [name for name, role in task.roles.items() if role == "dropped"]
+        unused = [name for name in dropped if name != task.person]
+        return replace(task.data, records=task.data.records.drop(columns=unused))
+
+
+class _Evaluation:
+    """What one sanitizer of a search leaks and keeps. Each point is added to `points`."""
+
+    def __init__(
+        self,
+        fitting: Fitting,
+        population: Population,
+        mechanism: Callable[[Core], Mechanism],
+        limit: float,
+        points: list[SearchPoint],
+    ) -> None:
+        self.limit = limit
+        self.aim = fitting.aim(limit)
+        self._fitting = fitting
+        self._mechanism = mechanism
+        self._points = points
+        self._schema = population.schema
+        self._service: ServiceScores | None = population.answers
+        self._seed = population.seed()
+        self._known, self._unseen = fitting.judged_rows(population)
+
+    def __call__(
+        self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None
+    ) -> SearchPoint:
+        # Every point gets the same noise, so that luck does not set two of them apart.
+        release = self._fitting.releasing(self._mechanism(core), self._seed)
+        raw = self._unseen.records.iloc[:_MOST_EVALUATED]
+        rows = release(raw)
+        if leak is None:
+            label = f"Attacking at λ1 = {lambda1:.3g}" if self._fitting.verbose else None
+            with progress(label, 1):
+                leak = self._judge(release).value
+        changed = self._share_changed(raw, rows)
+        point = SearchPoint(lambda1, leak, 1 - changed, changed, hold=hold)
+        if self._service is not None:
+            scores = self._service.of(raw), self._service.of(rows)
+            utility = self._service.share_kept(*scores)
+            point = replace(point, utility=utility, lift=self._service.lift_kept(*scores))
+        self._points.append(point)
+        return point
+
+    @functools.cached_property
+    def _judge(self) -> TableJudge:
+        rounds = 1 if len(self._schema.inputs) > _WIDE else 2
+        return TableJudge(self._known, self._unseen, seed=self._seed, rounds=rounds)
+
+    def _share_changed(self, raw: pd.DataFrame, release: pd.DataFrame) -> float:
+        """Of the sanitized cells, those that have another level."""
+        before = self._schema.values(raw)
+        after = self._schema.values(release)
+        changed = [
+            column.level(before[column.name]) != column.level(after[column.name])
+            for column in self._schema.read
+            if column.role == "sanitized"
+        ]
+        return float(np.mean(changed))
+
+
+def _check_provable(task: Task) -> None:
+    if task.legacy is None and task.target is None:
+        services = f"{option('public')}, {option('scores')} or {option('legacy')}"
+        raise DripError(
+            "a provable release keeps the service's answer and little else, so it needs a "
+            f"service. Give {services}."
+        )
+    if task.data.labelled_people < FEWEST_FOR_AUDIT:
+        raise DripError(
+            f"a bound needs the secret of {FEWEST_FOR_AUDIT} people at the least, and a useful "
+            f"one of many thousands. Give more rows, or do without {option('provable')}."
         )

@@ -1,13 +1,16 @@
 """What to tell the user after a fit: what gives the secret away, and why a limit was not shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from drip_tf.auditing import COPY, DEFAULT_LIMIT, AuditReport, column_leaks, rounded_up
-from drip_tf.names import listing
-from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
-from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.search import LEAST_LIFT, Trial, lost_the_service
-from drip_tf.sanitizers.table.task import Task
+from drip_tf.auditing.proxies import COPY, column_leaks
+from drip_tf.auditing.report.bounds import rounded_up
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.limits import DEFAULT_LIMIT
+from drip_tf.names import listing, option
+from drip_tf.sanitizers.table.dial import LEAST_LIFT, SearchPoint
+from drip_tf.sanitizers.table.fitting import Fitted
+from drip_tf.sanitizers.table.levels.schema import Schema
+from drip_tf.sanitizers.table.task import FEWEST_FOR_AUDIT, Task
 
 _CHANCE = 2.5  # over √rows: the leak that an unrelated column can show by luck
 _FEWEST_TO_TRUST = 300  # held-out rows. On fewer, the search's simulated ones say more of the lift.
@@ -15,9 +18,9 @@ _METRICS = {"auc": "AUC", "r2": "R²"}
 _LEAST_LEAD = 0.05  # in AUC or R², of a service that has something to lose
 
 
-def service_lost(report: AuditReport | None, lambda1: float, trials: Sequence[Trial]) -> str | None:
+def service_lost(report: AuditReport | None, fitted: Fitted) -> str | None:
     """A warning if under half of the service's lift is left, with what a looser limit would buy."""
-    lift = next((trial.lift for trial in trials if trial.lambda1 == lambda1), None)
+    lift = None if fitted.point is None else fitted.point.lift
     scores = ""
     entries = [entry for entry in report.utility if entry.metric in _METRICS] if report else []
     if report is not None and entries:
@@ -35,54 +38,58 @@ def service_lost(report: AuditReport | None, lambda1: float, trials: Sequence[Tr
     if lift is None or lift >= LEAST_LIFT:
         return None
     left = f"the release is of little use: it keeps {max(lift, 0):.0%} of the service's lift"
-    return f"{left}{scores}. {_what_looser_buys(lambda1, trials)}"
+    return f"{left}{scores}. {_what_looser_buys(fitted)}"
 
 
-def _what_looser_buys(lambda1: float, trials: Sequence[Trial]) -> str:
-    looser = [trial for trial in trials if trial.lambda1 < lambda1]
-    if not looser:
-        return "A smaller --lambda1 keeps more and leaks more, and `drip sweep` shows how much."
-    useful = [trial for trial in looser if not lost_the_service(trial)]
-    if useful:
-        best = min(useful, key=lambda trial: trial.leak)
-    else:
-        best = max(looser, key=lambda trial: trial.lift or 0)
+def _what_looser_buys(fitted: Fitted) -> str:
+    useful = [point for point in fitted.search if (point.lift or 0) >= LEAST_LIFT]
+    if not useful:
+        return f"A larger {option('max_leak')} keeps more, and `drip sweep` shows how much."
+    best = min(useful, key=lambda point: point.leak)
     return (
-        f"A looser limit would buy some back: at a leak of {best.leak:.2f} "
-        f"(--lambda1 {best.lambda1:.3g}), about {max(best.lift or 0, 0):.0%} was left."
+        f"A looser limit would buy some back: at a leak of {best.leak:.2f}, "
+        f"about {best.lift:.0%} was left."
     )
 
 
-def observations(task: Task, schema: Schema, report: AuditReport | None) -> Iterator[str]:
-    if identifiers := schema.named("identifier"):
+def _cost_of_redrawing(first: SearchPoint, chosen: SearchPoint) -> str:
+    cost = f"{chosen.cells_changed:.0%} of the cells change level, not {first.cells_changed:.0%}"
+    if first.lift is not None and chosen.lift is not None:
+        cost += f", and the service keeps {chosen.lift:.0%} of its lift, not {first.lift:.0%}"
+    return (
+        f"the cells that could stay leaked too much ({first.leak:.2f}), so {1 - chosen.hold:.0%} "
+        f"of them are drawn afresh from the service's answer: {cost}."
+    )
+
+
+def observations(task: Task, fitted: Fitted, report: AuditReport | None) -> Iterator[str]:
+    schema = fitted.mechanism.schema
+    if fitted.point is not None and fitted.point.hold < 1:
+        yield _cost_of_redrawing(fitted.search[0], fitted.point)
+    if identifiers := [name for name in schema.named("identifier") if name != task.groups]:
         yield (
             "identifiers and free text cannot be sanitized, and are left out: "
-            f"{listing(identifiers)}. Release one as it is with --keep."
+            f"{listing(identifiers)}. Release one as it is with {option('keep')}."
         )
-    if task.groups is None and task.people is not None:
+    if task.groups is None and task.person is not None:
         yield (
-            "an identifier repeats, so a person seems to have several rows. Name it with --groups, "
-            "or the audit does not see what a person's rows tell together."
+            f'"{task.person}" is taken to name each row\'s person, so noise follows it. '
+            f"If another column does, give that as {option('groups')}."
         )
-    if blurred := [f'"{column.name}"' for column in schema.columns if column.blurred]:
-        yield (
-            f"exact values of {listing(blurred)} tell more than their size does, "
-            "so each is redrawn among similar ones."
-        )
-    for name in task.private:
-        if missing := int(task.frame[name].isna().sum()):
+    for secret in task.data.private:
+        if missing := int((~secret.known).sum()):
             yield (
-                f'"{name}" is missing in {missing:,} rows, '
+                f'"{secret.name}" is missing in {missing:,} rows, '
                 "which are left out of the privacy term and the audit."
             )
     if report is None:
         return
     sanitized = set(map(str, schema.named("sanitized")))
-    for secret in report.secrets:
-        for proxy in secret.proxies:
+    for audited in report.secrets:
+        for proxy in audited.proxies:
             if proxy.column in sanitized and (proxy.before or 0) >= COPY:
                 yield (
-                    f'"{proxy.column}" is a proxy that repeats "{secret.name}". '
+                    f'"{proxy.column}" is a proxy that repeats "{audited.name}". '
                     "It is sanitized like the rest."
                 )
     yield from report.warnings
@@ -96,10 +103,10 @@ def why_not_shown(task: Task, schema: Schema, report: AuditReport | None) -> Ite
             "none were held out for an audit."
         )
     elif report.bound is not None and report.bound > report.limit():
-        yield _bound_found(report, report.bound, len(task.frame))
+        yield _bound_found(report, report.bound, len(task.data))
         yield from _culprits(task, schema, report)
     elif report.verdict() != "pass":
-        yield _finding(report, len(task.frame))
+        yield _finding(report, len(task.data))
         yield from _culprits(task, schema, report)
 
 
@@ -117,10 +124,7 @@ def _finding(report: AuditReport, rows: int) -> str:
     if report.verdict() == "fail":
         return f"{found}, which is over the limit of {limit:g}."
     if high - low < limit:
-        advice = "More rows would settle it"
-        if not report.max_leak:
-            advice = "With --max-leak, the search leaves room for that"
-        return f"{found}, too near the limit of {limit:g} for {rows:,} rows to tell. {advice}."
+        return f"{found}, too near the limit of {limit:g} for {rows:,} rows to tell."
     return (
         f"too few rows: {rows:,} rows cannot prove a leak under {limit:g}, as {found}. "
         f"About {report.rows_needed() or 0:,} rows would settle it."
@@ -131,19 +135,19 @@ def _culprits(task: Task, schema: Schema, report: AuditReport) -> Iterator[str]:
     """The kept and public columns that tell a secret by themselves."""
     limit = report.max_leak or DEFAULT_LIMIT
     suspects = [*schema.named("kept"), *task.tasks]
-    for secret in task.secrets:
+    for secret in task.data.private:
         chance = _CHANCE / secret.known.sum() ** 0.5
-        for column, leak in column_leaks(task.frame[suspects], secret).items():
+        for column, leak in column_leaks(task.parsed[suspects], secret).items():
             if leak <= limit + chance:
                 continue
             if column not in task.tasks:
                 yield (
                     f'the kept column "{column}" gives "{secret.name}" away by itself '
-                    f"(leak {leak:.2f}). Do not --keep it."
+                    f"(leak {leak:.2f}). Do not keep it."
                 )
             elif report.leak > limit:
                 yield (
                     f'the public column "{column}" is tied to "{secret.name}" (leak {leak:.2f} by '
-                    "itself), so keeping one works against hiding the other. Raise --max-leak, or "
-                    "give up utility with a larger --lambda1."
+                    "itself), so keeping one works against hiding the other. "
+                    f"A larger {option('max_leak')} keeps more of it."
                 )

@@ -5,64 +5,48 @@ import functools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf.auditing import Codes, check_limit
-from drip_tf.data.containers import is_other_table
+from drip_tf import migrations
+from drip_tf.auditing.bound.proof import Codes
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.data import containers
+from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.noise import check_key
-from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
+from drip_tf.limits import DEFAULT_LIMIT
+from drip_tf.names import listing, match_column, option
+from drip_tf.sanitizers.base import PICKLED_STATE, Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
-from drip_tf.sanitizers.table import outputs, reasons, storage
-from drip_tf.sanitizers.table.chain.coupling import Chain
-from drip_tf.sanitizers.table.columns import Column
+from drip_tf.sanitizers.table import storage
+from drip_tf.sanitizers.table.dial import SearchPoint
 from drip_tf.sanitizers.table.exporting import exportable
-from drip_tf.sanitizers.table.fitting import Fitting
-from drip_tf.sanitizers.table.indexes import safe_index
-from drip_tf.sanitizers.table.inputs import as_frame
-from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.people import release_by_person
+from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.provable.codes import codes_of, with_people
-from drip_tf.sanitizers.table.provable.core import Provable
-from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
-from drip_tf.sanitizers.table.record import RecordRelease
-from drip_tf.sanitizers.table.search import Trial
-from drip_tf.sanitizers.table.tally import Tally
-from drip_tf.sanitizers.table.task import UNNAMED, read_task
+from drip_tf.sanitizers.table.release.frames import TableRelease, safe_index
+from drip_tf.sanitizers.table.release.matching import NoiseSource, match
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
+from drip_tf.sanitizers.table.release.record import RecordRelease
+from drip_tf.sanitizers.table.release.stats import ReleaseStats
+
+if TYPE_CHECKING:
+    from drip_tf.sanitizers.table.fitting import Fitted, Fitting
 
 Names = Hashable | Sequence[Hashable]
 TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
 METHODS = ("auto", "chain", *TERMS)
 _USUAL_LAMBDA1 = 20.0
-# What a pickle of version 0.1.0 lacks.
-_LATER_SETTINGS = {
-    "scores": None,
-    "threshold": None,
-    "groups": None,
-    "reads_secret": False,
-    "provable": False,
-}
-# The legacy model is code, and so stays out of the model file.
-_STORED_SETTINGS = (
-    "private",
-    "public",
-    "keep",
-    "drop",
-    "fill",
-    "max_leak",
-    "lambda1",
-    "method",
-    "steps",
-    *_LATER_SETTINGS,
-)
+# A legacy model is code, and the others speak of one run, so they stay out of the model file.
+_UNSTORED_SETTINGS = ("legacy", "checkpoint", "verbose", "random_state")
+_FEWEST_TIMES = 1.5  # as many rows a person as in training, from which they count as a series
 
 
 class TableSanitizer(Sanitizer):
@@ -81,23 +65,24 @@ class TableSanitizer(Sanitizer):
     reads_secret : whether a release may look at the secret, and so change fewer cells.
     provable : whether to draw each row afresh from a code for the service's answer, so that
         `audit_.bound` holds for every attacker. Such a row keeps little else of its person.
-    groups : the column that names each row's person. It is released only if it is kept.
+    groups : the column that names each row's person, if not the table's identifier. It is released
+        only if it is kept.
     keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid
         values that are drawn independently of the row.
-    max_leak : the limit for which λ1 is searched. With neither this nor `lambda1`, the search aims
-        at 0.1.
-    lambda1 : the weight of privacy, to do without the search.
+    max_leak : the limit, 0.1 if not given. A model that leaks more does not release.
+    lambda1 : the weight of privacy, to do without the search and without a limit.
     method : "chain", or the privacy term with which to play the game. "auto" is the chain, and
-        "variational" on a table that is very wide, or has too few rows for its width.
+        "variational" first on a table that is very wide.
     steps : training steps of each of the chain's networks, or of each round of the game.
     checkpoint : a folder from which an interrupted `fit` resumes.
-    random_state : seeds training alone. Release noise is fresh, unless `transform` gets a seed.
+    random_state : seeds training alone. Release noise comes from the model's key.
 
     Attributes
     ----------
     audit_ : the audit on rows that neither training nor the search saw, or None under 100 rows.
     reasons_ : why the limit was not shown to hold. Empty if it was.
-    lambda1_, search_ : the λ1 chosen, and those tried.
+    lambda1_, hold_, search_ : the λ1 chosen; the share of the cells that the chain could keep, and
+        does; and the settings tried.
     method_ : the method that was used.
     rules_ : what held between the columns in training and holds in a release, as sentences.
     columns_ : each column's `role` and `kind`, by name.
@@ -106,7 +91,7 @@ class TableSanitizer(Sanitizer):
     _kind = "table"
     _restored = ("_mechanism", "_record_release", "_labels", "search_")
 
-    search_: list[Trial]
+    search_: list[SearchPoint]
 
     def __init__(
         self,
@@ -151,13 +136,12 @@ class TableSanitizer(Sanitizer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a table or an array. `y` is used only if `private` is None."""
-        fitting = begin_fit(self, X, y)
+        fitting = self._begin_fit(X, y)
         if self.lambda1 is None:
-            mechanism, lambda1, trials = fitting.search(self.max_leak)
-            finish_fit(self, fitting, mechanism, lambda1, trials)
+            fitted = fitting.search(self.max_leak or DEFAULT_LIMIT)
         else:
-            mechanism = fitting.train(self.lambda1, rounds=fitting.trainer.pace.warm_up + 1)
-            finish_fit(self, fitting, mechanism, self.lambda1, [])
+            fitted = fitting.fit(self.lambda1)
+        self._audit_and_adopt(fitting, fitted)
         return self
 
     def transform(
@@ -168,29 +152,33 @@ class TableSanitizer(Sanitizer):
         offset: int = 0,
         key: bytes | None = None,
         groups: Hashable | None = None,
+        pseudonym: bool = False,
     ) -> Any:
         """Sanitize an array, or a table of pandas, Polars, Arrow or Dask. It needs no label column.
 
-        With `seed`, a row's result depends on the seed and on its position alone, which is `offset`
-        for the first row. With `key`, 16 secret bytes or more, it depends on the key and on its
-        person, in the column `groups` or else the one named at `fit`. An unchanged record then
-        comes out the same in every release. Whoever knows the seed or the key knows the noise.
+        A row's noise follows the model's key, or `key`, and the row's person: the column `groups`,
+        or else the one that `fit` found. Where nobody is named it follows the row's content. So an
+        unchanged record comes out the same in every release. With `pseudonym`, the release has a
+        keyed stand-in for each person.
+
+        With `seed`, a row's noise depends on the seed and on its position, which is `offset` for
+        the first row. Whoever knows the seed or the key knows the noise.
         """
         check_is_fitted(self)
-        check_keying(key, seed, groups)
-        asked = outputs.asked_of(self)
+        source = self._noise_source(seed, key, groups, pseudonym)
+        asked = self._asked_output()
         if type(X).__module__.startswith("dask"):
             from drip_tf.distributed import transform_partitions
 
-            task = functools.partial(_transform_frame, self, key, groups)
-            hidden = hidden_columns(self)
+            task = functools.partial(_transform_partition, self, source)
+            hidden = self._hidden_columns()
             lazy = transform_partitions(task, X, hidden=hidden, seed=seed, offset=offset)
             if asked == "default":
                 return lazy
             release = lazy.compute()
         else:
-            release = _transform_frame(self, key, groups, self._named(X), seed=seed, offset=offset)
-        return outputs.as_output(release, X, self._mechanism.schema, asked)
+            release = self._transform_frame(self._named(X), source, offset)
+        return self._as_output(release, X, asked)
 
     def transform_record(
         self,
@@ -200,24 +188,21 @@ class TableSanitizer(Sanitizer):
         offset: int = 0,
         key: bytes | None = None,
         groups: Hashable | None = None,
+        pseudonym: bool = False,
     ) -> dict[Any, Any]:
         """`transform` for one record, as a dict of its cells, and far quicker. A gap is None.
 
-        Threads can call it at the same time.
+        A cell that cannot be read raises an error. Threads can call it at the same time.
         """
         if not hasattr(self, "_record_release"):
             check_is_fitted(self)
-        check_keying(key, seed, groups)
-        if groups is None:
-            groups = self.groups
-        release, notices = self._record_release(
-            record, seed=seed, offset=offset, key=key, groups=groups
-        )
+        source = self._noise_source(seed, key, groups, pseudonym)
+        release, notices = self._record_release(record, source, offset)
         for text in notices:
             notice(text)
         return release
 
-    @available_if(lambda self: is_provable(self))
+    @available_if(lambda self: self._is_provable)
     def codes(self, X: Any, *, seed: int | None = None) -> Codes:
         """All that the releases of a provable sanitizer depend on, besides noise.
 
@@ -226,7 +211,7 @@ class TableSanitizer(Sanitizer):
         """
         frame = self._named(X)
         codes = codes_of(self._mechanism, frame, seed=seed)
-        return with_people(codes, self._mechanism.schema, frame, self.groups)
+        return with_people(codes, self._mechanism.schema, frame)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The columns of a release, in the training table's order."""
@@ -237,11 +222,11 @@ class TableSanitizer(Sanitizer):
 
     @property
     def columns_(self) -> dict[Hashable, Column]:
-        return {column.name: column for column in self._mechanism.schema.columns}
+        return dict(self._mechanism.schema.by_name)
 
     @property
     def method_(self) -> str:
-        if isinstance(self._mechanism.core, Chain | Provable):
+        if self._mechanism.core.name != "game":
             return "chain"
         return self.method if self.method in TERMS else "variational"
 
@@ -249,10 +234,128 @@ class TableSanitizer(Sanitizer):
     def rules_(self) -> list[str]:
         return self._mechanism.rules.describe()
 
+    @property
+    def _is_provable(self) -> bool:
+        """Whether the fitted model is provable. A later `set_params` does not change this."""
+        return hasattr(self, "_mechanism") and self._mechanism.core.name == "provable"
+
+    @property
+    def _person(self) -> Hashable | None:
+        """The column that names each row's person, for an audit that was not told."""
+        return self._mechanism.schema.person
+
+    def _begin_fit(self, X: Any, y: Any = None) -> "Fitting":
+        """The first half of `fit`: check the settings, read the table, and set up training."""
+        # A model that is only applied does not wait for the libraries that train and audit.
+        from drip_tf.sanitizers.table.fitting import Fitting
+        from drip_tf.sanitizers.table.task import read_task
+
+        self._check_settings()
+        checkpoints = None if self.checkpoint is None else Path(self.checkpoint)
+        settings = self.get_params(deep=False)
+        task = read_task(X, y, settings)
+        seed = training_seed(self.random_state, checkpoints)
+        return Fitting(task, settings, seed=seed, checkpoints=checkpoints)
+
+    def _audit_and_adopt(self, fitting: "Fitting", fitted: "Fitted") -> None:
+        """The second half of `fit`: audit a trained mechanism, and make it this sanitizer's."""
+        from drip_tf.sanitizers.table import reasons
+        from drip_tf.sanitizers.table.task import UNNAMED
+
+        task = fitting.task
+        schema = fitted.mechanism.schema
+        report = fitting.audit(fitted.mechanism, self.max_leak)
+        said = list(reasons.observations(task, fitted, report))
+        if lost := reasons.service_lost(report, fitted):
+            said.insert(0, lost)
+            if report is not None:
+                report = replace(report, warnings=(lost, *report.warnings))
+
+        columns = tuple(column for column in schema.columns if column.name != UNNAMED)
+        private = tuple(name for name in schema.private if name != UNNAMED)
+        named_schema = replace(schema, columns=columns, private=private)
+        self._adopt(replace(fitted.mechanism, schema=named_schema), [*task.private, *task.tasks])
+        self.lambda1_ = float(fitted.lambda1)
+        self.hold_ = 1.0 if fitted.point is None else fitted.point.hold
+        self.search_ = fitted.search
+        self.reasons_ = list(reasons.why_not_shown(task, schema, report))
+        self._finish_fit(report)
+        if self.lambda1 is None:
+            said += self.reasons_
+        for text in said:
+            notice(text)
+
+    def _noise_source(
+        self, seed: int | None, key: bytes | None, groups: Hashable | None, pseudonym: bool
+    ) -> NoiseSource:
+        """Every release starts here, and a model that is over its limit gets no further."""
+        self._check_leak()
+        key = self._release_key(key, seed)
+        pseudonym_key = (key or self._own_key()) if pseudonym else None
+        return NoiseSource(key, seed, groups, pseudonym_key)
+
+    def _transform_frame(
+        self, frame: pd.DataFrame, source: NoiseSource, offset: int
+    ) -> pd.DataFrame:
+        table = TableRelease(self._mechanism, source, offset)
+        rows = table.name(table.read(frame, offset))
+        stats = table.count(rows)
+        self._check_series(stats)
+        release = table.write(rows)
+        hidden = self._hidden_columns()
+        release.index, held = safe_index(frame, hidden, offset)
+        notices = stats.notices()
+        if held:
+            notices.append(
+                f"the index holds {listing(held)}, which the release must not pass on. "
+                "It is left out of the release's index."
+            )
+        if finding := self._order_finding(stats.order):
+            notices.append(f"{finding}. Shuffle them before they are sent.")
+        for text in notices:
+            notice(text)
+        return release
+
+    def _check_series(self, stats: ReleaseStats) -> None:
+        """Refuse people with so many more rows than in the audit that they would leak too much."""
+        times = stats.series.rows_each / self._mechanism.schema.rows_each
+        if times >= _FEWEST_TIMES:
+            self._check_leak(times)
+
+    def _release_for_audit(self, X: Any, *, seed: int) -> pd.DataFrame:
+        """A person's rows share their noise, as they do under a key."""
+        frame = self._named(X)
+        person = self._person and match_column(self._person, frame.columns)
+        repeats = person is not None and frame[person].duplicated().any()
+        source = NoiseSource(seed=seed, groups=person if repeats else None)
+        return TableRelease(self._mechanism, source)(frame)
+
+    def _hidden_columns(self) -> list[Hashable]:
+        """The columns whose raw values a release must not give away, as by its partitions."""
+        return self._mechanism.schema.named("sanitized", "private", "filled")
+
+    def _asked_output(self) -> str:
+        """Return "default", "pandas" or "polars". scikit-learn has no public way to ask."""
+        own = getattr(self, "_sklearn_output_config", {})
+        return own.get("transform", get_config()["transform_output"])
+
+    def _as_output(self, release: pd.DataFrame, given: Any, asked: str) -> Any:
+        """In the kind of table that was `given`, or the kind that `set_output` has `asked` for."""
+        schema = self._mechanism.schema
+        found = match(schema, release.columns)
+        if asked != "default":
+            # scikit-learn writes `get_feature_names_out` over the names, whatever they were.
+            release = release[[found[name] for name in schema.named("sanitized", "kept", "filled")]]
+            return release if asked == "pandas" else containers.to_polars(release)
+        if containers.is_other_table(given):
+            kept = [found[name] for name in schema.named("kept") if name != schema.person]
+            return containers.like(release, given, unchanged=kept)
+        return release if isinstance(given, pd.DataFrame) else release.to_numpy()
+
     def _named(self, X: Any) -> pd.DataFrame:
         """An array has all the training columns, or all but the private and public ones."""
         frame = as_frame(X)
-        if isinstance(X, pd.DataFrame) or is_other_table(X):
+        if isinstance(X, pd.DataFrame) or containers.is_other_table(X):
             return frame
         names = list(self.columns_)
         without_labels = [name for name in names if name not in self._labels]
@@ -275,11 +378,14 @@ class TableSanitizer(Sanitizer):
                 f'unknown method "{self.method}" for a table. Choose from {", ".join(METHODS)}.'
             )
         if self.legacy is not None and self.scores is not None:
-            raise DripError("--legacy and --scores both say what the service answers. Give one.")
+            raise DripError(
+                f"{option('legacy')} and {option('scores')} both say what the service answers. "
+                "Give one."
+            )
         if self.reads_secret and self.method in TERMS:
-            raise DripError("only the chain can read the secret. Leave out --method.")
+            raise DripError(f"only the chain can read the secret. Leave out {option('method')}.")
         if self.provable and self.method in TERMS:
-            raise DripError("only the chain can be provable. Leave out --method.")
+            raise DripError(f"only the chain can be provable. Leave out {option('method')}.")
         if self.reads_secret and self.private is None:
             raise DripError("reads_secret needs the secret as a column. Name it with private=.")
 
@@ -293,31 +399,36 @@ class TableSanitizer(Sanitizer):
             self.feature_names_in_ = np.array(list(self.columns_), dtype=object)
 
     def _settings(self) -> dict[str, Any]:
-        return {name: _plain(getattr(self, name)) for name in _STORED_SETTINGS}
+        settings = self.get_params(deep=False).items()
+        return {name: _plain(value) for name, value in settings if name not in _UNSTORED_SETTINGS}
 
     def _state(self) -> State:
         manifest, arrays = storage.to_state(self._mechanism)
         manifest |= {
             "labels": self._labels,
             "lambda1": self.lambda1_,
-            "search": [asdict(trial) for trial in self.search_],
+            "hold": self.hold_,
+            "search": [asdict(point) for point in self.search_],
             "reasons": self.reasons_,
         }
         return State(manifest, arrays)
 
     def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
+        manifest, arrays = migrations.table_model(manifest, arrays, self.get_params(deep=False))
         self._adopt(storage.from_state(manifest, arrays), manifest["labels"])
-        self.lambda1_: float = manifest["lambda1"]
+        self.lambda1_ = manifest["lambda1"]
+        self.hold_ = manifest["hold"]
         self.reasons_ = manifest["reasons"]
-        self.search_ = [Trial(**entry) for entry in manifest["search"]]
+        self.search_ = [SearchPoint(**entry) for entry in manifest["search"]]
 
     def _graph(self) -> Graph:
         return exportable(self._mechanism)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({**_LATER_SETTINGS, **state})
-        if "_mechanism" in state:  # of version 0.1.0
-            self._record_release = RecordRelease(self._mechanism)
+        if PICKLED_STATE not in state:
+            state, stored = migrations.table_pickle(state)
+            state[PICKLED_STATE] = stored
+        super().__setstate__(state)
 
     def __sklearn_clone__(self) -> Self:
         """A clone keeps its legacy model fitted."""
@@ -340,115 +451,11 @@ class TableSanitizer(Sanitizer):
         return tags
 
 
-def begin_fit(sanitizer: TableSanitizer, X: Any, y: Any = None) -> Fitting | ProvableFitting:
-    """The first half of `fit`: check the settings, read the table, and set up training."""
-    sanitizer._check_settings()
-    checkpoints = None if sanitizer.checkpoint is None else Path(sanitizer.checkpoint)
-    settings = sanitizer.get_params(deep=False)
-    task = read_task(X, y, settings)
-    seed = training_seed(sanitizer.random_state, checkpoints)
-    if sanitizer.provable:
-        return ProvableFitting(task, settings, seed=seed, checkpoints=checkpoints)
-    return Fitting(
-        task,
-        method=sanitizer.method,
-        steps=sanitizer.steps,
-        seed=seed,
-        checkpoints=checkpoints,
-        verbose=sanitizer.verbose,
-    )
-
-
-def finish_fit(
-    sanitizer: TableSanitizer,
-    fitting: Fitting | ProvableFitting,
-    mechanism: Mechanism,
-    lambda1: float,
-    trials: list[Trial],
-) -> None:
-    """The second half of `fit`: audit a trained mechanism, and make it the sanitizer's."""
-    task = fitting.task
-    schema = mechanism.schema
-    report = fitting.audit(mechanism, sanitizer.max_leak)
-    said = list(reasons.observations(task, schema, report))
-    if lost := reasons.service_lost(report, lambda1, trials):
-        said.insert(0, lost)
-        if report is not None:
-            report = replace(report, warnings=(lost, *report.warnings))
-    columns = tuple(column for column in schema.columns if column.name != UNNAMED)
-    mechanism = replace(mechanism, schema=replace(schema, columns=columns))
-    sanitizer._adopt(mechanism, [*task.private, *task.tasks])
-    sanitizer.lambda1_ = float(lambda1)
-    sanitizer.search_ = trials
-    sanitizer.reasons_ = list(reasons.why_not_shown(task, schema, report))
-    sanitizer.audit_ = report
-    if sanitizer.lambda1 is None:
-        said += sanitizer.reasons_
-    for text in said:
-        notice(text)
-
-
-def check_keying(key: bytes | None, seed: int | None, groups: Hashable | None) -> None:
-    if key is None:
-        if groups is not None:
-            raise DripError("--groups says whose noise a key draws. Give --key-file (key=) too.")
-        return
-    check_key(key)
-    if seed is not None:
-        raise DripError("a key and a seed would both set the noise. Give one of the two.")
-
-
-def release_rows(
-    sanitizer: TableSanitizer,
-    frame: pd.DataFrame,
-    *,
-    seed: int | None,
-    offset: int = 0,
-    key: bytes | None = None,
-    groups: Hashable | None = None,
-) -> tuple[pd.DataFrame, Tally]:
-    """`transform` for one chunk of many: its notices come back as a tally that can be added up."""
-    if groups is None:
-        groups = sanitizer.groups
-    release, tally = release_by_person(
-        sanitizer._mechanism, frame, groups=groups, key=key, seed=seed, offset=offset
-    )
-    release.index, held = safe_index(frame, hidden_columns(sanitizer), offset)
-    tally.in_index = tuple(held)
-    return release, tally
-
-
-def _transform_frame(
-    sanitizer: TableSanitizer,
-    key: bytes | None,
-    groups: Hashable | None,
-    frame: pd.DataFrame,
-    *,
-    seed: int | None,
-    offset: int,
+def _transform_partition(
+    sanitizer: TableSanitizer, source: NoiseSource, frame: pd.DataFrame, *, seed: int, offset: int
 ) -> pd.DataFrame:
-    release, tally = release_rows(
-        sanitizer, as_frame(frame), seed=seed, offset=offset, key=key, groups=groups
-    )
-    for text in tally.notices():
-        notice(text)
-    return release
-
-
-def is_provable(sanitizer: TableSanitizer) -> bool:
-    """By what was fitted, whatever the settings say by now."""
-    return hasattr(sanitizer, "_mechanism") and isinstance(sanitizer._mechanism.core, Provable)
-
-
-def read_secrets(sanitizer: TableSanitizer) -> tuple[Column, ...]:
-    """The private columns that a release looks at."""
-    return sanitizer._mechanism.schema.secrets
-
-
-def hidden_columns(sanitizer: TableSanitizer) -> list[Hashable]:
-    """The columns whose raw values a release must not give away, as by its partitions."""
-    hidden = ("sanitized", "private", "filled")
-    return [name for name, column in sanitizer.columns_.items() if column.role in hidden]
+    """`source` has the noise, so the `seed` that Dask was given is not needed."""
+    return sanitizer._transform_frame(as_frame(frame), source, offset)
 
 
 def _plain(value: Any) -> Any:

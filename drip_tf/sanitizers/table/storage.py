@@ -1,46 +1,49 @@
-"""A mechanism as a model file holds it. Format 1 has the game alone, and no rules."""
+"""A mechanism as a model file holds it."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.base import Arrays, Manifest, State
 from drip_tf.sanitizers.table.chain.coupling import Chain
-from drip_tf.sanitizers.table.columns import Column
+from drip_tf.sanitizers.table.core import Core
+from drip_tf.sanitizers.table.decoder.decoder import Decoder
 from drip_tf.sanitizers.table.game.resampler import Resampler
-from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.sanitizers.table.levels.column import Column
+from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.provable.core import Provable
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
 
-_CORES: dict[str, type[Chain] | type[Resampler] | type[Provable]] = {
-    "chain": Chain,
-    "game": Resampler,
-    "provable": Provable,
-}
+_CORES: tuple[type[Core], ...] = (Chain, Resampler, Provable)
 
 
 def to_state(mechanism: Mechanism) -> State:
     arrays = mechanism.core.arrays()
+    if mechanism.decoder is not None:
+        arrays |= mechanism.decoder.arrays()
+    schema = {field.name: getattr(mechanism.schema, field.name) for field in fields(Schema)}
+    for part in ("columns", "secrets"):
+        schema[part] = _entries(schema[part], part, arrays)
     manifest = {
-        "core": next(name for name, cls in _CORES.items() if isinstance(mechanism.core, cls)),
-        "schema": _entries(mechanism.schema.columns, "columns", arrays),
-        "secrets": _entries(mechanism.schema.secrets, "secrets", arrays),
-        "most_rows_each": mechanism.schema.most_rows_each,
+        "core": mechanism.core.name,
+        "schema": schema,
         "rules": mechanism.rules.to_manifest(),
     }
     return State(manifest, arrays)
 
 
 def from_state(manifest: Manifest, arrays: Arrays) -> Mechanism:
-    schema = Schema(
-        _columns(manifest["schema"], "columns", arrays),
-        _columns(manifest.get("secrets", []), "secrets", arrays),
-        int(manifest.get("most_rows_each", 1)),
-    )
-    if manifest["format_version"] == 1:
-        return Mechanism(schema, Resampler.from_arrays(schema, arrays))
-    core = _CORES[manifest["core"]].from_arrays(schema, arrays)
-    return Mechanism(schema, core, Rules.from_manifest(manifest["rules"]))
+    entry = dict(manifest["schema"])
+    for part in ("columns", "secrets"):
+        entry[part] = _columns(entry[part], part, arrays)
+    entry["private"] = tuple(entry["private"])
+    schema = Schema(**entry)
+    core = {cls.name: cls for cls in _CORES}[manifest["core"]].from_arrays(schema, arrays)
+    rules = Rules.from_manifest(manifest["rules"])
+    if not set(rules.fields) <= {column.name for column in schema.read}:
+        raise ValueError("the rules do not fit the columns")
+    return Mechanism(schema, core, rules, Decoder.from_arrays(schema, arrays))
 
 
 def _entries(columns: Sequence[Column], folder: str, arrays: Arrays) -> list[dict[str, Any]]:

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
-from drip_tf.auditing import AuditReport
+from drip_tf.auditing.report.views import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
-from drip_tf.sanitizers.table.parts import FEWEST_FOR_AUDIT
-from drip_tf.sanitizers.table.sanitizer import TableSanitizer, begin_fit, finish_fit
+from drip_tf.sanitizers.table.sanitizer import TableSanitizer
+from drip_tf.sanitizers.table.task import FEWEST_FOR_AUDIT
 
 LAMBDAS = (1.0, 4.0, 16.0, 64.0, 256.0)
 _METRICS = {"auc": "AUC", "r2": "R²"}
@@ -21,7 +20,7 @@ _METRICS = {"auc": "AUC", "r2": "R²"}
 
 def sweep(
     sanitizer: TableSanitizer,
-    frame: pd.DataFrame,
+    frame: Any,
     folder: PathLike,
     *,
     lambdas: Sequence[float] = LAMBDAS,
@@ -31,17 +30,16 @@ def sweep(
     All points share one training, and are audited on the same held-out rows.
     """
     check_output(folder, folder=True)
-    fitting = begin_fit(clone(sanitizer), frame)
+    fitting = clone(sanitizer)._begin_fit(frame)
     models = {}
-    if not len(fitting.parts.test):
+    if not len(fitting.audited):
         raise DripError(
             f"a sweep measures on held-out rows, "
             f"and needs {FEWEST_FOR_AUDIT} rows or more with a secret."
         )
     for lambda1 in sorted(lambdas):
-        mechanism = fitting.train(lambda1, rounds=max(fitting.trainer.pace.warm_up, 1))
         model = clone(sanitizer).set_params(lambda1=lambda1, max_leak=None)
-        finish_fit(model, fitting, mechanism, lambda1, [])
+        model._audit_and_adopt(fitting, fitting.fit(lambda1))
         models[f"lambda1-{lambda1:g}.drip"] = model
     points = [
         {"model": name, "lambda1": model.lambda1_, **_point(model.audit_)}

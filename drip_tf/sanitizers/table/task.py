@@ -1,65 +1,63 @@
-"""Read: a table, and what is asked of it."""
+"""The way in: a table as the user gave it, and what is asked of each of its columns."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing import check_threshold
-from drip_tf.data.labels import Label, paired
+from drip_tf.auditing.utility import check_threshold
+from drip_tf.data.columns.cells import as_numbers, holds
+from drip_tf.data.columns.spelling import Spelling, parse_text
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.identifiers import find_identifiers
+from drip_tf.data.labels import FEWEST_IN_CLASS, Label, paired
 from drip_tf.data.people import read_people
 from drip_tf.data.service import Legacy
+from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
-from drip_tf.names import listing
-from drip_tf.sanitizers.table import values
-from drip_tf.sanitizers.table.identifiers import find_identifiers
-from drip_tf.sanitizers.table.inputs import as_frame, assign_roles, names_of
+from drip_tf.io.tables.reading import Table
+from drip_tf.names import find_column, listing, option
 
 UNNAMED = "private (y)"  # the column that holds a secret which came as `y`
+FEWEST_FOR_AUDIT = 100  # people with a secret
+
 _FEWEST_ROWS = 10
-
-
-class Labelled(NamedTuple):
-    """Rows with their secrets, and with their people if a person can have several."""
-
-    frame: pd.DataFrame
-    secrets: Sequence[Label]
-    people: np.ndarray | None = None
+_SETTING_OF_ROLE = {
+    "private": "private",
+    "public": "public",
+    "kept": "keep",
+    "dropped": "drop",
+    "filled": "fill",
+}
 
 
 @dataclass(frozen=True)
 class Task:
-    frame: pd.DataFrame
-    roles: dict[Hashable, str]
+    data: Dataset  # its records are the table as it was given
+    parsed: pd.DataFrame  # the same, with text that spells numbers or dates read as those
+    spellings: dict[Hashable, Spelling]  # of the columns that came as text, or from a file
+    roles: dict[Hashable, str]  # of the columns that were given one
     private: list[Hashable]
-    secrets: list[Label]  # the values of `private`
+    tasks: list[Hashable]  # the columns that should stay predictable: the scores, then the public
     reads_secret: bool
-    public: Hashable | None
-    scores: Hashable | None
     target: Label | None  # what a stand-in for the service learns: `scores`, or else `public`
     legacy: Legacy | None
     threshold: float | None
     groups: Hashable | None
     identifiers: list[Hashable]
-    people: np.ndarray | None  # by `groups`, or else by an identifier that repeats
+    person: Hashable | None  # `groups`, or else the identifier that names each row's person
 
-    @property
-    def tasks(self) -> list[Hashable]:
-        """The columns that should stay predictable."""
-        return [name for name in (self.scores, self.public) if name is not None]
-
-    def part(self, rows: np.ndarray) -> Labelled:
-        frame = self.frame.iloc[rows].reset_index(drop=True)
-        people = None if self.people is None else self.people[rows]
-        return Labelled(frame, [secret[rows] for secret in self.secrets], people)
+    def role_of(self, name: Hashable) -> str:
+        return self.roles.get(name, "sanitized")
 
 
 def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
-    """`settings` are those of a `TableSanitizer`, by name."""
-    frame = as_frame(X, fewest_rows=_FEWEST_ROWS)
-    private = names_of(settings["private"], frame)
+    """`settings` are those of a `TableSanitizer`, by name. `X` may be a file's `Table`."""
+    frame = as_frame(X.frame if isinstance(X, Table) else X, fewest_rows=_FEWEST_ROWS)
+    _check_names(frame)
+    private = _names_of(settings["private"], frame)
     if not private:
         frame = frame.assign(**{UNNAMED: _secret_beside(y, frame)})
         private = [UNNAMED]
@@ -68,55 +66,125 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     scores = _one_name(settings, "scores", frame, "For several, give a legacy model.")
     groups = _one_name(settings, "groups", frame, "Join them into one.")
     tasks = [name for name in (scores, public) if name is not None]
-    roles = assign_roles(
+    roles = _assign_roles(
         private=private,
         public=tasks,
-        kept=names_of(settings["keep"], frame),
-        dropped=names_of(settings["drop"], frame),
-        filled=names_of(settings["fill"], frame),
+        kept=_names_of(settings["keep"], frame),
+        dropped=_names_of(settings["drop"], frame),
+        filled=_names_of(settings["fill"], frame),
     )
     if groups in (*private, *tasks):
         raise DripError(f'"{groups}" names the people, so it cannot be private or public too.')
-    secrets = [Label.of(frame[name], str(name)) for name in private]
+
+    if isinstance(X, Table):
+        parsed, spellings = frame, X.spellings()
+    else:
+        parsed, spellings = _parse(frame, roles, groups)
+    secrets = [Label.of(parsed[name], str(name)) for name in private]
     people = None if groups is None else read_people(frame[groups], len(frame))
-    identifiers, people = find_identifiers(frame.drop(columns=[*private, *tasks]), secrets, people)
-    if groups is not None:
-        identifiers.append(groups)
+    found = find_identifiers(parsed.drop(columns=[*private, *tasks]), secrets, people)
+    labels = [] if scores is None else [_read_scores(parsed[scores])]
+    if public is not None:
+        labels.append(Label.of(parsed[public], str(public)))
+    data = Dataset.of(frame, secrets, labels, found.people)
+    _check_classes(data)
 
     legacy = None
-    target = None
     if settings["legacy"] is not None:
         unread = [*tasks, *([] if groups is None else [groups])]
         legacy = Legacy(settings["legacy"], frame, private=private, public=unread)
         roles |= _filled_for(legacy, roles)
-    elif scores is not None:
-        target = _read_scores(frame[scores])
-    elif public is not None:
-        target = Label.of(frame[public], str(public))
+    target = labels[0] if labels and legacy is None else None
     _check_threshold(settings["threshold"], legacy, target, frame)
     return Task(
-        frame=frame,
+        data=data,
+        parsed=parsed,
+        spellings=spellings,
         roles=roles,
         private=private,
-        secrets=secrets,
+        tasks=tasks,
         reads_secret=bool(settings["reads_secret"]),
-        public=public,
-        scores=scores,
         target=target,
         legacy=legacy,
         threshold=settings["threshold"],
         groups=groups,
-        identifiers=identifiers,
-        people=people,
+        identifiers=found.columns if groups is None else [*found.columns, groups],
+        person=found.person if groups is None else groups,
     )
 
 
+def _parse(
+    frame: pd.DataFrame, roles: Mapping[Hashable, str], groups: Hashable | None
+) -> tuple[pd.DataFrame, dict[Hashable, Spelling]]:
+    """What is not rewritten need not make sense, so text in it that is ambiguous stays text."""
+    parsed = frame.copy(deep=False)
+    spellings = {}
+    for name, cells in frame.items():
+        if name == groups or roles.get(name) == "dropped":
+            continue
+        try:
+            parsed[name], spelling = parse_text(cells)
+        except DripError:
+            if roles.get(name) in (None, "filled"):
+                raise
+            continue
+        if spelling is not None:
+            spellings[name] = spelling
+    return parsed, spellings
+
+
+def _check_names(frame: pd.DataFrame) -> None:
+    odd = [name for name in frame.columns if not isinstance(name, str | int | np.integer)]
+    if odd:
+        raise DripError(
+            f"column names must be text or whole numbers, and these are not: {listing(odd)}. "
+            "Rename them."
+        )
+
+
+def _names_of(setting: Any, frame: pd.DataFrame) -> list[Hashable]:
+    """The frame's own spelling of one name or of several."""
+    if setting is None:
+        return []
+    several = isinstance(setting, Iterable) and not isinstance(setting, str)
+    wanted = setting if several else [setting]
+    found = [find_column(name, frame.columns.tolist()) for name in wanted]
+    plain = [int(name) if isinstance(name, np.integer) else name for name in found]
+    return list(dict.fromkeys(plain))
+
+
+def _assign_roles(**named: list[Hashable]) -> dict[Hashable, str]:
+    """One role for each column. A private or public one may be filled too, and is then written."""
+    roles: dict[Hashable, str] = {}
+    for role, setting in _SETTING_OF_ROLE.items():
+        for name in named[role]:
+            earlier = roles.get(name)
+            fills_a_label = role == "filled" and earlier in ("private", "public")
+            if earlier is not None and not fills_a_label:
+                both = f"{option(_SETTING_OF_ROLE[earlier])} and {option(setting)}"
+                raise DripError(f'"{name}" is given as both {both}. Choose one.')
+            roles[name] = role
+    return roles
+
+
+def _check_classes(data: Dataset) -> None:
+    for secret in data.private:
+        if secret.classes is None or secret.known.sum() < FEWEST_FOR_AUDIT:
+            continue
+        if np.sort(secret.counts())[-2] < FEWEST_IN_CLASS:
+            raise DripError(
+                f'"{secret.name}" has no two classes of {FEWEST_IN_CLASS} rows or more, so there '
+                "is too little to learn from. If it is an identifier, leave it out with "
+                f"{option('drop')} and name another private column."
+            )
+
+
 def _one_name(
-    settings: Mapping[str, Any], option: str, frame: pd.DataFrame, advice: str
+    settings: Mapping[str, Any], setting: str, frame: pd.DataFrame, advice: str
 ) -> Hashable | None:
-    names = names_of(settings[option], frame)
+    names = _names_of(settings[setting], frame)
     if len(names) > 1:
-        raise DripError(f"{option} takes one column, not {listing(names)}. {advice}")
+        raise DripError(f"{option(setting)} takes one column, not {listing(names)}. {advice}")
     return names[0] if names else None
 
 
@@ -135,12 +203,12 @@ def _secret_beside(y: Any, frame: pd.DataFrame) -> np.ndarray:
 
 
 def _read_scores(cells: pd.Series) -> Label:
-    if values.kind_of(cells) not in ("number", "boolean"):
+    if holds(cells) not in ("number", "boolean"):
         raise DripError(
-            f'--scores takes the numbers that the service gave, and "{cells.name}" holds none. '
-            "If it holds the service's decisions, give it as --public."
+            f'{option("scores")} takes the numbers that the service gave, and "{cells.name}" '
+            f"holds none. If it holds the service's decisions, give it as {option('public')}."
         )
-    scores = values.as_numbers(cells, "number")
+    scores = as_numbers(cells)
     scores = np.where(np.isfinite(scores), scores, np.nan)
     if len(np.unique(scores[~np.isnan(scores)])) < 2:
         raise DripError(f'"{cells.name}" has one score for all rows, so there is nothing to keep.')
@@ -172,12 +240,13 @@ def _check_threshold(
         classes = target.classes
         scores = target.values[:, None]
     else:
-        raise DripError("--threshold is the service's. Give --legacy, --scores or --public too.")
+        services = f"{option('legacy')}, {option('scores')} or {option('public')}"
+        raise DripError(f"{option('threshold')} is the service's. Give {services} too.")
     several = scores.shape[1] > 1 if classes is None else len(classes) > 2
     if several:
         raise DripError(
-            "--threshold needs a service with one score, or two classes, and this one has more. "
-            "Leave it out."
+            f"{option('threshold')} needs a service with one score, or two classes, and this one "
+            "has more. Leave it out."
         )
     low, high = (np.nanmin(scores), np.nanmax(scores)) if classes is None else (0, 1)
     if not low <= threshold <= high:

@@ -11,7 +11,7 @@ from scipy.linalg import orth
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
-from drip_tf.auditing import paper_algorithm
+from drip_tf.auditing.closed.algorithms import paper_algorithm
 from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, private_folder

@@ -1,6 +1,6 @@
 """What `fit` tells the user about a leak limit: why it was not shown, and what it cost."""
 
-from drip_tf.auditing import AuditReport
+from drip_tf.auditing.report.views import AuditReport
 from drip_tf.errors import notice
 
 

@@ -9,7 +9,10 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
-from drip_tf.auditing import AuditReport, audit, audit_vector_sanitizer, check_limit
+from drip_tf.auditing.dispatch import audit
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.vectors.audit import audit_vector_sanitizer
 from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
@@ -60,6 +63,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
 
     _kind = "vector"
     _restored = ("_map",)
+    _dials = ("rank",)
 
     def __init__(
         self,
@@ -132,7 +136,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         self.classes_ = data.secret.classes or ()
         self.n_features_in_ = width
         self.reasons_ = () if self.max_leak is None else reasons.why_not_shown(report, self.rank_)
-        self.audit_ = report
+        self._finish_fit(report)
         return self
 
     def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> np.ndarray:

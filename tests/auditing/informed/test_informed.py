@@ -9,9 +9,9 @@ import pytest
 from scipy.stats import norm
 
 from drip_tf import AuditReport, DripError, audit
-from drip_tf.auditing import Judge
 from drip_tf.auditing.informed.ensemble import Ensemble
 from drip_tf.auditing.informed.oracle import SanitizerOracle
+from drip_tf.auditing.tables.audit import Judge
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.auditing.training_records import Training
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.auditing.retrained import cross_fit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
@@ -13,7 +14,6 @@ from drip_tf.auditing import attackers
 from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.leak import point
 from drip_tf.auditing.learners import Boosting, Trained
-from drip_tf.auditing.retrained import cross_fit
 from drip_tf.data.labels import Label
 
 pytestmark = pytest.mark.slow

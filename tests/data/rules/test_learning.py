@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.data.rules.evidence import column_pairs
 
 from drip_tf.data.rules import Rules
-from drip_tf.data.rules.evidence import column_pairs
 
 
 def sentences(**columns):

@@ -6,8 +6,8 @@ import pytest
 
 from drip_tf import DripWarning, TableSanitizer
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
-from drip_tf.sanitizers.table.mechanism import Mechanism
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Schema
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
 
 
 def _people(rows, seed=0):

@@ -5,11 +5,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.sanitizers.table.parts import split
 
 from drip_tf import DripError, DripWarning, TableSanitizer
+from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
-from drip_tf.sanitizers.table.identifiers import find_identifiers
-from drip_tf.sanitizers.table.parts import split
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 KEY = bytes(range(32))

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from drip_tf import DripError, DripWarning, TableSanitizer, load, noise
 from drip_tf.sanitizers.table.game.network import logit_network, trainable_sanitizer
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:replaced unseen")
 seeded = settings(max_examples=40, deadline=None, derandomize=True, database=None)

@@ -5,10 +5,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.sanitizers.table.search import Trial
 
 from drip_tf import DripError, TableSanitizer
 from drip_tf.sanitizers.table.reasons import service_lost
-from drip_tf.sanitizers.table.search import Trial
 
 pytestmark = pytest.mark.slow
 

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.sanitizers.table.parts import split
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -13,14 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripWarning, TableSanitizer, audit, load
-from drip_tf.auditing import Estimate
+from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table import search
-from drip_tf.sanitizers.table.parts import split
+from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.sanitizer import TERMS, begin_fit
-from drip_tf.sanitizers.table.schema import Schema
-from drip_tf.sanitizers.table.simulation import simulate
 from drip_tf.sanitizers.table.sweep import sweep
+from drip_tf.sanitizers.table.teaching.simulation import simulate
 from drip_tf.training import run as training
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]

@@ -11,7 +11,7 @@ import pytest
 from sklearn import config_context
 
 from drip_tf import DripError, TableSanitizer
-from drip_tf.sanitizers.table.columns import Column
+from drip_tf.sanitizers.table.levels.column import Column
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 ROWS = 200

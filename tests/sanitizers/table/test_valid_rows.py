@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.sanitizers.table.exact_values import blur_for, told_within_bins
 
 from drip_tf import DripError, DripWarning, TableSanitizer
 from drip_tf.data.labels import Label
-from drip_tf.sanitizers.table.columns import Column
-from drip_tf.sanitizers.table.exact_values import blur_for, told_within_bins
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.column import Column
+from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.task import Labelled
-from drip_tf.sanitizers.table.teachers import Teacher
+from drip_tf.sanitizers.table.teaching.teachers import Teacher
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 ROWS = 2000

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 @dataclass(frozen=True)
 class Reader:
-    """A small network that imitates the service and the teachers of the secrets.
+    """A small network that reads a row's levels. A coder's imitates the service and the teachers.
 
     A model file holds no code, so it cannot hold those models themselves.
     """
@@ -19,12 +19,18 @@ class Reader:
 
     def __call__(self, level: np.ndarray) -> np.ndarray:
         """(rows, columns) levels to (rows, outputs) values between 0 and 1."""
+        return expit(self.logits(level))
+
+    def logits(self, level: np.ndarray) -> np.ndarray:
         places = (level + self.starts).T
-        total = self.inflow.take(places[0], axis=0)
-        for place in places[1:]:
-            total += self.inflow.take(place, axis=0)
+        if len(level) == 1:
+            total = self.inflow.take(places, axis=0).sum(axis=0)
+        else:  # column by column, which stays in the processor's cache
+            total = self.inflow.take(places[0], axis=0)
+            for place in places[1:]:
+                total += self.inflow.take(place, axis=0)
         hidden = len(self.last)
-        return expit(np.maximum(total[:, :hidden], 0) @ self.last + total[:, hidden:])
+        return np.maximum(total[:, :hidden], 0) @ self.last + total[:, hidden:]
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,10 @@ class Partition:
 
 @dataclass(frozen=True)
 class Coder:
-    """Each secret has a run of cells: a blank one, its regions, and its levels if it is read."""
+    """Each secret has a run of cells: a blank one, its regions, and its levels if it is read.
+
+    A table with steady columns has a second run for each secret, by what those alone tell.
+    """
 
     reader: Reader
     codes: Partition
@@ -60,5 +69,11 @@ class Coder:
         if secret.shape[1]:
             read = (secret >= 0).all(axis=1)
             regions = [len(partition) for partition in self.regions]
+            secret = np.tile(secret, len(regions) // secret.shape[1])
             cells = np.where(read, (secret + regions).T, cells)
         return self.codes(outputs), cells + self.blanks[:, None] + 1
+
+    def guess(self, level: np.ndarray) -> np.ndarray:
+        """(rows, guesses): for each secret, the first of the reader's outputs that tell of it."""
+        firsts = [np.flatnonzero(region.kernel.any(axis=1))[:1] for region in self.regions]
+        return self.reader(level)[:, np.concatenate(firsts)]

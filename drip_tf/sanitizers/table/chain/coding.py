@@ -8,15 +8,14 @@ import numpy as np
 from drip_tf.sanitizers.table.chain import mixing
 from drip_tf.sanitizers.table.chain.coder import Coder, Reader
 from drip_tf.sanitizers.table.chain.targets import SecretTargets, group_means, partition
-from drip_tf.sanitizers.table.encoded import Encoded
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 
 # Regions for a secret. Finer ones leave less to tell within a region, and change more cells.
 _REGIONS_PER_VALUE = 3
 _MOST_REGIONS = 40
 
 
-class Sample(NamedTuple):
+class CodedRows(NamedTuple):
     """Training rows as the coder sees them, either all with their secrets read or all without."""
 
     rows: np.ndarray  # their places in the population
@@ -32,21 +31,28 @@ class Coding:
     coder: Coder
     cell_counts: list[int]  # of each secret
     centres: np.ndarray  # (codes, outputs): each code's mean score, of unit variance in all
-    samples: list[Sample]
+    samples: list[CodedRows]
+    secrets: int  # how many of the coder's runs of cells the mixing reads: not the steady ones
 
     @classmethod
     def fit(
         cls,
         schema: Schema,
         reader: Reader,
-        rows: Encoded,
+        rows: Levels,
         scores: np.ndarray,
         secrets: list[SecretTargets],
         *,
+        has_steady: bool,
         codes: int,
         seed: int,
     ) -> Self:
-        """The reader's outputs are the `scores`, then each secret's values."""
+        """The reader's outputs are the `scores`, then each secret's values.
+
+        If it `has_steady` columns, the secrets' values follow again, as those columns tell them.
+        """
+        mixed = len(secrets)
+        secrets = secrets * (1 + has_steady)
         outputs = reader(rows.level)
         start = scores.shape[1]
         by_score = partition(outputs, slice(0, start), 1.0, codes, seed)
@@ -58,19 +64,19 @@ class Coding:
             regions.append(partition(outputs, own, secret.scale, count, seed))
             start = own.stop
         cell_counts = [1 + len(region) for region in regions]
-        for index, column in enumerate(schema.secrets):
+        for index, column in enumerate(schema.secrets * (1 + has_steady)):
             cell_counts[index] += column.levels
         coder = Coder(reader, by_score, tuple(regions), np.cumsum([0, *cell_counts[:-1]]))
 
         code, cells = coder(rows.level, rows.secret[:, :0])
         leans = [secret.lean(secret.expected) for secret in secrets]
-        samples = [Sample(np.arange(len(code)), code, cells, leans)]
+        samples = [CodedRows(np.arange(len(code)), code, cells, leans)]
         if schema.secrets:
             samples.append(_read_sample(coder, rows, secrets))
         spread = max(float(scores.var(axis=0).sum()), 1e-12) ** 0.5
         standard = (scores - scores.mean(axis=0)) / spread
         centres = group_means(code, standard, np.zeros((len(by_score), scores.shape[1])))
-        return cls(coder, cell_counts, centres, samples)
+        return cls(coder, cell_counts, centres, samples, mixed)
 
     def cell_leans(self, secret: int) -> np.ndarray:
         """(the secret's cells, values): the mean lean in each."""
@@ -94,9 +100,9 @@ class Coding:
         tables = [np.zeros((codes, count, len(released))) for count in self.cell_counts]
         # Rows with the secret read and rows without are each made private by themselves.
         for read, sample in enumerate(self.samples):
-            leans = [self._leans_by_code(sample, secret) for secret in range(len(tables))]
+            leans = [self._leans_by_code(sample, secret) for secret in range(self.secrets)]
             base, tilts = self._solve(sample, leans, cost, lambda1, member)
-            for secret, table in enumerate(tables):
+            for secret, table in enumerate(tables[: self.secrets]):
                 first_level = 1 + len(self.coder.regions[secret])
                 own = slice(first_level, None) if read else slice(1, first_level)
                 table[:, own] = leans[secret][:, own] @ tilts[secret]
@@ -104,7 +110,7 @@ class Coding:
                     table[:, own] += base[:, None]
         return np.concatenate(tables, axis=1).astype("float32")
 
-    def _leans_by_code(self, sample: Sample, secret: int) -> np.ndarray:
+    def _leans_by_code(self, sample: CodedRows, secret: int) -> np.ndarray:
         """(codes, the secret's cells, values). Within a cell, the lean still varies by code."""
         codes = len(self.centres)
         cells = self.cell_counts[secret]
@@ -114,13 +120,14 @@ class Coding:
 
     def _solve(
         self,
-        sample: Sample,
+        sample: CodedRows,
         leans: list[np.ndarray],
         cost: np.ndarray,
         lambda1: float,
         member: np.ndarray | None,
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        states = np.vstack([sample.code, sample.cells - self.coder.blanks[:, None]])
+        own_cells = sample.cells - self.coder.blanks[:, None]
+        states = np.vstack([sample.code, own_cells[: self.secrets]])
         (code, *cells), counts = np.unique(states, axis=1, return_counts=True)
         lean = np.hstack([table[code, cell] for table, cell in zip(leans, cells, strict=True)])
         base, tilt = mixing.solve(code, lean, counts / counts.sum(), cost, lambda1, member)
@@ -128,10 +135,10 @@ class Coding:
         return base, np.split(tilt, ends[:-1])
 
 
-def _read_sample(coder: Coder, rows: Encoded, secrets: list[SecretTargets]) -> Sample:
+def _read_sample(coder: Coder, rows: Levels, secrets: list[SecretTargets]) -> CodedRows:
     """The real rows, which come first, whose secrets are all known."""
     true = [secret.true for secret in secrets]
     readable = (rows.secret[: len(true[0])] >= 0).all(axis=1)
     places = np.flatnonzero(readable & ~np.isnan(np.hstack(true)).any(axis=1))
     code, cells = coder(rows.level[places], rows.secret[places])
-    return Sample(places, code, cells, [secret.lean(secret.true[places]) for secret in secrets])
+    return CodedRows(places, code, cells, [secret.lean(secret.true[places]) for secret in secrets])

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from drip_tf.sanitizers.table.chain.coder import Coder, Partition, Reader
 from drip_tf.sanitizers.table.chain.density import Density, draw, softmax
 from drip_tf.sanitizers.table.chain.walk import Route, Walk
-from drip_tf.sanitizers.table.encoded import Encoded
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 
 # Added to the raw row's probabilities. A value that the model rules out is then never kept.
 SURPRISE = 1e-7
@@ -27,12 +26,17 @@ class Chain:
     secrets than its code does.
     """
 
+    name: ClassVar[str] = "chain"
+
     coder: Coder
     mixing: np.ndarray  # (codes, cells, codes): logits of the released code, summed over secrets
     density: Density
     order: np.ndarray  # the inputs in the order of the chain
-    fixed: int  # how many of the first in `order` are kept columns
+    kept: np.ndarray  # for each input, whether it is a kept column
     slack: float  # a level may be up to 1 + slack times as likely as q says, or as unlikely
+    # The share of the cells that could stay, and do. The error of `density` leaks in proportion,
+    # so at 0 the release tells only its code.
+    hold: float = 1.0
 
     @property
     def noise_width(self) -> int:
@@ -43,12 +47,14 @@ class Chain:
     def route(self) -> Route:
         return Route(self.density, [0, *(len(self.coder.codes) + self.coder.blanks)])
 
-    def choose(self, rows: Encoded, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def choose(self, rows: Levels, uniform: np.ndarray) -> np.ndarray:
         uniform = np.ascontiguousarray(uniform.T)
         code, cells = self.coder(rows.level, rows.secret)
         released_code = draw(self.code_shares(code, cells), uniform[0])
-        level = self._move_columns(rows.level, code, cells, released_code, uniform[1:])
-        return level == rows.level, level
+        return self._move_columns(rows.level, code, cells, released_code, uniform[1:])
+
+    def guess(self, rows: Levels) -> np.ndarray:
+        return self.coder.guess(rows.level)
 
     def code_shares(self, code: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """(codes, rows): the probability of each released code."""
@@ -78,10 +84,12 @@ class Chain:
         for turn, column in enumerate(self.order):
             own = level[column]
             shares = walk.shares(turn)
-            if turn >= self.fixed:
+            if not self.kept[column]:
                 raw = shares[:, :rows] + SURPRISE
                 wanted = loosen(shares[:, rows:], raw, self.slack)
-                released[column] = couple(own, raw, wanted, for_keep[column], for_level[column])
+                released[column] = couple(
+                    own, raw, wanted, self.hold, for_keep[column], for_level[column]
+                )
             walk.take(turn, np.concatenate([own, released[column]]))
         return released.T
 
@@ -91,6 +99,7 @@ class Chain:
             "chain/mixing": self.mixing,
             "chain/order": self.order,
             "chain/slack": np.array([self.slack]),
+            "chain/hold": np.array([self.hold]),
             "chain/blanks": coder.blanks,
             **_arrays_of(self.density, "chain/density"),
             **_arrays_of(coder.reader, "chain/reader"),
@@ -117,8 +126,9 @@ class Chain:
             arrays["chain/mixing"],
             _from_arrays(Density, arrays, "chain/density"),
             arrays["chain/order"],
-            fixed=sum(column.role == "kept" for column in schema.inputs),
+            kept=np.array([column.role == "kept" for column in schema.inputs]),
             slack=float(arrays["chain/slack"][0]),
+            hold=float(arrays["chain/hold"][0]),
         )
         chain._check(schema)
         return chain
@@ -138,7 +148,7 @@ class Chain:
             raise ValueError("the weights do not fit the columns")
         # What else can be amiss shows on any row: take the one with the last level of everything.
         secret = np.array([[column.levels - 1 for column in schema.secrets]], dtype=int)
-        row = Encoded(levels[None] - 1, np.zeros((1, len(levels))), secret)
+        row = Levels(levels[None] - 1, secret)
         self.choose(row, np.full((1, self.noise_width), 0.5))
 
 
@@ -154,17 +164,23 @@ def couple(
     own: np.ndarray,
     raw: np.ndarray,
     wanted: np.ndarray,
+    hold: float,
     for_keep: np.ndarray,
     for_level: np.ndarray,
 ) -> np.ndarray:
     """The maximal coupling: if `own` follows `raw`, the result follows `wanted`, and no rule that
-    achieves this changes fewer cells. Both distributions are (levels, rows)."""
+    achieves this changes fewer cells. Both distributions are (levels, rows).
+
+    Only the share `hold` of the cells stay that could.
+    """
     places = own * len(own) + np.arange(len(own))  # a flat index is the quickest
-    moved = np.flatnonzero(for_keep * raw.take(places) > wanted.take(places))
+    chance = raw.take(places)
+    moved = np.flatnonzero(for_keep * chance > hold * np.minimum(chance, wanted.take(places)))
     level = own.copy()
     if len(moved):
         wanted = wanted.take(moved, axis=1)
-        lacking = np.maximum(wanted - raw.take(moved, axis=1), TRACE * wanted)
+        staying = hold * np.minimum(raw.take(moved, axis=1), wanted)
+        lacking = np.maximum(wanted - staying, TRACE * wanted)
         level[moved] = draw(lacking, for_level[moved])
     return level
 

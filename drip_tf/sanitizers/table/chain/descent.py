@@ -28,6 +28,28 @@ class Schedule:
     decay: float
 
 
+@dataclass(frozen=True)
+class Descent:
+    """How one fit trains its networks: for `steps` at most, with any checkpoints in a folder."""
+
+    steps: int
+    generator: np.random.Generator
+    checkpoints: Path | None = None
+    verbose: bool = False
+
+    def __call__(
+        self, network: keras.Model, rows: np.ndarray, schedule: Schedule, name: str, label: str
+    ) -> None:
+        descend(
+            network,
+            rows,
+            schedule,
+            seed=int(self.generator.integers(2**31 - 1)),
+            checkpoint=self.checkpoints and self.checkpoints / name,
+            label=label if self.verbose else None,
+        )
+
+
 def descend(
     network: keras.Model,
     rows: np.ndarray,
@@ -96,7 +118,9 @@ def _fingerprint(arrays: list[Any], schedule: Schedule, seed: int) -> str:
 def _save(checkpoint: Path, fingerprint: str, state: list[Any]) -> None:
     private_folder(checkpoint.parent)
     arrays = {str(index): np.array(variable) for index, variable in enumerate(state)}
-    write_model(checkpoint, {"kind": "checkpoint", "fingerprint": fingerprint}, arrays)
+    write_model(
+        checkpoint, {"kind": "checkpoint", "fingerprint": fingerprint}, arrays, private=True
+    )
 
 
 def _resume(checkpoint: Path, fingerprint: str, state: list[Any]) -> None:

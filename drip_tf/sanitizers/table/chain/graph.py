@@ -8,21 +8,21 @@ from drip_tf.backend import keras, keras_defaults
 from drip_tf.sanitizers.table.chain.coder import Coder, Partition
 from drip_tf.sanitizers.table.chain.coupling import SURPRISE, TRACE, Chain
 from drip_tf.sanitizers.table.chain.density import LOWEST_LOGIT, Density
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Schema
 
 ops = keras.ops
 
 
 @keras_defaults()
 def exportable_chain(chain: Chain, schema: Schema) -> keras.Model:
-    """`Chain.choose` as a graph. It gives −1 to keep a cell, or else the cell's new level."""
+    """`Chain.choose` as a graph."""
     secret_levels = sum(column.levels for column in schema.secrets)
     raw = keras.Input((schema.width + secret_levels,), name="raw")
     noise = keras.Input((chain.noise_width,), name="noise")
-    return keras.Model({"raw": raw, "noise": noise}, _Choice(chain, schema)(raw, noise))
+    return keras.Model({"raw": raw, "noise": noise}, _ChainLayer(chain, schema)(raw, noise))
 
 
-class _Choice(keras.layers.Layer):
+class _ChainLayer(keras.layers.Layer):
     """Every level is one-hot here, since all runtimes have matrix products."""
 
     def __init__(self, chain: Chain, schema: Schema) -> None:
@@ -42,22 +42,21 @@ class _Choice(keras.layers.Layer):
         blank = np.zeros((code.shape[1], cells.shape[1]), "float32")
         blank[:, chain.coder.blanks] = 1
         blank_cells = ops.matmul(released_code, blank)  # the same for every code
-        raw_walk = Walk(chain.density, ops.concatenate([code, cells], axis=1))
-        walk = Walk(chain.density, ops.concatenate([released_code, blank_cells], axis=1))
+        raw_walk = GraphWalk(chain.density, ops.concatenate([code, cells], axis=1))
+        walk = GraphWalk(chain.density, ops.concatenate([released_code, blank_cells], axis=1))
         choices = {}
         for turn, column in enumerate(chain.order.tolist()):
             own = raw[:, starts[column] : starts[column + 1]]
             raw_shares = raw_walk.shares(turn) + SURPRISE
             wanted = _loosen(walk.shares(turn), raw_shares, chain.slack)
             level = own
-            if turn >= chain.fixed:
+            if not chain.kept[column]:
                 for_keep = noise[:, 1 + column : 2 + column]
                 for_level = noise[:, 1 + count + column : 2 + count + column]
-                level = _couple(own, raw_shares, wanted, for_keep, for_level)
+                level = _couple(own, raw_shares, wanted, chain.hold, for_keep, for_level)
             raw_walk.take(own)
             walk.take(level)
-            number = total(level * np.arange(own.shape[1], dtype="float32"))
-            choices[column] = (1 - total(level * own)) * (number + 1) - 1
+            choices[column] = level_number(level)
         return ops.concatenate([choices[column] for column in range(count)], axis=1)
 
     def _code_shares(self, code: Any, cells: Any) -> Any:
@@ -82,11 +81,13 @@ def code_and_cells(coder: Coder, schema: Schema, raw: Any) -> tuple[Any, Any]:
     cells = []
     for index, partition in enumerate(coder.regions):
         region = ops.pad(_region(partition, outputs), [[0, 0], [1, 0]])  # after the blank cell
-        cells += [(1 - read) * region, read * secrets[index]] if secrets else [region]
+        cells += (
+            [(1 - read) * region, read * secrets[index % len(secrets)]] if secrets else [region]
+        )
     return _region(coder.codes, outputs), ops.concatenate(cells, axis=1)
 
 
-class Walk:
+class GraphWalk:
     def __init__(self, density: Density, condition: Any) -> None:
         self.density = density
         self.known = condition
@@ -112,10 +113,15 @@ def _loosen(wanted: Any, raw: Any, slack: float) -> Any:
     return near / total(near)
 
 
-def _couple(own: Any, raw: Any, wanted: Any, for_keep: Any, for_level: Any) -> Any:
-    moved = ops.cast(for_keep * total(own * raw) > total(own * wanted), "float32")
-    drawn = draw(ops.maximum(wanted - raw, TRACE * wanted), for_level)
+def _couple(own: Any, raw: Any, wanted: Any, hold: float, for_keep: Any, for_level: Any) -> Any:
+    staying = hold * ops.minimum(raw, wanted)
+    moved = ops.cast(for_keep * total(own * raw) > total(own * staying), "float32")
+    drawn = draw(ops.maximum(wanted - staying, TRACE * wanted), for_level)
     return own + moved * (drawn - own)
+
+
+def level_number(one_hot: Any) -> Any:
+    return total(one_hot * np.arange(one_hot.shape[1], dtype="float32"))
 
 
 def draw(weights: Any, uniform: Any) -> Any:

@@ -1,18 +1,22 @@
 """The chain's two networks in Keras, and their weights as the NumPy code reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.special import ndtri
 
 from drip_tf.backend import keras
+from drip_tf.sanitizers.table.chain.coder import Reader
 from drip_tf.sanitizers.table.chain.density import Density
+from drip_tf.sanitizers.table.levels.column import Column
 
 ops = keras.ops
 
 _LARGEST_LOGIT = 40.0  # its exponential, summed over a column, fits single precision
+ORDERED_OWN = 0.5  # a bin learns less by itself than a category, and more with its neighbours
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,23 @@ class Variable:
         return len(self.traits)
 
 
-class Layout:
+def as_variable(column: Column) -> Variable:
+    """A number's bins have a normal score and its square: with those alone, the density would be
+    a Gaussian copula."""
+    if column.bins is None or len(column.bins.shares) < 3:
+        return Variable(np.zeros((column.levels, 0)))
+    shares = column.bins.shares
+    traits = np.zeros((column.levels, 2))
+    traits[: len(shares)] = line_and_bend(ndtri(np.cumsum(shares) - shares / 2))
+    return Variable(traits, ORDERED_OWN)
+
+
+def line_and_bend(standard: np.ndarray) -> np.ndarray:
+    """Scaled to vary about as much as an indicator does."""
+    return np.column_stack([standard / 2, (standard**2 - 1) / 4])
+
+
+class FeatureLayout:
     """Variables side by side: as one-hot levels, and as features, which add the traits."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
@@ -90,6 +110,7 @@ class DensityNetwork(keras.Model):
     """From the levels of `conditions` and `columns` to minus the log-likelihood of the columns.
 
     `prior` holds the logits at which training starts, and to which weight decay draws it back.
+    `first_turns` has, for each condition, the first column that may use it.
     """
 
     def __init__(
@@ -97,17 +118,18 @@ class DensityNetwork(keras.Model):
         conditions: Sequence[Variable],
         columns: Sequence[Variable],
         *,
+        first_turns: Sequence[int],
         prior: np.ndarray,
         hidden: int,
         generator: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.given = Layout([*conditions, *columns])
-        self.asked = Layout(columns)
+        self.given = FeatureLayout([*conditions, *columns])
+        self.asked = FeatureLayout(columns)
         self.slots = len(conditions)
         self.prior = prior.astype("float32")
         # The first column that may use each input, and each hidden unit.
-        input_turn = np.maximum(self.given.feature_owner - self.slots + 1, 0)
+        input_turn = np.append(first_turns, 1 + np.arange(len(columns)))[self.given.feature_owner]
         self.unit_turn = np.arange(hidden) * len(columns) // hidden
         output_turn = self.asked.feature_owner
 
@@ -156,39 +178,50 @@ class DensityNetwork(keras.Model):
 
 
 class ReaderNetwork(keras.Model):
-    """From a row's levels, followed by targets between 0 and 1, to the loss of predicting them."""
+    """From a row's levels, followed by its targets, to `loss(targets, logits)`.
+
+    `prior` holds the logits at which training starts. The `steady_outputs` read only the columns
+    that are `steady_inputs`.
+    """
 
     def __init__(
         self,
         columns: Sequence[Variable],
+        loss: Callable[[Any, Any], Any],
         *,
-        outputs: int,
+        prior: np.ndarray,
         hidden: int,
+        steady_inputs: np.ndarray,
+        steady_outputs: np.ndarray,
         generator: np.random.Generator,
     ) -> None:
         super().__init__()
-        self.given = Layout(columns)
+        self.given = FeatureLayout(columns)
         self.count = len(columns)
+        self.row_loss = loss
+        self.prior = prior.astype("float32")
+        steady_features = steady_inputs[self.given.feature_owner]
+        steady_units = np.arange(hidden) < (hidden // 4 if steady_outputs.any() else 0)
 
-        def layer(inputs: int, units: int, scale: float) -> MaskedDense:
-            return MaskedDense(np.ones((inputs, units)), scale=scale, generator=generator)
+        def layer(source: np.ndarray, target: np.ndarray, scale: float) -> MaskedDense:
+            return MaskedDense(source[:, None] | ~target, scale=scale, generator=generator)
 
-        self.first = layer(self.given.width, hidden, 1.0)
-        self.last = layer(hidden, outputs, 0.1)
-        self.direct = layer(self.given.width, outputs, 0.0)
+        self.first = layer(steady_features, steady_units, 1.0)
+        self.last = layer(steady_units, steady_outputs, 0.1)
+        self.direct = layer(steady_features, steady_outputs, 0.0)
         self.built = True
 
     def call(self, rows: Any) -> Any:
         features = self.given.features(self.given.one_hot(rows[:, : self.count]))
-        logits = self.last(ops.relu(self.first(features))) + self.direct(features)
-        losses = ops.binary_crossentropy(rows[:, self.count :], logits, from_logits=True)
-        return ops.sum(losses, axis=1)
+        logits = self.last(ops.relu(self.first(features))) + self.direct(features) + self.prior
+        return self.row_loss(rows[:, self.count :], logits)
 
-    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """What each level adds to the hidden units and then to the outputs, and the last kernel."""
+    def reader(self) -> Reader:
+        """The same function in NumPy. The first column's levels carry the biases."""
         first, first_bias = self.first.arrays()
         last, last_bias = self.last.arrays()
         direct, direct_bias = self.direct.arrays()
         inflow = self.given.by_level(np.hstack([first, direct]))
-        inflow[: self.given.starts[1]] += np.concatenate([first_bias, last_bias + direct_bias])
-        return inflow, last
+        biases = np.concatenate([first_bias, last_bias + direct_bias + self.prior])
+        inflow[: self.given.starts[1]] += biases
+        return Reader(self.given.starts[:-1], inflow, last)

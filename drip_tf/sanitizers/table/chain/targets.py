@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.chain.coder import Partition
-from drip_tf.sanitizers.table.population import Population
+from drip_tf.sanitizers.table.teaching.population import Population
 
 _TAILS = (0.5, 99.5)  # percentiles of a score, beyond which it counts as no larger
 _DECISION_WEIGHT = 0.5  # of the side of the threshold, against the score itself

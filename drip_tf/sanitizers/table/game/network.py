@@ -8,7 +8,7 @@ import numpy as np
 from drip_tf.backend import keras, keras_defaults, tf
 from drip_tf.networks.dense import mlp
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Schema
 
 ops = keras.ops
 _ALWAYS = 1e4  # the logit of keeping a kept column's cell
@@ -41,7 +41,7 @@ class _Block(NamedTuple):
     member: np.ndarray  # (levels, columns): 1 where the level is the column's
 
 
-class Levels:
+class ColumnSums:
     """Sums within each column of a (rows, levels) array.
 
     They are matrix products, which run twice as fast as loops over a column's few levels, and which
@@ -98,16 +98,16 @@ class _Resample(keras.layers.Layer):
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
-        self.levels = Levels(schema)
+        self.levels = ColumnSums(schema)
         self.count = len(schema.inputs)
         self.start = _first_logits(schema)
         self.free = (self.start < _ALWAYS).astype("float32")
-        self.low, self.width = np.hstack([column.rank_range for column in schema.inputs])
+        self.ranks = schema.middle_ranks
 
     def call(self, raw: tf.Tensor, logits: tf.Tensor, uniform: tf.Tensor) -> dict[str, tf.Tensor]:
         levels = self.levels
         count = self.count
-        for_keep, for_level, for_value = tf.split(uniform, 3, axis=1)
+        for_keep, for_level = tf.split(uniform, 2, axis=1)
         own = raw[:, :-count]
         own_rank = raw[:, -count:]
 
@@ -134,7 +134,7 @@ class _Resample(keras.layers.Layer):
 
         kept = toss(logits[:, :count])
         drawn = pick(logits[:, count:])
-        drawn_rank = levels.total(drawn * (self.low + self.width * levels.spread(for_value)))
+        drawn_rank = levels.total(drawn * self.ranks)
         one_hot = drawn + levels.spread(kept) * (own - drawn)
         rank = drawn_rank + kept * (own_rank - drawn_rank)
         change = tf.sigmoid(-logits[:, :count]) * (1 + tf.abs(drawn_rank - own_rank) / 2)
@@ -147,7 +147,7 @@ class _Resample(keras.layers.Layer):
 def trainable_sanitizer(schema: Schema, network: keras.Model) -> keras.Model:
     """f(x, ξ) for the game, whose noise is normal."""
     raw = keras.Input((schema.width,), name="raw")
-    noise = keras.Input((LATENT + 3 * len(schema.inputs),), name="noise")
+    noise = keras.Input((LATENT + 2 * len(schema.inputs),), name="noise")
     signed = ops.erf(noise * 2**-0.5)  # uniform in (−1, 1)
     logits = network(ops.concatenate([raw, signed[:, :LATENT]], axis=1))
     uniform = (signed[:, LATENT:] + 1) * _UNDER_HALF
@@ -155,9 +155,8 @@ def trainable_sanitizer(schema: Schema, network: keras.Model) -> keras.Model:
 
 
 @keras_defaults()
-def exportable_sanitizer(core: Resampler) -> keras.Model:
-    """`Resampler.choose` as a graph. It gives −1 to keep a cell, or else the cell's new level."""
-    schema = core.schema
+def exportable_sanitizer(core: Resampler, schema: Schema) -> keras.Model:
+    """`Resampler.choose` as a graph."""
     count = len(schema.inputs)
     hidden = [len(bias) for bias in core.weights[1:-2:2]]
     network = logit_network(schema, hidden, seed=0)
@@ -167,5 +166,7 @@ def exportable_sanitizer(core: Resampler) -> keras.Model:
     logits = network(ops.concatenate([raw, 2 * noise[:, :LATENT] - 1], axis=1))
     uniform = noise[:, LATENT:]
     kept = ops.cast(uniform[:, :count] < ops.sigmoid(logits[:, :count]), "float32")
-    level, _ = Levels(schema).draw(logits[:, count:], uniform[:, count:])
-    return keras.Model({"raw": raw, "noise": noise}, (1 - kept) * (level + 1) - 1)
+    sums = ColumnSums(schema)
+    drawn, _ = sums.draw(logits[:, count:], uniform[:, count:])
+    own = sums.total(raw[:, : schema.levels] * sums.position)
+    return keras.Model({"raw": raw, "noise": noise}, drawn + kept * (own - drawn))

@@ -2,22 +2,21 @@
 
 import hashlib
 import math
-from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing import Codes
+from drip_tf.auditing.bound.proof import Codes
+from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
 from drip_tf.data.people import read_people
 from drip_tf.errors import DripError
-from drip_tf.names import listing, match_column
-from drip_tf.sanitizers.table.identifiers import find_identifiers
-from drip_tf.sanitizers.table.matching import match
-from drip_tf.sanitizers.table.mechanism import Mechanism
+from drip_tf.names import listing, match_column, option
+from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.provable.core import Provable
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.release.matching import match
+from drip_tf.sanitizers.table.release.mechanism import Mechanism
 
 # Each combination multiplies the codes, and the bound grows with the root of their number.
 _MOST_KEPT_VALUES = 16
@@ -30,7 +29,7 @@ def codes_of(mechanism: Mechanism, frame: pd.DataFrame, *, seed: int | None) -> 
     schema = mechanism.schema
     found = match(schema, frame.columns)
     known = frame[list(found.values())].set_axis(list(found), axis=1)
-    rows = schema.encoded(known, np.random.default_rng(seed))
+    rows = schema.levels_of(known, np.random.default_rng(seed))
     # A kept cell is released as it is, so its exact value counts, and not only its level.
     kept_levels = rows.level[:, core.encoder.kept.columns]
     shown = np.column_stack([_kept_values(schema, known), kept_levels])
@@ -58,12 +57,10 @@ def _objection(schema: Schema, core: Provable, known: pd.DataFrame) -> str | Non
     return None
 
 
-def with_people(
-    codes: Codes, schema: Schema, frame: pd.DataFrame, groups: Hashable | None
-) -> Codes:
-    """Each row's person, by the column `groups`, or else by an identifier that repeats."""
-    if groups is not None:
-        column = match_column(groups, frame.columns)
+def with_people(codes: Codes, schema: Schema, frame: pd.DataFrame) -> Codes:
+    """Each row's person, by the model's column for that, or else by an identifier that repeats."""
+    if schema.grouped:
+        column = match_column(schema.person, frame.columns)
         if column is None:
             return replace(codes, people_unknown=True)
         return replace(codes, people=read_people(frame[column], len(frame)))
@@ -73,7 +70,7 @@ def with_people(
     described = schema.named("sanitized", "kept", "public")
     described = [found[name] for name in described if name in found]
     others = frame.drop(columns=[*private, *described]).reset_index(drop=True)
-    return replace(codes, people=find_identifiers(others, secrets, None)[1])
+    return replace(codes, people=find_identifiers(others, secrets, None).people)
 
 
 def _kept_values(schema: Schema, frame: pd.DataFrame) -> np.ndarray:
@@ -87,8 +84,8 @@ def _kept_values(schema: Schema, frame: pd.DataFrame) -> np.ndarray:
 
 def fingerprint(schema: Schema, frame: pd.DataFrame) -> bytes:
     """Of how often each level occurs, so that neither the rows' order nor their types matter."""
-    cells = schema.encode(frame, np.zeros((len(frame), len(schema.inputs))))
-    counts = np.concatenate([np.bincount(column.level) for column in cells])
+    rows = schema.encode(schema.values(frame), np.zeros((len(frame), len(schema.inputs))))
+    counts = np.concatenate([np.bincount(level) for level in rows.level.T])
     return hashlib.sha256(counts.astype("<i8").tobytes()).digest()
 
 
@@ -100,5 +97,6 @@ def check_kept(schema: Schema, frame: pd.DataFrame) -> None:
         raise DripError(
             f"keeping {listing(column.name for column in kept)} would void the proof: what is kept "
             f"becomes part of the code, so it may have {_MOST_KEPT_VALUES} values or combinations "
-            "of values at most, each of five people or more. Keep less, or do without --provable."
+            "of values at most, each of five people or more. Keep less, or do without "
+            f"{option('provable')}."
         )

@@ -1,7 +1,7 @@
 """A provable sanitizer in NumPy: the row picks a code, and a new row is drawn for that code."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from drip_tf.sanitizers.table.chain.coder import Coder
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.chain.density import draw, softmax
 from drip_tf.sanitizers.table.chain.walk import Walk
-from drip_tf.sanitizers.table.encoded import Encoded
-from drip_tf.sanitizers.table.schema import Schema
+from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 
 
 class Kept(NamedTuple):
@@ -22,7 +21,7 @@ class Kept(NamedTuple):
 
     @classmethod
     def of(cls, schema: Schema, order: np.ndarray) -> "Kept":
-        columns = order[: sum(column.role == "kept" for column in schema.inputs)]
+        columns = order[[schema.inputs[column].role == "kept" for column in order]]
         products = np.cumprod([1, *np.diff(schema.starts)[columns]])
         return cls(columns, products[:-1], int(products[-1]))
 
@@ -31,14 +30,14 @@ class Kept(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Encoder:
+class CodeChooser:
     """The only part that sees the row."""
 
     coder: Coder
     mixing: np.ndarray  # (strata, score bins, cells, codes): logits, summed over the secrets
     kept: Kept
 
-    def chances(self, rows: Encoded) -> np.ndarray:
+    def chances(self, rows: Levels) -> np.ndarray:
         """(codes, rows): the probability of each code."""
         stratum = self.kept.stratum(rows.level[:, self.kept.columns])
         score_bin, cells = self.coder(rows.level, rows.secret)
@@ -47,7 +46,7 @@ class Encoder:
 
 
 @dataclass(frozen=True)
-class Drawer:
+class RowSampler:
     """Draws rows from the chain's q. It is given the code and the kept cells, and never the row."""
 
     chain: Chain  # for its density and its order
@@ -60,11 +59,10 @@ class Drawer:
         score_bin = draw(self.score_bins[self.kept.stratum(kept_levels), code].T, uniform[0])
         walk = Walk(chain.route, chain.condition(score_bin))
         level = np.empty((len(chain.order), len(code)), dtype=int)
+        level[self.kept.columns] = kept_levels.T
         for turn, column in enumerate(chain.order):
             shares = walk.shares(turn)
-            if turn < chain.fixed:
-                level[column] = kept_levels[:, turn]
-            else:
+            if not chain.kept[column]:
                 level[column] = draw(shares, uniform[1 + column])
             walk.take(turn, level[column])
         return level.T
@@ -72,14 +70,16 @@ class Drawer:
 
 @dataclass(frozen=True)
 class Provable:
-    encoder: Encoder
-    drawer: Drawer
+    name: ClassVar[str] = "provable"
+
+    encoder: CodeChooser
+    sampler: RowSampler
     fitted_on: bytes = b""  # the fingerprint of the table that `fit` was given
 
     @classmethod
     def of(cls, schema: Schema, chain: Chain, mixing: np.ndarray, score_bins: np.ndarray) -> Self:
         kept = Kept.of(schema, chain.order)
-        return cls(Encoder(chain.coder, mixing, kept), Drawer(chain, score_bins, kept))
+        return cls(CodeChooser(chain.coder, mixing, kept), RowSampler(chain, score_bins, kept))
 
     @property
     def codes(self) -> int:
@@ -88,21 +88,22 @@ class Provable:
     @property
     def noise_width(self) -> int:
         """For the code, then for the score's bin, then for each cell's level."""
-        return 2 + len(self.drawer.chain.order)
+        return 2 + len(self.sampler.chain.order)
 
-    def choose(self, rows: Encoded, uniform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """No cell is kept, even where its level is drawn again: its exact value would tell more."""
+    def choose(self, rows: Levels, uniform: np.ndarray) -> np.ndarray:
         uniform = np.ascontiguousarray(uniform.T)
         code = draw(self.encoder.chances(rows), uniform[0])
         kept_levels = rows.level[:, self.encoder.kept.columns]
-        level = self.drawer.draw(code, kept_levels, uniform[1:])
-        return np.zeros(level.shape, dtype=bool), level
+        return self.sampler.draw(code, kept_levels, uniform[1:])
+
+    def guess(self, rows: Levels) -> np.ndarray:
+        return self.encoder.coder.guess(rows.level)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {
-            **self.drawer.chain.arrays(),
+            **self.sampler.chain.arrays(),
             "provable/mixing": self.encoder.mixing,
-            "provable/score_bins": self.drawer.score_bins,
+            "provable/score_bins": self.sampler.score_bins,
             "provable/fitted_on": np.frombuffer(self.fitted_on, dtype="uint8"),
         }
 
@@ -123,4 +124,4 @@ class Provable:
         )
         if not fitting:
             raise ValueError("the codes do not fit the weights")
-        return cls(core.encoder, core.drawer, arrays["provable/fitted_on"].tobytes())
+        return cls(core.encoder, core.sampler, arrays["provable/fitted_on"].tobytes())

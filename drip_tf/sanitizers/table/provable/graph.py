@@ -6,22 +6,22 @@ import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.sanitizers.table.chain import graph
+from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.provable.core import Provable
-from drip_tf.sanitizers.table.schema import Schema
 
 ops = keras.ops
 
 
 @keras_defaults()
 def exportable_provable(core: Provable, schema: Schema) -> keras.Model:
-    """`Provable.choose` as a graph. It gives each cell's new level, and −1 for a kept column."""
+    """`Provable.choose` as a graph."""
     secret_levels = sum(column.levels for column in schema.secrets)
     raw = keras.Input((schema.width + secret_levels,), name="raw")
     noise = keras.Input((core.noise_width,), name="noise")
-    return keras.Model({"raw": raw, "noise": noise}, _Choice(core, schema)(raw, noise))
+    return keras.Model({"raw": raw, "noise": noise}, _ProvableLayer(core, schema)(raw, noise))
 
 
-class _Choice(keras.layers.Layer):
+class _ProvableLayer(keras.layers.Layer):
     """Codes, strata and levels are all one-hot here."""
 
     def __init__(self, core: Provable, schema: Schema) -> None:
@@ -50,24 +50,23 @@ class _Choice(keras.layers.Layer):
 
     def _draw(self, code: Any, kept: list[Any], noise: Any) -> Any:
         """The row does not come here."""
-        drawer = self.core.drawer
-        chain = drawer.chain
+        sampler = self.core.sampler
+        chain = sampler.chain
         bins, cells, _ = chain.mixing.shape
-        score_bin = graph.draw(ops.matmul(code, drawer.score_bins.reshape(-1, bins)), noise[:, :1])
+        score_bin = graph.draw(ops.matmul(code, sampler.score_bins.reshape(-1, bins)), noise[:, :1])
         blank = np.zeros((bins, cells), "float32")
         blank[:, chain.coder.blanks] = 1
         condition = ops.concatenate([score_bin, ops.matmul(score_bin, blank)], axis=1)
-        walk = graph.Walk(chain.density, condition)
+        walk = graph.GraphWalk(chain.density, condition)
         choices = {}
         for turn, column in enumerate(chain.order.tolist()):
             shares = walk.shares(turn)
-            if turn < chain.fixed:
-                walk.take(kept[turn])
-                choices[column] = -_ones(noise)
-                continue
-            level = graph.draw(shares, noise[:, 1 + column : 2 + column])
+            if chain.kept[column]:
+                level = kept[sampler.kept.columns.tolist().index(column)]
+            else:
+                level = graph.draw(shares, noise[:, 1 + column : 2 + column])
             walk.take(level)
-            choices[column] = graph.total(level * np.arange(level.shape[1], dtype="float32"))
+            choices[column] = graph.level_number(level)
         return ops.concatenate([choices[column] for column in sorted(choices)], axis=1)
 
 

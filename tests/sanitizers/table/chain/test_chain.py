@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.sanitizers.table.trials import share_changed
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
@@ -10,7 +11,6 @@ from drip_tf import DripError, DripWarning, TableSanitizer, load
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.sanitizers.table.chain import descent
 from drip_tf.sanitizers.table.sanitizer import begin_fit
-from drip_tf.sanitizers.table.trials import share_changed
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 INPUTS = ["role", "married", "hours", "grade"]

@@ -9,17 +9,17 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from drip_tf.jobs.applying import apply_model
+from drip_tf.jobs.describing import describe
+from drip_tf.jobs.settings import ApplySettings
 
 from drip_tf import DripError, TableSanitizer, audit, load, noise
-from drip_tf.auditing import prove, ways_of
-from drip_tf.auditing.tables.bound import with_bound
+from drip_tf.auditing.bound.proof import prove
+from drip_tf.auditing.tables.bound import ways_of, with_bound
 from drip_tf.auditing.tables.inputs import Table
 from drip_tf.data.labels import Label
 from drip_tf.export import export
 from drip_tf.io.model_file import read_model, write_model
-from drip_tf.jobs.applying import apply_model
-from drip_tf.jobs.describing import describe
-from drip_tf.jobs.settings import ApplySettings
 from drip_tf.sanitizers.table.chain.density import draw
 from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
 from drip_tf.sanitizers.table.sanitizer import begin_fit

@@ -1,0 +1,146 @@
+"""The search for the most useful sanitizer whose leak to fresh attackers is under the limit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from drip_tf.sanitizers.table.core import Core
+
+LEAST_LIFT = 0.5  # of the service's lift, under which the service counts as lost
+
+_ALIKE = 0.02  # leaks closer than this cannot be told apart
+_CELL_WEIGHT = 0.3  # of the cells changed, against the service's information
+
+# The chain's search
+_MILDEST = 0.05  # λ1
+_STRICTEST = 200.0
+_HALVINGS = 7
+_CODE_SHARE = 0.7  # of the aim, which the code may leak by itself
+_CHAIN_POINTS = 4
+
+# The game's search
+_FIRST_LAMBDA1 = 20.0
+_GAME_POINTS = 5
+_LARGEST_STEP = 4.0  # by which λ1 is multiplied or divided
+_NEAR_ENOUGH = 0.75  # a leak from this share of the aim up to the aim ends the search
+_NEXT_AIM = 0.9  # the share of the aim at which a step aims
+_NO_GAIN = 0.85  # a leak that stays over this share of the first one has not fallen
+_UNTOUCHED = 0.01  # share of changed cells under which there is no more utility to win
+
+SomeCore = TypeVar("SomeCore", bound=Core)
+
+
+@dataclass(frozen=True)
+class SearchPoint:
+    """A setting that was tried."""
+
+    lambda1: float
+    leak: float
+    utility: float  # the share kept of the service's information, or without one of the cells
+    cells_changed: float
+    lift: float | None = None  # the share kept of the service's lead over guessing
+    hold: float = 1.0  # the share of the cells that the chain could keep, and does
+
+
+class Evaluate(Protocol):
+    """Scores a sanitizer on rows that it was not trained on, and notes the point down."""
+
+    limit: float
+    aim: float  # the leak that a search should stay under, for the audit to pass
+
+    def __call__(
+        self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None
+    ) -> SearchPoint:
+        """A `leak` that is given stands in for the attacker's."""
+
+
+def search_chain(
+    fit: Callable[[float, float], SomeCore], code_leak: Callable[[float], float], evaluate: Evaluate
+) -> tuple[SomeCore, SearchPoint]:
+    """λ1 sets what the code leaks, which can be computed. Only an attacker finds what the cells do.
+
+    Where they leak too much, fewer are held, on the way to a release of the code alone.
+    """
+    budget = _CODE_SHARE * evaluate.aim
+    hold = 1.0
+    tried = []
+    for remaining in reversed(range(_CHAIN_POINTS)):
+        lambda1 = _mildest(code_leak, budget)
+        core = fit(lambda1, hold)
+        point = evaluate(core, lambda1, hold=hold)
+        tried.append((core, point))
+        if point.leak <= evaluate.aim:
+            break
+        # The two leaks add up about as squares do, and that of the cells follows `hold`.
+        of_code = min(code_leak(lambda1), point.leak)
+        of_cells = np.sqrt(point.leak**2 - of_code**2)
+        allowed = np.sqrt(max((_NEXT_AIM * evaluate.aim) ** 2 - of_code**2, 0))
+        hold = 0.0 if remaining == 1 else round(hold * min(allowed / of_cells, _NEXT_AIM), 2)
+        if hold == 0 or len(tried) > 1:
+            budget *= _CODE_SHARE
+    return _best(tried, evaluate.aim)
+
+
+def _mildest(code_leak: Callable[[float], float], budget: float) -> float:
+    """The least λ1 whose code leaks at most `budget`, by halving the range of its logarithm."""
+    mild, strict = _MILDEST, _STRICTEST
+    for _ in range(_HALVINGS):
+        middle = float(f"{np.sqrt(mild * strict):.3g}")
+        if code_leak(middle) <= budget:
+            strict = middle
+        else:
+            mild = middle
+    return strict
+
+
+def search_game(
+    play: Callable[[float], SomeCore], evaluate: Evaluate
+) -> tuple[SomeCore, SearchPoint]:
+    """Each λ1 is one more round of training. Steer it until the leak is just under the aim."""
+    play(_FIRST_LAMBDA1)
+    tried: list[tuple[SomeCore, SearchPoint]] = []
+    lambda1: float | None = _FIRST_LAMBDA1
+    while lambda1 is not None and len(tried) < _GAME_POINTS:
+        core = play(lambda1)
+        tried.append((core, evaluate(core, lambda1)))
+        lambda1 = _next_lambda1([point for _, point in tried], evaluate.aim)
+    return _best(tried, evaluate.aim)
+
+
+def _next_lambda1(points: Sequence[SearchPoint], aim: float) -> float | None:
+    """None if the search is settled, or if a larger λ1 was tried and bought nothing."""
+    last = points[-1]
+    near_enough = last.leak >= _NEAR_ENOUGH * aim and len(points) > 1
+    if last.leak <= aim and (near_enough or last.cells_changed < _UNTOUCHED):
+        return None
+    heavier = [point.leak for point in points if point.lambda1 >= 2 * _FIRST_LAMBDA1]
+    if heavier and min(heavier) > max(_NO_GAIN * points[0].leak, aim):
+        return None
+    under = [point for point in points if point.leak <= aim]
+    over = [point for point in points if point.leak > aim]
+    if under and over:
+        strict = min(under, key=lambda point: point.lambda1)
+        mild = max(over, key=lambda point: point.lambda1)
+        if mild.lambda1 < strict.lambda1:
+            return _between(mild, strict, _NEXT_AIM * aim)
+    # Halving the leak takes about four times the λ1.
+    step = (last.leak / (_NEXT_AIM * aim)) ** 2
+    return last.lambda1 * float(np.clip(step, 1 / _LARGEST_STEP, _LARGEST_STEP))
+
+
+def _between(mild: SearchPoint, strict: SearchPoint, leak: float) -> float:
+    """Interpolate in 1 / λ1, and stay off both ends, which would teach nothing new."""
+    share = np.clip((leak - strict.leak) / (mild.leak - strict.leak), 0.15, 0.85)
+    return float(1 / (share / mild.lambda1 + (1 - share) / strict.lambda1))
+
+
+def _best(
+    tried: Sequence[tuple[SomeCore, SearchPoint]], aim: float
+) -> tuple[SomeCore, SearchPoint]:
+    """The most useful point under the aim, or else among those that leak the least."""
+    lowest = min(point.leak for _, point in tried)
+    most = aim if lowest <= aim else lowest + _ALIKE
+    allowed = [(core, point) for core, point in tried if point.leak <= most]
+    return max(allowed, key=lambda pair: pair[1].utility - _CELL_WEIGHT * pair[1].cells_changed)
