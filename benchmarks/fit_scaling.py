@@ -51,7 +51,7 @@ def time_shape(folder: Path, rows: int, lengths: int, widths: int) -> None:
     training = table(folder / "train.csv", lengths * rows, widths)
     fit = measure(*DRIP, "fit", training, *OPTIONS, "-o", model, also_fine=LIMIT_MISSED)
     data = table(folder / "data.csv", lengths * APPLIED_ROWS, widths)
-    apply = measure(*DRIP, "apply", model, data, "-o", folder / "out.csv")
+    apply = measure(*DRIP, "apply", model, data, "--max-leak", 1, "-o", folder / "out.csv")
     with zipfile.ZipFile(model) as archive:
         manifest = json.loads(archive.read("manifest.json"))
     print_row(

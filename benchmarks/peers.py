@@ -13,7 +13,6 @@ from pathlib import Path
 import adult
 import numpy as np
 import pandas as pd
-from drip_tf.sanitizers.table.trials import releasing, share_changed
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -22,9 +21,11 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf import DripError, TableSanitizer
-from drip_tf.auditing.tables.audit import Judge
-from drip_tf.data.rules import Rules
-from drip_tf.sanitizers.table.sanitizer import begin_fit
+from drip_tf.auditing.tables.audit import TableJudge
+from drip_tf.auditing.tables.changes import change
+from drip_tf.auditing.tables.realism import rules_of
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.labels import Label
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "reproduce"))
 from common import script
@@ -46,7 +47,10 @@ COLUMNS = {
     "impossible_rows": "Impossible rows ↓",
     "detector_auc": "Detector AUC ↓",
 }
-CURVES = {"chain": ("chain (this project)", "#d55e00"), "game": ("game (the paper)", "#0072b2")}
+CURVES = {
+    "chain": ("DRIP's default for tables: the chain", "#d55e00"),
+    "game": ("DRIP's game for tables", "#0072b2"),
+}
 MARKERS = {"drop-the-column": "s", "correlation-remover": "^", "leace": "D"}
 
 
@@ -61,8 +65,11 @@ class Contest:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
         self.encoder = make_column_transformer(numbers, remainder=one_hot).fit(train[self.inputs])
         self.legacy = boosting().fit(self.encode(train), is_rich(train))
-        self.rules = Rules.learn(train[self.inputs])
-        self.judge = Judge(train, test, private="sex", rounds=1 if quick else None)
+        self.rules, self.measure = rules_of(train[self.inputs], np.arange(len(train)))
+        both = pd.concat([train, test], ignore_index=True)
+        data = Dataset.of(both, [Label.of(both["sex"], "sex")])
+        known, unseen = map(data.take, np.split(np.arange(len(both)), [len(train)]))
+        self.judge = TableJudge(known, unseen, rounds=1 if quick else None)
 
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
         return self.encoder.transform(rows[self.inputs])
@@ -70,10 +77,12 @@ class Contest:
     def score_rows(self, release: Release) -> Scores:
         """Of a method that releases rows in their own format."""
         rows = release(self.test)
+        broken = self.rules.broken(self.measure(rows))
+        changed = [change(name, self.test[name], rows[name]).changed for name in self.inputs]
         return {
             **self._scores(release, self.encode(rows)),
-            "cells_changed": share_changed(self.test[self.inputs], rows[self.inputs]),
-            "impossible_rows": self.rules.broken(rows).mean(),
+            "cells_changed": float(np.mean(changed)),
+            "impossible_rows": np.any(list(broken.values()), axis=0).mean(),
         }
 
     def score_eraser(self, erase: Callable[[pd.DataFrame], np.ndarray]) -> Scores:
@@ -156,12 +165,10 @@ def trade_off(
         verbose=True,
         random_state=seed,
     )
-    fitting = begin_fit(sanitizer, contest.train)
-    rounds = fitting.trainer.pace.warm_up + 1
+    fitting = sanitizer._begin_fit(contest.train)
     for lambda1 in LAMBDAS[name]:
-        mechanism = fitting.train(lambda1, rounds=rounds)
-        yield f"{name}-{lambda1}", contest.score_rows(releasing(mechanism, None, seed))
-        rounds = 1
+        release = fitting.releasing(fitting.fit(lambda1).mechanism, seed)
+        yield f"{name}-{lambda1}", contest.score_rows(release)
 
 
 def draw(table: Results) -> Figure:

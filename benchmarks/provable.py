@@ -17,7 +17,6 @@ import adult
 import fare
 import numpy as np
 import pandas as pd
-from drip_tf.sanitizers.table.provable.fitting import ProvableFitting
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -30,7 +29,7 @@ from drip_tf import DripError, TableSanitizer
 from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.table.provable.codes import codes_of
-from drip_tf.sanitizers.table.sanitizer import begin_fit
+from drip_tf.sanitizers.table.provable.method import ProvableMethod
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "reproduce"))
 from common import script
@@ -88,12 +87,16 @@ def drip_points(contest: Contest, steps: int | None) -> Iterator[Point]:
     sanitizer = TableSanitizer(
         private=contest.private, public=contest.public, provable=True, steps=steps, random_state=0
     )
-    fitting = begin_fit(sanitizer, contest.train)
-    assert isinstance(fitting, ProvableFitting)
+    fitting = sanitizer._begin_fit(contest.train)
+    method, _ = fitting._first
+    assert isinstance(method, ProvableMethod)
+    method.people = len(contest.test)  # on whom the bound is computed
     for limit in LIMITS:
-        mechanism, _, _ = fitting.search(limit, people=len(contest.test))
+        mechanism = fitting.search(limit).mechanism
         bound = contest.bound(codes_of(mechanism, contest.test, seed=0))
-        yield Point("drip", bound, contest.legacy_auc(mechanism.release(contest.test, seed=0)[0]))
+        yield Point(
+            "drip", bound, contest.legacy_auc(fitting.releasing(mechanism, 0)(contest.test))
+        )
 
 
 def fare_points(contest: Contest, validation_share: float) -> Iterator[Point]:

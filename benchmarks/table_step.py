@@ -11,8 +11,7 @@ from census import generate
 from report import print_heading, print_row, verdict
 
 from drip_tf import TableSanitizer
-from drip_tf.sanitizers.table.game import recipe
-from drip_tf.sanitizers.table.sanitizer import begin_fit
+from drip_tf.sanitizers.table.game import method as recipe
 from drip_tf.training.loops import batches
 from drip_tf.training.run import train
 
@@ -31,11 +30,10 @@ def census_rows() -> pd.DataFrame:
 def steps_per_second(repeats: int) -> tuple[float, float]:
     """DRIP's median rate and the plain loop's. They take turns."""
     sanitizer = TableSanitizer(private="sex", public="income", method="variational", random_state=0)
-    fitting = begin_fit(sanitizer, census_rows())
-    player = fitting.trainer
-    assert isinstance(player, recipe.Player)
+    player, _ = sanitizer._begin_fit(census_rows())._first
+    assert isinstance(player, recipe.GameMethod)
     data = player.round_data()
-    plain_game = recipe.build_game(fitting.population, "variational")[0]
+    plain_game = recipe.build_game(player.population, "variational")[0]
     plain_game.compile("adam", jit_compile=False)
     dataset = batches(data, recipe.BATCH, seed=0)
 

@@ -1,28 +1,40 @@
-import contextlib
+import functools
 
+import numpy as np
 import pytest
 
-
-@contextlib.contextmanager
-def _hasty_attackers():
-    from drip_tf.auditing import attackers
-    from drip_tf.auditing.informed import attacker, members
-
-    def linear_only(kind, seed=0):
-        return {"linear": attackers.linear_attacker(kind)}
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(attackers, "default_attackers", linear_only)
-        patch.setattr(attacker, "_GROWTH", 1)
-        patch.setattr(members, "_MOST_TREES", 5)
-        patch.setattr(members, "_CHECKS_A_BATCH", 1)
-        yield
+from drip_tf.auditing.attackers import default_attackers
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
+from drip_tf.auditing.effort import BRIEF, effort
+from drip_tf.auditing.folds import Rows, Split
+from drip_tf.auditing.report.data import RETRAINED
+from drip_tf.data.people import number_people
+from drip_tf.data.splits import assign_folds
 
 
 @pytest.fixture(scope="session")
 def hasty_attackers():
-    """A context in which a table's audit takes a fraction of its time, and finds only plain leaks.
+    """A context in which an audit takes a fraction of its time, and finds only plain leaks.
 
     It is for tests that need a fitted model or a report, and do not rest on a leak being low.
     """
-    return _hasty_attackers
+    return functools.partial(effort, BRIEF)
+
+
+@pytest.fixture(scope="session")
+def cross_fit():
+    """Attackers who train on plain features fold by fold, and are scored on each of the views."""
+
+    def attack(features, secret, *, views=None, attackers=None, groups=None, seed=0):
+        records = np.arange(len(secret))
+        people = number_people(groups, len(secret))
+        split = Split(secret, assign_folds(secret, groups=people, seed=seed), people)
+        views = views or {RETRAINED: features}
+        suite = AttackSuite(
+            attackers or default_attackers(secret.kind, seed=seed),
+            Rows(features, records),
+            {view: Rows(rows, records) for view, rows in views.items()},
+        )
+        return as_attacks(suite.attempts(split))
+
+    return attack

@@ -2,7 +2,6 @@ import os
 
 import numpy as np
 import pytest
-from drip_tf.auditing.retrained import cross_fit
 
 from drip_tf import DripError, Game
 from drip_tf.auditing.leak import strongest
@@ -35,8 +34,12 @@ def planted(rows, seed=0):
     return {"raw": raw, "private": secret, "public": raw[:, 1:2].copy()}
 
 
-def leak(features, labels):
-    return strongest(attack.leak for attack in cross_fit(features, Label.of(labels))).value
+@pytest.fixture
+def leak(cross_fit):
+    def strongest_leak(features, labels):
+        return strongest(attack.leak for attack in cross_fit(features, Label.of(labels))).value
+
+    return strongest_leak
 
 
 def linear_sanitizer(columns=3):
@@ -66,7 +69,7 @@ def assert_same_state(first, second, atol):
 
 
 @pytest.mark.slow
-def test_a_planted_secret_is_readable_before_training_and_not_after():
+def test_a_planted_secret_is_readable_before_training_and_not_after(leak):
     game = Game(
         linear_sanitizer(),
         utility=Distortion(),

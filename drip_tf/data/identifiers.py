@@ -161,7 +161,8 @@ def _fixes(codes: np.ndarray, secret: Label) -> bool:
 
 
 def _is_constant_within(groups: np.ndarray, values: np.ndarray) -> bool:
-    varying = pd.Series(values).groupby(groups).nunique() > 1
+    """Rows are counted, since any number of groups with one row each show nothing."""
+    varying = pd.Series(values).groupby(groups).transform("nunique") > 1
     return bool(varying.mean() <= 1 - _NEARLY_ALL)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
+from sklearn.utils import check_array
 
 from drip_tf.data.containers import to_pandas
 from drip_tf.data.labels import Label, paired
@@ -46,12 +47,11 @@ def as_frame(
 def _from_array(
     data: Any, what: str, like: pd.DataFrame | None, without: tuple[Hashable, ...]
 ) -> pd.DataFrame:
-    if np.ndim(data) != 2:
-        raise DripError(
-            f"{what} must be a DataFrame or a 2-d array, "
-            f"not {type(data).__name__} of shape {np.shape(data)}."
-        )
-    frame = pd.DataFrame(data.toarray() if hasattr(data, "toarray") else data).infer_objects()
+    try:
+        array = check_array(data, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
+    except ValueError as error:
+        raise DripError(f"{what} must be a DataFrame or a 2-d array. {error}") from None
+    frame = pd.DataFrame(array).infer_objects()
     if like is None:
         return frame
     unlabelled = [name for name in like.columns if name not in without]

@@ -6,7 +6,9 @@ from itertools import count
 import pandas as pd
 
 from credit.folds import FRAME, Case, Fold, Release, fold_of
-from drip_tf.auditing.tables.audit import Judge
+from drip_tf.auditing.tables.audit import TableJudge
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.labels import Label
 
 _SEEDS_PER_FOLD = 10**6  # more than any attacker asks for releases
 
@@ -21,14 +23,9 @@ class InformedAttacker:
     def __init__(self, fold: Fold, *, rounds: int | None = None) -> None:
         self.fold = fold
         table = FRAME.assign(applicant=FRAME.index)
-        self.judge = Judge(
-            table.iloc[fold.train],
-            table.iloc[fold.test],
-            private=fold.case.private,
-            groups="applicant",
-            seed=fold.seed,
-            rounds=rounds,
-        )
+        data = Dataset.of(table, [Label.of(table[fold.case.private])])
+        known, unseen = data.take(fold.train), data.take(fold.test)
+        self.judge = TableJudge(known, unseen, seed=fold.seed, rounds=rounds)
 
     def leak(self, release: Release) -> float:
         seeds = count(_SEEDS_PER_FOLD * (self.fold.seed + 1))

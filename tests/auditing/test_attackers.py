@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from drip_tf.auditing.retrained import cross_fit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -20,7 +19,7 @@ def leaks(attacks):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["classes", "number"])
-def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
+def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(cross_fit, kind):
     x = np.random.default_rng(0).normal(size=(1000, 4))
     product = x[:, 0] * x[:, 1]
     secret = Label.of(product > 0 if kind == "classes" else product)
@@ -30,7 +29,7 @@ def test_a_planted_interaction_is_found_by_all_but_the_linear_attacker(kind):
 
 
 @pytest.mark.slow
-def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate():
+def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate(cross_fit):
     held = []
     for seed in range(200):
         generator = np.random.default_rng(seed)
@@ -43,12 +42,12 @@ def test_on_independent_data_the_interval_holds_zero_at_about_its_nominal_rate()
 
 
 @pytest.mark.slow
-def test_a_constant_release_leaks_exactly_nothing():
+def test_a_constant_release_leaks_exactly_nothing(cross_fit):
     secret = Label.of(np.random.default_rng(0).random(203) < 0.3)
     assert set(leaks(cross_fit(np.ones((203, 2)), secret)).values()) == {0}
 
 
-def test_recognising_a_person_is_no_leak_when_people_are_kept_together():
+def test_recognising_a_person_is_no_leak_when_people_are_kept_together(cross_fit):
     generator = np.random.default_rng(0)
     person = np.repeat(np.arange(150), 4)
     x = generator.normal(size=(150, 5))[person] + generator.normal(0, 0.01, (600, 5))
@@ -65,7 +64,7 @@ def test_folds_share_out_each_class_evenly():
     assert list(np.bincount(assign_folds(secret)[90:])) == [2] * 5
 
 
-def test_the_closed_attacker_is_fooled_by_a_swap_that_the_retrained_one_sees_through():
+def test_the_closed_attacker_is_fooled_by_a_swap_that_the_retrained_one_sees_through(cross_fit):
     generator = np.random.default_rng(0)
     secret = Label.of(generator.integers(2, size=600))
     raw = np.column_stack(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from drip_tf import load
 from drip_tf.cli import run
 
 
@@ -78,8 +79,15 @@ def fitted(data, tmp_path_factory, hasty_attackers):
 
 @pytest.fixture(scope="session")
 def model(fitted):
-    assert fitted[0].exists(), fitted[1].err
-    return fitted[0]
+    """The same model with its key, but with no limit, so that it releases."""
+    path, result = fitted
+    assert path.exists(), result.err
+    sanitizer = load(path)
+    sanitizer.limit_ = None
+    unlimited = path.parent.with_name("unlimited") / path.name
+    unlimited.parent.mkdir()
+    sanitizer.save(unlimited)
+    return unlimited
 
 
 @pytest.fixture(scope="session")

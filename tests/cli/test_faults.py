@@ -8,9 +8,9 @@ import warnings
 from pathlib import Path
 
 import pytest
-from drip_tf.jobs import fitting
 
 from drip_tf import TableSanitizer
+from drip_tf.cli import fit
 
 pytestmark = pytest.mark.slow
 
@@ -90,6 +90,8 @@ def test_an_interrupted_fit_resumes_without_training_again(drip, people, monkeyp
         "in.csv",
         "--private",
         "sex",
+        "--method",
+        "variational",
         "--lambda1",
         3,
         "--steps",
@@ -108,7 +110,11 @@ def test_an_interrupted_fit_resumes_without_training_again(drip, people, monkeyp
     monkeypatch.setattr(Game, "fit", lambda *_, **__: pytest.fail("trained again"))
     resumed = drip(*command)
     assert resumed.status == 0 and "Resuming" in resumed.err
-    assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "model.drip"]
+    assert sorted(path.name for path in Path().iterdir()) == [
+        "in.csv",
+        "model.drip",
+        "model.drip.key",
+    ]
 
 
 @posix
@@ -118,6 +124,6 @@ def test_only_its_owner_can_open_the_checkpoint_folder(left_open):
         Path(".model.drip.checkpoint").mkdir(mode=0o755)
     with (
         warnings.catch_warnings(action="ignore"),
-        fitting._checkpoint_beside(Path("model.drip")) as folder,
+        fit._checkpoint_beside(Path("model.drip")) as folder,
     ):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700

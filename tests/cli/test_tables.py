@@ -1,12 +1,9 @@
 import json
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from drip_tf.jobs.fitting import missed_limit
-from drip_tf.jobs.settings import FitSettings
 
 from drip_tf import load
 from drip_tf.io.tables import read_table, reading
@@ -28,28 +25,9 @@ def cells(path):
 def test_fit_saves_the_best_model_and_exits_3_when_the_limit_is_not_shown(fitted):
     path, result = fitted
     assert result.status == 3
-    assert f"{load(path).audit_.summary()}\n\nWrote {path}\n" in result.out
+    assert f"{load(path).audit_.summary()}\n\nWrote {path}, and its key" in result.out
     assert "name" in result.err and "--keep" in result.err
-    assert [file.name for file in path.parent.iterdir()] == ["people.drip"]
-
-
-@pytest.mark.parametrize(
-    ("kind", "dial", "missed_by"),
-    [
-        ("table", {"max_leak": 0.1}, ["fail", "inconclusive", None]),
-        ("table", {}, ["fail"]),
-        ("table", {"lambda1": 0.0}, []),
-        ("vector", {}, []),
-    ],
-)
-def test_which_verdicts_miss_the_limit(kind, dial, missed_by):
-    def missed(verdict):
-        sanitizer = SimpleNamespace(
-            _kind=kind, audit_=verdict and SimpleNamespace(verdict=lambda: verdict)
-        )
-        return missed_limit(sanitizer, FitSettings(private=("sex",), **dial))
-
-    assert list(filter(missed, ["pass", "fail", "inconclusive", None])) == missed_by
+    assert {file.name for file in path.parent.iterdir()} == {"people.drip", "people.drip.key"}
 
 
 def test_the_release_is_the_librarys_with_kept_cells_as_they_were(release, model, data):
@@ -61,11 +39,11 @@ def test_the_release_is_the_librarys_with_kept_cells_as_they_were(release, model
     assert "None" in set(cells(release)["job"])
 
 
-def test_a_seed_is_warned_of_and_without_one_releases_differ(drip, model, data):
+def test_a_seed_is_warned_of_and_without_one_the_key_gives_one_release(drip, model, data):
     assert "seed is a key" in drip("apply", model, data, "-o", "a.csv", "--seed", 1).err
     assert "seed" not in drip("apply", model, data, "-o", "a.csv").err
     drip("apply", model, data, "-o", "b.csv")
-    assert Path("a.csv").read_text() != Path("b.csv").read_text()
+    assert Path("a.csv").read_text() == Path("b.csv").read_text()
 
 
 def test_chunks_and_threads_change_no_byte(drip, model, data, release, monkeypatch):
@@ -154,7 +132,10 @@ def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up
     drip, model, people
 ):
     people.sort_values("sex").to_csv("in.csv", index=False)
-    drip("apply", model, "in.csv", "-o", "plain.csv", "--seed", 1)
+    refused = drip("apply", model, "in.csv", "-o", "plain.csv")
+    assert (refused.status, Path("plain.csv").exists()) == (3, False)
+    assert "--shuffle" in refused.err
+    drip("apply", model, "in.csv", "-o", "plain.csv", "--seed", 1, "--max-leak", 1)
     drip("apply", model, "in.csv", "-o", "mixed.csv", "--seed", 1, "--shuffle", "--map", "map.csv")
     assert sys.platform == "win32" or Path("map.csv").stat().st_mode & 0o777 == 0o600
     origins = pd.read_csv("map.csv")["raw_row"] - 1
@@ -173,10 +154,8 @@ def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up
         "map.csv",
     )
     assert "--shuffle" in plain.out and "--shuffle" not in mixed.out
-    assert (
-        json.loads(Path("plain.json").read_text())["leak"]
-        == json.loads(Path("mixed.json").read_text())["leak"]
-    )
+    assert json.loads(Path("plain.json").read_text())["leak"] > 0.95
+    assert json.loads(Path("mixed.json").read_text())["leak"] < 0.95
     unmapped = drip("audit", "in.csv", "mixed.csv", "--private", "sex")
     assert "--map" in unmapped.err
 
@@ -236,7 +215,14 @@ def test_demo_leaves_the_files_of_the_commands_that_it_shows(drip):
     result = drip("demo", "--steps", 2)
     assert result.status == 0 and "$ drip apply credit.drip test.csv -o release.csv" in result.out
     names = {path.name for path in Path("drip-demo-2").iterdir()}
-    assert names == {"train.csv", "test.csv", "credit.drip", "release.csv", "report.html"}
+    assert names == {
+        "train.csv",
+        "test.csv",
+        "credit.drip",
+        "credit.drip.key",
+        "release.csv",
+        "report.html",
+    }
     assert set(cells("drip-demo-2/test.csv")) - set(cells("drip-demo-2/release.csv")) == {
         "age",
         "credit",

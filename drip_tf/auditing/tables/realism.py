@@ -36,7 +36,7 @@ def realism(
     raw = raw[list(twins)]
     release = release[list(twins.values())].set_axis(list(twins), axis=1)
     taught = ~audited if audited.mean() <= 0.5 else np.ones(len(raw), dtype=bool)
-    rules, measure = _rules(raw[taught], people[taught])
+    rules, measure = rules_of(raw[taught], people[taught])
     raw_broken = rules.broken(measure(raw[audited]))
     broken = rules.broken(measure(release))
     by_rule = {rule: rows.mean() for rule, rows in broken.items()}
@@ -50,7 +50,7 @@ def realism(
     )
 
 
-def _rules(
+def rules_of(
     raw: pd.DataFrame, people: np.ndarray
 ) -> tuple[Rules, Callable[[pd.DataFrame], Measures]]:
     """The rules of these rows, and the function that reads any rows for them."""

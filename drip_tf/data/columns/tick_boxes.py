@@ -27,7 +27,7 @@ class TickBoxes(Category):
         if holds(cells) != "string":
             return None
         codes, texts = as_spellings(cells)
-        if not all(map(_BOXES.fullmatch, texts)) or max(len(_ticked(text)) for text in texts) < 2:
+        if not all(map(_BOXES.fullmatch, texts)) or all(len(_ticked(text)) < 2 for text in texts):
             return None
         # The order in which the boxes are listed does not count.
         commonest: dict[frozenset[int], str] = {}

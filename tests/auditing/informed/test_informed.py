@@ -11,9 +11,11 @@ from scipy.stats import norm
 from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing.informed.ensemble import Ensemble
 from drip_tf.auditing.informed.oracle import SanitizerOracle
-from drip_tf.auditing.tables.audit import Judge
-from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.audit import TableJudge
+from drip_tf.auditing.tables.inputs import AuditedTable
 from drip_tf.auditing.training_records import Training
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.labels import Label
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +32,11 @@ def flipping(chance, seed=0):
     """Its leak is (1 − 2·chance)³."""
     generator = np.random.default_rng(seed)
     return lambda rows: rows[INPUTS] ^ (generator.random((len(rows), len(INPUTS))) < chance)
+
+
+def judge(rows, known, private, **options):
+    data = Dataset.of(rows, [Label.of(rows[private], private)])
+    return TableJudge(*map(data.take, np.split(np.arange(len(rows)), [known])), **options)
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +70,7 @@ def test_without_training_records_the_audited_ones_teach_fold_by_fold():
     sanitizer = flipping(0.18)
     report = audit(raw, sanitizer(raw), private="secret", sanitizer=sanitizer)
     assert report.leak == pytest.approx(0.64**3, abs=0.05)
-    assert "--train" in report.notes[0]
+    assert "train=" in report.notes[0]
 
 
 def test_a_sanitizer_that_reads_the_secret_cannot_mislead_the_soft_labels():
@@ -76,7 +83,7 @@ def test_a_sanitizer_that_reads_the_secret_cannot_mislead_the_soft_labels():
         shift = generator.normal(0.6 * rows.secret, 1)
         return pd.DataFrame({"x": rows.x - rows.secret, "y": -shift})
 
-    leak = Judge(rows[:3000], rows[3000:], private="secret")(sanitizer)
+    leak = judge(rows, 3000, "secret")(sanitizer)
     assert leak.value == pytest.approx(2 * norm.cdf(0.6 / 2**0.5) - 1, abs=0.04)
 
 
@@ -84,7 +91,7 @@ def test_the_judge_scores_the_bands_of_a_number():
     generator = np.random.default_rng(0)
     rows = pd.DataFrame({"age": generator.uniform(20, 80, 900)})
     rows["distance"] = np.abs(rows.age - 50)
-    assert Judge(rows[:600], rows[600:], private="age")(lambda rows: rows[["distance"]]).value > 0.9
+    assert judge(rows, 600, "age")(lambda rows: rows[["distance"]]).value > 0.9
 
 
 def test_a_function_with_a_fixed_seed_still_gives_each_release_its_own_noise():
@@ -149,7 +156,7 @@ def test_an_attacker_that_is_still_rising_under_the_limit_plays_a_last_round(mon
     settle = Ensemble.settle
     monkeypatch.setattr(Ensemble, "settle", lambda self: 0 * settle(self) + next(scores))
     rows = table(90, 0)
-    Judge(rows[:60], rows[60:], private="secret", rounds=None)(flipping(0.2))
+    judge(rows, 60, "secret", rounds=None)(flipping(0.2))
     assert next(scores, None) is None
 
 
@@ -169,6 +176,21 @@ def test_copies_of_a_person_do_not_share_noise_though_the_sanitizer_would_let_th
 def test_the_sanitizer_gets_training_labels_that_came_apart_and_an_index_without_repeats(rows):
     train = table(100, 1).assign(a=np.arange(100) + 0.01)
     training = Training(train[INPUTS], train.secret)
-    given = Table.of(rows, training, private="secret", public=None, groups=None, seed=0).given
+    given = AuditedTable.of(
+        rows, training, private="secret", public=None, groups=None, seed=0
+    ).given
     assert given.secret.tolist() == [*rows.secret, *train.secret]
     assert given.index.is_unique
+
+
+def test_the_attacker_pools_a_persons_releases():
+    """Nine releases with a shift of 0.3 tell as much as one with a shift of 0.9."""
+    generator = np.random.default_rng(0)
+    person = np.repeat(np.arange(900), 9)
+    rows = pd.DataFrame({"secret": person % 2, "x": 0.3 * (person % 2)})
+    data = Dataset.of(rows, [Label.of(rows["secret"], "secret")], people=person)
+    known, unseen = map(data.take, np.split(np.arange(len(rows)), [4500]))
+    leak = TableJudge(known, unseen, rounds=1)(
+        lambda rows: rows[["x"]] + generator.normal(size=(len(rows), 1))
+    )
+    assert leak.value == pytest.approx(2 * norm.cdf(0.9 / 2**0.5) - 1, abs=0.05)

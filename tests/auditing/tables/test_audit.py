@@ -9,12 +9,22 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from drip_tf import DripError, DripWarning, audit
 from drip_tf.auditing.report.data import RETRAINED
-from drip_tf.auditing.tables.audit import audit_sanitizer
+from drip_tf.auditing.tables.audit import audit_held_out
 from drip_tf.auditing.tables.changes import change
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.labels import Label
 
 pytestmark = pytest.mark.slow
 
 HEIGHT_LEAK = 2 * norm.cdf(2**0.5) - 1
+
+
+def held_out(rows, known, release, private, public=()):
+    """Attackers learn from the first `known` rows, and are scored on the others."""
+    labels = ([Label.of(rows[name], name) for name in names] for names in ([private], public))
+    data = Dataset.of(rows.assign(row=rows.index), *labels)
+    parts = np.split(np.arange(len(rows)), [known])
+    return audit_held_out(*map(data.take, parts), release)
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +128,11 @@ def test_the_worst_of_several_secrets_counts(people, release):
     assert report.leak == 1
 
 
-def test_a_sorted_table_names_shuffle(people, release):
+def test_a_sorted_table_fails_by_its_order(people, release):
     order = people.sex.argsort()
-    (warning,) = audit(people.iloc[order], release.iloc[order], private="sex").warnings
-    assert "--shuffle" in warning
+    report = audit(people.iloc[order], release.iloc[order], private="sex")
+    assert (report.verdict(), report.leak) == ("fail", pytest.approx(1, abs=0.02))
+    assert "huffle" in report.warnings[0]
 
 
 def test_missing_secrets_are_counted_and_rare_classes_named(people, release):
@@ -143,9 +154,7 @@ def test_a_postcode_is_looked_up():
     raw = pd.DataFrame(
         {"postcode": [f"{n:05}" for n in code], "group": generator.integers(2, size=500)[code]}
     )
-    report = audit_sanitizer(
-        raw[:1200], raw[1200:], lambda rows: rows[["postcode"]], private="group"
-    )
+    report = held_out(raw, 1200, lambda rows: rows[["postcode"]], "group")
     attacks = report.secrets[0].attacks
     leaks = {attack.attacker: attack.leak.value for attack in attacks if attack.view == RETRAINED}
     assert leaks["lookup"] > 0.95 > leaks["linear"]
@@ -186,8 +195,7 @@ def test_held_out_rows_alone_are_scored_and_their_draws_count_once(people):
         return unchanged(rows) + generator.normal(0, 1e-3, (len(rows), 2))
 
     once, often = (
-        audit_sanitizer(people[:300], people[300:], release, private="sex", public="approved")
-        for release in (unchanged, jittered)
+        held_out(people, 300, release, "sex", ["approved"]) for release in (unchanged, jittered)
     )
     assert once.secrets[0].rows == often.secrets[0].rows == 100
     assert once.leak == pytest.approx(HEIGHT_LEAK, abs=0.12)
@@ -197,9 +205,7 @@ def test_held_out_rows_alone_are_scored_and_their_draws_count_once(people):
 
 def test_a_leak_in_the_training_rows_alone_is_not_a_held_out_leak(people, release):
     memorised = release.assign(height=release.height.mask(people.index < 300, people.height))
-    report = audit_sanitizer(
-        people[:300], people[300:], lambda rows: memorised.loc[rows.index], private="sex"
-    )
+    report = held_out(people, 300, lambda rows: memorised.loc[rows["row"]], "sex")
     assert report.secrets[0].strongest("informed").low == 0
 
 

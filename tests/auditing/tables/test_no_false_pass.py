@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drip_tf.auditing.retrained import cross_fit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import norm
@@ -268,14 +267,14 @@ def test_a_named_index_moves_no_position_and_is_no_input_of_the_service(people):
     assert report.utility[0].legacy == pytest.approx(1)
 
 
-def test_a_fill_value_in_a_numeric_secret_does_not_blind_the_attackers(generator):
+def test_a_fill_value_in_a_numeric_secret_does_not_blind_the_attackers(cross_fit, generator):
     x = generator.normal(size=(400, 10))
     secret = np.where(np.arange(400) % 80 == 0, 999_999, x.sum(axis=1))
     (linear,) = cross_fit(x, Label.of(secret), attackers={"linear": LinearRegression()})
     assert linear.leak.value > 0.9
 
 
-def test_a_few_large_groups_do_not_turn_noise_into_a_leak(generator):
+def test_a_few_large_groups_do_not_turn_noise_into_a_leak(cross_fit, generator):
     sites = np.arange(400) % 5
     secrets = generator.integers(2, size=(40, 400))
     linear = {"linear": LogisticRegression()}
@@ -290,3 +289,22 @@ def test_digits_are_read_in_an_array_that_is_taken_for_vectors(generator):
     amounts[:, 0] += secret * generator.integers(1, 100, size=150) / 100
     report = audit(amounts, amounts, private=secret)
     assert (report.kind, report.leak > 0.95) == ("vector", True)
+
+
+@pytest.mark.parametrize("shown_by", ["ratio", "equality"])
+def test_a_secret_in_the_ratio_or_the_equality_of_two_amounts_fails(generator, shown_by):
+    secret = generator.integers(2, size=ROWS)
+    bill, *others = generator.lognormal(8, 1.5, (6, ROWS)).round()
+    share = generator.uniform(0.9, 1.0, ROWS) + 0.1 * secret
+    if shown_by == "equality":
+        share = np.where(secret, 1, generator.uniform(0.9, 1.1, ROWS))
+    columns = {"bill": bill, **dict(enumerate(others)), "paid": (bill * share).round()}
+    assert leak_of(columns, secret).leak_interval[0] > 0.8
+
+
+def test_a_secret_on_a_persons_first_row_alone_holds_for_the_others(generator):
+    person = np.repeat(np.arange(150), 4)
+    male = generator.integers(2, size=150)[person]
+    first = np.arange(600) % 4 == 0
+    release = {"hb": np.where(first, np.nan, generator.normal(12 + 3 * male, 0.5))}
+    assert leak_of(release, np.where(first, male, np.nan), groups=person).leak > 0.95

@@ -2,6 +2,46 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from drip_tf.data.columns import type_of
+from drip_tf.data.columns.spelling import parse_text
+from drip_tf.data.rules import Rules
+from drip_tf.data.rules.repair import Repairer
+
+
+class FrameRules:
+    """The rules of a table, with DataFrames in place of their arrays."""
+
+    def __init__(self, frame, people=None):
+        found = {name: type_of(parse_text(cells)[0], people) for name, cells in frame.items()}
+        self.types = {name: own for name, own in found.items() if own is not None}
+        self.rules = Rules.learn(self.types, self._measures(frame), people)
+        self.sentences = self.rules.describe()
+        self.derived = set(self.rules.derivations(self.types))
+
+    def broken(self, frame):
+        by_rule = self.rules.broken(self._measures(frame)).values()
+        return np.any([np.zeros(len(frame)), *by_rule], axis=0)
+
+    def repaired(self, frame, fixed=()):
+        changed = Repairer(self.rules.rules, fixed)(self._measures(frame))
+        frame = frame.copy()
+        for name, measures in changed.items():
+            own, dtype = self.types[name], frame[name].dtype
+            cells = own.write(own.from_measure(measures, dtype), dtype, np.zeros(len(frame)))
+            frame[name] = cells.set_axis(frame.index)
+        return frame
+
+    def _measures(self, frame):
+        return {
+            name: own.to_measure(own.read(frame[name]), frame[name].dtype)
+            for name, own in self.types.items()
+        }
+
+
+@pytest.fixture(scope="session")
+def learn():
+    return FrameRules
+
 
 @pytest.fixture(scope="session")
 def staff():

@@ -14,8 +14,8 @@ def payroll(rows=800):
     return pd.DataFrame({"pay": (rate * hours).round(2), "rate": rate, "hours": hours})
 
 
-def products(frame):
-    return [text for text in Rules.learn(frame).describe() if "×" in text or "/" in text]
+def products(rules):
+    return [text for text in rules.sentences if "×" in text or "/" in text]
 
 
 @pytest.mark.parametrize(
@@ -27,32 +27,35 @@ def products(frame):
         (lambda a, b: (a / (b / 100) ** 2).round(1), "c is 10000 × a / b²."),
     ],
 )
-def test_products_and_quotients_are_found(formula, sentence):
+def test_products_and_quotients_are_found(learn, formula, sentence):
     a, b = np.random.default_rng(0).integers(50, 200, (2, 600))
-    assert products(pd.DataFrame({"a": a, "b": b, "c": formula(a, b)})) == [sentence]
+    assert products(learn(pd.DataFrame({"a": a, "b": b, "c": formula(a, b)}))) == [sentence]
 
 
-def test_a_product_that_one_row_breaks_is_no_rule():
+def test_a_product_that_one_row_breaks_is_no_rule(learn):
     frame = payroll()
-    assert products(frame) == ["pay is rate × hours."]
+    assert products(learn(frame)) == ["pay is rate × hours."]
     frame.loc[400, "pay"] += 60
-    assert products(frame) == []
+    assert products(learn(frame)) == []
 
 
-def test_mended_rows_keep_the_product_and_their_ranges(scrambled):
+def test_repaired_rows_keep_the_product_and_their_ranges(learn, scrambled):
     frame = payroll()
-    rules = Rules.from_manifest(json.loads(json.dumps(Rules.learn(frame).to_manifest())))
+    rules = learn(frame)
+    rules.rules = Rules.from_manifest(json.loads(json.dumps(rules.rules.to_manifest())))
     broken = scrambled(frame)
-    mended = rules.mend(broken)
-    assert mended["pay"].tolist() == pytest.approx(mended["rate"] * mended["hours"], abs=0.00501)
-    assert (mended.min() >= frame.min()).all()
-    assert (mended.max() <= frame.max()).all()
-    assert (mended["rate"] == broken["rate"]).mean() > 0.95
+    repaired = rules.repaired(broken)
+    assert repaired["pay"].tolist() == pytest.approx(
+        repaired["rate"] * repaired["hours"], abs=0.00501
+    )
+    assert (repaired.min() >= frame.min()).all()
+    assert (repaired.max() <= frame.max()).all()
+    assert (repaired["rate"] == broken["rate"]).mean() > 0.95
     for index in range(40):
-        assert rules.mend_record(broken.iloc[index].to_dict()) == mended.iloc[index].to_dict()
+        assert rules.repaired(broken.iloc[[index]]).equals(repaired.iloc[[index]])
 
 
-def test_a_factor_gives_way_to_a_fixed_result():
-    rules = Rules.learn(payroll())
+def test_a_factor_gives_way_to_a_fixed_result(learn):
+    rules = learn(payroll())
     row = pd.DataFrame({"pay": [600.0], "rate": [12.5], "hours": [30.0]})
-    assert rules.mend(row, fixed=["pay", "hours"])["rate"].item() == 20
+    assert rules.repaired(row, fixed=["pay", "hours"])["rate"].item() == 20

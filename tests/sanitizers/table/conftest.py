@@ -1,13 +1,18 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from drip_tf import DripWarning, TableSanitizer
+from drip_tf.data.rules import Rules
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
-from drip_tf.sanitizers.table.levels.schema import Schema
+from drip_tf.sanitizers.table.levels.describing import Description
 from drip_tf.sanitizers.table.release.mechanism import Mechanism
+from drip_tf.sanitizers.table.task import UNNAMED, read_task
+
+_SETTINGS = {"private": "private", "kept": "keep", "filled": "fill"}
 
 
 def _people(rows, seed=0):
@@ -38,30 +43,31 @@ def _people(rows, seed=0):
     )
 
 
-def _untrained(frame, roles=None, keep_logit=0.0, seed=0):
-    """A mechanism with random weights: what is valid must not depend on training."""
-    schema = Schema.fit(frame, roles or {})
+def _untrained_sanitizer(frame, roles=None, keep_logit=0.0, seed=0):
+    """A game with random weights: what is valid must not depend on training."""
     rng = np.random.default_rng(seed)
+    settings = {
+        setting: [name for name, own in (roles or {}).items() if own == role]
+        for role, setting in _SETTINGS.items()
+    }
+    sanitizer = TableSanitizer(**settings)
+    task = read_task(frame, rng.permutation(len(frame)) % 2, sanitizer.get_params())
+    schema = Description.of(task, np.arange(len(frame))).schema(8, None)
+    columns = (column for column in schema.columns if column.name != UNNAMED)
+    named = tuple(replace(column, derived_by=None) for column in columns)
+    schema = replace(schema, columns=named, private=tuple(settings["private"]))
     bias = np.where(np.arange(schema.width) < len(schema.inputs), keep_logit, 0)
     shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
     weights = [np.float32(rng.normal(0, 0.3, shape)) for shape in shapes]
-    return Mechanism(schema, Resampler(schema, (*weights, np.float32(bias))))
-
-
-def _untrained_sanitizer(frame, roles=None, keep_logit=0.0):
-    sanitizer = TableSanitizer()
-    sanitizer._adopt(_untrained(frame, roles, keep_logit), [])
+    core = Resampler(schema, (*weights, np.float32(bias)), np.zeros((schema.levels, 0)))
+    sanitizer._adopt(Mechanism(schema, core, Rules()), [])
+    sanitizer._finish_fit(None)
     return sanitizer
 
 
 @pytest.fixture(scope="session")
-def untrained():
-    return _untrained
-
-
-@pytest.fixture(scope="session")
 def untrained_sanitizer():
-    """It keeps about half of the cells, or with `keep_logit` 99 all and with -99 none."""
+    """About half of the cells keep their level, or with `keep_logit` 99 all and -99 none."""
     return _untrained_sanitizer
 
 
@@ -72,7 +78,7 @@ def people():
 
 @pytest.fixture(scope="session")
 def barely_fitted(hasty_attackers):
-    """Three steps of training: enough for everything that is not about privacy or utility."""
+    """A step of training: enough for everything that is not about privacy or utility."""
 
     def fit(frame, **options):
         options = {"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0, **options}
@@ -81,6 +87,18 @@ def barely_fitted(hasty_attackers):
             return TableSanitizer(**options).fit(frame)
 
     return fit
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A function from settings and rows to one from λ1 to a release. It makes no audit."""
+
+    def train(frame, **options):
+        options = {"private": "sex", "random_state": 0, **options}
+        fitting = TableSanitizer(**options)._begin_fit(frame)
+        return lambda lambda1: fitting.releasing(fitting.fit(lambda1).mechanism, seed=0)
+
+    return train
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import re
 import warnings
 
 import numpy as np
@@ -9,23 +10,30 @@ import pandas as pd
 import pytest
 
 from drip_tf import DripWarning
+from drip_tf.sanitizers.table.release.frames import NoiseSource, TableRelease
 
-pytestmark = pytest.mark.slow
+
+def drifted(sanitizer, frame):
+    """The shares that the notice of drift gives, by column."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        sanitizer.transform(frame, seed=0)
+    return shares(str(warning.message) for warning in caught)
 
 
-def drifted(mechanism, frame):
-    return mechanism.release(frame, seed=0)[1].batch.drifted()
+def shares(notices):
+    said = "".join(text for text in notices if "drifted" in text)
+    return {name: int(share) / 100 for name, share in re.findall(r"(\w+) \((\d+)%\)", said)}
 
 
 @pytest.fixture(scope="module")
-def mechanism(untrained, people):
-    return untrained(people(2000), {"owner": "kept"})
+def sanitizer(untrained_sanitizer, people):
+    return untrained_sanitizer(people(2000), {"owner": "kept"})
 
 
-def test_the_distance_is_the_share_of_rows_that_moved(untrained):
+def test_the_distance_is_the_share_of_rows_that_moved(untrained_sanitizer):
     training = pd.DataFrame({"plan": ["basic", "plus"] * 1000})
     batch = pd.DataFrame({"plan": ["basic"] * 800 + ["plus"] * 200})
-    assert drifted(untrained(training), batch) == {"plan": pytest.approx(0.3)}
+    assert drifted(untrained_sanitizer(training), batch) == {"plan": pytest.approx(0.3)}
 
 
 @pytest.mark.parametrize(
@@ -39,41 +47,42 @@ def test_the_distance_is_the_share_of_rows_that_moved(untrained):
     ],
     ids=["shifted", "other unit", "new category", "new gaps", "kept column"],
 )
-def test_only_the_column_that_changed_is_named(mechanism, people, change):
-    assert list(drifted(mechanism, people(1000, seed=1).assign(**change))) == list(change)
+def test_only_the_column_that_changed_is_named(sanitizer, people, change):
+    assert list(drifted(sanitizer, people(1000, seed=1).assign(**change))) == list(change)
 
 
 @pytest.mark.parametrize("trained", [100, 2000])
-def test_rows_like_the_training_rows_never_drift(untrained, people, trained):
-    mechanism = untrained(people(trained))
+def test_rows_like_the_training_rows_never_drift(untrained_sanitizer, people, trained):
+    sanitizer = untrained_sanitizer(people(trained))
     for seed, rows in enumerate([50, 60, 200, 5000], 1):
-        assert drifted(mechanism, people(rows, seed)) == {}
+        assert drifted(sanitizer, people(rows, seed)) == {}
 
 
-def test_a_handful_of_rows_never_drift(mechanism, people):
-    assert drifted(mechanism, people(12).assign(age=500)) == {}
+def test_a_handful_of_rows_never_drift(sanitizer, people):
+    assert drifted(sanitizer, people(12).assign(age=500)) == {}
 
 
-def test_categories_that_were_rare_in_training_too_are_no_drift(untrained):
+def test_categories_that_were_rare_in_training_too_are_no_drift(untrained_sanitizer):
     towns = ["Leeds", "York", "Hull"] * 200 + [f"village {index}" for index in range(300)]
     frame = pd.DataFrame({"town": towns})
-    assert drifted(untrained(frame), frame) == {}
+    assert drifted(untrained_sanitizer(frame), frame) == {}
 
 
-def test_the_many_rows_of_a_few_people_are_no_drift(untrained):
+def test_the_many_rows_of_a_few_people_are_no_drift(untrained_sanitizer):
     ages = np.random.default_rng(0).integers(20, 80, 2020)
     frame = pd.DataFrame({"age": ages, "who": [f"p{index}" for index in range(2020)]})
-    mechanism = untrained(frame[:2000])
+    sanitizer = untrained_sanitizer(frame[:2000])
     visits = frame[2000:].loc[lambda rows: rows.index.repeat(15)]
-    assert drifted(mechanism, visits) == {}
-    assert list(drifted(mechanism, visits.drop(columns="who"))) == ["age"]
+    assert drifted(sanitizer, visits) == {}
+    assert list(drifted(sanitizer, visits.drop(columns="who"))) == ["age"]
 
 
-def test_chunks_are_judged_together(mechanism, people):
+def test_chunks_are_judged_together(sanitizer, people):
     rows = people(600, seed=1).sort_values("age")
-    tallies = [mechanism.release(rows[start : start + 200])[1] for start in (0, 200, 400)]
-    assert "age" in tallies[0].batch.drifted()
-    assert functools.reduce(operator.add, tallies).batch.drifted() == {}
+    table = TableRelease(sanitizer._mechanism, NoiseSource(seed=0))
+    counts = [table.count(table.read(rows[start : start + 200], start)) for start in (0, 200, 400)]
+    assert "age" in shares(counts[0].notices())
+    assert shares(functools.reduce(operator.add, counts).notices()) == {}
 
 
 def test_transform_warns_and_names_the_audit(untrained_sanitizer, people):
@@ -81,5 +90,5 @@ def test_transform_warns_and_names_the_audit(untrained_sanitizer, people):
     rows = people(500, seed=1)[["job", "owner"]]
     with warnings.catch_warnings(action="error"):
         sanitizer.transform(rows)
-    with pytest.warns(DripWarning, match=r"drifted .* in job \(8\d%\).* drip audit --model"):
+    with pytest.warns(DripWarning, match=r"drifted .* in job \(8\d%\).* audit"):
         sanitizer.transform(rows.assign(job="clerk"))

@@ -5,9 +5,9 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from drip_tf.sanitizers.table.parts import split
 
 from drip_tf import DripError, DripWarning, TableSanitizer
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
 
@@ -50,9 +50,9 @@ def test_an_identifier_with_many_rows_is_never_a_category(barely_fitted, tmp_pat
 def test_each_kind_of_identifier_is_found_by_itself(name):
     frame = visits()
     secrets = [Label.of(frame["status"])]
-    found, people = find_identifiers(frame[[name, "age", "ward", "pulse"]], secrets, None)
-    assert found == [name]
-    assert people.tolist() == np.repeat(np.arange(12), 8).tolist()
+    found = find_identifiers(frame[[name, "age", "ward", "pulse"]], secrets, None)
+    assert (found.columns, found.person) == ([name], name)
+    assert found.people.tolist() == np.repeat(np.arange(12), 8).tolist()
 
 
 def test_ordinary_columns_with_suggestive_names_are_no_identifiers():
@@ -62,19 +62,32 @@ def test_ordinary_columns_with_suggestive_names_are_no_identifiers():
     frame["birth_year"] = 2020 - frame["age"]
     frame["day"] = rng.choice(["2020-01-01", "2021-12-31"], 2000)
     secrets = [Label.of(frame.pop("age"))]
-    assert find_identifiers(frame, secrets, None) == ([], None)
+    assert find_identifiers(frame, secrets, None) == ([], None, None)
 
 
-def test_without_groups_fit_asks_for_them():
-    with pytest.warns(DripWarning, match="an identifier repeats.*--groups"):
-        TableSanitizer(private="status", lambda1=1, steps=1).fit(visits())
+def test_without_groups_an_identifier_that_repeats_names_the_people():
+    frame = visits().drop(columns=["chart", "tax", "who"])
+    with pytest.warns(DripWarning, match='"contact" is taken to name each row'):
+        sanitizer = TableSanitizer(private="status", lambda1=1, steps=1).fit(frame)
+    with pytest.raises(DripError, match='lacks "contact"'):
+        sanitizer.transform(frame.drop(columns="contact"))
+
+
+def test_a_column_that_never_changes_within_a_person_does_not_in_their_releases(barely_fitted):
+    frame = visits(people=40, each=4)
+    release = barely_fitted(frame, private="status", groups="who", lambda1=50).transform(frame)
+    changes = release.groupby(frame["who"]).nunique()
+    assert (changes["age"] == 1).all()
+    assert (changes["pulse"] > 1).mean() > 0.5
+    assert (release["age"] != frame["age"]).mean() > 0.5
 
 
 def test_a_split_never_divides_a_person():
     people = np.repeat(np.arange(2000), 3)
-    parts = split([Label.of(people % 2)], np.random.default_rng(0), people)
+    data = Dataset.of(people, [Label.of(people % 2)], people=people)
+    parts = data.split([0.15, 0.15], np.random.default_rng(0))
     own = [set(people[part]) for part in parts]
-    assert [len(part) for part in own] == pytest.approx([1400, 300, 300], abs=3)
+    assert [len(part) for part in own] == pytest.approx([300, 300, 1400], abs=3)
     assert len(set.union(*own)) == sum(map(len, own))
 
 
@@ -92,6 +105,12 @@ def test_with_a_key_an_unchanged_record_comes_out_the_same_in_any_order(model, m
     assert "customer" not in first
 
 
+def test_an_identifier_that_training_lacked_names_the_people(model, month):
+    with pytest.warns(DripWarning, match='"customer" is taken to name'):
+        release = model.transform(month)
+    pd.testing.assert_frame_equal(release, model.transform(month, groups="customer"))
+
+
 def test_another_key_or_another_person_gets_other_noise(model, month):
     release = model.transform(month, key=KEY, groups="customer")
     other_key = model.transform(month, key=KEY[::-1], groups="customer")
@@ -106,11 +125,10 @@ def test_with_a_key_a_small_change_moves_little(model, month):
     assert (older["height"] == first["height"]).mean() > 0.9
 
 
-def test_with_a_key_a_tiny_change_does_not_show_which_cells_were_kept(model, month):
+def test_with_a_key_a_change_within_a_level_does_not_show(model, month):
     later = month.assign(income=month["income"] + 0.01)
     first = model.transform(month, key=KEY, groups="customer")
     second = model.transform(later, key=KEY, groups="customer")
-    assert (model.transform(later)["income"] == later["income"]).mean() > 0.2
     assert (first["income"] == second["income"]).mean() > 0.99
 
 
@@ -140,13 +158,13 @@ def test_a_person_may_have_many_rows_if_those_in_training_had(people, barely_fit
         sanitizer.transform(frame[:201].assign(customer=1), key=KEY)
 
 
-def test_without_a_key_a_persons_rows_share_noise_within_one_release(people, barely_fitted):
+def test_under_a_seed_a_persons_rows_share_their_noise_too(people, barely_fitted):
     frame = people(90).assign(customer=np.arange(90))
     sanitizer = barely_fitted(frame, groups="customer", lambda1=50)
-    twice = sanitizer.transform(pd.concat([frame, frame]))
+    twice = sanitizer.transform(pd.concat([frame, frame]), seed=1)
     pd.testing.assert_frame_equal(twice[:90], twice[90:])
-    assert not twice[:90].equals(sanitizer.transform(frame))
-    with pytest.warns(DripWarning, match="the rows lack customer"):
+    assert not twice[:90].equals(sanitizer.transform(frame, seed=2))
+    with pytest.warns(DripWarning, match='the rows lack "customer"'):
         sanitizer.transform(frame.drop(columns="customer"))
 
 
@@ -156,13 +174,10 @@ def test_without_a_key_a_persons_rows_share_noise_within_one_release(people, bar
         ({"key": b"hunter2", "groups": "customer"}, "too short"),
         ({"key": b"h" * 40, "groups": "customer"}, "too regular"),
         ({"key": "hunter2" * 9, "groups": "customer"}, "must be bytes"),
-        ({"key": KEY}, "needs the column"),
         ({"key": KEY, "groups": "client"}, 'no column "client"'),
         ({"key": KEY, "groups": "sex"}, "cannot name the people"),
         ({"key": KEY, "groups": "approved"}, "cannot name the people"),
-        ({"key": KEY, "groups": "bonus"}, "is empty in"),
         ({"key": KEY, "groups": "customer", "seed": 1}, "one of the two"),
-        ({"groups": "customer"}, "--key-file"),
     ],
 )
 def test_a_key_that_cannot_work_is_refused_and_never_shown(model, month, options, message):

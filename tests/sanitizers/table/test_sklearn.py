@@ -7,11 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from drip_tf import TableSanitizer
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
-FRESH_NOISE = "compares two releases, and each has fresh noise"
-CANNOT_PASS = {
-    "check_estimators_pickle": FRESH_NOISE,
-    "check_fit_idempotent": FRESH_NOISE,
-}
+CANNOT_PASS = {"check_fit_idempotent": "two fits have two keys, and so give two releases"}
 
 
 @parametrize_with_checks(

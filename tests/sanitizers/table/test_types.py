@@ -11,9 +11,8 @@ import pytest
 from sklearn import config_context
 
 from drip_tf import DripError, TableSanitizer
-from drip_tf.sanitizers.table.levels.column import Column
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 ROWS = 200
 
 
@@ -45,6 +44,7 @@ def arrow_table():
 
 
 TABLE = arrow_table()
+FEW = ["codes", "int8", "flag", "binary", "text", "ordered"]  # each value has a level of its own
 AS_PANDAS = {
     "numpy": TABLE.drop_columns(["large", "decimal"]).to_pandas(),
     "arrow": TABLE.to_pandas(types_mapper=pd.ArrowDtype),
@@ -62,22 +62,28 @@ def redrawing(untrained_sanitizer):
 
 
 @pytest.mark.parametrize("backend", AS_PANDAS)
-def test_cells_that_are_kept_come_back_exactly(untrained_sanitizer, backend):
+def test_cells_that_keep_their_level_come_back_in_their_type(untrained_sanitizer, backend):
     frame = AS_PANDAS[backend]
     release = untrained_sanitizer(frame, keep_logit=99).transform(frame)
     pd.testing.assert_series_equal(release.dtypes, frame.dtypes)
-    assert pa.table(release).to_pydict() == pa.table(frame).to_pydict()
+    assert pa.table(release[FEW]).to_pydict() == pa.table(frame[FEW]).to_pydict()
+    for name in frame.columns.difference(FEW):
+        assert ranks(release[name]).corr(ranks(frame[name])) > 0.97, name
+
+
+def ranks(cells):
+    return pd.Series(pa.array(cells).to_pylist(), dtype=object).dropna().rank()
 
 
 def test_an_arrow_table_comes_back_as_one(keeping, redrawing):
-    assert keeping.transform(TABLE).to_pydict() == TABLE.to_pydict()
+    assert keeping.transform(TABLE).select(FEW).to_pydict() == TABLE.select(FEW).to_pydict()
     assert redrawing.transform(TABLE).schema == TABLE.schema
     assert redrawing.transform(TABLE.to_batches()[0]).schema == TABLE.schema
 
 
 def test_a_polars_table_comes_back_as_one(keeping, redrawing):
     table = pl.DataFrame(TABLE).cast({"ordered": pl.Enum(["low", "middle", "high"])})
-    assert keeping.transform(table).equals(table)
+    assert keeping.transform(table)[FEW].equals(table[FEW])
     assert redrawing.transform(table).schema == table.schema
     with pytest.raises(DripError, match="Collect"):
         keeping.transform(table.lazy())
@@ -108,11 +114,11 @@ def test_times_of_day_that_are_text_stay_text(untrained_sanitizer):
     assert set(release["at"]) <= set(frame["at"])
 
 
-def test_a_duration_means_the_same_in_any_unit():
-    spans = pd.Series(pd.to_timedelta(np.arange(ROWS), unit="s"))
-    column = Column.fit("wait", "sanitized", spans.astype("m8[s]"), bins=4)
-    levels = column.encode(spans.astype("m8[ns]"), np.zeros(ROWS)).level
-    assert np.bincount(levels).tolist() == [50, 50, 50, 50]
+def test_a_duration_means_the_same_in_any_unit(untrained_sanitizer):
+    frame = pd.DataFrame({"wait": pd.to_timedelta(np.arange(ROWS), unit="s")})
+    sanitizer = untrained_sanitizer(frame.astype("m8[s]"))
+    fine, coarse = (sanitizer.transform(frame.astype(unit)) for unit in ("m8[ns]", "m8[s]"))
+    assert fine["wait"].tolist() == coarse["wait"].tolist()
 
 
 @pytest.fixture(scope="module")
@@ -177,3 +183,28 @@ def test_a_polars_table_can_be_fitted_saved_and_loaded(barely_fitted, tmp_path):
     release = TableSanitizer.load(tmp_path / "model.drip").transform(table, seed=0)
     assert release.columns == TABLE.column_names
     assert release.equals(sanitizer.transform(table, seed=0))
+
+
+def test_text_that_pandas_left_unparsed_is_sanitized_and_keeps_its_spelling(untrained_sanitizer):
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=ROWS), "D")
+    frame = pd.DataFrame(
+        {
+            "joined": days.strftime("%Y-%m-%d"),
+            "pay": [f"{amount:,.2f}" for amount in rng.uniform(10**4, 10**5, ROWS)],
+            "zip": rng.choice(["02139", "90210"], ROWS),
+            "owner": rng.random(ROWS) < 0.5,
+            "debts": rng.choice([0, 1, np.nan], ROWS),
+        }
+    )
+    sanitizer = untrained_sanitizer(frame)
+    release = sanitizer.transform(frame, seed=0)
+    assert release["joined"].str.fullmatch(r"202\d-\d\d-\d\d").all()
+    assert release["pay"].str.fullmatch(r"\d\d,\d{3}\.\d\d").all()
+    typed = frame.assign(
+        zip=frame["zip"].astype(int),
+        owner=np.where(frame["owner"], "yes", "no"),
+        debts=frame["debts"].map("{:.0f}".format).replace("nan", "?"),
+    )
+    for name, column in sanitizer.columns_.items():
+        np.testing.assert_array_equal(column.type.read(typed[name]), column.type.read(frame[name]))

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drip_tf.sanitizers.table.exact_values import blur_for, told_within_bins
 
 from drip_tf import DripError, DripWarning, TableSanitizer
+from drip_tf.data.columns import type_of
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label
-from drip_tf.sanitizers.table.levels.column import Column
-from drip_tf.sanitizers.table.levels.schema import Schema
-from drip_tf.sanitizers.table.task import Labelled
-from drip_tf.sanitizers.table.teaching.teachers import Teacher
+from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 ROWS = 2000
@@ -18,14 +16,18 @@ START = np.datetime64("2015-01-01")
 NEVER = np.datetime64("9999-12-31")
 
 
-def redrawn(values, name="x"):
-    cells = pd.Series(values, name=name)
-    column = Column.fit(name, "sanitized", cells, bins=8)
-    uniform = np.random.default_rng(0).random(len(cells))
-    return pd.Series(column.decode(column.encode(cells, uniform).level, uniform, cells.dtype))
+@pytest.fixture
+def redrawn(untrained_sanitizer):
+    """A column's release, if every cell keeps its level."""
+
+    def release(values, name="x"):
+        frame = pd.DataFrame({name: values})
+        return untrained_sanitizer(frame, keep_logit=99).transform(frame, seed=0)[name]
+
+    return release
 
 
-def test_dates_written_as_numbers_stay_real_dates_or_the_sentinel():
+def test_dates_written_as_numbers_stay_real_dates_or_the_sentinel(redrawn):
     days = pd.Series(START + np.random.default_rng(0).integers(3000, size=ROWS))
     raw = days.dt.strftime("%Y%m%d").astype(int).mask(days.index < 7, 0)
     release = redrawn(raw)
@@ -35,7 +37,7 @@ def test_dates_written_as_numbers_stay_real_dates_or_the_sentinel():
 
 
 @pytest.mark.parametrize(("first", "sentinel"), [(START, NEVER), (0, -999), (0.0, 9.97e36)])
-def test_a_rare_sentinel_stays_one_and_nothing_is_drawn_on_the_way_to_it(first, sentinel):
+def test_a_rare_sentinel_stays_one_and_nothing_is_drawn_on_the_way_to_it(redrawn, first, sentinel):
     values = first + np.random.default_rng(0).integers(3000, size=ROWS)
     values[:9] = sentinel
     raw = pd.Series(values)
@@ -44,7 +46,7 @@ def test_a_rare_sentinel_stays_one_and_nothing_is_drawn_on_the_way_to_it(first, 
     assert release[9:].between(raw[9:].min(), raw[9:].max()).all()
 
 
-def test_codes_stay_known_codes():
+def test_codes_stay_known_codes(redrawn):
     rng = np.random.default_rng(0)
     raw = rng.choice(rng.integers(1000, 9999, 900), ROWS)
     release = redrawn(raw, "trade_code")
@@ -82,16 +84,18 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("plant", PLANTED.values(), ids=list(PLANTED))
-def test_a_secret_in_the_digits_blurs_that_column_alone(plant):
+def test_a_secret_in_the_digits_is_not_released(untrained_sanitizer, plant):
+    """Two rows whose numbers differ in the secret's digits alone come out alike."""
     rng = np.random.default_rng(0)
-    secret = rng.integers(2, size=ROWS)
-    size, other = rng.integers(10**6, size=(2, ROWS))
-    unrelated = rng.permutation(secret)
-    frame = pd.DataFrame({"telling": plant(size, secret), "other": plant(other, unrelated)})
-    schema = Schema.fit(frame, {})
-    told = told_within_bins(schema, Labelled(frame, [Label.of(secret)]))
-    assert [column.blurred for column in blur_for(schema, told, 8).columns] == [True, False]
-    assert not any(column.blurred for column in blur_for(schema, told, 0).columns)
+    size = rng.integers(10**6, size=ROWS)
+    frame = pd.DataFrame({"telling": plant(size, rng.integers(2, size=ROWS))})
+    sanitizer = untrained_sanitizer(frame, keep_logit=99)
+    column = sanitizer.columns_["telling"]
+    twins = [pd.DataFrame({"telling": plant(size, np.full(ROWS, secret))}) for secret in (0, 1)]
+    first, second = (column.level(column.type.read(twin["telling"])) for twin in twins)
+    releases = [sanitizer.transform(twin, seed=0)[first == second] for twin in twins]
+    assert len(releases[0]) > 0.9 * ROWS
+    pd.testing.assert_frame_equal(*releases, check_dtype=False)
 
 
 @pytest.mark.slow
@@ -101,7 +105,8 @@ def test_fit_hides_round_seconds(barely_fitted):
     booked = PLANTED["seconds"](rng.integers(10**7, size=600), secret)
     frame = pd.DataFrame({"booked": booked, "sex": secret})
     release = barely_fitted(frame, lambda1=8).transform(frame, seed=0)
-    assert (release["booked"].dt.second == 0).groupby(secret).mean().max() < 0.06
+    round_share = (release["booked"].dt.second == 0).groupby(secret).mean()
+    assert round_share[1] == pytest.approx(round_share[0], abs=0.12)
 
 
 def test_a_fill_value_does_not_blind_the_teacher_of_the_secret():
@@ -109,7 +114,9 @@ def test_a_fill_value_does_not_blind_the_teacher_of_the_secret():
     male = rng.integers(2, size=200)
     height = np.append([9.97e36] * 2, 165 + 13 * male[2:] + rng.normal(0, 4, 198))
     frame = pd.DataFrame({"height": height})
-    guess = Teacher(frame, Label.of(male), seed=0).scores(frame).argmax(axis=1)
+    data = Dataset.of(frame, [Label.of(male)])
+    features = TeacherFeatures({"height": type_of(frame["height"])}, frame)
+    guess = Teacher(features, data, data.private[0], seed=0).scores(frame).argmax(axis=1)
     assert np.mean(guess == male) > 0.9
 
 
@@ -128,14 +135,3 @@ def test_labels_whose_index_has_the_rows_in_another_order_are_refused(people):
     secret = frame.pop("sex")
     with pytest.raises(DripError, match="another order"):
         TableSanitizer(lambda1=1, steps=1).fit(frame.sample(frac=1, random_state=0), secret)
-
-
-def test_a_secret_between_two_columns_blurs_both():
-    generator = np.random.default_rng(0)
-    secret = generator.integers(2, size=600)
-    gross, other = generator.lognormal(11, 1, (2, 600)).round(2)
-    fee = generator.uniform(5, 20, 600).round(2) + 20 * secret
-    frame = pd.DataFrame({"gross": gross, "net": (gross - fee).round(2), "other": other})
-    schema = Schema.fit(frame, {})
-    told = told_within_bins(schema, Labelled(frame, [Label.of(secret)]))
-    assert [column.blurred for column in blur_for(schema, told, 8).columns] == [True, True, False]

@@ -101,17 +101,21 @@ class TableRelease:
         schema = self._schema
         person = rows.content
         series = SeriesSample()
+        people = len(person)
         if rows.people is not None:
             named = rows.people != ""
             person = np.where(named, pd.util.hash_array(rows.people, categorize=False), person)
             if rows.match.follows_person:
                 _refuse_crowds(schema, rows)
             series = SeriesSample.of(person[named], rows.content[named])
+            people += len(pd.unique(person[named])) - int(named.sum())
         stats = ReleaseStats(
             fixed_notices=rows.match.notices,
             counts={column.name: LevelCounts.of(column, rows.values) for column in schema.read},
             series=series,
             order=self._order(rows, person),
+            rows=len(person),
+            people=people,
         )
         stats.count_unread(schema.secrets, rows.values, len(rows.frame))
         return stats

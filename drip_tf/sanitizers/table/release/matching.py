@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from drip_tf.data.identifiers import names_a_person
 from drip_tf.errors import DripError
 from drip_tf.names import column_listing, find_column, fold, listing, match_column, option
 from drip_tf.sanitizers.table.levels.schema import Schema
@@ -54,6 +55,8 @@ class ColumnMatch:
             )
         if identifiers := [name for name in identifiers if name != person]:
             notices.append(f"left out identifiers and free text: {listing(identifiers)}. {keep}")
+        if person is not None and follows and (source.groups, schema.person) == (None, None):
+            notices.append(f'"{person}" is taken to name each row\'s person, so noise follows it.')
         if person is None and schema.person is not None and follows:
             notices.append(
                 f'the rows lack "{schema.person}", so their noise cannot follow each person. '
@@ -89,8 +92,12 @@ def match(schema: Schema, theirs: Collection[Hashable]) -> dict[Hashable, Hashab
 def _person(schema: Schema, theirs: tuple[Hashable, ...], source: NoiseSource) -> Hashable | None:
     if source.groups is not None:
         person = find_column(source.groups, theirs)
+    elif schema.person is not None:
+        person = match_column(schema.person, theirs)
     else:
-        person = None if schema.person is None else match_column(schema.person, theirs)
+        # The training table had no identifier, and this one may.
+        new = (name for name in theirs if match_column(name, schema.by_name) is None)
+        person = next(filter(names_a_person, new), None)
     if person is not None:
         if match_column(person, [*schema.private, *schema.named("public")]) is not None:
             raise DripError(

@@ -50,6 +50,8 @@ class ReleaseStats:
     series: SeriesSample = field(default_factory=SeriesSample)
     order: OrderSample = field(default_factory=OrderSample)
     unread: Counter[str] = field(default_factory=Counter)  # rows that lack a secret that is read
+    rows: int = 0
+    people: int = 0  # one for each row without a person, and for each person in each chunk
 
     def __add__(self, other: "ReleaseStats") -> "ReleaseStats":
         counts = dict(self.counts)
@@ -61,6 +63,8 @@ class ReleaseStats:
             self.series + other.series,
             self.order + other.order,
             self.unread + other.unread,
+            self.rows + other.rows,
+            self.people + other.people,
         )
 
     def count_unread(self, secrets: Sequence[Column], values: Values, rows: int) -> None:
@@ -85,7 +89,7 @@ class ReleaseStats:
                 f"the model reads the secret, but some values are absent or unseen: {counts}. "
                 "Those rows change more, and under a key they differ from a release that read them."
             )
-        drift = drift_notices(self.counts, self.series.rows_each)
+        drift = drift_notices(self.counts, self.rows / max(self.people, 1))
         return [*texts, *self.fixed_notices, *drift]
 
 

@@ -16,10 +16,22 @@ def test_the_coupling_reaches_the_wanted_shares_with_the_fewest_changes():
     rows = 100_000
     own = rng.choice(4, rows, p=RAW)
     raw, wanted = (np.tile(shares[:, None], rows) for shares in (RAW, WANTED))
-    level = couple(own, raw, wanted, *rng.random((2, rows)))
+    level = couple(own, raw, wanted, 1.0, *rng.random((2, rows)))
     np.testing.assert_allclose(np.bincount(level) / rows, WANTED, atol=0.005)
     total_variation = np.abs(RAW - WANTED).sum() / 2
     assert np.mean(level != own) == pytest.approx(total_variation, abs=0.005)
+
+
+@pytest.mark.parametrize("hold", [0.0, 0.5])
+def test_holding_fewer_cells_keeps_the_wanted_shares_and_forgets_the_raw_level(hold):
+    rng = np.random.default_rng(0)
+    rows = 100_000
+    own = rng.choice(4, rows, p=RAW)
+    raw, wanted = (np.tile(shares[:, None], rows) for shares in (RAW, WANTED))
+    level = couple(own, raw, wanted, hold, *rng.random((2, rows)))
+    np.testing.assert_allclose(np.bincount(level) / rows, WANTED, atol=0.005)
+    same = np.mean(level == own)
+    assert same == pytest.approx(RAW @ WANTED, abs=0.005) if hold == 0 else 0.3 < same < 0.5
 
 
 def test_slack_leads_from_the_wanted_shares_to_the_raw_ones():
@@ -57,7 +69,12 @@ def test_numpy_walks_through_the_density_that_keras_trains(combinations, monkeyp
     counts = [3, 2, 4, 1, 5]
     variables = [Variable(rng.normal(size=(count, count % 3)), 0.5) for count in counts]
     network = DensityNetwork(
-        variables[:2], variables[2:], prior=rng.normal(size=10), hidden=8, generator=rng
+        variables[:2],
+        variables[2:],
+        first_turns=[0, 0],
+        prior=rng.normal(size=10),
+        hidden=8,
+        generator=rng,
     )
     network.set_weights([rng.normal(0, 0.5, weight.shape) for weight in network.get_weights()])
     level = np.indices(counts).reshape(5, -1)

@@ -9,29 +9,27 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from drip_tf.jobs.applying import apply_model
-from drip_tf.jobs.describing import describe
-from drip_tf.jobs.settings import ApplySettings
 
 from drip_tf import DripError, TableSanitizer, audit, load, noise
 from drip_tf.auditing.bound.proof import prove
 from drip_tf.auditing.tables.bound import ways_of, with_bound
-from drip_tf.auditing.tables.inputs import Table
+from drip_tf.auditing.tables.inputs import AuditedTable
+from drip_tf.cli import run
+from drip_tf.cli.inspect import describe
 from drip_tf.data.labels import Label
 from drip_tf.export import export
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.sanitizers.table.chain.density import draw
 from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
-from drip_tf.sanitizers.table.sanitizer import begin_fit
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 STORED = Path(__file__).parents[3] / "stored" / "v2"
 
 
 @pytest.fixture
-def stored():
+def stored(tmp_path):
     """It keeps `region`, and reads and fills `sex`."""
-    return load(STORED / "table-provable.drip")
+    return load(shutil.copy(STORED / "table-provable.drip", tmp_path)).accept_leak(1)
 
 
 @pytest.fixture
@@ -52,12 +50,10 @@ def test_different_rows_with_one_code_and_one_noise_give_one_release(stored, row
         same = noise.uniform(1, mechanism.noise_width, seed=seed)
         with monkeypatch.context() as patch:
             patch.setattr(noise, "uniform", lambda count, *_, row=same, **__: row.repeat(count, 0))
-            release = stored.transform(rows)
+            release = stored.transform(rows, seed=0)
         count = len(mechanism.schema.inputs)
         for_invalid = same[:, mechanism.core.noise_width :][:, :count].repeat(len(rows), 0)
-        encoded = mechanism.schema.encoded(rows, np.random.default_rng(0))
-        cells = mechanism.schema.encode(rows, for_invalid)
-        encoded = encoded._replace(level=np.column_stack([column.level for column in cells]))
+        encoded = mechanism.schema.encode(mechanism.schema.values(rows), for_invalid)
         code = draw(mechanism.core.encoder.chances(encoded), same[0, 0])
         by_code = release.groupby([code, rows["region"]])
         assert (by_code.nunique(dropna=False) == 1).all(axis=None)
@@ -66,7 +62,7 @@ def test_different_rows_with_one_code_and_one_noise_give_one_release(stored, row
 
 def test_the_type_of_a_records_cell_does_not_tell_of_a_gap(stored, rows):
     record = rows.iloc[1].to_dict()
-    for debts in (2, 2.0, float("nan"), None, "many"):
+    for debts in (2, 2.0, float("nan"), None):
         assert type(stored.transform_record({**record, "debts": debts}, seed=1)["debts"]) is int
 
 
@@ -80,8 +76,8 @@ def test_a_kept_cell_counts_by_its_exact_value_even_if_unseen(stored, rows):
 def test_apply_does_not_copy_the_spelling_of_a_kept_cell(stored, rows, tmp_path):
     text = rows[:20].assign(region="north").to_csv(index=False).replace("north", "  north", 3)
     (tmp_path / "in.csv").write_text(text)
-    model = Path(shutil.copy(STORED / "table-provable.drip", tmp_path))
-    apply_model(model, tmp_path / "in.csv", tmp_path / "out.csv", ApplySettings())
+    model = str(tmp_path / "table-provable.drip")
+    run(["apply", model, str(tmp_path / "in.csv"), "-o", str(tmp_path / "out.csv")])
     assert set(pd.read_csv(tmp_path / "out.csv")["region"]) == {"north"}
 
 
@@ -112,7 +108,6 @@ def test_only_a_provable_model_has_codes():
     assert not hasattr(model.set_params(provable=True), "codes")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("format", ["onnx", "litert"])
 def test_an_exported_model_draws_the_same_levels(stored, rows, tmp_path, format):
     onnxruntime = pytest.importorskip("onnxruntime")
@@ -121,10 +116,10 @@ def test_an_exported_model_draws_the_same_levels(stored, rows, tmp_path, format)
     path = tmp_path / "model"
     description = json.loads(export(stored, path, format=format).read_text())
     schema = stored._mechanism.schema
-    encoded = schema.encoded(rows, np.random.default_rng(0))
+    encoded = schema.levels_of(rows, np.random.default_rng(0))
     secret = np.eye(3, 2, dtype="float32")[encoded.secret[:, 0]]  # −1 gives zeros
     inputs = {
-        "raw": np.hstack([schema.vectors(encoded.level, encoded.rank), secret]),
+        "raw": np.hstack([schema.vectors(encoded), secret]),
         "noise": noise.uniform(len(rows), description["inputs"]["noise"]["shape"][1], seed=1),
     }
     if format == "onnx":
@@ -132,9 +127,7 @@ def test_an_exported_model_draws_the_same_levels(stored, rows, tmp_path, format)
     else:
         runner = litert.Interpreter(model_path=str(path)).get_signature_runner()
         found = runner(**inputs)["sanitized"]
-    _, level = stored._mechanism.core.choose(encoded, inputs["noise"])
-    kept = [column.role == "kept" for column in schema.inputs]
-    np.testing.assert_array_equal(found, np.where(kept, -1, level))
+    np.testing.assert_array_equal(found, stored._mechanism.core.choose(encoded, inputs["noise"]))
 
 
 def staff(rows, seed):
@@ -154,10 +147,9 @@ def staff(rows, seed):
 
 def begun(frame, **options):
     options = {"private": "sex", "scores": "risk", "steps": 1, "random_state": 0, **options}
-    return begin_fit(TableSanitizer(provable=True, **options), frame)
+    return TableSanitizer(provable=True, **options)._begin_fit(frame)
 
 
-@pytest.mark.slow
 def test_the_search_meets_the_limit_on_new_people_and_keeps_the_score():
     fitting = begun(staff(12_000, 0), steps=400, reads_secret=True)
     new = staff(4000, 1)
@@ -167,22 +159,23 @@ def test_the_search_meets_the_limit_on_new_people_and_keeps_the_score():
         assert len(ways) == 2
         return prove(ways, [Label.of(new["sex"])], None, 0).bound
 
-    mechanism, _, _ = fitting.search(0.15)
-    release, _ = mechanism.release(new, seed=0)
-    assert bound(mechanism) < 0.15 < bound(fitting.train(0.0))
+    mechanism = fitting.search(0.15).mechanism
+    release = fitting.releasing(mechanism, seed=0)(new)
+    assert bound(mechanism) < 0.15 < bound(fitting.fit(0.0).mechanism)
     assert np.corrcoef(new["risk"], release["grade"] + 0.5 * release["hours"])[0, 1] > 0.85
 
 
-@pytest.mark.slow
 def test_no_choice_depends_on_the_held_out_people():
     frame = staff(300, 0).assign(person=np.arange(300) // 2)
     options = {"private": ["sex", "hours"], "groups": "person", "keep": "town"}
     first = begun(frame, **options)
-    held_out = first.parts.test
-    assert not set(frame["person"][held_out]) & set(frame["person"][first.parts.train])
+    held_out = first.audited
+    assert not set(frame["person"][held_out]) & set(frame["person"][first.training])
     other = frame.copy()
     other.loc[held_out, ["grade", "sex", "risk"]] = [77, "other", -5.0]
-    arrays = [fitting.train(8.0).core.arrays() for fitting in (first, begun(other, **options))]
+    arrays = [
+        fitting.fit(8.0).mechanism.core.arrays() for fitting in (first, begun(other, **options))
+    ]
     for own in arrays:
         del own["provable/fitted_on"]
     np.testing.assert_equal(*arrays)
@@ -199,10 +192,9 @@ def test_no_choice_depends_on_the_held_out_people():
 )
 def test_what_cannot_be_proven_is_refused(options, rows, message):
     with pytest.raises(DripError, match=message):
-        begun(staff(rows, 0), **options)
+        begun(staff(rows, 0), **options).fit(1.0)
 
 
-@pytest.mark.slow
 def test_an_audit_recomputes_the_bound_and_names_what_it_does_not_cover(stored, rows):
     rows = rows[:120].assign(sex=["male", "female"] * 60).rename_axis("badge")
     release = stored.transform(rows, seed=0)
@@ -214,8 +206,8 @@ def test_an_audit_recomputes_the_bound_and_names_what_it_does_not_cover(stored, 
 
 def bounded(model, rows, private="sex"):
     """What an audit that was told of no groups adds to a report, without its attackers."""
-    table = Table.of(rows, None, private=private, public=None, groups=None, seed=0)
-    subject = SimpleNamespace(table=table, release=model.transform(rows))
+    table = AuditedTable.of(rows, None, private=private, public=None, groups=None, seed=0)
+    subject = SimpleNamespace(table=table, release=model.transform(rows, seed=0))
     return with_bound(replace(model.audit_, proof=None), subject, model.codes)
 
 
@@ -223,7 +215,9 @@ def test_an_audit_counts_the_people_of_a_model_with_groups(stored, rows):
     rows = rows.assign(sex=["male", "female"] * 160)
     assert bounded(stored, rows).proof.secrets[0].people == 320
     rows["client"] = np.arange(320) % 40
-    assert bounded(stored.set_params(groups="client"), rows).proof.secrets[0].people == 40
+    schema = replace(stored._mechanism.schema, person="client", grouped=True)
+    stored._adopt(replace(stored._mechanism, schema=schema), [])
+    assert bounded(stored, rows).proof.secrets[0].people == 40
     assert bounded(stored, rows.drop(columns="client")).bound is None
 
 

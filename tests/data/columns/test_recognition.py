@@ -1,18 +1,21 @@
+"""Which type a column is taken for."""
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from drip_tf.data.rules import single
+from drip_tf.data.columns import type_of
 
 DAYS = pd.date_range("2019-12-25", periods=200)
 COMPACT_DAYS = DAYS.strftime("%Y%m%d").astype(int).tolist()
 
 
-def test_compact_dates_go_to_days_and_back():
-    numbers = np.array([19700102, 20240229, 20230229, 20231301, 20230100, 99999999, np.nan])
-    days = single.compact_to_days(numbers)
-    np.testing.assert_array_equal(days, [1, 19782, *[np.nan] * 5])
-    np.testing.assert_array_equal(single.days_to_compact(days), [*numbers[:2], *[np.nan] * 5])
+def test_only_real_days_are_compact_dates():
+    column = type_of(pd.Series(COMPACT_DAYS))
+    seconds = column.read(pd.Series([19700102, 20240229, 20230229, 20231301, 20230100]))
+    assert (seconds[:2] / 86_400).tolist() == [1, 19782]
+    assert not set(seconds[2:]) & set(np.arange(0, 30_000) * 86_400.0)
+    assert column.write(seconds[:2], None, np.zeros(2)).tolist() == [19700102, 20240229]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +28,7 @@ def test_compact_dates_go_to_days_and_back():
     ],
 )
 def test_compact_dates_are_recognised(values, expected):
-    assert single.is_compact_date(pd.Series(values)) is expected
+    assert (type_of(pd.Series(values)).name == "compact date") is expected
 
 
 @pytest.mark.parametrize(
@@ -48,18 +51,21 @@ def test_compact_dates_are_recognised(values, expected):
 )
 def test_sentinels_are_told_from_quantities(ordinary, suspect, is_sentinel):
     cells = pd.Series([*ordinary, *[suspect] * 6])
-    assert single.sentinels(cells) == ([suspect] if is_sentinel else [])
+    column = type_of(cells)
+    values = column.read(cells)
+    assert column.sentinels(values) == ([values[-1]] if is_sentinel else [])
 
 
 def test_a_sentinel_that_few_rows_have_is_not_named():
-    assert single.sentinels(pd.Series([*range(50), -999, -999])) == []
+    cells = pd.Series([*range(50), -999, -999])
+    assert type_of(cells).sentinels(cells.to_numpy(float)) == []
 
 
 def test_codes_are_told_from_quantities():
     generator = np.random.default_rng(0)
     trades = generator.choice(generator.integers(1000, 10_000, 300), 600)
-    assert single.is_code(pd.Series(trades, name="trade"))
-    assert single.is_code(pd.Series(generator.integers(1, 30, 600), name="region_code"))
+    assert type_of(pd.Series(trades, name="trade")).codes
+    assert type_of(pd.Series(generator.integers(1, 30, 600), name="region_code")).codes
 
     quantities = {
         "age": generator.integers(18, 90, 600),
@@ -68,4 +74,4 @@ def test_codes_are_told_from_quantities():
         "joined": generator.choice(COMPACT_DAYS, 600),
     }
     for name, values in quantities.items():
-        assert not single.is_code(pd.Series(values, name=name)), name
+        assert not getattr(type_of(pd.Series(values, name=name)), "codes", False), name
