@@ -1,9 +1,9 @@
 """What twelve monthly releases of the same people leak together, by default and with fresh noise.
 
-The people are Adult's test rows, with an id column. Each month a tenth of them grow a year older or change their
-hours, and the rows come in a new order. The attacker can link a person's releases, and has one
-labelled series. It sees each person's mean and spread, and is scored out of fold. The last rows
-are the harder case, in which every record changes.
+The people are Adult's test rows, with an id column. Each month a tenth of them grow a year older
+or change their hours, and the rows come in a new order. The attacker can link a person's releases,
+and has one labelled series. It sees each person's mean and spread, and is scored out of fold. The
+last rows are the harder case, in which every record changes.
 """
 
 import argparse

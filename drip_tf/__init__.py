@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from drip_tf.sanitizers.table import TableSanitizer
     from drip_tf.sanitizers.vector import VectorSanitizer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # ONNX Runtime and the Hugging Face client report usage unless these are set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

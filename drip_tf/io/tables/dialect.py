@@ -69,7 +69,7 @@ class Dialect:
     columns: tuple[FileColumn, ...] = ()
     headed: bool = True  # the file has a row of names
     title_rows: int = 0  # above the header. Their text is not kept.
-    headings: HeadingRows = ()  # the rows under the header. Those that no survey tool wrote are empty.
+    headings: HeadingRows = ()  # under the header; empty unless a survey tool wrote them
     decimal: str | None = None  # the mark, if any cell shows it
     few_rows: bool = False  # so few that what a column's cells show would tell of one person
     notes: tuple[str, ...] = ()  # what the reader decided that the user should know

@@ -17,7 +17,6 @@ from drip_tf.data.people import read_people
 from drip_tf.data.service import Legacy
 from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
-from drip_tf.io.tables.reading import Table
 from drip_tf.names import find_column, listing, option
 
 UNNAMED = "private (y)"  # the column that holds a secret which came as `y`
