@@ -53,8 +53,8 @@ class Task:
 
 
 def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
-    """`settings` are those of a `TableSanitizer`, by name. `X` may be a file's `Table`."""
-    frame = as_frame(X.frame if isinstance(X, Table) else X, fewest_rows=_FEWEST_ROWS)
+    """`settings` are those of a `TableSanitizer`, by name. `X` may be a file's `FileTable`."""
+    frame = as_frame(X.frame if isinstance(X, FileTable) else X, fewest_rows=_FEWEST_ROWS)
     _check_names(frame)
     private = _names_of(settings["private"], frame)
     if not private:
@@ -75,7 +75,7 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     if groups in (*private, *tasks):
         raise DripError(f'"{groups}" names the people, so it cannot be private or public too.')
 
-    if isinstance(X, Table):
+    if isinstance(X, FileTable):
         parsed, spellings = frame, X.spellings()
     else:
         parsed, spellings = _parse(frame, roles, groups)
