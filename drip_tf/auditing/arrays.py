@@ -1,104 +1,219 @@
-"""The arguments of an audit of images or vectors, checked and brought into one form."""
+"""The audit of vectors or images, from any tool. An `ArrayKind` supplies what differs."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import issparse
 
 from drip_tf.auditing import training_records
-from drip_tf.auditing.cohort import Cohort
-from drip_tf.auditing.training_records import Training
+from drip_tf.auditing.informed.oracle import SanitizerOracle
+from drip_tf.auditing.informed.search import scored_records
+from drip_tf.auditing.provenance import provenance
+from drip_tf.auditing.records import AuditedRecords
+from drip_tf.auditing.report.data import check_limit
+from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.subject import Subject
+from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
+from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.data.dataset import Dataset
-from drip_tf.data.labels import Label, labels_beside, named_labels
+from drip_tf.data.labels import Label, labels_beside, named_labels, paired
 from drip_tf.data.people import sample_people
-from drip_tf.data.splits import check_rows
-from drip_tf.errors import DripError
+from drip_tf.errors import DripError, notice
+
+MOST_RECORDS = 10_000  # that are audited, and as many that the attacker holds
+
+Release = Callable[..., np.ndarray]
+"""From raw records to their release, with fresh noise at each call. If it takes `groups`, it gets
+each record's person."""
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Raw records, the audited ones first, and the labels of each."""
+class ArrayKind(ABC):
+    """Vectors or images. A subclass is a dataclass, whose fields are its own options of `audit`."""
 
-    raw: np.ndarray
-    secrets: list[Label]
-    tasks: list[Label]
-    cohort: Cohort
-    notes: list[str]
+    noun: ClassVar[str]
+    # Whether a release is cheap, so that a held-out record can be scored on several.
+    scores_repeats: ClassVar[bool] = False
 
-    @classmethod
-    def of(
-        cls,
-        raw: np.ndarray,
-        *,
-        private: Any,
-        public: Any,
-        groups: Any,
-        training: Training | None,
-        read: Callable[[Any, str], np.ndarray],
-        noun: str,
-        seed: int,
-    ) -> Self:
-        """`read` checks the training records, as `raw` has been checked."""
-        given = {"private": private} if public is None else {"private": private, "public": public}
-        for role, labels in given.items():
-            for label in labels_beside(labels, len(raw), role, noun=noun):
-                check_rows(label)
-        private = named_labels(private, "private", noun)
-        public = {} if public is None else named_labels(public, "public", noun)
-        more = raw[:0]
-        known: dict[Any, Any] = {}
-        if training is not None:
-            known = training.secrets(list(private), noun)
-            more = read(training.records, f"the training {noun}s")
-            _check_training(raw, more, noun)
-        training_groups = None if training is None else training.groups
-        cohort, kept = training_records.joined_cohort(
-            len(raw), groups, len(more), training_groups, seed
-        )
+    @abstractmethod
+    def read(self, values: Any, name: str) -> np.ndarray:
+        """Check what a caller or a sanitizer hands over, and bring it into one form."""
 
-        def joined(labels: dict[str, Any], of_training: dict[Any, Any]) -> list[Label]:
-            columns = training_records.joined_labels(labels, of_training, len(more))
-            return [Label.of(values[kept], name) for name, values in columns.items()]
+    @abstractmethod
+    def check_alignment(self, raw: np.ndarray, release: np.ndarray) -> list[str]:
+        """Refuse a release of another size or order. Return a warning if it looks unrelated."""
 
-        secrets = joined(private, known)
-        for secret in secrets:
-            training_records.check_same_classes(secret, cohort.audited)
-        records = np.concatenate([raw, more])[kept] if len(more) else raw
-        notes = training_records.notes(kept, groups, training, training_groups)
-        data = Dataset.of(records, secrets, joined(public, {}), cohort.people)
-        return cls(records, list(data.private), list(data.public), cohort, notes)
+    @abstractmethod
+    def subject(
+        self,
+        audited: AuditedRecords,
+        release: np.ndarray,
+        record: np.ndarray,
+        oracle: SanitizerOracle | None,
+    ) -> Subject:
+        """`release` is as it was handed over, and has a row for each of `record`."""
 
-    def sample(self, most: int, noun: str) -> tuple[Self, np.ndarray]:
-        """At most `most` audited records and as many for training, and which audited ones."""
-        generator = np.random.default_rng(self.cohort.seed)
-        parts = []
-        for records in (np.flatnonzero(self.cohort.audited), np.flatnonzero(~self.cohort.audited)):
-            parts.append(records[sample_people(self.cohort.people[records], most, generator)])
-        rows = np.concatenate(parts)
-        if len(rows) == len(self.raw):
-            return self, parts[0]
-        note = f"The audit used {len(rows):,} of the {len(self.raw):,} {noun}s, drawn at random."
-        return replace(self.take(rows), notes=[*self.notes, note]), parts[0]
+    def arranged(self, audited: AuditedRecords) -> tuple[AuditedRecords, np.ndarray]:
+        """The records as the attackers take them, and the former place of each audited one."""
+        return audited, np.flatnonzero(audited.cohort.audited)
 
-    def take(self, rows: np.ndarray) -> Self:
-        secrets = [secret[rows] for secret in self.secrets]
-        tasks = [task[rows] for task in self.tasks]
-        return type(self)(self.raw[rows], secrets, tasks, self.cohort[rows], self.notes)
+    def as_given(self, records: np.ndarray, given: Any) -> np.ndarray:
+        """The inverse of `read`: records like those `given`, which the caller's functions take."""
+        return records
 
-    def audited(self, labels: list[Label]) -> list[Label]:
-        return [label[self.cohort.audited] for label in labels]
-
-    def by_role(self) -> dict[str, np.ndarray | None]:
-        audited = self.cohort.audited
-        return {"raw": self.raw[audited], "training": None if audited.all() else self.raw[~audited]}
+    def notes(self, *, has_groups: bool) -> list[str]:
+        return []
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "private": [secret.name for secret in self.secrets],
-            "public": [task.name for task in self.tasks] or None,
-        }
+        """For a report's provenance."""
+        return {}
+
+
+def audit_array(
+    kind: ArrayKind,
+    raw: Any,
+    sanitized: Any,
+    *,
+    private: Any,
+    public: Any = None,
+    sanitizer: Any = None,
+    train: Any = None,
+    groups: Any = None,
+    max_leak: float | None = None,
+    positions: Any = None,
+    verbose: bool = False,
+    random_state: int = 0,
+) -> AuditReport:
+    """Audit `sanitized`, whose records are those of `raw`. `drip_tf.audit` has the options."""
+    check_limit(max_leak)
+    records = kind.read(raw, f"the raw {kind.noun}s")
+    release = kind.read(sanitized, "the release")
+    training = Training.of(train, sanitizer)
+    index = raw.index if hasattr(raw, "columns") else None
+    everyone = _labelled(
+        kind,
+        records,
+        training,
+        private=paired(private, index, "private"),
+        public=paired(public, index, "public"),
+        groups=paired(groups, index, "groups"),
+        seed=random_state,
+    )
+    warnings = kind.check_alignment(records, release)
+    for warning in warnings:
+        notice(warning)
+
+    sample, sampled = _sample(everyone, kind.noun)
+    audited, order = kind.arranged(sample)
+    oracle = None
+    if sanitizer is not None:
+        oracle = _oracle(kind, sanitizer, kind.as_given(audited.data.records, raw), audited)
+    handed_over = release if issparse(sanitized) else np.asarray(sanitized)
+    subject = kind.subject(audited, handed_over[sampled[order]], np.arange(len(order)), oracle)
+    notes = [*kind.notes(has_groups=groups is not None), *audited.notes]
+    if oracle is not None and training is None:
+        notes.append(NO_TRAINING_RECORDS)
+    data = audited.data
+    trial = Trial(subject, data.private, data.public, max_leak, verbose, notes, warnings)
+    held = None if training is None else everyone.data.records[len(records) :]
+    hashed = {"raw": records, "training": held, "release": release, "model": sanitizer}
+    report = _report(kind, trial, audited, hashed)
+    if audited.cohort.held_out:
+        report = replace(report, records_given=len(records))
+    secrets = everyone.audited_secrets()
+    people = everyone.audited_people()
+    return with_order(report, secrets, positions=positions, groups=people, seed=random_state)
+
+
+def audit_held_out(
+    kind: ArrayKind,
+    known: Dataset,
+    unseen: Dataset,
+    release: Release,
+    *,
+    has_groups: bool = False,
+    max_leak: float | None = None,
+    verbose: bool = False,
+    seed: int = 0,
+) -> AuditReport:
+    """A sanitizer's own audit: attackers learn from `known`, and only `unseen` is scored."""
+    check_limit(max_leak)
+    audited, _ = _sample(AuditedRecords.held_out(known, unseen, seed), kind.noun)
+    data = audited.data
+    oracle = _oracle(kind, release, data.records, audited, own=True)
+    # Every record's first release is in its place, and further ones follow.
+    record = np.arange(len(data))
+    scored = scored_records(audited.cohort, is_random=oracle.is_random and kind.scores_repeats)
+    record = np.concatenate([record, scored[np.count_nonzero(audited.cohort.audited) :]])
+    subject = kind.subject(audited, oracle.release(record), record, oracle)
+    notes = [*kind.notes(has_groups=has_groups), *audited.notes]
+    trial = Trial(subject, data.private, data.public, max_leak, verbose, notes)
+    return _report(kind, trial, audited, {"raw": unseen.records, "training": known.records})
+
+
+def _report(
+    kind: ArrayKind, trial: Trial, audited: AuditedRecords, hashed: dict[str, Any]
+) -> AuditReport:
+    report = trial.report()
+    settings = audited.settings() | kind.settings()
+    return replace(report, provenance=provenance(audited.cohort.seed, hashed, **settings))
+
+
+def _oracle(
+    kind: ArrayKind,
+    sanitizer: Any,
+    records: np.ndarray,
+    audited: AuditedRecords,
+    *,
+    own: bool = False,
+) -> SanitizerOracle:
+    read = partial(kind.read, name="the sanitizer's release")
+    people = audited.data.people if audited.data.grouped else None
+    return SanitizerOracle(sanitizer, records, read, audited.cohort.seed, own=own, people=people)
+
+
+def _labelled(
+    kind: ArrayKind,
+    raw: np.ndarray,
+    training: Training | None,
+    *,
+    private: Any,
+    public: Any,
+    groups: Any,
+    seed: int,
+) -> AuditedRecords:
+    noun = kind.noun
+    labels_beside(private, len(raw), "private", noun=noun)
+    secrets = named_labels(private, "private", noun)
+    tasks = {}
+    if public is not None:
+        labels_beside(public, len(raw), "public", noun=noun)
+        tasks = named_labels(public, "public", noun)
+    more = raw[:0]
+    known: dict[Any, Any] = {}
+    if training is not None:
+        known = training.secrets(list(secrets), noun)
+        more = kind.read(training.records, f"the training {noun}s")
+        _check_training(raw, more, noun)
+    training_groups = None if training is None else training.groups
+    cohort, kept = training_records.joined_cohort(
+        len(raw), groups, len(more), training_groups, seed
+    )
+
+    def joined(labels: dict[str, Any], of_training: dict[Any, Any]) -> list[Label]:
+        columns = training_records.joined_labels(labels, of_training, len(more))
+        return [Label.of(values[kept], name) for name, values in columns.items()]
+
+    records = np.concatenate([raw, more])[kept] if len(more) else raw
+    data = Dataset.of(records, joined(secrets, known), joined(tasks, {}), cohort.people)
+    notes = training_records.notes(kept, groups, training, training_groups)
+    audited = AuditedRecords(data, cohort, notes)
+    audited.check_labels()
+    return audited
 
 
 def _check_training(raw: np.ndarray, training: np.ndarray, noun: str) -> None:
@@ -114,3 +229,17 @@ def _hashes(records: np.ndarray) -> np.ndarray:
     return np.array(
         [hashlib.blake2b(record.tobytes(), digest_size=8).digest() for record in records]
     )
+
+
+def _sample(everyone: AuditedRecords, noun: str) -> tuple[AuditedRecords, np.ndarray]:
+    """Few enough records to audit, of whole people, and the former place of each audited one."""
+    cohort = everyone.cohort
+    generator = np.random.default_rng(cohort.seed)
+    parts = []
+    for records in (np.flatnonzero(cohort.audited), np.flatnonzero(~cohort.audited)):
+        parts.append(records[sample_people(cohort.people[records], MOST_RECORDS, generator)])
+    rows = np.concatenate(parts)
+    if len(rows) == len(everyone.data):
+        return everyone, parts[0]
+    note = f"The audit used {len(rows):,} of the {len(everyone.data):,} {noun}s, drawn at random."
+    return replace(everyone.take(rows), notes=[*everyone.notes, note]), parts[0]

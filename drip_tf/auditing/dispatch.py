@@ -4,24 +4,22 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.images.audit import audit_images
+from drip_tf.auditing.arrays import ArrayKind, audit_array
+from drip_tf.auditing.images.kind import Images
 from drip_tf.auditing.report.data import check_threat
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import audit_table
-from drip_tf.auditing.vectors.audit import audit_vectors
+from drip_tf.auditing.vectors.kind import Vectors
 from drip_tf.data.containers import is_other_table, like, to_pandas
 from drip_tf.errors import DripError
 
-_KINDS: dict[str, Callable[..., AuditReport]] = {
-    "table": audit_table,
-    "image": audit_images,
-    "vector": audit_vectors,
-}
+_ARRAYS: dict[str, type[ArrayKind]] = {"image": Images, "vector": Vectors}
 
 
 def audit(
@@ -79,12 +77,12 @@ def audit(
     options = {name: to_pandas(value) for name, value in options.items()}
     if kind is None:
         kind = _kind_of(raw, private)
-    if kind not in _KINDS:
+    if kind not in ("table", *_ARRAYS):
         raise DripError(f'kind must be "table", "image" or "vector", not {kind!r}.')
     given = {name: value for name, value in options.items() if value is not None}
-    _check_options(kind, given)
+    function, given = _entry(kind, given)
     seed = _seed(random_state)
-    report = _KINDS[kind](
+    report = function(
         raw,
         sanitized,
         private=private,
@@ -106,9 +104,24 @@ def _for_pandas(sanitizer: Any, raw: Any) -> Any:
     return lambda rows: function(like(rows, raw))
 
 
-def _check_options(kind: str, given: dict[str, Any]) -> None:
-    parameters = inspect.signature(_KINDS[kind]).parameters.values()
-    known = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+def _entry(kind: str, given: dict[str, Any]) -> tuple[Callable[..., AuditReport], dict[str, Any]]:
+    """The function that audits this kind, and those of the `given` options that it takes."""
+    if kind == "table":
+        _check_options(kind, given, _keywords(audit_table))
+        return audit_table, given
+    own = list(inspect.signature(_ARRAYS[kind]).parameters)
+    _check_options(kind, given, [*_keywords(audit_array), *own])
+    array_kind = _ARRAYS[kind](**{name: given[name] for name in own if name in given})
+    others = {name: value for name, value in given.items() if name not in own}
+    return partial(audit_array, array_kind), others
+
+
+def _keywords(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+
+
+def _check_options(kind: str, given: dict[str, Any], known: list[str]) -> None:
     if unknown := [name for name in given if name not in known]:
         raise DripError(
             f"an audit of {kind}s has no option {', '.join(unknown)}. "

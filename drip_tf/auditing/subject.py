@@ -11,7 +11,7 @@ from drip_tf.auditing.attackers import Attackers
 from drip_tf.auditing.attempts import AttackSuite, Attempt
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Rows
-from drip_tf.auditing.report.data import CLOSED, RAW, RETRAINED, Proxy, View
+from drip_tf.auditing.report.data import CLOSED, RAW, RETRAINED, Proxy, Utility, View
 from drip_tf.data.labels import Label
 
 
@@ -64,6 +64,10 @@ class Subject(ABC):
     def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         """What each column gives away by itself, and the attempts that only this kind makes."""
         return [], []
+
+    def own_utility(self) -> list[Utility]:
+        """What records of this kind are good for besides the tasks."""
+        return []
 
     def traits(self, tasks: Sequence[Label]) -> pd.DataFrame:
         """For each record, the columns by which to look for an exposed subgroup."""

@@ -48,10 +48,11 @@ class Trial:
         attacked = [self._attack(secret) for secret in self.secrets]
         if current_effort() != FULL:
             self.notes.append(findings.BRIEF_EFFORT)
+        of_tasks = [entry for use in uses for entry in use.utility]
         return AuditReport(
             self.subject.kind,
             tuple(audit for audit, _ in attacked),
-            utility=tuple(entry for use in uses for entry in use.utility),
+            utility=(*of_tasks, *self.subject.own_utility()),
             fidelity=self.subject.fidelity(),
             notes=tuple(self.notes),
             max_leak=self.max_leak,

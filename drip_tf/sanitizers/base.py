@@ -29,6 +29,7 @@ from drip_tf.sanitizers.order import OrderSample
 
 if TYPE_CHECKING:
     from drip_tf.backend import keras
+    from drip_tf.sanitizers.fitting import Fitting
 
 Kind = Literal["table", "image", "vector"]
 Manifest = dict[str, Any]
@@ -115,6 +116,31 @@ class Sanitizer(TransformerMixin, BaseEstimator):
     def _stored(self) -> State:
         manifest, arrays = self._state_with_audit()
         return State({"kind": self._kind, "settings": self._settings(), **manifest}, arrays)
+
+    def _fit(self, fitting: "Fitting[Any]") -> Self:
+        """Search under the limit, or train as a dial says. Then audit the result, and adopt it."""
+        limit = self._claimed_limit()
+        self._audit_and_adopt(fitting, fitting.train() if limit is None else fitting.search(limit))
+        return self
+
+    def _audit_and_adopt(self, fitting: "Fitting[Any]", result: Any) -> None:
+        report = fitting.audit(result, self.max_leak)
+        said = list(fitting.observations(result, report))
+        if warning := fitting.little_left(result, report):
+            said.insert(0, warning)
+            if report is not None:
+                report = replace(report, warnings=(warning, *report.warnings))
+        self._adopt(fitting, result)
+        self.reasons_ = list(fitting.why_not_shown(result, report))
+        self._finish_fit(report)
+        if self.limit_ is not None:
+            said += self.reasons_
+        for text in said:
+            notice(text)
+
+    def _adopt(self, fitting: Any, result: Any) -> None:
+        """Make what `fitting` found this sanitizer's own, in its fitted attributes."""
+        raise NotImplementedError
 
     def _finish_fit(self, audit: AuditReport | None) -> None:
         """Every fit ends here. It makes a new key, which owes nothing to the training seed."""

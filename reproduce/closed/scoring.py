@@ -8,7 +8,7 @@ from common.results import Scores
 from closed.data import Sets, joined, people
 from closed.embeddings import Embeddings
 from drip_tf import ClosedEnvironment, audit
-from drip_tf.auditing.vectors.audit import quick_vector_leak
+from drip_tf.auditing.vectors.attackers import quick_vector_leak
 from drip_tf.data.labels import Label
 from drip_tf.data.verification import Pairs
 

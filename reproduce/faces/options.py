@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from common.script import Parser
 
-from drip_tf.auditing.images.audit import FEATURES
+from drip_tf.auditing.images.kind import FEATURES
 from drip_tf.errors import DripError
 from faces.data import Faces, split_faces
 from faces.presets import ABLATION, BUDGETS, METHODS

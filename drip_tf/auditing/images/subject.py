@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.auditing import arrays
 from drip_tf.auditing.attackers import Attackers
 from drip_tf.auditing.attempts import AttackSuite, Attempt
 from drip_tf.auditing.folds import Learner, Predictor, Rows, Split
@@ -15,6 +14,7 @@ from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.learners import validation_rows
+from drip_tf.auditing.records import AuditedRecords
 from drip_tf.auditing.report.data import INFORMED, RETRAINED, Proxy, View
 from drip_tf.auditing.subject import Subject
 from drip_tf.data.images import targets
@@ -76,17 +76,17 @@ class ImageSubject(Subject):
 
     def __init__(
         self,
-        data: arrays.Labelled,
+        audited: AuditedRecords,
         release: np.ndarray,
         oracle: SanitizerOracle | None,
         features: str,
         finer: np.ndarray | None,
     ) -> None:
-        self.cohort = data.cohort
+        self.cohort = audited.cohort
         self.oracle = oracle
         self.features = features
         self.finer = finer
-        self.raw = Rows(data.raw, np.arange(len(data.raw)))
+        self.raw = Rows(audited.data.records, np.arange(len(audited.data)))
         self.released = self.closed = Rows(release, np.arange(len(release)))
         self._teams: dict[int, Attackers] = {}
 

@@ -18,7 +18,8 @@ class SanitizerOracle:
     """Releases any of `records`, as often as asked. `sanitizer` has `transform`, or is a function.
 
     `read` checks what it returns, and brings that into the form of the audited release. `own` says
-    that it is one of DRIP's, which may be given several copies of a record at once.
+    that it is one of DRIP's, which may be given several copies of a record at once. One of
+    DRIP's that takes `groups` is told each record's person, which `people` numbers.
     """
 
     def __init__(
@@ -29,6 +30,7 @@ class SanitizerOracle:
         seed: int,
         *,
         own: bool = False,
+        people: np.ndarray | None = None,
     ) -> None:
         # An attacker who holds one of DRIP's needs neither its key nor its consent.
         transform = getattr(sanitizer, "transform", sanitizer)
@@ -38,14 +40,16 @@ class SanitizerOracle:
                 "sanitizer must be a fitted sanitizer, or a function that releases records, "
                 f"not {type(sanitizer).__name__}. Open a model file with drip_tf.load."
             )
-        self._takes_seed = self._function is not sanitizer and _has_seed(self._function)
+        self._takes_seed = self._function is not sanitizer and _takes(self._function, "seed")
+        own = own or hasattr(sanitizer, "audit_")
+        self._people = people if own and _takes(self._function, "groups") else None
         self._records = records
         self._read = read
         self._generator = np.random.default_rng([seed, 1])
         self._takes_copies = False
         self.is_random = self._differs()
         # One call is quicker than many, but a sanitizer may give all of a person's rows one noise.
-        self._takes_copies = own or hasattr(sanitizer, "audit_")
+        self._takes_copies = own
         if self._takes_copies and self.is_random:
             self._takes_copies = self._differs()
 
@@ -54,7 +58,7 @@ class SanitizerOracle:
         if self._takes_copies:
             release = self._call(record)
             return release.reset_index(drop=True) if isinstance(release, pd.DataFrame) else release
-        draw = pd.Series(record).groupby(record).cumcount().to_numpy()
+        draw = _draws(record)
         # Each draw is a call of its own, in a new order, so that a function with a fixed seed
         # or a rule about repeated rows still gives independent releases.
         order = np.lexsort([self._generator.random(len(record)), draw])
@@ -65,8 +69,17 @@ class SanitizerOracle:
             return joined.iloc[np.argsort(order)].reset_index(drop=True)
         return np.concatenate(releases)[np.argsort(order)]
 
-    def _call(self, record: np.ndarray) -> Any:
-        options = {"seed": int(self._generator.integers(2**63))} if self._takes_seed else {}
+    def release_apart(self, record: np.ndarray) -> Any:
+        """A release by a sanitizer that is not told whose each record is."""
+        return self._call(record, names_people=False)
+
+    def _call(self, record: np.ndarray, *, names_people: bool = True) -> Any:
+        options: dict[str, Any] = {}
+        if self._takes_seed:  # which makes the audit repeatable
+            options["seed"] = int(self._generator.integers(2**63))
+        if self._people is not None and names_people:
+            # In each further release of a record, its person has another name, and so new noise.
+            options["groups"] = self._people[record] + len(self._people) * _draws(record)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DripWarning)
             release = self._read(self._function(self._records.take(record, axis=0), **options))
@@ -88,6 +101,10 @@ class SanitizerOracle:
         return not np.allclose(first, second, rtol=1e-5, atol=0)
 
 
-def _has_seed(function: Callable[..., Any]) -> bool:
-    """A seed for each call makes the audit repeatable."""
-    return "seed" in inspect.signature(function).parameters
+def _draws(record: np.ndarray) -> np.ndarray:
+    """How often each record has come before."""
+    return pd.Series(record).groupby(record).cumcount().to_numpy()
+
+
+def _takes(function: Callable[..., Any], parameter: str) -> bool:
+    return parameter in inspect.signature(function).parameters

@@ -90,7 +90,7 @@ def audit_table(
     # A sanitizer's bound says nothing of a release that another one made.
     if hasattr(sanitizer, "codes") and subject.made_by_oracle:
         report = with_bound(report, subject, sanitizer.codes)
-    people = table.cohort.people[table.cohort.audited]
+    people = table.audited_people()
     secrets = table.audited_secrets()
     return with_order(report, secrets, positions=positions, groups=people, seed=random_state)
 
@@ -194,14 +194,7 @@ def _report(
     looks = realism(
         subject.inputs, subject.audited_release, cohort.audited, cohort.people, cohort.seed
     )
-    audited = provenance(
-        cohort.seed,
-        data,
-        private=[secret.name for secret in trial.secrets],
-        public=[task.name for task in trial.tasks] or None,
-        threshold=threshold,
-        people=len(np.unique(cohort.people[cohort.audited])) if cohort.grouped else None,
-    )
+    audited = provenance(cohort.seed, data, **table.settings(), threshold=threshold)
     return replace(report, changes=subject.changes, realism=looks, provenance=audited)
 
 

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import training_records
-from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.features.attack import AttackFeatures
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.proxies import order_leak, order_warning
+from drip_tf.auditing.records import AuditedRecords
 from drip_tf.auditing.training_records import Training
 from drip_tf.data.columns.cells import as_levels
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label
-from drip_tf.data.splits import check_rows
 from drip_tf.data.tables import (
     as_frame,
     as_label,
@@ -34,16 +33,14 @@ _INDEX = "(index)"
 
 
 @dataclass(frozen=True)
-class AuditedTable:
+class AuditedTable(AuditedRecords):
     """Raw rows, the audited ones first, and the labels of each.
 
-    `given` is the same rows as the caller has them, and so as its sanitizer takes them.
+    `given` is the same rows as the caller has them, and so as its sanitizer takes them. The
+    records of `data` have the named levels of the index as columns too.
     """
 
     given: pd.DataFrame
-    data: Dataset  # its records have the named levels of the index as columns too
-    cohort: Cohort
-    notes: list[str]
 
     @classmethod
     def of(
@@ -88,14 +85,12 @@ class AuditedTable:
         records = with_named_index(given).reset_index(drop=True)
         notes = training_records.notes(kept, groups, training, training_groups)
         data = Dataset.of(records, joined(secrets), joined(tasks), cohort.people)
-        return cls(given, data, cohort, notes)
+        return cls(data, cohort, notes, given)
 
-    @classmethod
-    def held_out(cls, known: Dataset, unseen: Dataset, seed: int) -> Self:
-        """For a sanitizer's own audit. The attacker holds `known`, and is scored on `unseen`."""
-        data = unseen + known
-        cohort = Cohort(data.people, np.arange(len(data)) < len(unseen), seed, held_out=True)
-        return cls(data.records, data, cohort, [])
+    @staticmethod
+    def held_out(known: Dataset, unseen: Dataset, seed: int) -> "AuditedTable":
+        joined = AuditedRecords.held_out(known, unseen, seed)
+        return AuditedTable(joined.data, joined.cohort, [], joined.data.records)
 
     @property
     def records(self) -> pd.DataFrame:
@@ -115,16 +110,10 @@ class AuditedTable:
         """The raw rows without their labels."""
         return self.records.drop(columns=list(self.label_columns), errors="ignore")
 
-    def audited_secrets(self) -> list[Label]:
-        return [secret[self.cohort.audited] for secret in self.data.private]
-
     def check(self) -> None:
         """Refuse labels and training rows with which a low leak would mean nothing."""
+        self.check_labels()
         audited = self.cohort.audited
-        for label in (*self.data.private, *self.data.public):
-            check_rows(label[audited])
-        for label in self.data.private:
-            training_records.check_same_classes(label, audited)
         if not audited.all():
             codes = {name: as_levels(column)[0] for name, column in self.inputs.items()}
             hashes = pd.util.hash_pandas_object(pd.DataFrame(codes), index=False).to_numpy()
@@ -152,7 +141,7 @@ class AuditedTable:
             return True
         if len(np.unique(np.diff(index))) == 1:  # the audit of row order speaks of that
             return False
-        people = self.cohort.people[self.cohort.audited]
+        people = self.audited_people()
         if AttackFeatures(index.to_frame(_INDEX), self.audited_secrets(), people).telling:
             return True
         if index.is_monotonic_increasing:

@@ -9,7 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, SVR
 
 from drip_tf.auditing.attackers import Attackers, default_attackers
+from drip_tf.auditing.attempts import AttackSuite, as_attacks
+from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.features.encoders import drawn_in
+from drip_tf.auditing.folds import Rows
+from drip_tf.auditing.leak import strongest
+from drip_tf.auditing.report.data import INFORMED
+from drip_tf.data.estimate import Estimate
+from drip_tf.data.labels import Label
 
 _EXTREME = 50  # typical distances from a dimension's middle, which no real coordinate reaches
 _PLAIN_REACH = 6  # the same, to which an extreme dimension keeps its values as they are
@@ -90,3 +97,18 @@ class Whiten(TransformerMixin, BaseEstimator):
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return (X - self.mean_) @ self.map_
+
+
+def quick_vector_leak(
+    release: np.ndarray, secret: Label, person: np.ndarray, held_out: np.ndarray
+) -> Estimate:
+    """For a search: a linear model and a kernel machine, who hold a sanitizer without noise.
+
+    They learn from all other people's vectors, and are scored on those that are `held_out`.
+    """
+    team = vector_attackers(secret.kind)
+    attackers = {name: team[name] for name in ("linear", "kernel")}
+    rows = Rows(standardize(release), np.arange(len(release)))
+    split = Cohort(person, held_out, seed=0).informed_split(secret)
+    attempts = AttackSuite(attackers, rows, {INFORMED: rows}).attempts(split)
+    return strongest(attack.leak for attack in as_attacks(attempts))

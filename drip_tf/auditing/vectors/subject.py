@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing import attackers as teams
-from drip_tf.auditing.arrays import Labelled
 from drip_tf.auditing.attackers import Attackers
 from drip_tf.auditing.attempts import AttackSuite, Attempt
 from drip_tf.auditing.features.attack import AttackFeatures
@@ -15,6 +14,7 @@ from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.learners import Boosting
+from drip_tf.auditing.records import AuditedRecords
 from drip_tf.auditing.report.data import RETRAINED, Proxy, Utility, View
 from drip_tf.auditing.subject import Subject
 from drip_tf.auditing.vectors.attackers import Standardizer, vector_attackers
@@ -28,26 +28,29 @@ _KERNEL_ROWS = 8000  # of releases, since a kernel machine's time grows with the
 
 
 class VectorSubject(Subject):
+    """`release` has a row for each of `record`. Each record's first release is in its place."""
+
     kind = "vector"
     noun = "vector"
 
     def __init__(
         self,
-        data: Labelled,
+        audited: AuditedRecords,
         release: np.ndarray,
+        record: np.ndarray,
         oracle: SanitizerOracle | None,
         extra_attackers: Any,
     ) -> None:
-        self.cohort = data.cohort
-        self.vectors = data.raw[data.cohort.audited]
-        self.release = release
+        raw = audited.data.records
+        self.cohort = audited.cohort
+        self.vectors = raw[self.cohort.audited]
+        self.release = release[: len(self.vectors)]
         self.oracle = oracle
         self.extra_attackers = extra_attackers
-        self.comparable = release.shape == self.vectors.shape
-        raw_scale = Standardizer(data.raw)
+        self.comparable = self.release.shape == self.vectors.shape
+        raw_scale = Standardizer(raw)
         self.scale = Standardizer(release)
-        record = np.arange(len(release))
-        self.raw = Rows(raw_scale(data.raw), np.arange(len(data.raw)))
+        self.raw = Rows(raw_scale(raw), np.arange(len(raw)))
         self.released = Rows(self.scale(release), record)
         # A model of raw vectors reads the release on the raw scale, as an existing one would.
         self.closed = Rows(raw_scale(release), record) if self.comparable else None
@@ -75,6 +78,8 @@ class VectorSubject(Subject):
 
     def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
         """An array of floats may be a table of amounts, whose digits can tell."""
+        if self.cohort.held_out:  # a sanitizer's own release, whose digits are noise
+            return [], []
         typed = (self.release != 0) & np.isclose(self.release, self.release.round(3), 1e-7, 0)
         columns = pd.DataFrame(self.release[:, typed.mean(axis=0) > _SHARE_TYPED].astype(float))
         audited = self.cohort.audited
@@ -97,8 +102,8 @@ class VectorSubject(Subject):
             return {}
         return {"cosine": float((unit(self.vectors) * unit(self.release)).sum(axis=1).mean())}
 
-    def verification(self) -> list[Utility]:
-        """`legacy` is a released probe against a raw gallery. `retrained` releases both sides."""
+    def own_utility(self) -> list[Utility]:
+        """Verification. `legacy` has a raw gallery, and `retrained` releases both sides."""
         person = self.cohort.people[self.cohort.audited]
         if not can_verify(person):
             return []

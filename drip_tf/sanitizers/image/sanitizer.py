@@ -1,6 +1,6 @@
 """`ImageSanitizer`: the image recipe with scikit-learn's manners."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,10 +9,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
+from drip_tf.auditing.arrays import audit_held_out
 from drip_tf.auditing.dispatch import audit
-from drip_tf.auditing.images.audit import audit_image_sanitizer, check_features
+from drip_tf.auditing.images.kind import Images, check_features
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.images import LARGEST_SIDE, as_pixels, targets
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
@@ -214,20 +216,18 @@ class ImageSanitizer(Sanitizer):
     def _audit_held_out(self, data: LabelledImages, rows: Split, seed: int) -> AuditReport:
         """Attackers learn from releases of the other images, and are scored on the test images."""
         taught = np.concatenate([rows.validation, rows.train])[:_MOST_ATTACKED]
-        audited = data[np.concatenate([rows.test, taught])]
+        everyone = Dataset.of(data.images, data.secrets, [] if data.task is None else [data.task])
         generator = np.random.default_rng(seed)
-        return audit_image_sanitizer(
-            audited.images,
-            len(rows.test),
+        report = audit_held_out(
+            Images(self.features),
+            everyone.take(taught),
+            everyone.take(rows.test),
             lambda images: release(self._model, images, seed=int(generator.integers(2**63))),
-            records_given=len(data),
-            secrets=audited.secrets,
-            tasks=[] if audited.task is None else [audited.task],
-            features=self.features,
             max_leak=self.max_leak,
             verbose=self.verbose,
             seed=seed,
         )
+        return replace(report, records_given=len(data))
 
     def _build(self) -> None:
         from drip_tf.networks.image_recipe import Basis

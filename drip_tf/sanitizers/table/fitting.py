@@ -3,7 +3,7 @@
 import functools
 import itertools
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,15 +11,15 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.leak import chance_error
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import TableJudge, audit_held_out
-from drip_tf.auditing.trial import with_order
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.service import Legacy
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.names import option
 from drip_tf.progress import progress
+from drip_tf.sanitizers.fitting import MOST_ATTACKED, Fitting
+from drip_tf.sanitizers.table import reasons
 from drip_tf.sanitizers.table.core import Core
 from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint
 from drip_tf.sanitizers.table.levels.describing import Description
@@ -28,22 +28,11 @@ from drip_tf.sanitizers.table.provable.codes import check_kept, codes_of, finger
 from drip_tf.sanitizers.table.release.frames import TableRelease
 from drip_tf.sanitizers.table.release.matching import NoiseSource
 from drip_tf.sanitizers.table.release.mechanism import Mechanism
-from drip_tf.sanitizers.table.task import FEWEST_FOR_AUDIT, Task, read_task
+from drip_tf.sanitizers.table.task import Task, read_task
 from drip_tf.sanitizers.table.teaching.population import Population, ServiceScores
-from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE, Teacher, TeacherFeatures
+from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
-# Shares of the people. A bound narrows with their number, and so needs many.
-_AUDITED = 0.25
-_AUDITED_OF_FEW = 0.2
-_PROVING = 1 / 3
-_SEARCHED = 0.12
-_FEWEST_TO_SEARCH = 1000  # people
-_FEWEST_AUDITED = 25
 # Rows
-_MOST_AUDITED = 20_000
-_MOST_PROVING = 60_000
-_MOST_TRAINING = 200_000
-_MOST_ATTACKED = 60_000  # whose releases an attacker trains on
 _MOST_EVALUATED = 5000
 _FEWEST_SIMULATED = 200
 _SIMULATED_CELLS = 100_000  # an attack takes time by the cell, and a search makes several
@@ -56,10 +45,6 @@ _CHAIN_BINS = (12, 800)
 _WIDEST_FOR_AUTO = 2500
 _WIDEST_FOR_CHAIN = 6000
 _WIDE = 40  # columns, over which the search's attacker plays one round of releases, not two
-
-# The room under the limit, in standard errors of the audit: for its interval, and for its luck.
-_ROOM = 2.5
-_SHARE_FOUND = 0.9  # the search's attacker is cut short, and finds about this share of the leak
 
 
 class Method(Protocol):
@@ -80,19 +65,21 @@ class Fitted:
     search: list[SearchPoint] = field(default_factory=list)
 
 
-class Fitting:
+class TableFitting(Fitting[Fitted]):
     """One sanitizer's training on one split of the rows. `settings` are the sanitizer's."""
+
+    noun = "row"
 
     def __init__(
         self, task: Task, settings: Mapping[str, Any], *, seed: int, checkpoints: Path | None
     ) -> None:
+        provable = bool(settings["provable"])
+        if provable:
+            _check_provable(task)
+        super().__init__(task.data, seed=seed, provable=provable, verbose=bool(settings["verbose"]))
         self.task = task
         self.settings = settings
         self.checkpoints = checkpoints
-        self.verbose = bool(settings["verbose"])
-        self.provable = bool(settings["provable"])
-        self.generator = np.random.default_rng(seed)
-        self.audited, self.searched, self.training = self._split()
         if self.provable:
             self.description = Description.of(self._training_alone(), np.arange(len(self.training)))
         else:
@@ -102,8 +89,11 @@ class Fitting:
         self.features = TeacherFeatures(self.description.inputs, rows.records)
         self.service: Legacy | Teacher | None = self.description.task.legacy
         if self.description.task.target is not None:
-            self.service = Teacher(self.features, rows, rows.public[0], self._seed())
+            self.service = Teacher(self.features, rows, rows.public[0], self.seed())
         self.methods = self._method_names()
+
+    def train(self) -> Fitted:
+        return self.fit(self.settings["lambda1"])
 
     def fit(self, lambda1: float) -> Fitted:
         method, mechanism = self._first
@@ -120,31 +110,13 @@ class Fitting:
                 break
         return Fitted(mechanism(core), point.lambda1, point, points)
 
-    def audit(self, mechanism: Mechanism, max_leak: float | None) -> AuditReport | None:
-        """On people whom neither training nor the search saw.
+    def little_left(self, result: Fitted, report: AuditReport | None) -> str | None:
+        return reasons.service_lost(report, result.point, result.search)
 
-        The attacker trains on the search's rows too. Training evens out the very rows that it sees,
-        so those alone would teach an attacker too little.
-        """
-        if not len(self.audited):
-            return None
-        task = self.task
-        data = self._without_dropped()
-        seen = data.first_people(np.concatenate([self.searched, self.training]), _MOST_ATTACKED)
-        report = audit_held_out(
-            data.take(seen),
-            data.take(self.audited),
-            self.releasing(mechanism, self._seed()),
-            legacy=task.legacy,
-            threshold=task.threshold,
-            max_leak=max_leak,
-            codes=functools.partial(codes_of, mechanism) if self.provable else None,
-            verbose=self.verbose,
-            seed=self._seed(),
-        )
-        # The audited rows came in random order. `apply` looks at the order of each real release.
-        report = with_order(report, data.private, groups=data.people, counts=False)
-        return replace(report, records_given=len(data))
+    def observations(self, result: Fitted, report: AuditReport | None) -> Iterator[str]:
+        if result.point is not None and result.point.hold < 1:
+            yield reasons.cost_of_redrawing(result.search[0], result.point)
+        yield from reasons.observations(self.task, result.mechanism.schema, report)
 
     def releasing(self, mechanism: Mechanism, seed: int) -> Callable[[pd.DataFrame], pd.DataFrame]:
         """The sanitizer as an attacker holds it: a function of rows, with new noise each call."""
@@ -152,22 +124,14 @@ class Fitting:
         return lambda rows: TableRelease(mechanism, NoiseSource(seed=next(seeds)))(rows)
 
     def aim(self, limit: float) -> float:
-        """Leave room under the limit for the audit to pass, unless its rows never could."""
-        data = self.task.data
-        if not len(self.searched):
-            return limit
-        error = max(
-            chance_error(secret[self.audited], data.people[self.audited]) for secret in data.private
-        )
-        if 2 * error > limit:
-            return limit
-        return _SHARE_FOUND * max(limit - _ROOM * error, limit / 3)
+        """Simulated rows steer the search of a small table, and they leave no room."""
+        return super().aim(limit) if len(self.searched) else limit
 
     def judged_rows(self, population: Population) -> tuple[Dataset, Dataset]:
         """The rows that the search's attacker learns from, and those that it is scored on."""
         data = self.task.data
         if len(self.searched):
-            known = data.take(data.first_people(self.training, _MOST_ATTACKED))
+            known = data.take(data.first_people(self.training, MOST_ATTACKED))
             return known, data.take(self.searched)
         # A few dozen real rows would steer the search by luck alone.
         wanted = min(len(population.frame) // 3, _SIMULATED_CELLS // len(population.schema.inputs))
@@ -175,28 +139,23 @@ class Fitting:
         private = self.task.private
         return population.fresh(rows, private), population.fresh(rows, private)
 
-    def _seed(self) -> int:
-        return int(self.generator.integers(2**31 - 1))
-
-    def _split(self) -> list[np.ndarray]:
-        """The rows to audit on, those that steer the search, and those to train on."""
-        data = self.task.data
-        people = data.labelled_people
-        if self.provable:
-            _check_provable(self.task)
-            # By lot alone. People from a stratified split would not be independent draws.
-            shares = [min(_PROVING, _MOST_PROVING / len(data)), 0.0]
-        elif people < FEWEST_FOR_AUDIT:
-            shares = [0.0, 0.0]
-        elif len(data) < SMALL_TABLE or people < _FEWEST_TO_SEARCH:
-            shares = [max(_AUDITED_OF_FEW, _FEWEST_AUDITED / people), 0.0]
-        else:
-            audited = min(_AUDITED, _MOST_AUDITED / people)
-            shares = [audited, audited * _SEARCHED / _AUDITED]
-        audited_rows, searched, training = data.split(
-            shares, self.generator, stratified=not self.provable
+    def _attack(
+        self, result: Fitted, known: Dataset, unseen: Dataset, max_leak: float | None
+    ) -> AuditReport:
+        return audit_held_out(
+            self._without_dropped(known),
+            self._without_dropped(unseen),
+            self.releasing(result.mechanism, self.seed()),
+            legacy=self.task.legacy,
+            threshold=self.task.threshold,
+            max_leak=max_leak,
+            codes=functools.partial(codes_of, result.mechanism) if self.provable else None,
+            verbose=self.verbose,
+            seed=self.seed(),
         )
-        return [audited_rows, searched, data.first_people(training, _MOST_TRAINING)]
+
+    def _culprits(self, result: Fitted, report: AuditReport) -> Iterator[str]:
+        return reasons.culprits(self.task, result.mechanism.schema, report)
 
     def _training_alone(self) -> Task:
         """The task of the training rows, so that the others do not decide what is an identifier."""
@@ -274,14 +233,14 @@ class Fitting:
         decoder = fit_decoder(schema, rows, descent, self.generator)
         return method, lambda core: Mechanism(schema, core, rules, decoder)
 
-    def _without_dropped(self) -> Dataset:
+    def _without_dropped(self, data: Dataset) -> Dataset:
         """A stand-in that learned from a dropped column would blame the sanitizer for its loss."""
         task = self.task
         if task.legacy is not None:
-            return task.data
+            return data
         dropped = [name for name, role in task.roles.items() if role == "dropped"]
         unused = [name for name in dropped if name != task.person]
-        return replace(task.data, records=task.data.records.drop(columns=unused))
+        return replace(data, records=data.records.drop(columns=unused))
 
 
 class _Evaluation:
@@ -289,7 +248,7 @@ class _Evaluation:
 
     def __init__(
         self,
-        fitting: Fitting,
+        fitting: TableFitting,
         population: Population,
         mechanism: Callable[[Core], Mechanism],
         limit: float,
@@ -348,9 +307,4 @@ def _check_provable(task: Task) -> None:
         raise DripError(
             "a provable release keeps the service's answer and little else, so it needs a "
             f"service. Give {services}."
-        )
-    if task.data.labelled_people < FEWEST_FOR_AUDIT:
-        raise DripError(
-            f"a bound needs the secret of {FEWEST_FOR_AUDIT} people at the least, and a useful "
-            f"one of many thousands. Give more rows, or do without {option('provable')}."
         )

@@ -22,7 +22,6 @@ from drip_tf.data import containers
 from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.names import listing, match_column, option
 from drip_tf.sanitizers.base import PICKLED_STATE, Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
@@ -38,7 +37,7 @@ from drip_tf.sanitizers.table.release.record import RecordRelease
 from drip_tf.sanitizers.table.release.stats import ReleaseStats
 
 if TYPE_CHECKING:
-    from drip_tf.sanitizers.table.fitting import Fitted, Fitting
+    from drip_tf.sanitizers.table.fitting import Fitted, TableFitting
 
 Names = Hashable | Sequence[Hashable]
 TERMS = ("variational", "maxcorr", "maxcorr2", "ace", "kernel", "hsic")
@@ -136,13 +135,7 @@ class TableSanitizer(Sanitizer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a table or an array. `y` is used only if `private` is None."""
-        fitting = self._begin_fit(X, y)
-        if self.lambda1 is None:
-            fitted = fitting.search(self.max_leak or DEFAULT_LIMIT)
-        else:
-            fitted = fitting.fit(self.lambda1)
-        self._audit_and_adopt(fitting, fitted)
-        return self
+        return self._fit(self._begin_fit(X, y))
 
     def transform(
         self,
@@ -244,10 +237,10 @@ class TableSanitizer(Sanitizer):
         """The column that names each row's person, for an audit that was not told."""
         return self._mechanism.schema.person
 
-    def _begin_fit(self, X: Any, y: Any = None) -> "Fitting":
+    def _begin_fit(self, X: Any, y: Any = None) -> "TableFitting":
         """The first half of `fit`: check the settings, read the table, and set up training."""
         # A model that is only applied does not wait for the libraries that train and audit.
-        from drip_tf.sanitizers.table.fitting import Fitting
+        from drip_tf.sanitizers.table.fitting import TableFitting
         from drip_tf.sanitizers.table.task import read_task
 
         self._check_settings()
@@ -255,35 +248,20 @@ class TableSanitizer(Sanitizer):
         settings = self.get_params(deep=False)
         task = read_task(X, y, settings)
         seed = training_seed(self.random_state, checkpoints)
-        return Fitting(task, settings, seed=seed, checkpoints=checkpoints)
+        return TableFitting(task, settings, seed=seed, checkpoints=checkpoints)
 
-    def _audit_and_adopt(self, fitting: "Fitting", fitted: "Fitted") -> None:
-        """The second half of `fit`: audit a trained mechanism, and make it this sanitizer's."""
-        from drip_tf.sanitizers.table import reasons
+    def _adopt(self, fitting: "TableFitting", fitted: "Fitted") -> None:
         from drip_tf.sanitizers.table.task import UNNAMED
 
         task = fitting.task
         schema = fitted.mechanism.schema
-        report = fitting.audit(fitted.mechanism, self.max_leak)
-        said = list(reasons.observations(task, fitted, report))
-        if lost := reasons.service_lost(report, fitted):
-            said.insert(0, lost)
-            if report is not None:
-                report = replace(report, warnings=(lost, *report.warnings))
-
         columns = tuple(column for column in schema.columns if column.name != UNNAMED)
         private = tuple(name for name in schema.private if name != UNNAMED)
         named_schema = replace(schema, columns=columns, private=private)
-        self._adopt(replace(fitted.mechanism, schema=named_schema), [*task.private, *task.tasks])
+        self._hold(replace(fitted.mechanism, schema=named_schema), [*task.private, *task.tasks])
         self.lambda1_ = float(fitted.lambda1)
         self.hold_ = 1.0 if fitted.point is None else fitted.point.hold
         self.search_ = fitted.search
-        self.reasons_ = list(reasons.why_not_shown(task, schema, report))
-        self._finish_fit(report)
-        if self.lambda1 is None:
-            said += self.reasons_
-        for text in said:
-            notice(text)
 
     def _noise_source(
         self, seed: int | None, key: bytes | None, groups: Hashable | None, pseudonym: bool
@@ -389,7 +367,7 @@ class TableSanitizer(Sanitizer):
         if self.reads_secret and self.private is None:
             raise DripError("reads_secret needs the secret as a column. Name it with private=.")
 
-    def _adopt(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
+    def _hold(self, mechanism: Mechanism, labels: list[Hashable]) -> None:
         self._mechanism = mechanism
         self._record_release = RecordRelease(mechanism)
         self._labels = labels
@@ -415,7 +393,7 @@ class TableSanitizer(Sanitizer):
 
     def _restore(self, manifest: Manifest, arrays: Arrays) -> None:
         manifest, arrays = migrations.table_model(manifest, arrays, self.get_params(deep=False))
-        self._adopt(storage.from_state(manifest, arrays), manifest["labels"])
+        self._hold(storage.from_state(manifest, arrays), manifest["labels"])
         self.lambda1_ = manifest["lambda1"]
         self.hold_ = manifest["hold"]
         self.reasons_ = manifest["reasons"]

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
+from drip_tf.sanitizers.fitting import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer
-from drip_tf.sanitizers.table.task import FEWEST_FOR_AUDIT
 
 LAMBDAS = (1.0, 4.0, 16.0, 64.0, 256.0)
 _METRICS = {"auc": "AUC", "r2": "R²"}

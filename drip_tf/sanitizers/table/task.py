@@ -18,9 +18,9 @@ from drip_tf.data.service import Legacy
 from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
 from drip_tf.names import find_column, listing, option
+from drip_tf.sanitizers.fitting import FEWEST_FOR_AUDIT
 
 UNNAMED = "private (y)"  # the column that holds a secret which came as `y`
-FEWEST_FOR_AUDIT = 100  # people with a secret
 
 _FEWEST_ROWS = 10
 _SETTING_OF_ROLE = {

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drip_tf.auditing.vectors.audit import quick_vector_leak
+from drip_tf.auditing.vectors.attackers import quick_vector_leak
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.people import sample_people
 from drip_tf.data.verification import Pairs

@@ -9,10 +9,12 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
 from drip_tf import noise
+from drip_tf.auditing.arrays import audit_held_out
 from drip_tf.auditing.dispatch import audit
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
-from drip_tf.auditing.vectors.audit import audit_vector_sanitizer
+from drip_tf.auditing.vectors.kind import Vectors
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
@@ -234,17 +236,19 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         def release(vectors: np.ndarray) -> np.ndarray:
             return learned.apply(vectors, generator.random(len(vectors)))
 
-        report = audit_vector_sanitizer(
-            np.concatenate([held.vectors, seen.vectors]),
-            len(held),
+        report = audit_held_out(
+            Vectors(),
+            Dataset.of(seen.vectors, [seen.secret], people=seen.person),
+            Dataset.of(held.vectors, [held.secret], people=held.person),
             release,
-            secret=held.secret.followed_by(seen.secret),
-            people=np.concatenate([held.person, seen.person]) if by_person else None,
+            has_groups=by_person,
             max_leak=self.max_leak,
             verbose=self.verbose,
             seed=seed,
         )
-        return replace(report, notes=(_REFITTED, *report.notes))
+        return replace(
+            report, notes=(_REFITTED, *report.notes), records_given=len(seen) + len(held)
+        )
 
     def _graph(self) -> Graph:
         if isinstance(self._map, Ascent):

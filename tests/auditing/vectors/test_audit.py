@@ -10,7 +10,6 @@ from drip_tf import AuditReport, DripError, audit
 from drip_tf.auditing.vectors import attackers as attackers_module
 from drip_tf.auditing.vectors import subject
 from drip_tf.auditing.vectors.alignment import UNRELATED, check_alignment
-from drip_tf.auditing.vectors.audit import audit_vectors
 
 pytestmark = pytest.mark.slow
 
@@ -64,14 +63,12 @@ def test_a_clean_release_leaks_nothing_and_stays_useful():
 
 
 def test_a_secret_in_the_spread_needs_the_kernel(quick):
-    found = leaks(
-        audit_vectors(RAW, HARMLESS * (1 + 2 * SECRET[:, None]), private=SECRET, groups=PERSON)
-    )
+    found = leaks(audit(RAW, HARMLESS * (1 + 2 * SECRET[:, None]), private=SECRET, groups=PERSON))
     assert found["linear"] < 0.4 and found["kernel"] > 0.9
 
 
 def test_a_secret_that_is_only_turned_down_is_found(quick):
-    report = audit_vectors(RAW, RAW * ([1] * 6 + [1e-5]), private=SECRET, groups=PERSON)
+    report = audit(RAW, RAW * ([1] * 6 + [1e-5]), private=SECRET, groups=PERSON)
     assert leaks(report)["linear"] < 0.25 and report.leak > 0.98
     assert report.secrets[0].strongest("closed").value < 0.25
 
@@ -79,8 +76,8 @@ def test_a_secret_that_is_only_turned_down_is_found(quick):
 def test_without_groups_attackers_recognise_people_and_the_report_says_so(quick):
     options = {"private": SECRET, "attackers": {"neighbour": KNeighborsClassifier(1)}}
     mixed, apart = (
-        audit_vectors(RAW, CLEAN, **options),
-        audit_vectors(RAW, CLEAN, groups=PERSON, **options),
+        audit(RAW, CLEAN, **options),
+        audit(RAW, CLEAN, groups=PERSON, **options),
     )
     assert leaks(mixed)["neighbour"] > 0.6 > 0.25 > leaks(apart)["neighbour"]
     assert "No groups" in mixed.notes[0] and not apart.notes
@@ -90,7 +87,7 @@ def test_without_groups_attackers_recognise_people_and_the_report_says_so(quick)
 def test_fill_values_do_not_flatten_the_other_dimensions(quick, share):
     filled = RAW.copy()
     filled[np.random.default_rng(0).random(400) < share, 0] = 9.97e36
-    assert leaks(audit_vectors(filled, filled, private=SECRET, groups=PERSON))["linear"] > 0.98
+    assert leaks(audit(filled, filled, private=SECRET, groups=PERSON))["linear"] > 0.98
 
 
 def test_the_informed_attacker_learns_from_other_people_what_few_vectors_cannot_teach(quick):
@@ -109,9 +106,7 @@ def test_the_informed_attacker_learns_from_other_people_what_few_vectors_cannot_
 
 def test_a_numeric_secret_and_sorted_rows(quick):
     order = np.argsort(RAW[:, 0])
-    report = audit_vectors(
-        RAW[order], CLEAN[order], private={"age": RAW[order, 0]}, public=RAW[order, -1]
-    )
+    report = audit(RAW[order], CLEAN[order], private={"age": RAW[order, 0]}, public=RAW[order, -1])
     assert report.leak > 0.98 and "Row order" in report.warnings[0]
     assert report.utility[0].raw > 0.99 and report.utility[0].retrained < 0.1
 
@@ -164,7 +159,7 @@ def test_an_unrelated_release_gets_a_warning_and_a_rotated_one_does_not(faces):
 )
 def test_bad_input_is_named(release, options, message):
     with pytest.raises(DripError, match=message):
-        audit_vectors(RAW, release, **{"private": SECRET, **options})
+        audit(RAW, release, kind="vector", **{"private": SECRET, **options})
 
 
 def test_auditing_and_the_default_sanitizer_need_no_tensorflow():

@@ -86,18 +86,18 @@ def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
     learned = []
     attacked = []
     moments = transport.Moments.of
-    attack = sanitizer.audit_vector_sanitizer
+    attack = sanitizer.audit_held_out
 
     def learning(data):
-        learned.append(set(data.person))
+        learned.append(set(map(bytes, data.vectors)))
         return moments(data)
 
-    def attacking(vectors, held_out, release, **options):
-        attacked.append(set(options["people"][:held_out]))
-        return attack(vectors, held_out, release, **options)
+    def attacking(kind, known, unseen, release, **options):
+        attacked.append(set(map(bytes, unseen.records)))
+        return attack(kind, known, unseen, release, **options)
 
     monkeypatch.setattr(transport.Moments, "of", learning)
-    monkeypatch.setattr(sanitizer, "audit_vector_sanitizer", attacking)
+    monkeypatch.setattr(sanitizer, "audit_held_out", attacking)
     report = fit(faces[0], audit=True).audit_
     *searched, final, audited = learned
     assert (
