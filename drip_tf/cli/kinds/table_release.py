@@ -17,9 +17,8 @@ from drip_tf.data.notation.options import Expected, Hint, ReadOptions
 from drip_tf.errors import DripError, LeakError
 from drip_tf.io.atomic import atomic_file, real_path
 from drip_tf.io.tables.dialect import Dialect, ParquetStyle, TextStyle
-from drip_tf.io.tables.reading import Chunk, TableStream
+from drip_tf.io.tables.reading import Chunk, TableStream, map_in_order, thread_count
 from drip_tf.io.tables.shuffling import MAP_COLUMNS, reorder
-from drip_tf.io.tables.threads import in_order, thread_count
 from drip_tf.io.tables.writing import table_writer
 from drip_tf.names import column_listing, fold, listing, match_column
 from drip_tf.sanitizers.table.levels.column import Column
@@ -110,7 +109,8 @@ def write_release(
         def sanitized() -> Iterator[pa.RecordBatch]:
             nonlocal stats
             named = ((table.name(rows), chunk) for rows, chunk in stream.map(read))
-            for batch, counted, links in in_order(sanitize, named, thread_count() if check else 1):
+            threads = thread_count() if check else 1
+            for batch, counted, links in map_in_order(sanitize, named, threads):
                 stats += counted
                 if way_back is not None:
                     way_back.write(way_back.encode(links))

@@ -123,7 +123,7 @@ class TableStream:
         self.path = self._source.path
         self.rows = 0
         self._stamp = self._size_and_time()
-        self._threads = _thread_count() if alone else 1
+        self._threads = thread_count() if alone else 1
         self._held: list[Cells] | None = [] if alone else None
         self.dialect = self._source.survey(_numbered(self._first_pass()))
 
@@ -143,12 +143,12 @@ class TableStream:
         # BLAS's own threads would only compete with these.
         limits = threadpool_limits(1, "blas") if self._threads > 1 else nullcontext()
         with limits:
-            yield from _map_in_order(read, _numbered(chunks), self._threads)
+            yield from map_in_order(read, _numbered(chunks), self._threads)
         self._check_unchanged()
 
     def _first_pass(self) -> Iterator[Cells]:
         size = 0
-        for cells in _map_in_order(self._source.compact, self._source.chunks(), self._threads):
+        for cells in map_in_order(self._source.compact, self._source.chunks(), self._threads):
             self.rows += len(cells[0])
             size += sum(column.nbytes for column in cells)
             if self._held is not None and size <= _HELD_BYTES:
@@ -230,13 +230,13 @@ class _Reservoir:
             self._hold(*waiting.pop())
 
 
-def _thread_count() -> int:
+def thread_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return min(len(os.sched_getaffinity(0)), _MOST_THREADS)
     return min(os.cpu_count() or 1, _MOST_THREADS)
 
 
-def _map_in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def map_in_order(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Like `map`. The first item is done before any other begins, so it may set things up.
 
     Threads do, since Arrow and NumPy release Python's lock. `Executor.map` would take in every item

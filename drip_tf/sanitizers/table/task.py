@@ -17,6 +17,7 @@ from drip_tf.data.people import read_people
 from drip_tf.data.service import Legacy
 from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
+from drip_tf.io.tables.reading import FileTable
 from drip_tf.names import find_column, listing, option
 from drip_tf.sanitizers.fitting import FEWEST_FOR_AUDIT
 
