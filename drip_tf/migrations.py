@@ -26,10 +26,14 @@ _MOVED = {
     "drip_tf.records.estimate": "drip_tf.data.estimate",
     "drip_tf.records.features": "drip_tf.auditing.features.plain",
     "drip_tf.records.learners": "drip_tf.auditing.learners",
-    "drip_tf.records.onnx_service": "drip_tf.data.onnx_service",
+    "drip_tf.records.onnx_service": "drip_tf.data.service.onnx_model",
     "drip_tf.records.secrets": "drip_tf.data.labels",
 }
-_RENAMED = {"drip_tf.records.secrets": {"Secret": "Label"}}
+_RENAMED = {
+    "drip_tf.auditing.report.sections": {"Service": "ServiceAudit"},
+    "drip_tf.records.onnx_service": {"OnnxService": "OnnxModel"},
+    "drip_tf.records.secrets": {"Secret": "Label"},
+}
 # Classes in a table sanitizer's pickle of format 1. They are read as plain attributes.
 _GONE = {
     "drip_tf.sanitizers.table.bins": "Bins",
@@ -70,6 +74,17 @@ class _Forwarder(MetaPathFinder, Loader):
 
 def forward_former_names() -> None:
     sys.meta_path.append(_Forwarder())
+
+
+def former_names(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module that is still there, but has renamed a stored class."""
+
+    def look_up(name: str) -> Any:
+        if name not in _RENAMED[module]:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return getattr(sys.modules[module], _RENAMED[module][name])
+
+    return look_up
 
 
 def table_pickle(attributes: Entry) -> tuple[Entry, tuple[Entry, Entry] | None]:

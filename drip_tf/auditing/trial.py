@@ -45,6 +45,7 @@ class Trial:
         for task in self.tasks[len(uses) :]:
             with progress(self._label(f'Learning "{task.name}"'), 1):
                 uses.append(stand_in_usefulness(self.subject, task, self.secrets, threshold))
+        self.warnings += [warning for use in uses for warning in use.warnings]
         attacked = [self._attack(secret) for secret in self.secrets]
         if current_effort() != FULL:
             self.notes.append(findings.BRIEF_EFFORT)

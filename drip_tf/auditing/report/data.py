@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, astuple, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realism, Service
+from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realism, ServiceAudit
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
@@ -152,7 +152,7 @@ class Audit:
     warnings: tuple[str, ...] = ()  # findings that a reader of the verdict must not miss
     _: KW_ONLY
     exposure: tuple[Exposure, ...] = ()
-    services: tuple[Service, ...] = ()
+    services: tuple[ServiceAudit, ...] = ()
     realism: Realism | None = None
     provenance: Provenance | None = None
     records_given: int | None = None  # if only some of them were held out and scored

@@ -2,7 +2,7 @@
 
 from drip_tf.auditing.report.data import Audit
 from drip_tf.auditing.report.figures import share
-from drip_tf.auditing.report.sections import Flips, Service
+from drip_tf.auditing.report.sections import Flips, ServiceAudit
 
 FLIP_TITLES = ["who", "records", "changed", "yes to no", "no to yes", "yes, raw", "yes, release"]
 _OLDER_STAND_IN = "trained here on raw rows"  # how a report without `services` says so
@@ -31,7 +31,7 @@ def stand_in_note(report: Audit) -> str | None:
     )
 
 
-def decisions(service: Service) -> str | None:
+def decisions(service: ServiceAudit) -> str | None:
     if not service.flips:
         return None
     everyone = service.flips[0]
@@ -47,7 +47,7 @@ def decisions(service: Service) -> str | None:
     )
 
 
-def flip_rows(service: Service) -> list[list[str]]:
+def flip_rows(service: ServiceAudit) -> list[list[str]]:
     """Under `FLIP_TITLES`."""
     return [[_who(flips), f"{flips.records:,}", *_shares(flips)] for flips in service.flips]
 
@@ -61,7 +61,7 @@ def _shares(flips: Flips) -> list[str]:
     return list(map(share, shares))
 
 
-def calibration(service: Service) -> str | None:
+def calibration(service: ServiceAudit) -> str | None:
     raw = service.raw_calibration
     release = service.release_calibration
     if raw is None or release is None:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from drip_tf.data.estimate import Estimate
+from drip_tf.migrations import former_names
+
+__getattr__ = former_names(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceAudit:
     """What one task's model makes of the release. A stand-in was trained by the audit."""
 
     task: str

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from drip_tf.auditing.report import bounds, losses, wording
 from drip_tf.auditing.report.data import Audit, SecretAudit
 from drip_tf.auditing.report.figures import figure, interval, label, printable
-from drip_tf.auditing.report.sections import Service
+from drip_tf.auditing.report.sections import ServiceAudit
 
 _COLUMNS_NAMED = 5
 
@@ -66,7 +66,7 @@ def _utility(report: Audit) -> Iterator[str]:
         yield f"  {note}"
 
 
-def _service(service: Service) -> Iterator[str]:
+def _service(service: ServiceAudit) -> Iterator[str]:
     if decisions := losses.decisions(service):
         yield decisions
         yield from _table(losses.FLIP_TITLES, losses.flip_rows(service))

@@ -15,14 +15,18 @@ from drip_tf.auditing.tables.alignment import check_alignment, check_counts
 from drip_tf.auditing.tables.bound import CodesOf, with_bound
 from drip_tf.auditing.tables.inputs import AuditedTable, repeated_person
 from drip_tf.auditing.tables.realism import realism
-from drip_tf.auditing.tables.service import absent_columns, service_usefulness
+from drip_tf.auditing.tables.service import (
+    OwnCells,
+    absent_columns,
+    table_service,
+    table_usefulness,
+)
 from drip_tf.auditing.tables.subject import TableSubject, clues_of, lookup
 from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
 from drip_tf.auditing.trial import Trial, with_order
-from drip_tf.auditing.utility import check_threshold
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.estimate import Estimate
-from drip_tf.data.service import Legacy
+from drip_tf.data.service import Service
 from drip_tf.data.tables import as_frame, one_per_row, with_named_index
 from drip_tf.errors import DripError, notice
 from drip_tf.names import listing, option, pair_columns
@@ -50,10 +54,14 @@ def audit_table(
     attackers: Any = None,
     max_leak: float | None = None,
     positions: Any = None,
+    cells: OwnCells | None = None,
     verbose: bool = False,
     random_state: int = 0,
 ) -> AuditReport:
-    """Audit `release`, whose rows are those of `raw`. `drip_tf.audit` describes the options."""
+    """Audit `release`, whose rows are those of `raw`. `drip_tf.audit` describes the options.
+
+    `cells` are for the service's text inputs, where the tables were read from files.
+    """
     check_limit(max_leak)
     raw = as_frame(raw, "the raw data")
     training = Training.of(train, sanitizer)
@@ -72,6 +80,10 @@ def audit_table(
     if unrelated:
         notice(unrelated)
 
+    service = None
+    if legacy is not None:
+        roles = {"private": private, "public": public, "groups": groups}
+        service = table_service(legacy, raw, threshold=threshold, **roles)
     oracle = None if sanitizer is None else table.oracle(sanitizer)
     seen = table.with_telling_index(release)
     subject = TableSubject(table, seen, np.arange(len(raw)), oracle, attackers)
@@ -86,7 +98,7 @@ def audit_table(
         trial.notes.append(NO_TRAINING_RECORDS)
     training_rows = None if training is None else table.given[~table.cohort.audited]
     data = {"raw": raw, "release": release, "training": training_rows, "model": sanitizer}
-    report = _report(trial, subject, legacy, threshold, data)
+    report = _report(trial, subject, service, threshold, cells, data)
     # A sanitizer's bound says nothing of a release that another one made.
     if hasattr(sanitizer, "codes") and subject.made_by_oracle:
         report = with_bound(report, subject, sanitizer.codes)
@@ -100,8 +112,9 @@ def audit_held_out(
     unseen: Dataset,
     release: Release,
     *,
-    legacy: Any = None,
+    legacy: Service | None = None,
     threshold: float | None = None,
+    cells: OwnCells | None = None,
     max_leak: float | None = None,
     codes: CodesOf | None = None,
     verbose: bool = False,
@@ -118,7 +131,7 @@ def audit_held_out(
     record = np.concatenate([scored, np.flatnonzero(~table.cohort.audited)])
     subject = TableSubject(table, oracle.release(record), record, oracle)
     data = {"raw": unseen.records, "training": known.records}
-    report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, data)
+    report = _report(_trial(subject, max_leak, verbose), subject, legacy, threshold, cells, data)
     return report if codes is None else with_bound(report, subject, codes)
 
 
@@ -170,35 +183,31 @@ def _trial(subject: TableSubject, max_leak: float | None, verbose: bool) -> Tria
 
 
 def _report(
-    trial: Trial, subject: TableSubject, model: Any, threshold: float | None, data: dict[str, Any]
+    trial: Trial,
+    subject: TableSubject,
+    service: Service | None,
+    threshold: float | None,
+    cells: OwnCells | None,
+    data: dict[str, Any],
 ) -> AuditReport:
-    check_threshold(threshold)
-    table = subject.table
     cohort = subject.cohort
-    if threshold is not None and model is None and not table.data.public:
+    if threshold is not None and service is None and not trial.tasks:
         services = f"{option('legacy')} or {option('public')}"
         raise DripError(f"a threshold is that of a service. Give {services} too.")
-    service = None
+    usefulness = None
     # First, so that a service that cannot read the rows fails before the attackers have trained.
-    if model is not None:
-        legacy = model if isinstance(model, Legacy) else _legacy(model, table)
+    if service is not None:
         task = trial.tasks[0] if trial.tasks else None
-        service = service_usefulness(subject, legacy, task, trial.secrets, threshold)
-        if absent := absent_columns(subject, legacy):
+        usefulness = table_usefulness(subject, service, task, trial.secrets, cells)
+        if absent := absent_columns(service, subject.release.columns):
             trial.notes.append(
                 f"The legacy model reads {listing(absent)}, which the release lacks. "
                 "It got random raw values."
             )
-        data = {**data, "service": getattr(legacy.model, "path", None)}
-    report = trial.report(service=service, threshold=threshold)
+        data = {**data, "service": service.model and service.model.path}
+    report = trial.report(service=usefulness, threshold=threshold)
     looks = realism(
         subject.inputs, subject.audited_release, cohort.audited, cohort.people, cohort.seed
     )
-    audited = provenance(cohort.seed, data, **table.settings(), threshold=threshold)
+    audited = provenance(cohort.seed, data, **subject.table.settings(), threshold=threshold)
     return replace(report, changes=subject.changes, realism=looks, provenance=audited)
-
-
-def _legacy(model: Any, table: AuditedTable) -> Legacy:
-    private = table.columns_of(table.data.private)
-    public = table.columns_of(table.data.public)
-    return Legacy(model, table.given, private=private, public=public)

@@ -54,8 +54,8 @@ class AuditedTable(AuditedRecords):
         seed: int,
     ) -> Self:
         audited = with_named_index(raw)
-        secrets = _label_values(private, raw, "private")
-        tasks = _label_values(public, raw, "public")
+        secrets = labels_of(private, raw, "private")
+        tasks = labels_of(public, raw, "public")
         if not secrets:
             raise DripError(
                 "an audit needs a private column. Name the one that should stay secret."
@@ -155,7 +155,7 @@ class AuditedTable(AuditedRecords):
 def repeated_person(raw: pd.DataFrame, private: Any, sanitizer: Any) -> Hashable | None:
     """The column of people, if some have several rows: the sanitizer's, or else an identifier."""
     rows = with_named_index(raw)
-    labels = _label_values(private, raw, "private")
+    labels = labels_of(private, raw, "private")
     person = getattr(sanitizer, "_person", None)
     person = None if person is None else match_column(person, rows.columns)
     if person is None:
@@ -166,7 +166,7 @@ def repeated_person(raw: pd.DataFrame, private: Any, sanitizer: Any) -> Hashable
     return person if person is not None and rows[person].dropna().duplicated().any() else None
 
 
-def _label_values(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:
+def labels_of(given: Any, raw: pd.DataFrame, role: str) -> dict[Hashable, Any]:
     """A label may be a level of the index, but a position counts the columns alone."""
     try:
         return label_values(given, raw, role)

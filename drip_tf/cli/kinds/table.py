@@ -35,7 +35,7 @@ _FATES = {
 
 def fit(data: Path, options: FitOptions, checkpoint: Path) -> TableSanitizer:
     table = _training_table(data, options)
-    return _sanitizer(table, options, checkpoint).fit(table)
+    return _sanitizer(options, checkpoint).fit(table)
 
 
 def sweep(
@@ -44,13 +44,11 @@ def sweep(
     from drip_tf.sanitizers.table.sweep import sweep  # loads Matplotlib
 
     table = _training_table(data, options)
-    return sweep(_sanitizer(table, options, checkpoint), table, output)
+    return sweep(_sanitizer(options, checkpoint), table, output)
 
 
-def _sanitizer(table: FileTable, options: SweepOptions, checkpoint: Path) -> TableSanitizer:
-    arguments = options.arguments_for(TableSanitizer, checkpoint)
-    arguments["legacy"] = table_audit.service_for(table, options.legacy)
-    return TableSanitizer(**arguments)
+def _sanitizer(options: SweepOptions, checkpoint: Path) -> TableSanitizer:
+    return TableSanitizer(**options.arguments_for(TableSanitizer, checkpoint))
 
 
 def _training_table(data: Path, options: SweepOptions) -> FileTable:
@@ -64,7 +62,10 @@ def _training_table(data: Path, options: SweepOptions) -> FileTable:
     # What is kept is released as it is, so the attackers must see all of it.
     intact = dict.fromkeys(keep, Hint(intact=True))
     expected = Expected({**expecting(named).hints, **intact, **unparsed})
-    table = read_table(data, options=options.reading, expected=expected, sample=True)
+    with_cells = options.legacy is not None
+    table = read_table(
+        data, options=options.reading, expected=expected, sample=True, with_cells=with_cells
+    )
     for name in (*named, *drop, *options.reading.text):
         find_column(name, table.frame.columns, str(data))
     return replace(table, frame=with_zones(table.frame, table.dialect))

@@ -1,6 +1,5 @@
 """`drip audit` of a table: read the same rows of both files, and line them up."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,10 +8,11 @@ import pandas as pd
 
 from drip_tf.auditing.dispatch import audit
 from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.tables.service import OwnCells, table_service
 from drip_tf.cli.kinds.files import expecting
 from drip_tf.cli.options import AuditOptions
 from drip_tf.data.notation.options import Expected, Hint
-from drip_tf.data.onnx_service import OnnxService
+from drip_tf.data.service import Service
 from drip_tf.errors import DripError
 from drip_tf.io.tables import read_table
 from drip_tf.io.tables.reading import FileTable
@@ -26,7 +26,10 @@ def audit_tables(
     raw: Path, release: Path, sanitizer: Sanitizer | None, options: AuditOptions
 ) -> AuditReport:
     expected = replace(expecting(options.label_columns), others=Hint(intact=True))
-    before = read_table(raw, options=options.reading, expected=expected, sample=True)
+    with_cells = options.legacy is not None
+    before = read_table(
+        raw, options=options.reading, expected=expected, sample=True, with_cells=with_cells
+    )
     for name in options.label_columns:
         find_column(name, before.frame.columns, str(raw))
 
@@ -43,15 +46,20 @@ def audit_tables(
             f"{raw} has {before.total:,} rows and {release} has {after.total:,}. "
             "An audit needs the rows that the release was made from, one for one."
         )
-    in_raw_order = after.frame.iloc[np.searchsorted(after.positions, places)]
+    raw_order = np.searchsorted(after.positions, places)
+    service = _service(before, options)
+    cells = None
+    if before.cells is not None and after.cells is not None:
+        cells = OwnCells(before.cells, after.cells.iloc[raw_order])
     report = audit(
         before.frame,
-        in_raw_order.reset_index(drop=True),
+        after.frame.iloc[raw_order].reset_index(drop=True),
         private=list(options.private),
         public=options.public,
         sanitizer=sanitizer,
         train=_read_training(before, options),
-        legacy=service_for(before, options.legacy),
+        legacy=service,
+        cells=cells,
         threshold=options.threshold,
         groups=options.groups,
         max_leak=options.max_leak,
@@ -66,13 +74,18 @@ def audit_tables(
     )
 
 
-def service_for(table: FileTable, path: Path | None) -> OnnxService | None:
-    """The service reads a gap as the file spells it, as it will in a release."""
-    if path is None:
+def _service(raw: FileTable, options: AuditOptions) -> Service | None:
+    if options.legacy is None:
         return None
-    columns = table.dialect.columns
-    markers: dict[Hashable, str] = {column.name: column.marker for column in columns}
-    return OnnxService(path, table.frame.columns, markers)
+    return table_service(
+        options.legacy,
+        raw.frame,
+        private=list(options.private),
+        public=options.public,
+        groups=options.groups,
+        threshold=options.threshold,
+        file=raw.text(),
+    )
 
 
 def _read_release(
@@ -81,7 +94,13 @@ def _read_release(
     expected = replace(_typed_like(raw), withheld=tuple(options.label_columns))
     # The raw file's sheet and header row need not be the release's. The known names find those.
     reading = replace(options.reading, sheet=None, header_row=None)
-    return read_table(path, options=reading, expected=expected, positions=positions)
+    return read_table(
+        path,
+        options=reading,
+        expected=expected,
+        positions=positions,
+        with_cells=raw.cells is not None,
+    )
 
 
 def _read_training(raw: FileTable, options: AuditOptions) -> pd.DataFrame | None:

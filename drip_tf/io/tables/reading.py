@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -14,12 +14,13 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from drip_tf.data.columns.spelling import Spelling
-from drip_tf.data.notation.cells import Cells
-from drip_tf.data.notation.column import Notation
+from drip_tf.data.notation.cells import Cells, decoded, encoded
+from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.options import Expected, Hint, ReadOptions, ValueKind
+from drip_tf.data.service.text import FileText
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.tables.dialect import Dialect
+from drip_tf.io.tables.dialect import Dialect, Style, TextStyle
 from drip_tf.io.tables.source import Source
 from drip_tf.limits import SAMPLE_CELLS, SAMPLE_ROWS
 from drip_tf.names import find_column
@@ -39,6 +40,15 @@ class FileTable:
     dialect: Dialect
     total: int  # rows in the file
     positions: np.ndarray  # of the frame's rows in the file
+    cells: pd.DataFrame | None = None  # the same rows by `own_cells`, if that was asked for
+
+    def text(self, left_out: Iterable[Hashable] = ()) -> FileText:
+        """For a service that reads this file, or a release of it that lacks some columns."""
+        style = self.dialect.style
+        columns: dict[Hashable, FileColumn]
+        columns = {column.name: column for column in self.dialect.columns if column.name}
+        is_text = isinstance(style, TextStyle)
+        return FileText(self.cells, columns, _is_spaced(style), is_text, frozenset(left_out))
 
     def spellings(self) -> dict[Hashable, Spelling]:
         """How the file spells each column that it holds as text."""
@@ -63,6 +73,7 @@ def read_table(
     expected: Expected | None = None,
     sample: bool = False,
     positions: np.ndarray | None = None,
+    with_cells: bool = False,
 ) -> FileTable:
     """Read every row, those at the sorted `positions`, or with `sample` as many as memory holds.
 
@@ -92,7 +103,25 @@ def read_table(
     frame = pd.concat([source.frame(cells, dialect) for cells, _ in chunks], ignore_index=True)
     if most is not None and total > most:
         notice(f"{path} has {total:,} rows, so a uniform sample of {len(frame):,} is used.")
-    return FileTable(frame, dialect, total, np.concatenate([rows for _, rows in chunks]))
+    table = FileTable(frame, dialect, total, np.concatenate([rows for _, rows in chunks]))
+    if not with_cells:
+        return table
+    spelled = [own_cells(cells, dialect) for cells, _ in chunks]
+    return replace(table, cells=pd.concat(spelled, ignore_index=True))
+
+
+def own_cells(cells: Cells, dialect: Dialect) -> pd.DataFrame:
+    """The columns that the file holds as text, with nothing trimmed, parsed or respelled."""
+    columns = {}
+    for position, (column, array) in enumerate(zip(dialect.columns, cells, strict=True)):
+        if column.name is not None and isinstance(column.notation, Notation):
+            texts = decoded(encoded(array)).to_pandas()
+            columns[column.name] = " " + texts if position and _is_spaced(dialect.style) else texts
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(cells[0])))
+
+
+def _is_spaced(style: Style) -> bool:
+    return isinstance(style, TextStyle) and style.spaced
 
 
 def read_columns(path: PathLike, names: Sequence[str], kind: ValueKind) -> pd.DataFrame:

@@ -13,8 +13,9 @@ import pandas as pd
 
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.audit import TableJudge, audit_held_out
+from drip_tf.auditing.tables.service import OwnCells
 from drip_tf.data.dataset import Dataset
-from drip_tf.data.service import Legacy
+from drip_tf.data.service import DecisionRule, Service
 from drip_tf.errors import DripError, DripWarning
 from drip_tf.names import option
 from drip_tf.progress import progress
@@ -87,9 +88,11 @@ class TableFitting(Fitting[Fitted]):
 
         rows = self.description.training
         self.features = TeacherFeatures(self.description.inputs, rows.records)
-        self.service: Legacy | Teacher | None = self.description.task.legacy
-        if self.description.task.target is not None:
-            self.service = Teacher(self.features, rows, rows.public[0], self.seed())
+        self.service = task.legacy
+        if task.target is not None:
+            teacher = Teacher(self.features, rows, rows.public[0], self.seed())
+            rule = DecisionRule.for_label(rows.public[0], task.threshold)
+            self.service = Service(teacher.scores, rule)
         self.methods = self._method_names()
 
     def train(self) -> Fitted:
@@ -148,6 +151,7 @@ class TableFitting(Fitting[Fitted]):
             self.releasing(result.mechanism, self.seed()),
             legacy=self.task.legacy,
             threshold=self.task.threshold,
+            cells=self._audited_cells(),
             max_leak=max_leak,
             codes=functools.partial(codes_of, result.mechanism) if self.provable else None,
             verbose=self.verbose,
@@ -161,9 +165,10 @@ class TableFitting(Fitting[Fitted]):
         """The task of the training rows, so that the others do not decide what is an identifier."""
         task = self.task
         rows = task.data.records.iloc[self.training]
+        read = {"private": task.private, "legacy": task.legacy}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DripWarning)  # the first reading has said it all
-            own = read_task(rows, None, {**self.settings, "private": task.private})
+            own = read_task(rows, None, {**self.settings, **read})
         return replace(own, spellings=task.spellings)
 
     def _method_names(self) -> list[str]:
@@ -225,9 +230,9 @@ class TableFitting(Fitting[Fitted]):
         if name != "chain":
             method = game.GameMethod(population, descent, rules, term=name)
         elif not self.provable:
-            method = chain.ChainMethod(population, descent, self.task.threshold)
+            method = chain.ChainMethod(population, descent)
         else:
-            trained = chain.ChainMethod(population, descent, self.task.threshold)
+            trained = chain.ChainMethod(population, descent)
             people = len(np.unique(self.task.data.people[self.audited]))
             method = ProvableMethod(trained, people, fingerprint(schema, self.task.data.records))
         decoder = fit_decoder(schema, rows, descent, self.generator)
@@ -241,6 +246,14 @@ class TableFitting(Fitting[Fitted]):
         dropped = [name for name, role in task.roles.items() if role == "dropped"]
         unused = [name for name in dropped if name != task.person]
         return replace(data, records=data.records.drop(columns=unused))
+
+    def _audited_cells(self) -> OwnCells | None:
+        """A release copies the cells of kept columns, unless it is provable."""
+        if self.task.cells is None:
+            return None
+        raw = self.task.cells.iloc[self.audited]
+        kept = [name for name in raw if self.task.role_of(name) == "kept" and not self.provable]
+        return OwnCells(raw, raw[kept])
 
 
 class _Evaluation:

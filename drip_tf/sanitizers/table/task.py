@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.utility import check_threshold
 from drip_tf.data.columns.cells import as_numbers, holds
 from drip_tf.data.columns.spelling import Spelling, parse_text
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label, paired
 from drip_tf.data.people import read_people
-from drip_tf.data.service import Legacy
+from drip_tf.data.service import DecisionRule, Service
 from drip_tf.data.tables import as_frame
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables.reading import FileTable
@@ -43,8 +42,9 @@ class Task:
     tasks: list[Hashable]  # the columns that should stay predictable: the scores, then the public
     reads_secret: bool
     target: Label | None  # what a stand-in for the service learns: `scores`, or else `public`
-    legacy: Legacy | None
+    legacy: Service | None
     threshold: float | None
+    cells: pd.DataFrame | None  # the rows as their file spells them, if `legacy` may need that
     groups: Hashable | None
     identifiers: list[Hashable]
     person: Hashable | None  # `groups`, or else the identifier that names each row's person
@@ -92,7 +92,17 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     legacy = None
     if settings["legacy"] is not None:
         unread = [*tasks, *([] if groups is None else [groups])]
-        legacy = Legacy(settings["legacy"], frame, private=private, public=unread)
+        left_out = [name for name, role in roles.items() if role not in ("kept", "filled")]
+        left_out += [name for name in (*found.columns, groups) if name not in roles]
+        legacy = Service.of(
+            settings["legacy"],
+            frame,
+            task=labels[0] if labels else None,
+            threshold=settings["threshold"],
+            private=private,
+            public=unread,
+            file=X.text(left_out) if isinstance(X, FileTable) else None,
+        )
         roles |= _filled_for(legacy, roles)
     target = labels[0] if labels and legacy is None else None
     _check_threshold(settings["threshold"], legacy, target, frame)
@@ -107,6 +117,7 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
         target=target,
         legacy=legacy,
         threshold=settings["threshold"],
+        cells=X.cells if isinstance(X, FileTable) else None,
         groups=groups,
         identifiers=found.columns if groups is None else [*found.columns, groups],
         person=found.person if groups is None else groups,
@@ -215,7 +226,7 @@ def _read_scores(cells: pd.Series) -> Label:
     return Label(str(cells.name), scores, None)
 
 
-def _filled_for(legacy: Legacy, roles: Mapping[Hashable, str]) -> dict[Hashable, str]:
+def _filled_for(legacy: Service, roles: Mapping[Hashable, str]) -> dict[Hashable, str]:
     """The legacy model must find every column that it reads in a release."""
     left_out = ("private", "public", "dropped")
     needed = [name for name in legacy.columns if roles.get(name) in left_out]
@@ -228,27 +239,20 @@ def _filled_for(legacy: Legacy, roles: Mapping[Hashable, str]) -> dict[Hashable,
 
 
 def _check_threshold(
-    threshold: float | None, legacy: Legacy | None, target: Label | None, frame: pd.DataFrame
+    threshold: float | None, legacy: Service | None, target: Label | None, frame: pd.DataFrame
 ) -> None:
     if threshold is None:
         return
-    check_threshold(threshold)
     if legacy is not None:
-        classes = legacy.classes
-        scores = legacy.scores(frame)
+        rule = legacy.rule
+        scores = legacy.scores(frame)[:, -1]
     elif target is not None:
-        classes = target.classes
-        scores = target.values[:, None]
+        rule = DecisionRule.for_label(target, threshold)
+        scores = target.values
     else:
         services = f"{option('legacy')}, {option('scores')} or {option('public')}"
         raise DripError(f"{option('threshold')} is the service's. Give {services} too.")
-    several = scores.shape[1] > 1 if classes is None else len(classes) > 2
-    if several:
-        raise DripError(
-            f"{option('threshold')} needs a service with one score, or two classes, and this one "
-            "has more. Leave it out."
-        )
-    low, high = (np.nanmin(scores), np.nanmax(scores)) if classes is None else (0, 1)
+    low, high = (0, 1) if rule.probabilities else (np.nanmin(scores), np.nanmax(scores))
     if not low <= threshold <= high:
         raise DripError(
             f"the service's scores run from {low:g} to {high:g}, so a threshold of {threshold:g} "

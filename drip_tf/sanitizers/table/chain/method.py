@@ -66,7 +66,7 @@ class ChainMethod:
     """Trains the networks once. `fit` then makes a chain for any setting of the dial."""
 
     @keras_defaults()
-    def __init__(self, population: Population, descent: Descent, threshold: float | None) -> None:
+    def __init__(self, population: Population, descent: Descent) -> None:
         self.population = population
         self.descent = descent
         schema = population.schema
@@ -76,7 +76,7 @@ class ChainMethod:
         self.steady = np.array([column.steady for column in schema.inputs])
         self.narrowness = min(_USUAL_COLUMNS / len(self.columns), 1.0) ** 0.5
 
-        scores = score_targets(population, threshold)
+        scores = score_targets(population)
         secrets = [secret_targets(population, index) for index in range(len(population.secrets))]
         reader = self._train_reader(scores, np.hstack([secret.expected for secret in secrets]))
         self.coding = Coding.fit(

@@ -61,25 +61,27 @@ def _number_targets(population: Population, secret: Label, expected: np.ndarray)
     return SecretTargets(np.hstack(guesses).clip(0, 1), true[population.labelled])
 
 
-def score_targets(population: Population, threshold: float | None) -> np.ndarray:
+def score_targets(population: Population) -> np.ndarray:
     """(rows, outputs) between 0 and 1, on a scale on which a shift costs its square.
 
     It is half the score and half its rank, since services are judged by both. With a threshold,
-    the scale has a step there.
+    or with margins, the scale has a step where the decision changes.
     """
     answers = population.answers
     if answers is None:
         return np.zeros((len(population.frame), 0))
+    rule = answers.service.rule
     scores = answers.values
-    if answers.probabilities and scores.shape[1] == 2:
+    if len(rule.classes or ()) == 2:
         scores = scores[:, 1:]
     low, high = np.percentile(scores, _TAILS, axis=0)
     scaled = (scores.clip(low, high) - low) / np.maximum(high - low, 1e-12)
     rank = (rankdata(scores, axis=0) - 0.5) / len(scores)
     targets = (scaled + rank) / 2
-    if threshold is None:
+    if rule.cut is None and not rule.margins:
         return targets
-    decision = scores >= (threshold - answers.shift) / answers.scale
+    stepped = [1] if scores.shape[1] == 1 else np.arange(rule.outputs)
+    decision = answers.decisions[:, None] == stepped
     return (1 - _DECISION_WEIGHT) * targets + _DECISION_WEIGHT * decision
 
 

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label
-from drip_tf.data.service import Legacy
+from drip_tf.data.service import Service
 from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.teaching.simulation import simulate
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures, as_target
@@ -23,11 +23,12 @@ _LEAST_PROBABILITY = 1e-4  # keeps the divergence from a model that is sure fini
 class ServiceScores:
     """A service's scores of some rows: probabilities, or numbers that are standardised."""
 
-    def __init__(self, service: Legacy | Teacher, frame: pd.DataFrame) -> None:
+    def __init__(self, service: Service, frame: pd.DataFrame) -> None:
         self.service = service
         self._example = frame.iloc[:1]
-        self.probabilities = service.classes is not None
+        self.probabilities = service.rule.probabilities
         scores = service.scores(frame)
+        self.decisions = service.rule.decide(scores)
         self.shift = 0 if self.probabilities else scores.mean(axis=0)
         self.scale = 1 if self.probabilities else scores.std(axis=0) + 1e-12
         self.values = (scores - self.shift) / self.scale
@@ -74,7 +75,7 @@ class Population:
         schema: Schema,
         real: Dataset,
         features: TeacherFeatures,
-        service: Legacy | Teacher | None,
+        service: Service | None,
         *,
         size: int,
         generator: np.random.Generator,

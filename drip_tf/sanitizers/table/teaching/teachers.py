@@ -58,13 +58,9 @@ class TeacherFeatures:
 
 
 class Teacher:
-    """Gradient boosting, which on a small table is averaged with a linear model and a forest.
-
-    Like a service it has `scores`, and `classes`, which is None if the scores are numbers.
-    """
+    """Gradient boosting, which on a small table is averaged with a linear model and a forest."""
 
     def __init__(self, features: TeacherFeatures, rows: Dataset, label: Label, seed: int) -> None:
-        self.classes = label.classes
         self._features = features
         inputs = features(rows.records)
         self._members = [Trained(Boosting(label.kind, seed), inputs, label, rows.people)]
