@@ -15,6 +15,10 @@ class DripWarning(UserWarning):
     """Something that the user should know, but that does not stop the work."""
 
 
-def notice(text: str) -> None:
+class AuditWarning(DripWarning):
+    """A finding of the audit that `fit` stores. The command prints that audit in its place."""
+
+
+def notice(text: str, category: type[DripWarning] = DripWarning) -> None:
     """Tell the user: a warning in Python, a line on standard error from the command."""
-    warnings.warn(text, DripWarning, stacklevel=3)
+    warnings.warn(text, category, stacklevel=3)

@@ -15,6 +15,7 @@ _MOVED = {
     "drip_tf.auditing.closed_algorithms": "drip_tf.auditing.closed.algorithms",
     "drip_tf.auditing.closed_certificate": "drip_tf.auditing.closed.certificate",
     "drip_tf.auditing.closed_records": "drip_tf.auditing.closed.records",
+    "drip_tf.auditing.report.sections": "drip_tf.auditing.report.data",
     "drip_tf.baselines": "drip_tf.methods",
     "drip_tf.baselines.compressive": "drip_tf.methods.dpca",  # it holds DCA too
     "drip_tf.baselines.images": "drip_tf.methods.image_game",
@@ -74,17 +75,6 @@ class _Forwarder(MetaPathFinder, Loader):
 
 def forward_former_names() -> None:
     sys.meta_path.append(_Forwarder())
-
-
-def former_names(module: str) -> Callable[[str], Any]:
-    """The `__getattr__` of a module that is still there, but has renamed a stored class."""
-
-    def look_up(name: str) -> Any:
-        if name not in _RENAMED[module]:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(sys.modules[module], _RENAMED[module][name])
-
-    return look_up
 
 
 def table_pickle(attributes: Entry) -> tuple[Entry, tuple[Entry, Entry] | None]:

@@ -18,7 +18,7 @@ from drip_tf.auditing.records import AuditedRecords
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject
-from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
+from drip_tf.auditing.training_records import Training, no_training_records
 from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label, labels_beside, named_labels, paired
@@ -116,7 +116,7 @@ def audit_array(
     subject = kind.subject(audited, handed_over[sampled[order]], np.arange(len(order)), oracle)
     notes = [*kind.notes(has_groups=groups is not None), *audited.notes]
     if oracle is not None and training is None:
-        notes.append(NO_TRAINING_RECORDS)
+        notes.append(no_training_records())
     data = audited.data
     trial = Trial(subject, data.private, data.public, max_leak, verbose, notes, warnings)
     held = None if training is None else everyone.data.records[len(records) :]

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom, norm
+from scipy.stats import binom
 
 from drip_tf.auditing.attempts import Attempt
 from drip_tf.auditing.guesses import Guess
 from drip_tf.auditing.leak import counted
-from drip_tf.auditing.report.sections import Exposure, Subgroup, Surest
-from drip_tf.auditing.statistics import placements
-from drip_tf.data.columns.cells import as_numbers, as_spellings, kind_of
-from drip_tf.data.estimate import Estimate
+from drip_tf.auditing.report.data import Exposure, Surest
+from drip_tf.auditing.subgroups import most_exposed
 
 _REPORTED_SHARES = (0.01, 0.05)
 _WATCHED_SHARES = (0.002, 0.005, 0.01, 0.02, 0.05)  # for a warning
@@ -22,10 +20,6 @@ _FALSE_WARNING = 0.01
 _NEARLY_CERTAIN = 0.75  # of the way from the base rate to certainty
 _RARE_LIFT = 5  # times its base rate, by which a rare class is singled out if it is then likely
 _MOST_GUESSES = 12  # that are searched for a few sure cases
-_FEWEST_IN_SUBGROUP = 30  # people
-_MOST_TRAITS = 200
-_MOST_LEVELS = 50
-_QUANTILES = 5
 
 
 @dataclass(frozen=True)
@@ -49,16 +43,20 @@ def exposure_of(name: str, attempts: Sequence[Attempt], traits: pd.DataFrame) ->
     reported = [
         pick.surest
         for pick in _picks(worst)
-        if pick.surest.subject == _smaller_side(worst) and pick.surest.share in _REPORTED_SHARES
+        if pick.surest.subject == _smaller_side(worst)
+        and pick.surest.share in _REPORTED_SHARES
+        and pick.surest.people >= _FEWEST_SUREST
     ]
     alarming = [pick.surest for pick in picks if _is_alarming(pick, len(picks))]
+    subgroup, groups_tried = most_exposed(worst, traits)
     return Exposure(
         secret=name,
         worst_class=_smaller_side(worst),
         surest=tuple(reported),
         singled_out=max(alarming, key=lambda surest: surest.share, default=None),
-        subgroup=_most_exposed(worst, traits),
+        subgroup=subgroup,
         two_classes=worst.rest is not None,
+        groups_tried=groups_tried,
     )
 
 
@@ -69,8 +67,7 @@ def _smaller_side(guess: Guess) -> str:
 
 
 def _picks(guess: Guess) -> Iterator[_Pick]:
-    # The folds' models have scales of their own, so scores are compared by their rank in the fold.
-    rank = pd.Series(guess.score).groupby(guess.rows.fold).rank(pct=True).to_numpy()
+    rank = guess.ranks()
     sides = [(str(guess.subject), guess.truth, rank)]
     if guess.rest is not None:
         sides.append((guess.rest, ~guess.truth, -rank))
@@ -93,54 +90,3 @@ def _is_alarming(pick: _Pick, tried: int) -> bool:
     lifted = precision >= max(0.5, _RARE_LIFT * base_rate)
     clear = pick.surest.people >= _FEWEST_SUREST and pick.luck < np.log(_FALSE_WARNING / tried)
     return clear and (certain or lifted)
-
-
-def _most_exposed(guess: Guess, traits: pd.DataFrame) -> Subgroup | None:
-    """The subgroup whose members are most surely told from people of the other class."""
-    exposure = np.zeros(len(guess.truth))
-    for part in guess.rows.parts:
-        if 0 < guess.truth[part].mean() < 1:
-            exposure[part] = 2 * placements(guess.truth[part], guess.score[part]) - 1
-    # Both classes weigh alike, as in the leak. Else a group of the common class that gets low
-    # scores whatever its secret would look exposed.
-    weight = np.where(guess.truth, 1 / guess.truth.mean(), 1 / (1 - guess.truth.mean()))
-    rows = pd.DataFrame({"weight": weight, "sum": weight * exposure})
-    tables = []
-    for name, column in traits.iloc[:, :_MOST_TRAITS].items():
-        codes, levels = _levels(column)
-        level = codes[guess.rows.record]
-        table = _by_level(rows[level >= 0], level[level >= 0], guess.rows.person[level >= 0])
-        tables.append(table.assign(column=str(name), level=[levels[code] for code in table.index]))
-    if not tables or (table := pd.concat(tables, ignore_index=True)).empty:
-        return None
-    reach = norm.isf(0.025 / len(table)) * table["error"]
-    best = int((table["leak"] - reach).argmax())
-    found = table.iloc[best]
-    ends = [found["leak"], found["leak"] - reach[best], found["leak"] + reach[best]]
-    leak = Estimate(*np.clip(ends, 0, 1).tolist())
-    return Subgroup(found["column"], found["level"], int(found["people"]), leak)
-
-
-def _by_level(rows: pd.DataFrame, level: np.ndarray, person: np.ndarray) -> pd.DataFrame:
-    """The weighted mean and its error, for each level that has people enough."""
-    people = rows.groupby([level, person]).sum()
-    totals = people.groupby(level=0).sum()
-    leak = totals["sum"] / totals["weight"]
-    misses = people["sum"] - people["weight"].mul(leak, level=0)
-    error = np.sqrt((misses**2).groupby(level=0).sum()) / totals["weight"]
-    table = pd.DataFrame({"leak": leak, "error": error, "people": people.groupby(level=0).size()})
-    return table[table["people"] >= _FEWEST_IN_SUBGROUP]
-
-
-def _levels(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each record's subgroup by this column, or −1, and the subgroups' names."""
-    codes, spellings = as_spellings(column)
-    kind = kind_of(column)
-    if len(spellings) <= (_MOST_LEVELS if kind == "text" else 2 * _QUANTILES):
-        return codes, [str(spelling).strip() for spelling in spellings]
-    if kind == "text":
-        return np.full(len(column), -1), []
-    rank = pd.Series(as_numbers(column, kind)).rank(pct=True)
-    codes = np.ceil(rank * _QUANTILES).fillna(0).to_numpy(int) - 1
-    fifths = ["lowest", "second", "middle", "fourth", "highest"]
-    return codes, [f"in its {fifth} fifth" for fifth in fifths]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from drip_tf.auditing.proxies import COPY
-from drip_tf.auditing.report.data import SecretAudit
-from drip_tf.auditing.report.sections import Exposure
+from drip_tf.auditing.report.data import Exposure, SecretAudit
 from drip_tf.auditing.report.wording import exposed_few, exposed_subgroup
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.names import fold, listing

@@ -89,6 +89,10 @@ class Guess:
             return float(inside**-0.5)
         return float(np.sqrt((1 / inside + 1 / outside) / 3))
 
+    def ranks(self) -> np.ndarray:
+        """Each score's rank in its fold, up to 1. The folds' models have scales of their own."""
+        return pd.Series(self.score).groupby(self.rows.fold).rank(pct=True).to_numpy()
+
     def pooled(self) -> Self:
         """Each row scored by the mean over its person's rows in the same release."""
         evidence = self.score

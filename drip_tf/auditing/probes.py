@@ -5,6 +5,8 @@ import math
 import numpy as np
 from scipy.stats import binom
 
+from drip_tf.names import by_caller
+
 # A match is clear if it is better than this share of the raw records' matches with each other.
 USUAL_QUANTILE = 0.95
 
@@ -26,3 +28,9 @@ def resemble_their_own(share_closer: np.ndarray) -> bool:
     """
     standard_error = 1 / math.sqrt(12 * len(share_closer))
     return bool(share_closer.mean() < 0.5 - _STANDARD_ERRORS * standard_error)
+
+
+def put_in_order() -> str:
+    """The advice for a release whose records stand in another order than the raw ones."""
+    way = by_caller(command=", or give the map that `drip apply` wrote with --map", python="")
+    return f"Put both in the same order{way}."

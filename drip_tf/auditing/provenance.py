@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.auditing.report.sections import Provenance
+from drip_tf.auditing.report.data import Provenance
 from drip_tf.data.columns.cells import as_spellings
 from drip_tf.names import fold
 

@@ -14,14 +14,17 @@ from drip_tf.auditing.cohort import Cohort
 from drip_tf.data.labels import Label, named_labels, paired
 from drip_tf.data.people import blank_as_missing, read_people
 from drip_tf.errors import DripError
-from drip_tf.names import listing
+from drip_tf.names import listing, option
 
 _COMMON_CLASS = 0.2  # of the audited records. Training records that lack it are labelled otherwise.
-NO_TRAINING_RECORDS = (
-    "The informed attacker learned from the audited records alone, fold by fold. With more "
-    "labelled records (--train) it may find more. If the sanitizer was fitted on these very "
-    "records, the figure does not speak for new ones."
-)
+
+
+def no_training_records() -> str:
+    return (
+        "The informed attacker learned from the audited records alone, fold by fold. With more "
+        f"labelled records ({option('train')}) it may find more. If the sanitizer was fitted on "
+        "these very records, the figure does not speak for new ones."
+    )
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Training:
         if sanitizer is None:
             raise DripError(
                 "training records serve the attacker who holds the sanitizer. "
-                "Give that too, with sanitizer= (--model)."
+                f"Give that too, with {option('sanitizer')}."
             )
         if not isinstance(train, tuple):
             return cls(train)
@@ -151,5 +154,5 @@ def check_unseen(audited: np.ndarray, training: np.ndarray) -> None:
         raise DripError(
             f"{repeated:,} of the audited records are among the training records too, and an "
             "attacker must be scored on people whom nothing trained on. "
-            "Give other records as --train, or leave it out."
+            f"Give other records as {option('train')}, or leave it out."
         )

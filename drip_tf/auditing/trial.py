@@ -14,8 +14,7 @@ from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.informed.attacker import Informed
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.proxies import clearly_leaks, order_leak, order_warning
-from drip_tf.auditing.report.data import RETRAINED, Attack, SecretAudit
-from drip_tf.auditing.report.sections import Exposure
+from drip_tf.auditing.report.data import RETRAINED, Attack, Exposure, SecretAudit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject, as_column
 from drip_tf.auditing.utility import Usefulness, stand_in_usefulness

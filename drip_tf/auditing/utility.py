@@ -8,8 +8,7 @@ import pandas as pd
 from sklearn.metrics import r2_score, roc_auc_score
 
 from drip_tf.auditing.folds import Split
-from drip_tf.auditing.report.data import Utility
-from drip_tf.auditing.report.sections import Calibration, Flips, ServiceAudit
+from drip_tf.auditing.report.data import Calibration, Flips, ServiceAudit, Utility
 from drip_tf.auditing.subject import Subject
 from drip_tf.data.columns.cells import as_numbers
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label

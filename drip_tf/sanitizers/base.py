@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
@@ -18,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
-from drip_tf.errors import DripError, LeakError, notice
+from drip_tf.errors import AuditWarning, DripError, DripWarning, LeakError, notice
 from drip_tf.io.atomic import PathLike, check_output
 from drip_tf.io.model_file import FORMAT_VERSION, damaged, model_bytes, read_model, write_model
 from drip_tf.limits import DEFAULT_LIMIT
@@ -68,6 +69,7 @@ class Sanitizer(TransformerMixin, BaseEstimator):
     _dials: ClassVar[tuple[str, ...]] = ("lambda1",)
 
     max_leak: float | None
+    random_state: Any
     audit_: AuditReport | None
     limit_: float | None
     _key: ModelKey
@@ -135,8 +137,9 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         self._finish_fit(report)
         if self.limit_ is not None:
             said += self.reasons_
+        in_audit = [*self.reasons_[:1], *(report.warnings if report else ())]
         for text in said:
-            notice(text)
+            notice(text, AuditWarning if text in in_audit else DripWarning)
 
     def _adopt(self, fitting: Any, result: Any) -> None:
         """Make what `fitting` found this sanitizer's own, in its fitted attributes."""
@@ -144,6 +147,10 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 
     def _finish_fit(self, audit: AuditReport | None) -> None:
         """Every fit ends here. It makes a new key, which owes nothing to the training seed."""
+        if audit is not None and audit.provenance is not None:
+            # The audit's own seed was drawn from this one, and repeats nothing by itself.
+            seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
+            audit = replace(audit, provenance=replace(audit.provenance, seed=seed))
         self.audit_ = audit
         self.limit_ = self._claimed_limit()
         self._key = ModelKey.new()

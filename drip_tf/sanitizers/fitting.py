@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from drip_tf.auditing.leak import chance_error
-from drip_tf.auditing.report.bounds import rounded_up
 from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.report.wording import reason
 from drip_tf.auditing.trial import with_order
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import labels_beside, paired
@@ -106,18 +106,14 @@ class Fitting(ABC, Generic[Result]):
         return () if report is None else report.warnings
 
     def why_not_shown(self, result: Result, report: AuditReport | None) -> Iterator[str]:
-        """Nothing if the held-out audit passed."""
-        records = f"{len(self.data):,} {self.noun}s"
+        """Nothing if the held-out audit passed. Else what it found, and then the culprits."""
         if report is None:
             yield (
                 f"too few {self.noun}s: with the secret known for under {self.fewest_for_audit} "
                 "people, none were held out for an audit."
             )
-        elif report.bound is not None and report.bound > report.limit():
-            yield _bound_found(report, report.bound, records, self.noun)
-            yield from self._culprits(result, report)
         elif report.verdict() != "pass":
-            yield _leak_found(report, records, self.noun)
+            yield f"the audit on held-out {self.noun}s did not pass. {reason(report)}"
             yield from self._culprits(result, report)
 
     def seed(self) -> int:
@@ -170,24 +166,3 @@ def labelled_array(
             "To keep several, join them into one class for each combination."
         )
     return Dataset.of(records, secrets, tasks, read_people(paired(groups, index, "groups"), count))
-
-
-def _bound_found(report: AuditReport, bound: float, records: str, noun: str) -> str:
-    found = f"the held-out bound is {rounded_up(bound)}, over the limit of {report.limit():g}"
-    if report.verdict() == "fail":
-        return f"{found}, and the attackers found a leak of {report.leak:.2f}."
-    return f"{found}: {records} prove no more. About {report.rows_needed():,} {noun}s would do."
-
-
-def _leak_found(report: AuditReport, records: str, noun: str) -> str:
-    limit = report.limit()
-    low, high = report.leak_interval
-    found = f"the leak on held-out {noun}s is {report.leak:.2f} ({low:.2f} to {high:.2f})"
-    if report.verdict() == "fail":
-        return f"{found}, which is over the limit of {limit:g}."
-    if high - low < limit:
-        return f"{found}, too near the limit of {limit:g} for {records} to tell."
-    return (
-        f"too few {noun}s: {records} cannot prove a leak under {limit:g}, as {found}. "
-        f"About {report.rows_needed() or 0:,} {noun}s would settle it."
-    )

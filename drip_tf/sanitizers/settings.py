@@ -8,13 +8,17 @@ import numpy as np
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import private_folder, write_text
+from drip_tf.names import option
 
 _SEEDS = 2**31 - 1  # Keras and scikit-learn take seeds below this
 
 
 def check_one_dial(max_leak: float | None, lambda1: float | None) -> None:
     if max_leak is not None and lambda1 is not None:
-        raise DripError("--max-leak searches for λ1, and --lambda1 sets it. Give one of the two.")
+        raise DripError(
+            f"{option('max_leak')} searches for λ1, and {option('lambda1')} sets it. "
+            "Give one of the two."
+        )
 
 
 def check_lambda1(lambda1: float | None, *, usual: float) -> None:

@@ -44,7 +44,7 @@ def test_a_number_in_another_unit_is_a_full_copy():
 def test_row_order_that_gives_the_secret_away_is_named(secret):
     leak = order_leak(secret)
     assert leak.value > 0.8
-    assert "--shuffle" in order_warning("sex", leak)
+    assert "in random order" in order_warning("sex", leak)
 
 
 def test_random_order_hardly_ever_raises_a_warning():

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from drip_tf.auditing.bound import theorem
 from drip_tf.auditing.bound.questions import Questions, needs_planning, questions_about
-from drip_tf.auditing.report.sections import Proof, SecretBound
+from drip_tf.auditing.report.data import Proof, SecretBound
 from drip_tf.data.labels import Label
 from drip_tf.data.people import number_people
 

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from drip_tf.auditing.probes import USUAL_QUANTILE, resemble_their_own, too_many_matches
+from drip_tf.auditing.probes import (
+    USUAL_QUANTILE,
+    put_in_order,
+    resemble_their_own,
+    too_many_matches,
+)
 from drip_tf.errors import DripError
 
 _PROBES = 500  # released images that are compared with every raw one
@@ -18,7 +23,7 @@ _OWN_IMAGE_SHARE = 0.02  # a probe whose own raw image is among the closest 2% h
 _UNRELATED = (
     "The release looks unrelated to the raw images. If they are other images, or in another "
     "order, the low leak means nothing: audit the raw images that the release was made from, "
-    "with --map if it has random names."
+    "in its order."
 )
 
 
@@ -45,7 +50,7 @@ def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
         raise DripError(
             f"about {moved.mean():.0%} of the released images match a raw image in another place, "
             "and not their own, so an audit would find a leak that is far too low. "
-            "Put both in one order, or give the map with --map."
+            f"{put_in_order()}"
         )
     all_alike = not released.any()
     return [_UNRELATED] if all_alike or not resemble_their_own(share_closer) else []

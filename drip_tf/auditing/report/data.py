@@ -1,4 +1,4 @@
-"""An audit as data."""
+"""An audit as data, and the verdict that follows from it."""
 
 import math
 import numbers
@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, astuple, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.report.sections import Exposure, Proof, Provenance, Realism, ServiceAudit
+from drip_tf.auditing.report.figures import two_digits
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
@@ -84,15 +84,20 @@ class SecretAudit:
         guess = None if secret.classes is None else float(secret.counts().max() / max(rows, 1))
         return cls(secret.name, secret.kind, rows, tuple(attacks), guess, **details)
 
+    def leak_in(self, view: View) -> Estimate | None:
+        """The highest leak of the attackers with this very view, or None if there were none."""
+        found = [attack.leak for attack in self.attacks if attack.view == view]
+        return strongest(found) if found else None
+
     def strongest(self, threat_model: str = "retrained", data: str = "release") -> Estimate | None:
         """The leak under one threat model, or None if that was not measured.
 
         An informed attacker can do all that the others can, so theirs count for it too.
         """
-        found = [attack.leak for attack in self.attacks if attack.view == (threat_model, data)]
-        if found and threat_model == "informed":
-            found = [attack.leak for attack in self.attacks if attack.data == data]
-        return strongest(found) if found else None
+        leak = self.leak_in(View(threat_model, data))
+        if leak is None or threat_model != "informed":
+            return leak
+        return strongest(attack.leak for attack in self.attacks if attack.data == data)
 
     @property
     def leak(self) -> Estimate:
@@ -136,6 +141,122 @@ class ColumnChange:
     column: str
     changed: float  # share of cells
     marginal_distance: float  # total variation for categories, Kolmogorov-Smirnov for numbers
+
+
+@dataclass(frozen=True)
+class Surest:
+    """Of the `share` of records that an attacker most surely takes for `subject`, how many are."""
+
+    subject: str
+    share: float
+    precision: float
+    base_rate: float
+    people: int
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The people with one category or range of one raw column, and the leak among them."""
+
+    column: str
+    level: str
+    people: int
+    leak: Estimate
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Who is exposed. `singled_out` is set if the attacker is nearly certain of a few."""
+
+    secret: str
+    worst_class: str
+    surest: tuple[Surest, ...]
+    singled_out: Surest | None = None
+    subgroup: Subgroup | None = None
+    two_classes: bool = False  # which leak alike, so `worst_class` is merely the smaller
+    groups_tried: int = 0  # of which `subgroup` is the one that clearly leaks more than everyone
+
+
+@dataclass(frozen=True)
+class Flips:
+    """The decisions that the release changes, for everyone or for one `group` of a secret."""
+
+    secret: str | None
+    group: str | None
+    records: int
+    flipped: float
+    lost: float | None = None  # of the decisions that were positive on raw records
+    gained: float | None = None  # of those that were negative
+    positive_before: float | None = None
+    positive_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    error: float  # the mean gap between the chance that is given and the rate that is found
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class ServiceAudit:
+    """What one task's model makes of the release. A stand-in was trained by the audit."""
+
+    task: str
+    stand_in: bool
+    threshold: float | None = None
+    positive: str | None = None  # the class that a score over the threshold stands for
+    flips: tuple[Flips, ...] = ()
+    raw_calibration: Calibration | None = None
+    release_calibration: Calibration | None = None
+
+
+@dataclass(frozen=True)
+class Realism:
+    """Whether released rows look real."""
+
+    rules: int  # that the raw rows keep
+    raw_broken: float  # the share of rows that break one
+    broken: float
+    most_broken: str | None
+    detector_auc: float  # of telling released rows from other people's raw ones
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What was audited, when and how."""
+
+    date: str
+    version: str
+    seed: int | None  # as the user gave it
+    sha256: dict[str, str]
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SecretBound:
+    """The bound for one secret. It is that of the `worst` of the `covered` classes or bands."""
+
+    name: str
+    bound: float
+    estimate: float  # the best attacker's leak on these very people, their luck included
+    people: int
+    covered: tuple[str, ...]
+    worst: str | None
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A bound on the leak of every attacker who sees one release of a record."""
+
+    confidence: float
+    codes: int  # a release depends on its record only through one of so many
+    secrets: tuple[SecretBound, ...]
+    not_covered: tuple[str, ...] = ()
+
+    @property
+    def bound(self) -> float:
+        return max(secret.bound for secret in self.secrets)
 
 
 @dataclass(frozen=True)
@@ -216,26 +337,41 @@ class Audit:
         )
 
     def rows_needed(self, max_leak: float | None = None) -> int | None:
-        """About how many records would settle an inconclusive verdict, if the leak is as estimated.
+        """About how many records would settle an inconclusive verdict.
 
-        For the audit that `fit` stores, that is the number to give to `fit`.
+        Where records are too few, it is the number that gives a pass to a leak as estimated, or to
+        half the limit if that is less. For the audit that `fit` stores, it is the number to give
+        to `fit`, which scores only some of them.
         """
         limit = self.limit(max_leak)
         is_settled = self.lacks_attacker and self.leak_interval[1] <= limit
         if self.verdict(max_leak) != "inconclusive" or is_settled:
             return None
-        worst = max(self.secrets, key=lambda secret: secret.leak.high)
-        leak = worst.leak
-        value = leak.value
-        reach = leak.high - value if value <= limit else value - leak.low
+        leak = self.least_certain.leak
+        shortfall = self.shortfall(limit)
+        if shortfall <= 1:
+            gap = max(abs(limit - leak.value), _NEAREST_GAP * limit)
+            shortfall = max((leak.high - leak.value) / gap, 1) ** 2
+        rows = _SPARE_ROWS * shortfall * (self.records_given or max(self.least_certain.rows, 1))
+        return two_digits(rows)
+
+    def shortfall(self, limit: float) -> float:
+        """How many times as many records a pass would take, for a leak of half the limit at most.
+
+        On few records the estimate is mostly luck, so it counts only up to that point.
+        """
+        leak = self.least_certain.leak
+        assumed = min(leak.value, limit / 2)
+        reach = leak.high - leak.value
         if self.bound is not None and self.bound > limit:
-            # On few records the attackers' figure is mostly luck, so it counts only up to a point.
-            value = max(leak.low, min(value, limit / 2))
-            reach = self.bound - value
-        gap = max(abs(limit - value), _NEAREST_GAP * limit)
-        given = self.records_given or max(worst.rows, 1)
-        rows = _SPARE_ROWS * given * max(reach / gap, 1) ** 2
-        return int(round(rows, 1 - int(math.log10(rows))))
+            assumed = max(leak.low, assumed)
+            reach = self.bound - assumed
+        return (reach / max(limit - assumed, _NEAREST_GAP * limit)) ** 2
+
+    @property
+    def least_certain(self) -> SecretAudit:
+        """The secret whose interval reaches highest."""
+        return max(self.secrets, key=lambda secret: secret.leak.high)
 
     def limit(self, max_leak: float | None = None) -> float:
         """The limit that `verdict` judges by."""

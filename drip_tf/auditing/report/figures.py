@@ -52,6 +52,21 @@ def share(value: float | None) -> str:
     return figure(value, "share")
 
 
+def rounded_up(bound: float) -> str:
+    """A bound that is rounded down would no longer be one."""
+    return f"{math.ceil(round(bound * 1000, 9)) / 1000:.3f}"
+
+
+def two_digits(count: float) -> int:
+    """A count of 1 or more that is only roughly known."""
+    return int(round(count, 1 - int(math.log10(count))))
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the names in a text as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def interval(leak: Estimate | None) -> str:
     return "-" if leak is None else str(leak)
 

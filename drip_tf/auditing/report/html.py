@@ -5,18 +5,11 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from drip_tf.auditing.report import bounds, figures, losses, wording
-from drip_tf.auditing.report.data import RAW, Audit, Proxy, SecretAudit, Utility
+from drip_tf.auditing.report import figures, losses, wording
+from drip_tf.auditing.report.data import RAW, Audit, Proxy, SecretAudit
 
 _MOST_PROXIES = 10
 _OPEN_CHANGES = 20  # columns; the others are folded away
-# The metrics that are easiest to explain come first.
-_SCALES = {
-    "accuracy": "Share of right answers",
-    "true_accepts": "Share of same-person pairs recognised, at one false match in 1,000",
-    "r2": "Share of the variation explained (R²)",
-    "auc": "How well it ranks (AUC, where 1 is perfect)",
-}
 
 
 def page(report: Audit) -> str:
@@ -29,15 +22,17 @@ def page(report: Audit) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"figure": figures.figure, "label": figures.label, "percent": _percent}
+    environment.filters |= {
+        "capital": figures.capital,
+        "figure": figures.figure,
+        "label": figures.label,
+        "percent": _percent,
+    }
     return environment.get_template("report.html").render(
         report=report,
         wording=wording,
-        bounds=bounds,
         losses=losses,
         in_pairs=_in_pairs,
-        tasks=_plainest(report.utility),
-        scales=_SCALES,
         proxies=_proxies,
         changes=sorted(report.changes, key=lambda change: -change.changed),
         open_changes=_OPEN_CHANGES,
@@ -69,16 +64,6 @@ def _in_pairs(secret: SecretAudit) -> str:
         "Shown one person from a group and one from outside it, the best attacker tells which is "
         f"which {50 + 50 * secret.leak.value:.0f} times in 100.{before} A coin toss gets 50."
     )
-
-
-def _plainest(utility: tuple[Utility, ...]) -> list[Utility]:
-    """One metric for each task."""
-    chosen: dict[str, Utility] = {}
-    for metric in _SCALES:
-        for entry in utility:
-            if entry.metric == metric:
-                chosen.setdefault(entry.task, entry)
-    return list(chosen.values())
 
 
 def _proxies(secret: SecretAudit) -> list[Proxy]:

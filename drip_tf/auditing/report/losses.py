@@ -1,11 +1,28 @@
 """The sentences about what the service loses, how real the rows look, and what was audited."""
 
-from drip_tf.auditing.report.data import Audit
+from drip_tf.auditing.report.data import Audit, Flips, ServiceAudit, Utility
 from drip_tf.auditing.report.figures import share
-from drip_tf.auditing.report.sections import Flips, ServiceAudit
+from drip_tf.names import option
 
-FLIP_TITLES = ["who", "records", "changed", "yes to no", "no to yes", "yes, raw", "yes, release"]
+# What each metric measures. A task is headed by the first of these that it has. Accuracy comes
+# last, since guessing the common class can score high on it.
+SCALES = {
+    "true_accepts": "Share of same-person pairs recognised, at one false match in 1,000",
+    "auc": "How well it ranks (AUC, where 1 is perfect)",
+    "r2": "Share of the variation explained (R²)",
+    "accuracy": "Share of right answers",
+}
 _OLDER_STAND_IN = "trained here on raw rows"  # how a report without `services` says so
+
+
+def headlines(report: Audit) -> list[Utility]:
+    """One metric for each task."""
+    chosen: dict[str, Utility] = {}
+    for metric in SCALES:
+        for entry in report.utility:
+            if entry.metric == metric:
+                chosen.setdefault(entry.task, entry)
+    return list(chosen.values())
 
 
 def is_stand_in(report: Audit, task: str) -> bool:
@@ -25,7 +42,7 @@ def model_name(report: Audit, task: str) -> str:
 def stand_in_note(report: Audit) -> str | None:
     if not any(is_stand_in(report, entry.task) for entry in report.utility):
         return None
-    advice = " Give the real one with --legacy." if report.kind == "table" else ""
+    advice = f" Give the real one with {option('legacy')}." if report.kind == "table" else ""
     return (
         f"The stand-in is a model that the audit trained on raw records, not your service.{advice}"
     )
@@ -39,17 +56,26 @@ def decisions(service: ServiceAudit) -> str | None:
     changed = f"{share(everyone.flipped)} of {whose} decisions on “{service.task}” change"
     if service.threshold is None:
         return f"{changed}."
-    meaning = "" if service.positive is None else f" for “{service.positive}”"
+    since = "" if service.positive is None else f", from a score of {service.threshold:g} on"
     return (
-        f"{changed}, where yes is a score{meaning} of {service.threshold:g} or more: "
-        f"{share(everyone.lost)} of the yeses are lost, and {share(everyone.gained)} of the noes "
-        "become yes."
+        f"{changed}. Of the records for which it said {_answer(service)}{since}, "
+        f"{share(everyone.lost)} lose that answer, "
+        f"and {share(everyone.gained)} of the others gain it."
     )
 
 
-def flip_rows(service: ServiceAudit) -> list[list[str]]:
-    """Under `FLIP_TITLES`."""
-    return [[_who(flips), f"{flips.records:,}", *_shares(flips)] for flips in service.flips]
+def flip_table(service: ServiceAudit) -> list[list[str]]:
+    """The titles, and a row for each group. Among more than two classes, only changes count."""
+    answer = _answer(service) if service.threshold is not None else ""
+    by_answer = [f"lose {answer}", f"gain {answer}", f"{answer}, raw", f"{answer}, release"]
+    titles = ["who", "records", "changed", *(by_answer if answer else [])]
+    rows = [[_who(flips), f"{flips.records:,}", *_shares(flips)] for flips in service.flips]
+    return [titles, *(row[: len(titles)] for row in rows)]
+
+
+def _answer(service: ServiceAudit) -> str:
+    """What a score at the threshold or over it means."""
+    return f"{service.threshold:g} or more" if service.positive is None else f"“{service.positive}”"
 
 
 def _who(flips: Flips) -> str:
@@ -104,7 +130,7 @@ def what_was_audited(report: Audit) -> dict[str, str]:
         "DRIP version": provenance.version,
         **{f"SHA-256, {role}": digest for role, digest in provenance.sha256.items()},
         "Settings": "; ".join(f"{name} {_setting(value)}" for name, value in settings.items()),
-        "Seed": str(provenance.seed),
+        "Seed": "none given" if provenance.seed is None else str(provenance.seed),
         "Threat model": report.threat_model,
     }
 

@@ -4,19 +4,71 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from drip_tf.auditing.report import bounds, losses, wording
-from drip_tf.auditing.report.data import Audit, SecretAudit
-from drip_tf.auditing.report.figures import figure, interval, label, printable
-from drip_tf.auditing.report.sections import ServiceAudit
+from drip_tf.auditing.report import losses, wording
+from drip_tf.auditing.report.data import RAW, Audit, Exposure, SecretAudit, ServiceAudit, Utility
+from drip_tf.auditing.report.figures import figure, interval, label, printable, share
 
 _COLUMNS_NAMED = 5
 
 
-def summary(report: Audit) -> str:
-    verdict = f"Verdict: {report.verdict()}. {wording.statement(report)}."
+def in_brief(report: Audit) -> str:
+    """The verdict, each figure beside guessing and raw data, and all that qualifies them."""
+    titles = ["", "guessing", "raw data", "release"]
+    groups = [
+        wording.most_exposed_group(each) for each in report.exposure if _is_unsaid(report, each)
+    ]
+    lines = [
+        _verdict(report),
+        wording.reason(report),
+        *_table([titles, *_headline_rows(report)]),
+        wording.threat(report),
+        *groups,
+        *(f"Warning: {warning}" for warning in report.warnings),
+        *(f"Note: {note}" for note in report.notes),
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def _verdict(report: Audit) -> str:
+    return f"Verdict: {report.verdict()}. {wording.statement(report)}."
+
+
+def _is_unsaid(report: Audit, exposure: Exposure) -> bool:
+    """Whether a group is over the limit, and neither the verdict nor a warning tells of it."""
+    if exposure.subgroup is None or not exposure.groups_tried or report.verdict() == "fail":
+        return False
+    is_warned = wording.exposed_subgroup(exposure) in report.warnings
+    return exposure.subgroup.leak.value > report.limit() and not is_warned
+
+
+def _headline_rows(report: Audit) -> Iterator[list[str]]:
+    for secret in report.secrets:
+        raw = secret.leak_in(RAW)
+        before = "-" if raw is None else f"{raw.value:.2f}"
+        yield [f"leak of “{secret.name}” (1 is revealed)", "0", before, f"{secret.leak.value:.2f}"]
+    for entry in losses.headlines(report):
+        yield _task_row(report, entry)
+    for service in report.services:
+        if service.flips:
+            yield [f"“{service.task}”, decisions changed", "", "", share(service.flips[0].flipped)]
+    for metric, value in list(report.fidelity.items())[:1]:
+        yield [label(metric), "", "", figure(value, metric)]
+
+
+def _task_row(report: Audit, entry: Utility) -> list[str]:
+    model = losses.model_name(report, entry.task)
+    after = entry.legacy
+    if after is None:
+        model = "new model"
+        after = entry.retrained
+    figures = [figure(value, entry.metric) for value in (entry.guess, entry.raw, after)]
+    return [f"“{entry.task}”, {label(entry.metric)} ({model})", *figures]
+
+
+def in_full(report: Audit) -> str:
     audited = losses.what_was_audited(report)
     blocks: list[Iterable[str]] = [
-        [verdict, wording.reason(report), wording.SCALE, wording.threat(report)],
+        [_verdict(report), wording.reason(report), wording.SCALE, wording.threat(report)],
         [f"Warning: {warning}" for warning in report.warnings],
         *(_secret(report, secret) for secret in report.secrets),
         [f"{name}: {meaning}" for name, meaning in wording.threat_models(report).items()],
@@ -35,8 +87,9 @@ def summary(report: Audit) -> str:
 def _secret(report: Audit, secret: SecretAudit) -> Iterator[str]:
     yield f'Leak of "{secret.name}", on {secret.rows:,} records'
     rows = [[name, *map(interval, leaks)] for name, leaks in wording.by_attacker(secret).items()]
-    yield from _table(["attacker", *wording.views(secret).values()], rows)
-    if bound := bounds.of_secret(report, secret):
+    yield from _table([["attacker", *wording.views(secret).values()], *rows])
+    yield f"  {wording.found_by(secret)}"
+    if bound := wording.bound_of(report, secret):
         yield f"  {bound}"
     if dropped := wording.if_dropped(report, secret):
         yield f"  {dropped}"
@@ -61,7 +114,7 @@ def _utility(report: Audit) -> Iterator[str]:
         task = f"{entry.task}, {label(entry.metric)}"
         model = losses.model_name(report, entry.task)
         rows.append([task, model, *(figure(value, entry.metric) for value in values)])
-    yield from _table(["task", "model", "guessing", "raw data", "release", "retrained"], rows)
+    yield from _table([["task", "model", "guessing", "raw data", "release", "retrained"], *rows])
     if note := losses.stand_in_note(report):
         yield f"  {note}"
 
@@ -69,7 +122,7 @@ def _utility(report: Audit) -> Iterator[str]:
 def _service(service: ServiceAudit) -> Iterator[str]:
     if decisions := losses.decisions(service):
         yield decisions
-        yield from _table(losses.FLIP_TITLES, losses.flip_rows(service))
+        yield from _table(losses.flip_table(service))
     if calibration := losses.calibration(service):
         yield f"  {calibration}"
 
@@ -88,8 +141,8 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
     return [title, *(f"  {line}" for line in lines)] if lines else []
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = [_padded(cell, width) for cell, width in zip(row, widths, strict=True)]

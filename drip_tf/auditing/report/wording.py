@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 
-from drip_tf.auditing.report import bounds
 from drip_tf.auditing.report.data import (
     CLOSED,
     INFORMED,
     RAW,
     RETRAINED,
     Audit,
+    Exposure,
+    Proof,
     Proxy,
     SecretAudit,
+    Surest,
     View,
 )
-from drip_tf.auditing.report.figures import joined
-from drip_tf.auditing.report.sections import Exposure, Surest
+from drip_tf.auditing.report.figures import joined, rounded_up, two_digits
 from drip_tf.data.estimate import Estimate
 from drip_tf.names import option
 
@@ -27,6 +28,7 @@ _THREAT_MODELS = {
     "retrained": "The attacker has one labelled release, and trains on that.",
     "closed": "The attacker has only models that were trained on raw data.",
 }
+_LEARNED_FROM = {INFORMED: "its own releases", RETRAINED: "one release", CLOSED: "raw records"}
 _TITLES = {
     RAW: "raw data",
     INFORMED: "release, informed",
@@ -38,6 +40,13 @@ CAVEAT = (
     "and a record that is released twice with fresh noise leaks more."
 )
 SCALE = "A leak of 0 is guessing, and 1 is fully revealed."
+_TERMS_OF_BOUND = (
+    "The bound is the model's, so it holds only for releases that this model made. It is for "
+    "people drawn independently, as the audited ones were, who had no part in fitting the "
+    "sanitizer or the service; for one release of one record of each, picked at random; and for an "
+    "attacker who has no other column about the person, and learns nothing from the table's order, "
+    "index or column types. Such a row keeps the service's answer, and little else of its person."
+)
 
 
 def statement(report: Audit) -> str:
@@ -51,12 +60,23 @@ def statement(report: Audit) -> str:
     if verdict == "fail":
         return f"{joined(names)} can still be inferred from this release"
     if verdict == "inconclusive":
-        stay = "stay" if len(names) > 1 else "stays"
-        if report.lacks_attacker:
-            return f"Without the sanitizer, nothing shows that {joined(names)} {stay} within limits"
-        return f"Too few records to show that {joined(names)} {stay} within the limit"
+        return _doubt(report, names)
     doubt = ", but read the warning below" if report.warnings else ""
     return f"What this release gives away about {joined(names)} is within the limit{doubt}"
+
+
+def _doubt(report: Audit, names: list[str]) -> str:
+    """What keeps an inconclusive audit from a pass."""
+    limit = report.limit()
+    if report.leak > limit:
+        over = [f"“{secret.name}”" for secret in report.secrets if secret.leak.value > limit]
+        return f"The leak of {joined(over)} seems to be over the limit"
+    stays = f"{joined(names)} {'stay' if len(names) > 1 else 'stays'} within the limit"
+    if report.lacks_attacker:
+        return f"Without the sanitizer, nothing shows that {stays}"
+    if report.shortfall(limit) > 1:
+        return f"Too few records to show that {stays}"
+    return f"The leak of {joined(names)} is too near the limit to tell"
 
 
 def _of_one(report: Audit, secret: SecretAudit) -> Audit:
@@ -70,7 +90,7 @@ def _of_one(report: Audit, secret: SecretAudit) -> Audit:
 def reason(report: Audit) -> str:
     """Why the verdict is what it is."""
     if report.proof is not None:
-        return bounds.reason(report, report.proof)
+        return _reason_by_bound(report, report.proof)
     low, high = report.leak_interval
     limit = report.limit()
     # Enough digits that a figure just over the limit does not read as equal to it.
@@ -89,37 +109,98 @@ def reason(report: Audit) -> str:
             f"sanitizer. Give {option('sanitizer')}, or accept the weaker attacker with "
             f"{option('threat', 'retrained')}."
         )
-    scored = max(report.secrets, key=lambda secret: secret.leak.high).rows
-    records = f"{scored:,} records are too few to tell"
+    return f"{found}, which could lie on either side of the limit of {limit:g}. {_remedy(report)}"
+
+
+def _reason_by_bound(report: Audit, proof: Proof) -> str:
+    limit = report.limit()
+    low, high = report.leak_interval
+    found = f"The attackers found {report.leak:.3f} (95% interval {low:.3f} to {high:.3f})"
+    scope = f" (this does not cover {'; or '.join(proof.not_covered)})" if proof.not_covered else ""
+    proven = (
+        f"With {proof.confidence:.0%} confidence, nobody who sees one release of a record gets a "
+        f"leak over {rounded_up(proof.bound)}{scope}. "
+        f"That is {'within' if proof.bound <= limit else 'over'} the limit of {limit:g}."
+    )
+    if report.verdict() == "pass":
+        return f"{proven} {found}."
+    if report.verdict() == "fail":
+        return f"{proven} {found}, which is over the limit."
+    if proof.bound > limit:
+        return f"{proven} {found}. {_remedy(report)}"
+    return f"{proven} {found}, and they look where the bound does not. {_remedy(report)}"
+
+
+def _remedy(report: Audit) -> str:
+    """What would turn an inconclusive verdict into a pass: more records, or a lower leak."""
+    limit = report.limit()
+    needed = report.rows_needed()
+    if needed is None or report.shortfall(limit) <= 1:
+        return "A pass needs a release that leaks less."
+    secret = report.least_certain
+    scored = needed
+    for_fit = ""
     if report.records_given is not None:
-        records = (
-            f"{report.records_given:,} records, {scored:,} of them scored, are too few to tell"
-        )
+        scored = two_digits(max(needed * secret.rows / report.records_given, 1))
+        for_fit = f", which means fitting on {needed:,}"
+    condition = f" for a leak of {limit / 2:g}" if secret.leak.value > limit / 2 else ""
     return (
-        f"{found}, which could lie on either side of the limit of {limit:g}. "
-        f"{records}; about {report.rows_needed():,} would do."
+        f"{secret.rows:,} scored records are too few for a pass: "
+        f"about {scored:,} would do{condition}{for_fit}."
     )
 
 
 def threat(report: Audit) -> str:
     """Whom the verdict holds against, in plain words."""
     if report.proof is not None:
-        return bounds.terms(report.proof)
+        rest = ", and on the attackers for what it leaves out" if report.proof.not_covered else ""
+        return f"The verdict rests on the bound{rest}. {_TERMS_OF_BOUND}"
     if report.threat_model == "informed":
         return (
-            "The verdict is for an informed attacker, who holds the sanitizer and trains on as "
-            "many releases as help it."
+            "The verdict is for an informed attacker, who holds the sanitizer and labelled records."
         )
     return (
         "The verdict is for a retrained attacker, who has one labelled release. An informed "
-        "attacker, who holds the sanitizer, may find more: audit with --model."
+        f"attacker, who holds the sanitizer, may find more: audit with {option('sanitizer')}."
     )
 
 
 def threat_models(report: Audit) -> dict[str, str]:
-    """Those that the report has figures for."""
-    names = list(_THREAT_MODELS)
-    return {name: _THREAT_MODELS[name] for name in names[names.index(report.threat_model) :]}
+    """Those that the report has figures for, and how each bears on the verdict."""
+    if report.threat_model == "informed":
+        too = "It can also do what the other two do, so the highest figure of all three counts."
+        return _THREAT_MODELS | {"informed": f"{_THREAT_MODELS['informed']} {too}"}
+    return {
+        "retrained": _THREAT_MODELS["retrained"],
+        "closed": f"{_THREAT_MODELS['closed']} Its figure does not count here.",
+    }
+
+
+def found_by(secret: SecretAudit) -> str:
+    """Which of the attackers that count found most."""
+    views = _LEARNED_FROM if secret.leak_in(INFORMED) else [RETRAINED]
+    counting = [attack for attack in secret.attacks if attack.view in views]
+    best = max(counting, key=lambda attack: (attack.leak.value, attack.leak.high))
+    return (
+        f"The strongest attacker was “{best.attacker}”, which learned from "
+        f"{_LEARNED_FROM[best.view]} ({best.threat_model})."
+    )
+
+
+def bound_of(report: Audit, secret: SecretAudit) -> str | None:
+    bounds = () if report.proof is None else report.proof.secrets
+    own = next((bound for bound in bounds if bound.name == secret.name), None)
+    if own is None:
+        return None
+    sentence = (
+        f"Bound for every attacker: {rounded_up(own.bound)}, from {own.people:,} people "
+        "whose secret is known."
+    )
+    if len(own.covered) < 2:
+        return sentence
+    what = "bands" if secret.kind == "number" else "classes"
+    names = joined([f"“{name}”" for name in own.covered])
+    return f"{sentence} It covers the {what} {names}, and is highest for “{own.worst}”."
 
 
 def leak_if_dropped(report: Audit) -> float | None:
@@ -158,14 +239,25 @@ def leaking(secret: SecretAudit, most: int) -> list[Proxy]:
 
 
 def who_is_exposed(report: Audit, secret: SecretAudit) -> list[str]:
+    exposure = next((each for each in report.exposure if each.secret == secret.name), None)
+    if exposure is None:
+        return []
     sentences = []
-    for exposure in report.exposure:
-        if exposure.secret == secret.name:
-            sentences.append(_worst_class(secret, exposure))
-            sentences += map(_surest, exposure.surest)
-            if exposure.subgroup is not None:
-                sentences.append(f"The most exposed subgroup is {_subgroup(exposure)}.")
+    if not exposure.two_classes:
+        what = "band" if secret.kind == "number" else "class"
+        sentences.append(f"The {what} that leaks most is “{exposure.worst_class}”.")
+    sentences += map(_surest, exposure.surest)
+    if exposure.subgroup is not None:
+        sentences.append(most_exposed_group(exposure))
+    elif exposure.groups_tried:
+        sentences.append(
+            f"No group leaks clearly more than everyone, of {exposure.groups_tried:,} tried."
+        )
     return sentences
+
+
+def most_exposed_group(exposure: Exposure) -> str:
+    return f"“{exposure.secret}” leaks most among {_subgroup(exposure)}."
 
 
 def exposed_few(exposure: Exposure) -> str:
@@ -177,21 +269,14 @@ def exposed_few(exposure: Exposure) -> str:
 
 
 def exposed_subgroup(exposure: Exposure) -> str:
-    return f"One subgroup's “{exposure.secret}” is far more exposed: {_subgroup(exposure)}."
-
-
-def _worst_class(secret: SecretAudit, exposure: Exposure) -> str:
-    if exposure.two_classes:
-        return f"The two classes leak alike. The smaller is “{exposure.worst_class}”."
-    what = "band" if secret.kind == "number" else "class"
-    return f"The {what} that leaks most is “{exposure.worst_class}”."
+    return f"“{exposure.secret}” is far more exposed among {_subgroup(exposure)}."
 
 
 def _surest(surest: Surest) -> str:
     return (
-        f"Of the {100 * surest.share:g}% ({surest.people:,} in number) that the attacker most "
-        f"surely takes for “{surest.subject}”, {surest.precision:.0%} are; "
-        f"guessing gets {surest.base_rate:.0%}."
+        f"Of the {surest.people:,} people ({100 * surest.share:g}%) whom the attacker most surely "
+        f"takes for “{surest.subject}”, {surest.precision:.0%} are. "
+        f"Guessing gets {surest.base_rate:.0%}."
     )
 
 
@@ -200,6 +285,6 @@ def _subgroup(exposure: Exposure) -> str:
     assert subgroup is not None
     leak = subgroup.leak
     return (
-        f"the {subgroup.people:,} people whose “{subgroup.column}” is {subgroup.level}, "
-        f"with a leak of {leak.value:.2f} ({leak.low:.2f} to {leak.high:.2f})"
+        f"the {subgroup.people:,} people whose “{subgroup.column}” is {subgroup.level}: "
+        f"{leak.value:.2f} ({leak.low:.2f} to {leak.high:.2f})"
     )

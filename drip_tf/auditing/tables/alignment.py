@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.linear_model import Ridge
 
 from drip_tf.auditing.features.plain import Features
+from drip_tf.auditing.probes import put_in_order
 from drip_tf.auditing.tables.changes import comparable
 from drip_tf.auditing.tables.tracing import Column, singles_recur, trace_rows
 from drip_tf.errors import DripError
@@ -18,7 +19,7 @@ from drip_tf.names import pair_columns
 UNRELATED = (
     "The release looks unrelated to the raw rows. If they are other records, or in another order, "
     "the low leak means nothing: audit the raw rows that the release was made from, "
-    "with --map if it was shuffled."
+    "in its order."
 )
 
 # The regression only has to show that there is a relation, which a corner of the table does.
@@ -65,7 +66,7 @@ def check_alignment(
 def _another_order() -> DripError:
     return DripError(
         "the release holds the raw rows in another order, so an audit would find a leak that is "
-        "far too low. Put both in the same order, or give the map of the shuffle with --map."
+        f"far too low. {put_in_order()}"
     )
 
 

@@ -22,7 +22,7 @@ from drip_tf.auditing.tables.service import (
     table_usefulness,
 )
 from drip_tf.auditing.tables.subject import TableSubject, clues_of, lookup
-from drip_tf.auditing.training_records import NO_TRAINING_RECORDS, Training
+from drip_tf.auditing.training_records import Training, no_training_records
 from drip_tf.auditing.trial import Trial, with_order
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.estimate import Estimate
@@ -95,7 +95,7 @@ def audit_table(
     if oracle is not None and not subject.made_by_oracle:
         trial.warnings.append(_OTHER_SANITIZER)
     if oracle is not None and training is None:
-        trial.notes.append(NO_TRAINING_RECORDS)
+        trial.notes.append(no_training_records())
     training_rows = None if training is None else table.given[~table.cohort.audited]
     data = {"raw": raw, "release": release, "training": training_rows, "model": sanitizer}
     report = _report(trial, subject, service, threshold, cells, data)

@@ -8,11 +8,7 @@ import pandas as pd
 from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.tables.subject import TableSubject
-from drip_tf.names import listing, pair_columns
-
-_PEOPLE_UNKNOWN = (
-    "the sanitizer was fitted with groups, and these rows lack that column. Give --groups."
-)
+from drip_tf.names import listing, option, pair_columns
 
 
 class CodesOf(Protocol):
@@ -35,7 +31,10 @@ def with_bound(report: AuditReport, subject: TableSubject, codes_of: CodesOf) ->
     ways = ways_of(codes_of, rows, cohort.seed)
     objection = ways[0].objection
     if ways[0].people_unknown and not cohort.grouped:
-        objection = _PEOPLE_UNKNOWN
+        objection = (
+            "the sanitizer was fitted with groups, and these rows lack that column. "
+            f"Give {option('groups')}."
+        )
     if objection:
         return replace(report, notes=(f"There is no bound here, since {objection}", *report.notes))
     # An audit that was not told of a person's rows must not count them as several people.

@@ -9,7 +9,7 @@ from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.leak import point
 from drip_tf.auditing.learners import Boosting
-from drip_tf.auditing.report.sections import Realism
+from drip_tf.auditing.report.data import Realism
 from drip_tf.data.columns import type_of
 from drip_tf.data.identifiers import find_identifiers
 from drip_tf.data.labels import Label

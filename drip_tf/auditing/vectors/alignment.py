@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drip_tf.auditing.probes import put_in_order
 from drip_tf.data.vectors import unit
 from drip_tf.errors import DripError
 
@@ -49,8 +50,7 @@ def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
         if displaced > _MOST_DISPLACED:
             raise DripError(
                 f"about {displaced:.0%} of the release's vectors match a raw vector in another "
-                "row, and not their own. "
-                "Put the release in the raw order, with --map if it was shuffled."
+                f"row, and not their own. {put_in_order()}"
             )
     return [] if _similarities_agree(before, after) else [UNRELATED]
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from drip_tf.auditing.bound.proof import Codes, prove
-from drip_tf.auditing.report.data import Attack, SecretAudit
-from drip_tf.auditing.report.sections import Proof, SecretBound
+from drip_tf.auditing.report.data import Attack, Proof, SecretAudit, SecretBound
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label

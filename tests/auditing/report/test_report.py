@@ -5,8 +5,19 @@ import numpy as np
 import pytest
 
 from drip_tf import AuditReport, DripError
-from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.auditing.report.data import (
+    Attack,
+    ColumnChange,
+    Exposure,
+    Flips,
+    Proxy,
+    SecretAudit,
+    ServiceAudit,
+    Subgroup,
+    Utility,
+)
 from drip_tf.data.estimate import Estimate
+from drip_tf.names import on_command_line
 
 
 def report_of(value, low, high, **fields):
@@ -116,6 +127,9 @@ def test_the_informed_attacker_gives_the_verdict_and_can_do_all_that_the_others_
     assert "may find more" not in informed.summary()
     with_closed = replace(weaker, secrets=(replace(secret, attacks=(*secret.attacks, attack)),))
     assert with_closed.leak == 0.7
+    for view in (with_closed.summary(), with_closed.to_html()):
+        assert "which learned from raw records (closed)" in view
+    assert 'aria-label="Release, informed: 0.20"' in with_closed.to_html()
 
 
 def test_every_view_gives_the_same_verdict_and_the_same_rows_needed():
@@ -124,5 +138,77 @@ def test_every_view_gives_the_same_verdict_and_the_same_rows_needed():
     assert 16_000 <= stored["rows_needed"] == report.rows_needed() <= 20_000
     for view in (report.summary(), report.to_html()):
         assert stored["statement"] in view
-        assert f"about {stored['rows_needed']:,} would do" in view
+        assert f"about {stored['rows_needed'] // 10:,} would do" in view
+        assert f"fitting on {stored['rows_needed']:,}" in view
         assert f"would have left a leak of {stored['leak_if_dropped']:.2f}" in view
+
+
+@pytest.mark.parametrize(
+    ("leak", "statement", "asks_for_records"),
+    [
+        ((0.02, 0.0, 0.2), "Too few records", True),
+        ((0.16, 0.0, 0.3), "seems to be over the limit", True),
+        ((0.105, 0.08, 0.13), "seems to be over the limit", False),
+        ((0.095, 0.07, 0.12), "too near the limit to tell", False),
+    ],
+)
+def test_an_inconclusive_verdict_names_what_stands_in_the_way(leak, statement, asks_for_records):
+    headline, reason, *_ = report_of(*leak).summary(details=False).splitlines()
+    assert statement in headline
+    assert ("would do" in reason) == asks_for_records
+
+
+def test_the_records_asked_for_do_not_swing_with_the_luck_of_the_estimate():
+    asked = {report_of(value, 0.0, value + 0.15).rows_needed() for value in (0.05, 0.099, 0.13)}
+    assert asked == {4300}
+
+
+SERVED = {
+    "utility": (
+        Utility("default", "accuracy", 0.78, 0.83, 0.82),
+        Utility("default", "auc", 0.5, 0.781, 0.771),
+    ),
+    "services": (
+        ServiceAudit("default", False, 0.3, "late", (Flips(None, None, 400, 0.038, 0.1, 0.02),)),
+    ),
+    "fidelity": {"cells_changed": 0.3},
+}
+
+
+def test_in_brief_a_report_is_ten_lines_at_most_with_each_figure_beside_its_baselines():
+    lines = report_of(0.05, 0.0, 0.08, **SERVED).summary(details=False).splitlines()
+    assert len(lines) <= 10
+    assert "limit of 0.1" in lines[1]
+    assert [line.split()[-3:] for line in lines[2:5]] == [
+        ["raw", "data", "release"],
+        ["0", "0.90", "0.05"],
+        ["0.500", "0.781", "0.771"],
+    ]
+
+
+def test_in_brief_nothing_that_qualifies_a_pass_is_left_out():
+    group = Subgroup("age", "25 or less", 900, Estimate(0.23, 0.11, 0.35))
+    exposure = Exposure("sex", "male", (), subgroup=group, groups_tried=90)
+    report = report_of(
+        0.05, 0.0, 0.08, exposure=(exposure,), notes=("A note.",), warnings=("A warning.",)
+    )
+    for text in ("whose “age” is 25 or less: 0.23", "A note.", "A warning."):
+        assert text in report.summary(details=False)
+
+
+def test_decisions_go_by_the_name_of_their_class_and_the_page_leads_with_auc():
+    report = report_of(0.05, 0.0, 0.08, **SERVED)
+    page = report.to_html()
+    for view in (report.summary(), page):
+        assert "said “late”" in view
+        assert "yes" not in view.lower()
+    first_screen = page[page.index('id="usefulness"') : page.index('id="caveat"')]
+    assert "0.771" in first_screen
+    assert "82.0%" not in first_screen
+
+
+def test_a_report_names_an_option_as_its_caller_would_type_it():
+    report = report_of(0.05, 0.0, 0.08)
+    assert "audit with sanitizer=" in report.summary()
+    with on_command_line():
+        assert "audit with --model" in report.summary()

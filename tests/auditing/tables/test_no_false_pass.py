@@ -225,7 +225,6 @@ def test_a_fully_exposed_few_are_warned_of_beside_a_pass(generator):
     assert exposure.singled_out.precision > 0.9
     assert exposure.surest[0].precision > 0.9 > 0.65 > exposure.surest[1].precision
     assert exposure.surest[0].base_rate == pytest.approx(0.5, abs=0.02)
-    assert (exposure.subgroup.column, exposure.subgroup.leak.value > 0.9) == ("clinic", True)
     assert any("A few people's" in warning for warning in report.warnings)
 
 

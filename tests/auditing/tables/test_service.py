@@ -106,7 +106,7 @@ def test_flipped_decisions_are_counted_each_way_and_by_class_of_the_secret(peopl
     assert (everyone.lost, everyone.gained) == pytest.approx((cut.sum() / rich.sum(), 0))
     assert women.flipped == 0
     assert men.lost == pytest.approx(cut.sum() / (rich & (people.sex == "male")).sum())
-    assert f"{everyone.lost:.1%} of the yeses are lost" in report.summary()
+    assert f"{everyone.lost:.1%} lose that answer" in report.summary()
     assert "stand-in" not in report.summary() + report.to_html()
 
     said = approves(people)

@@ -12,6 +12,7 @@ from drip_tf.backend import keras, tf
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import private_folder
 from drip_tf.io.model_file import read_model, write_model
+from drip_tf.names import option
 from drip_tf.progress import progress
 
 BATCH = 256
@@ -98,7 +99,7 @@ def descend(
             if checkpoint is not None and (end == steps or end % _STEPS_BETWEEN_CHECKPOINTS == 0):
                 _save(checkpoint, fingerprint, state)
     if not all(np.isfinite(np.array(weight)).all() for weight in network.trainable_variables):
-        raise DripError("training diverged. Fit again with another --seed.")
+        raise DripError(f"training diverged. Fit again with another {option('random_state')}.")
 
 
 def _row_order(rows: int, steps: int, seed: int) -> np.ndarray:

@@ -92,7 +92,7 @@ def test_inspect_gives_the_bound_with_its_terms_and_the_rows_needed(stored):
     text = describe(stored)
     assert "With 95% confidence, nobody who sees one release" in text
     assert "little else of its person" in text
-    assert f"About {stored.audit_.rows_needed():,} rows would do" in text
+    assert f"fitting on {stored.audit_.rows_needed():,}" in text
 
 
 def test_a_file_whose_codes_do_not_fit_is_refused(tmp_path):
