@@ -12,15 +12,21 @@ import typer
 from drip_tf import __version__
 from drip_tf.cli import apply, audit, demo, export, fit, inspect
 from drip_tf.cli.console import run_guarded
+from drip_tf.cli.help import HelpCommand, HelpGroup
 
 __all__ = ["main"]
 
-_EXIT_STATUS = "Exit status: 0 done, 2 bad input or usage, 3 a leak limit does not hold."
+_EPILOG = (
+    "Start with `drip demo`.\n\n"
+    "Exit status: 0 done, 2 bad input or usage, 3 a leak limit does not hold."
+)
 
 app = typer.Typer(
+    cls=HelpGroup,
+    rich_markup_mode=None,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
 
@@ -30,12 +36,10 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-Version = Annotated[
-    bool, typer.Option("--version", help="Print the version.", metavar=" ", callback=_print_version)
-]
+Version = Annotated[bool, typer.Option("--version", callback=_print_version)]
 
 
-@app.callback(epilog=_EXIT_STATUS)
+@app.callback(epilog=_EPILOG)
 def drip(version: Version = False) -> None:
     """Rewrite data so that an existing model still works on it, but a private attribute cannot be
     inferred."""
@@ -50,7 +54,7 @@ for command in (
     export.export,
     demo.demo,
 ):
-    app.command()(command)
+    app.command(cls=HelpCommand)(command)
 
 
 def run(arguments: Sequence[str]) -> int:

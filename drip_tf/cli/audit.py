@@ -23,7 +23,9 @@ def audit(
 ) -> None:
     """Set fresh attackers on a release, and report leak and utility."""
     report = audit_files(raw, sanitized, options)
-    print(report.summary())
+    print(report.summary(details=options.details))
+    if not (options.details or options.json or options.html):
+        print("For the whole audit, add --details, or --html FILE for a page.")
     for path in filter(None, (options.json, options.html)):
         print(f"Wrote {path}")
     if options.max_leak is not None and report.verdict() != "pass":

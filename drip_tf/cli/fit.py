@@ -1,6 +1,8 @@
 """`drip fit` and `drip sweep`."""
 
+import shlex
 import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +18,7 @@ from drip_tf.cli.options import (
     output_option,
     with_options,
 )
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import AuditWarning, DripError, notice
 
 if TYPE_CHECKING:
     from drip_tf.sanitizers.base import Sanitizer
@@ -36,10 +38,8 @@ def fit(
 ) -> None:
     """Train a sanitizer, and audit it on held-out records."""
     sanitizer = fit_model(data, output, options)
-    print(
-        f"{held_out_audit(sanitizer)}\n\n"
-        f"Wrote {output}, and its key {output}.key. Keep the key secret."
-    )
+    print(held_out_audit(sanitizer, details=options.details))
+    print(f"\nWrote {output}, and its key {output}.key. Keep the key secret.")
     report = sanitizer.audit_
     if sanitizer.limit_ is not None and report is not None and report.is_over(sanitizer.limit_):
         exit_as_not_shown(
@@ -51,6 +51,9 @@ def fit(
             "the leak is not shown to be under the limit. "
             f"{output} is the best model that was found."
         )
+    model = shlex.quote(str(output))
+    more = "" if options.details else f" For the whole audit, `drip inspect {model} --details`."
+    print(f"Next, `drip apply {model} DATA -o OUT`.{more}")
 
 
 @with_options
@@ -76,7 +79,10 @@ def sweep(
 
 
 def fit_model(data: Path, output: Path, options: FitOptions) -> "Sanitizer":
-    """Fit the sanitizer for the kind of data, and save it whether or not it meets its limit."""
+    """Fit the sanitizer for the kind of data, and save it whether or not it meets its limit.
+
+    What its audit found is left for the caller to print.
+    """
     from drip_tf.auditing.report.data import check_limit
     from drip_tf.cli.kinds import kind_of_data
     from drip_tf.io.atomic import check_output
@@ -92,7 +98,8 @@ def fit_model(data: Path, output: Path, options: FitOptions) -> "Sanitizer":
     check_output(output, inputs=inputs)
     if key_path(output).exists():  # it is going to be used, so a bad one is refused before training
         check_key(read_key(key_path(output)), str(key_path(output)))
-    with _checkpoint_beside(output) as checkpoint:
+    without_repeats = warnings.catch_warnings(action="ignore", category=AuditWarning)
+    with _checkpoint_beside(output) as checkpoint, without_repeats:
         sanitizer = kind.fit(data, options, checkpoint)
         sanitizer.save(output)
     return sanitizer

@@ -1,7 +1,9 @@
 """`drip inspect`, and what `fit` and `sweep` print: a model in words."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from drip_tf.cli.console import aligned, one_line
 from drip_tf.cli.options import Model
@@ -16,34 +18,43 @@ _WEAKER_AUDIT = (
     "Measure that with `drip audit RAW RELEASE --model MODEL.drip --train FILE`."
 )
 
+Details = Annotated[
+    bool, Option("--details", help="Print every rule, the search and the whole audit.")
+]
 
-def inspect(model: Model) -> None:
-    """Explain a model: its columns, its search and its audit."""
+
+def inspect(model: Model, *, details: Details = False) -> None:
+    """Explain a model: its columns, its rules and its audit."""
     from drip_tf.sanitizers.loading import load
 
-    print(describe(load(model)))
+    print(describe(load(model), details=details))
 
 
-def describe(sanitizer: "Sanitizer") -> str:
+def describe(sanitizer: "Sanitizer", *, details: bool = True) -> str:
     """What the model takes, what it does to it, how it was chosen, and its held-out audit."""
     from drip_tf.cli.kinds import kind_of_model
 
+    kind = kind_of_model(sanitizer)
     blocks = [
-        list(kind_of_model(sanitizer).describe(sanitizer)),
-        list(_search(sanitizer)),
-        [f"The limit was not shown to hold: {reason}" for reason in sanitizer.reasons_],
+        list(kind.describe(sanitizer)),
+        list(kind.describe_rules(sanitizer, details)),
+        list(_search(sanitizer)) if details else [],
     ]
     paragraphs = ["\n".join(map(one_line, lines)) for lines in blocks if lines]
-    return "\n\n".join([*paragraphs, held_out_audit(sanitizer)])
+    paragraphs.append(held_out_audit(sanitizer, details=details))
+    # The first reason is the audit's own finding.
+    paragraphs += [f"Why: {one_line(reason)}" for reason in sanitizer.reasons_[1:]]
+    return "\n\n".join(paragraphs)
 
 
-def held_out_audit(sanitizer: "Sanitizer") -> str:
-    if sanitizer.audit_ is None:
+def held_out_audit(sanitizer: "Sanitizer", *, details: bool) -> str:
+    report = sanitizer.audit_
+    if report is None:
         return "There were too few records to hold some out, so the leak was not measured."
-    heading = "Audit on held-out records"
-    if sanitizer.audit_.threat_model != "informed":
+    heading = f"Audit on {max(secret.rows for secret in report.secrets):,} held-out records"
+    if report.threat_model != "informed":
         heading = f"{_WEAKER_AUDIT}\n\n{heading}"
-    return f"{heading}\n{sanitizer.audit_.summary()}"
+    return f"{heading}\n{report.summary(details=details)}"
 
 
 def describe_sweep(models: Mapping[str, "Sanitizer"]) -> str:

@@ -24,7 +24,7 @@ VECTORS = ("vector",)
 ALL = TABLES + IMAGES + VECTORS
 
 # The panels of `--help`, besides those of one kind of data.
-_RESEARCH = "Methods, in place of the defaults"
+_RESEARCH = "For research: the papers' methods, in place of the defaults"
 _FILES = "Table files, where a message asks for it"
 _PANELS: dict[tuple[str, ...], str] = {TABLES: "Tables", IMAGES: "Images", VECTORS: "Vectors"}
 
@@ -54,7 +54,7 @@ def option(
 
 
 def switch(text: str, kinds: tuple[str, ...] = ALL, *, panel: str | None = None) -> Any:
-    return option(text, " ", kinds, default=False, panel=panel)
+    return option(text, "", kinds, default=False, panel=panel)
 
 
 def output_option(text: str, metavar: str) -> Any:
@@ -187,6 +187,7 @@ class ReportOptions(ImageOptions):
     max_leak: float | None = option(
         "The limit: 0 is guessing, 1 is revealed. 0.1 if not given.", "X"
     )
+    details: bool = switch("Print the whole audit.")
     labels: Path | None = option(
         "A table with each image's file name and labels.", "FILE.csv", IMAGES
     )
@@ -247,8 +248,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of the dataclass that it takes as its argument `options`."""
     own = dict(inspect.signature(command).parameters)
     options_class = own.pop("options").annotation
-    # The options for files come last.
-    fields = sorted(dataclasses.fields(options_class), key=_is_for_files)
+    fields = sorted(dataclasses.fields(options_class), key=_place_in_help)
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
@@ -262,9 +262,10 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def _is_for_files(field: dataclasses.Field[Any]) -> tuple[bool, bool]:
+def _place_in_help(field: dataclasses.Field[Any]) -> int:
+    panels = [None, *_PANELS.values(), _FILES, _RESEARCH]
     panel = field.metadata["details"]["rich_help_panel"]
-    return panel == _FILES, panel == _RESEARCH
+    return panels.index(panel)
 
 
 def _flags(field: dataclasses.Field[Any]) -> tuple[str, ...]:

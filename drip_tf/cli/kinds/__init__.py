@@ -28,6 +28,8 @@ class DataKind(Generic[SomeSanitizer]):
     audit: Callable[[Path, Path, SomeSanitizer | None, AuditOptions], AuditReport]
     # The opening lines of `drip inspect`
     describe: Callable[[SomeSanitizer], Iterable[str]]
+    # (sanitizer, whether to list them all) to the lines about its rules between columns
+    describe_rules: Callable[[SomeSanitizer, bool], Iterable[str]] = lambda sanitizer, details: ()
 
 
 def kind_of_data(path: Path) -> DataKind[Any]:

@@ -11,6 +11,9 @@ from drip_tf.cli.kinds.partitions import release_partitions
 from drip_tf.cli.kinds.table_release import open_for, with_zones, write_release
 from drip_tf.cli.options import ApplyOptions, FitOptions, SweepOptions
 from drip_tf.data.notation.options import Expected, Hint
+from drip_tf.data.rules.orders import Order
+from drip_tf.data.rules.pairs import Never
+from drip_tf.data.rules.rule import Rule
 from drip_tf.errors import DripError, notice
 from drip_tf.io.tables import read_table
 from drip_tf.io.tables.reading import FileTable
@@ -22,6 +25,7 @@ from drip_tf.sanitizers.keys import read_key
 from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer
 
+_MOST_RULES = 12  # that `inspect` lists unasked
 _FATES = {
     "sanitized": "sanitized",
     "kept": "released unchanged",
@@ -109,7 +113,7 @@ def describe(sanitizer: TableSanitizer) -> Iterator[str]:
         private = listing(private)
     private = private or "a label given apart"
     yield f"A sanitizer for tables. Private: {private}. Public: {sanitizer.public or 'none'}."
-    yield f"Method {sanitizer.method_}, λ1 = {sanitizer.lambda1_:g}."
+    yield f"Method {sanitizer.method_}, λ1 = {sanitizer.lambda1_:.3g}."
     if sanitizer.provable:
         yield (
             "It is provable: a row is drawn afresh from a code for the service's answer. "
@@ -129,9 +133,24 @@ def describe(sanitizer: TableSanitizer) -> Iterator[str]:
         noun = "" if column.type is None else column.type.noun
         rows.append([str(name), noun, _fate(column), categories])
     yield from aligned(rows)
-    if sanitizer.rules_:
-        yield "Rules that held in every training row, and hold in a release"
-        yield from (f"  {rule}" for rule in sanitizer.rules_)
+
+
+def describe_rules(sanitizer: TableSanitizer, details: bool) -> Iterator[str]:
+    """Formulas first. Values that never meet are many and say little, so they are only counted."""
+    rules = sorted(sanitizer._mechanism.rules.rules, key=lambda rule: not _is_formula(rule))
+    if not rules:
+        return
+    telling = [rule for rule in rules if not isinstance(rule, Never)]
+    shown = rules if details else telling[:_MOST_RULES]
+    yield "Rules that held in every training row, and hold in a release"
+    yield from (f"  {rule.describe()}" for rule in shown)
+    if hidden := len(rules) - len(shown):
+        count = f"{hidden:,} more" if shown else f"{hidden:,}"
+        yield f"  {count}, such as values that never meet. --details lists them."
+
+
+def _is_formula(rule: Rule) -> bool:
+    return not isinstance(rule, Never | Order)
 
 
 def _fate(column: Column) -> str:
@@ -149,4 +168,5 @@ KIND = DataKind(
     apply=apply,
     audit=table_audit.audit_tables,
     describe=describe,
+    describe_rules=describe_rules,
 )
