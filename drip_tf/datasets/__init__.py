@@ -1,1 +1,1 @@
-"""The data of `drip demo`, which Table III uses too."""
+"""The data of `drip demo` and of the tutorial."""

@@ -19,9 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVR
 
+from credit.german import load_german_credit
 from drip_tf.auditing.learners import Trained
 from drip_tf.data.labels import Label
-from drip_tf.datasets.german import load_german_credit
 
 FRAME = load_german_credit()
 INPUTS = FRAME.drop(columns=["age", "credit"])

@@ -2,12 +2,11 @@ import hashlib
 from importlib import resources
 
 from credit.folds import as_codes
-
-from drip_tf.datasets.german import load_german_credit
+from credit.german import load_german_credit
 
 
 def test_the_embedded_file_is_the_original():
-    content = resources.files("drip_tf.datasets").joinpath("german.data").read_bytes()
+    content = resources.files("credit").joinpath("german.data").read_bytes()
     original = "b21f3d81db8071257d5ff1deaeba1fd4303b62712e6fcc9715c7a86202cb5871"
     assert hashlib.sha256(content).hexdigest() == original
 

@@ -1,4 +1,4 @@
-"""Statlog German credit: 1,000 loan applicants, embedded in the package.
+"""Statlog German credit: 1,000 loan applicants.
 
 `german.data` is the original file, unchanged. Hofmann, H. (1994), UCI Machine Learning Repository,
 doi:10.24432/C5NC77, licensed CC BY 4.0.
