@@ -20,10 +20,13 @@ from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.subject import Subject
 from drip_tf.auditing.training_records import Training, no_training_records
 from drip_tf.auditing.trial import Trial, with_order
+from drip_tf.auditing.utility import Usefulness, service_usefulness
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label, labels_beside, named_labels, paired
 from drip_tf.data.people import sample_people
+from drip_tf.data.service import Service
 from drip_tf.errors import DripError, notice
+from drip_tf.names import option
 
 MOST_RECORDS = 10_000  # that are audited, and as many that the attacker holds
 
@@ -83,6 +86,8 @@ def audit_array(
     sanitizer: Any = None,
     train: Any = None,
     groups: Any = None,
+    legacy: Any = None,
+    threshold: float | None = None,
     max_leak: float | None = None,
     positions: Any = None,
     verbose: bool = False,
@@ -109,11 +114,14 @@ def audit_array(
 
     sample, sampled = _sample(everyone, kind.noun)
     audited, order = kind.arranged(sample)
-    oracle = None
-    if sanitizer is not None:
-        oracle = _oracle(kind, sanitizer, kind.as_given(audited.data.records, raw), audited)
-    handed_over = release if issparse(sanitized) else np.asarray(sanitized)
-    subject = kind.subject(audited, handed_over[sampled[order]], np.arange(len(order)), oracle)
+    as_given = kind.as_given(audited.data.records, raw)
+    oracle = None if sanitizer is None else _oracle(kind, sanitizer, as_given, audited)
+    service = None
+    if legacy is not None:
+        task = next(iter(audited.data.public), None)
+        service = Service.of(legacy, as_given, task=task, threshold=threshold)
+    handed_over = (release if issparse(sanitized) else np.asarray(sanitized))[sampled[order]]
+    subject = kind.subject(audited, handed_over, np.arange(len(order)), oracle)
     notes = [*kind.notes(has_groups=groups is not None), *audited.notes]
     if oracle is not None and training is None:
         notes.append(no_training_records())
@@ -121,7 +129,8 @@ def audit_array(
     trial = Trial(subject, data.private, data.public, max_leak, verbose, notes, warnings)
     held = None if training is None else everyone.data.records[len(records) :]
     hashed = {"raw": records, "training": held, "release": release, "model": sanitizer}
-    report = _report(kind, trial, audited, hashed)
+    use = _usefulness(service, subject, audited, as_given, handed_over)
+    report = _with_provenance(trial.report(service=use, threshold=threshold), kind, audited, hashed)
     if audited.cohort.held_out:
         report = replace(report, records_given=len(records))
     secrets = everyone.audited_secrets()
@@ -135,6 +144,8 @@ def audit_held_out(
     unseen: Dataset,
     release: Release,
     *,
+    service: Service | None = None,
+    threshold: float | None = None,
     has_groups: bool = False,
     max_leak: float | None = None,
     verbose: bool = False,
@@ -149,16 +160,39 @@ def audit_held_out(
     record = np.arange(len(data))
     scored = scored_records(audited.cohort, is_random=oracle.is_random and kind.scores_repeats)
     record = np.concatenate([record, scored[np.count_nonzero(audited.cohort.audited) :]])
-    subject = kind.subject(audited, oracle.release(record), record, oracle)
+    released = oracle.release(record)
+    subject = kind.subject(audited, released, record, oracle)
     notes = [*kind.notes(has_groups=has_groups), *audited.notes]
     trial = Trial(subject, data.private, data.public, max_leak, verbose, notes)
-    return _report(kind, trial, audited, {"raw": unseen.records, "training": known.records})
+    use = _usefulness(service, subject, audited, data.records, released)
+    hashed = {"raw": unseen.records, "training": known.records}
+    return _with_provenance(trial.report(service=use, threshold=threshold), kind, audited, hashed)
 
 
-def _report(
-    kind: ArrayKind, trial: Trial, audited: AuditedRecords, hashed: dict[str, Any]
+def _usefulness(
+    service: Service | None,
+    subject: Subject,
+    audited: AuditedRecords,
+    raw: np.ndarray,
+    release: np.ndarray,
+) -> Usefulness | None:
+    """What the user's model makes of `release`, which has the rows of `subject.released`."""
+    if service is None:
+        return None
+    if subject.closed is None:
+        raise DripError(
+            f"the release has another shape than the raw {subject.noun}s, so the legacy model "
+            f"cannot read it. Leave out {option('legacy')}."
+        )
+    after = service.scores(release[subject.cohort.audited[subject.released.record]])
+    data = audited.data
+    task = next(iter(data.public), None)
+    return service_usefulness(subject, service, service.scores(raw), after, task, data.private)
+
+
+def _with_provenance(
+    report: AuditReport, kind: ArrayKind, audited: AuditedRecords, hashed: dict[str, Any]
 ) -> AuditReport:
-    report = trial.report()
     settings = audited.settings() | kind.settings()
     return replace(report, provenance=provenance(audited.cohort.seed, hashed, **settings))
 

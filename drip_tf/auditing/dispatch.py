@@ -57,8 +57,8 @@ def audit(
         verbose: whether to show progress.
         attackers (tables, vectors): scikit-learn estimators, in a list or by name, to run besides
             the default ones.
-        legacy (tables): the service, as a fitted model, a function of a DataFrame or an .onnx file.
-        threshold (tables): the score from which the service says yes. For probabilities, 0.5.
+        legacy: the service, as a fitted model, a function of records or an .onnx file.
+        threshold: the score from which the service says yes. For probabilities, 0.5.
         features (images): "imagenet", or "identity" to do without the pretrained network.
     """
     for data in (raw, sanitized, options.get("train")):

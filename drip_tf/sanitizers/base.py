@@ -25,6 +25,7 @@ from drip_tf.io.model_file import FORMAT_VERSION, damaged, model_bytes, read_mod
 from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.names import by_caller
 from drip_tf.noise import check_key
+from drip_tf.sanitizers.arrays import ArrayNoise
 from drip_tf.sanitizers.keys import ModelKey, key_path
 from drip_tf.sanitizers.order import OrderSample
 
@@ -168,6 +169,11 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         if seed is not None:
             raise DripError("a key and a seed would both set the noise. Give one of the two.")
         return self._key.matching(bytes(given))
+
+    def _array_noise(self, seed: int | None, key: bytes | None, offset: int = 0) -> ArrayNoise:
+        """Every release of vectors or images starts here. One over its limit gets no further."""
+        self._check_leak()
+        return ArrayNoise(self._release_key(key, seed), seed, offset)
 
     def _own_key(self) -> bytes:
         self._key = self._key.opened()

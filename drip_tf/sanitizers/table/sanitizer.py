@@ -24,6 +24,7 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.names import listing, match_column, option
 from drip_tf.sanitizers.base import PICKLED_STATE, Arrays, Graph, Manifest, Sanitizer, State
+from drip_tf.sanitizers.series import FEWEST_TIMES
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import storage
 from drip_tf.sanitizers.table.dial import SearchPoint
@@ -45,7 +46,6 @@ METHODS = ("auto", "chain", *TERMS)
 _USUAL_LAMBDA1 = 20.0
 # A legacy model is code, and the others speak of one run, so they stay out of the model file.
 _UNSTORED_SETTINGS = ("legacy", "checkpoint", "verbose", "random_state")
-_FEWEST_TIMES = 1.5  # as many rows a person as in training, from which they count as a series
 
 
 class TableSanitizer(Sanitizer):
@@ -297,7 +297,7 @@ class TableSanitizer(Sanitizer):
     def _check_series(self, stats: ReleaseStats) -> None:
         """Refuse people with so many more rows than in the audit that they would leak too much."""
         times = stats.series.rows_each / self._mechanism.schema.rows_each
-        if times >= _FEWEST_TIMES:
+        if times >= FEWEST_TIMES:
             self._check_leak(times)
 
     def _release_for_audit(self, X: Any, *, seed: int) -> pd.DataFrame:

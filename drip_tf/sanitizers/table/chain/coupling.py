@@ -6,8 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from drip_tf.sanitizers.table.chain.coder import Coder, Partition, Reader
+from drip_tf.sanitizers.codes.coder import Coder, Partition
 from drip_tf.sanitizers.table.chain.density import Density, draw, softmax
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.walk import Route, Walk
 from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 
@@ -28,7 +29,7 @@ class Chain:
 
     name: ClassVar[str] = "chain"
 
-    coder: Coder
+    coder: Coder[Reader]
     mixing: np.ndarray  # (codes, cells, codes): logits of the released code, summed over secrets
     density: Density
     order: np.ndarray  # the inputs in the order of the chain

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.sanitizers.table.chain.coder import Coder, Partition
+from drip_tf.sanitizers.codes.coder import Coder, Partition
 from drip_tf.sanitizers.table.chain.coupling import SURPRISE, TRACE, Chain
 from drip_tf.sanitizers.table.chain.density import LOWEST_LOGIT, Density
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.levels.schema import Schema
 
 ops = keras.ops
@@ -66,7 +67,7 @@ class _ChainLayer(keras.layers.Layer):
         return softmax(logits)
 
 
-def code_and_cells(coder: Coder, schema: Schema, raw: Any) -> tuple[Any, Any]:
+def code_and_cells(coder: Coder[Reader], schema: Schema, raw: Any) -> tuple[Any, Any]:
     hidden = len(coder.reader.last)
     inflow = ops.matmul(raw[:, : schema.levels], coder.reader.inflow)
     logits = ops.matmul(ops.relu(inflow[:, :hidden]), coder.reader.last) + inflow[:, hidden:]

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.sanitizers.table.chain.coder import Reader
-from drip_tf.sanitizers.table.chain.coding import Coding
+from drip_tf.sanitizers.codes.coding import Coding
+from drip_tf.sanitizers.codes.targets import group_means
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.chain.density import Density
 from drip_tf.sanitizers.table.chain.descent import BATCH, Descent, Schedule
@@ -20,7 +20,8 @@ from drip_tf.sanitizers.table.chain.networks import (
     as_variable,
     line_and_bend,
 )
-from drip_tf.sanitizers.table.chain.targets import group_means, score_targets, secret_targets
+from drip_tf.sanitizers.table.chain.reader import Reader
+from drip_tf.sanitizers.table.chain.targets import score_targets, secret_targets
 from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint, search_chain
 from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.teaching.population import Population
@@ -80,12 +81,13 @@ class ChainMethod:
         secrets = [secret_targets(population, index) for index in range(len(population.secrets))]
         reader = self._train_reader(scores, np.hstack([secret.expected for secret in secrets]))
         self.coding = Coding.fit(
-            schema,
             reader,
-            self.rows,
+            self.rows.level,
             scores,
             secrets,
             has_steady=bool(self.steady.any()),
+            read=self.rows.secret,
+            read_levels=[column.levels for column in schema.secrets],
             codes=_CODES,
             seed=population.seed(),
         )

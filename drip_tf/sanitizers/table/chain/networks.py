@@ -9,8 +9,8 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from drip_tf.backend import keras
-from drip_tf.sanitizers.table.chain.coder import Reader
 from drip_tf.sanitizers.table.chain.density import Density
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.levels.column import Column
 
 ops = keras.ops

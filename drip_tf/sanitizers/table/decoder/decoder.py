@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from drip_tf.sanitizers.table.chain.coder import Reader
 from drip_tf.sanitizers.table.chain.density import draw
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.levels.schema import Schema, Values
 

@@ -5,9 +5,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from drip_tf.sanitizers.table.chain.coder import Coder
+from drip_tf.sanitizers.codes.coder import Coder
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.chain.density import draw, softmax
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.walk import Walk
 from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 
@@ -33,7 +34,7 @@ class Kept(NamedTuple):
 class CodeChooser:
     """The only part that sees the row."""
 
-    coder: Coder
+    coder: Coder[Reader]
     mixing: np.ndarray  # (strata, score bins, cells, codes): logits, summed over the secrets
     kept: Kept
 

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from drip_tf.auditing.bound.proof import Codes, Forecast
-from drip_tf.sanitizers.table.chain.coding import CodedRows, Coding
+from drip_tf.sanitizers.codes.coding import CodedRows, Coding
 from drip_tf.sanitizers.table.chain.coupling import Chain
 from drip_tf.sanitizers.table.chain.method import ChainMethod
+from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint
 from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 from drip_tf.sanitizers.table.provable.core import Kept, Provable
@@ -33,7 +34,7 @@ class Designer:
 
     schema: Schema
     chain: Chain
-    coding: Coding
+    coding: Coding[Reader]
     rows: Levels  # those that `coding` was fitted to
 
     @cached_property

@@ -13,11 +13,12 @@ from drip_tf.errors import DripError
 from drip_tf.names import fold, option
 from drip_tf.sanitizers.keys import CopyCounter, pseudonyms, record_names
 from drip_tf.sanitizers.order import OrderSample
+from drip_tf.sanitizers.series import SeriesSample
 from drip_tf.sanitizers.table.levels.schema import Schema, Values
 from drip_tf.sanitizers.table.release.drift import LevelCounts
 from drip_tf.sanitizers.table.release.matching import ColumnMatch, NoiseSource
 from drip_tf.sanitizers.table.release.mechanism import Mechanism
-from drip_tf.sanitizers.table.release.stats import ReleaseStats, SeriesSample
+from drip_tf.sanitizers.table.release.stats import ReleaseStats
 
 # The share of people with a twin from which content alone is no safe source of noise.
 MANY_TWINS = 0.1

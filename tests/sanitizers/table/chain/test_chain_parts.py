@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from drip_tf.sanitizers.table.chain import mixing, walk
+from drip_tf.sanitizers.codes import mixing
+from drip_tf.sanitizers.table.chain import walk
 from drip_tf.sanitizers.table.chain.coupling import couple, loosen
 from drip_tf.sanitizers.table.chain.density import softmax
 

@@ -1,14 +1,14 @@
 """Learn the coder, and the mixing of its codes for any λ1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self
 
 import numpy as np
 
-from drip_tf.sanitizers.table.chain import mixing
-from drip_tf.sanitizers.table.chain.coder import Coder, Reader
-from drip_tf.sanitizers.table.chain.targets import SecretTargets, group_means, partition
-from drip_tf.sanitizers.table.levels.schema import Levels, Schema
+from drip_tf.sanitizers.codes import mixing
+from drip_tf.sanitizers.codes.coder import Coder, SomeReader
+from drip_tf.sanitizers.codes.targets import SecretTargets, group_means, partition
 
 # Regions for a secret. Finer ones leave less to tell within a region, and change more cells.
 _REGIONS_PER_VALUE = 3
@@ -25,10 +25,10 @@ class CodedRows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Coding:
+class Coding(Generic[SomeReader]):
     """A coder with the training rows that went through it."""
 
-    coder: Coder
+    coder: Coder[SomeReader]
     cell_counts: list[int]  # of each secret
     centres: np.ndarray  # (codes, outputs): each code's mean score, of unit variance in all
     samples: list[CodedRows]
@@ -37,23 +37,25 @@ class Coding:
     @classmethod
     def fit(
         cls,
-        schema: Schema,
-        reader: Reader,
-        rows: Levels,
+        reader: SomeReader,
+        inputs: np.ndarray,
         scores: np.ndarray,
         secrets: list[SecretTargets],
         *,
-        has_steady: bool,
         codes: int,
         seed: int,
+        has_steady: bool = False,
+        read: np.ndarray | None = None,
+        read_levels: Sequence[int] = (),
     ) -> Self:
         """The reader's outputs are the `scores`, then each secret's values.
 
         If it `has_steady` columns, the secrets' values follow again, as those columns tell them.
+        Where a release reads the secrets, `read` has each row's levels of them, of `read_levels`.
         """
         mixed = len(secrets)
         secrets = secrets * (1 + has_steady)
-        outputs = reader(rows.level)
+        outputs = reader(inputs)
         start = scores.shape[1]
         by_score = partition(outputs, slice(0, start), 1.0, codes, seed)
         regions = []
@@ -64,15 +66,15 @@ class Coding:
             regions.append(partition(outputs, own, secret.scale, count, seed))
             start = own.stop
         cell_counts = [1 + len(region) for region in regions]
-        for index, column in enumerate(schema.secrets * (1 + has_steady)):
-            cell_counts[index] += column.levels
+        for index, levels in enumerate(list(read_levels) * (1 + has_steady)):
+            cell_counts[index] += levels
         coder = Coder(reader, by_score, tuple(regions), np.cumsum([0, *cell_counts[:-1]]))
 
-        code, cells = coder(rows.level, rows.secret[:, :0])
+        code, cells = coder(inputs, np.empty((len(inputs), 0), int))
         leans = [secret.lean(secret.expected) for secret in secrets]
         samples = [CodedRows(np.arange(len(code)), code, cells, leans)]
-        if schema.secrets:
-            samples.append(_read_sample(coder, rows, secrets))
+        if read is not None and read_levels:
+            samples.append(_read_sample(coder, inputs, read, secrets))
         spread = max(float(scores.var(axis=0).sum()), 1e-12) ** 0.5
         standard = (scores - scores.mean(axis=0)) / spread
         centres = group_means(code, standard, np.zeros((len(by_score), scores.shape[1])))
@@ -135,10 +137,12 @@ class Coding:
         return base, np.split(tilt, ends[:-1])
 
 
-def _read_sample(coder: Coder, rows: Levels, secrets: list[SecretTargets]) -> CodedRows:
+def _read_sample(
+    coder: Coder[SomeReader], inputs: np.ndarray, read: np.ndarray, secrets: list[SecretTargets]
+) -> CodedRows:
     """The real rows, which come first, whose secrets are all known."""
     true = [secret.true for secret in secrets]
-    readable = (rows.secret[: len(true[0])] >= 0).all(axis=1)
+    readable = (read[: len(true[0])] >= 0).all(axis=1)
     places = np.flatnonzero(readable & ~np.isnan(np.hstack(true)).any(axis=1))
-    code, cells = coder(rows.level[places], rows.secret[places])
+    code, cells = coder(inputs[places], read[places])
     return CodedRows(places, code, cells, [secret.lean(secret.true[places]) for secret in secrets])

@@ -1,36 +1,13 @@
 """From a row to its code, which stands for the service's score, and its cells, for the secrets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
-from scipy.special import expit
 
-
-@dataclass(frozen=True)
-class Reader:
-    """A small network that reads a row's levels. A coder's imitates the service and the teachers.
-
-    A model file holds no code, so it cannot hold those models themselves.
-    """
-
-    starts: np.ndarray  # (columns,): where each column's levels start in `inflow`
-    inflow: np.ndarray  # (levels, hidden + outputs): what a level adds to each unit
-    last: np.ndarray  # (hidden, outputs)
-
-    def __call__(self, level: np.ndarray) -> np.ndarray:
-        """(rows, columns) levels to (rows, outputs) values between 0 and 1."""
-        return expit(self.logits(level))
-
-    def logits(self, level: np.ndarray) -> np.ndarray:
-        places = (level + self.starts).T
-        if len(level) == 1:
-            total = self.inflow.take(places, axis=0).sum(axis=0)
-        else:  # column by column, which stays in the processor's cache
-            total = self.inflow.take(places[0], axis=0)
-            for place in places[1:]:
-                total += self.inflow.take(place, axis=0)
-        hidden = len(self.last)
-        return np.maximum(total[:, :hidden], 0) @ self.last + total[:, hidden:]
+# From the inputs of some rows to (rows, outputs): the service's scores, then the secrets' values.
+SomeReader = TypeVar("SomeReader", bound=Callable[[np.ndarray], np.ndarray])
 
 
 @dataclass(frozen=True)
@@ -48,23 +25,23 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Coder:
+class Coder(Generic[SomeReader]):
     """Each secret has a run of cells: a blank one, its regions, and its levels if it is read.
 
     A table with steady columns has a second run for each secret, by what those alone tell.
     """
 
-    reader: Reader
+    reader: SomeReader
     codes: Partition
     regions: tuple[Partition, ...]  # for each secret: rows that tell about the same of it
     blanks: np.ndarray  # (secrets,): where each secret's cells start
 
-    def __call__(self, level: np.ndarray, secret: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, inputs: np.ndarray, secret: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's code, (rows,), and its cell for each secret, (secrets, rows).
 
         A row that lacks any of the secrets is treated as if none were read.
         """
-        outputs = self.reader(level)
+        outputs = self.reader(inputs)
         cells = np.array([partition(outputs) for partition in self.regions])
         if secret.shape[1]:
             read = (secret >= 0).all(axis=1)
@@ -73,7 +50,7 @@ class Coder:
             cells = np.where(read, (secret + regions).T, cells)
         return self.codes(outputs), cells + self.blanks[:, None] + 1
 
-    def guess(self, level: np.ndarray) -> np.ndarray:
+    def guess(self, inputs: np.ndarray) -> np.ndarray:
         """(rows, guesses): for each secret, the first of the reader's outputs that tell of it."""
         firsts = [np.flatnonzero(region.kernel.any(axis=1))[:1] for region in self.regions]
-        return self.reader(level)[:, np.concatenate(firsts)]
+        return self.reader(inputs)[:, np.concatenate(firsts)]
