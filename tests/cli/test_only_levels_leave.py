@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from drip_tf import load
 
@@ -48,14 +46,7 @@ def respelled(rows, generator):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(
-    max_examples=3,
-    deadline=None,
-    derandomize=True,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
-@given(seed=st.integers(0, 999), noise=st.sampled_from([[], ["--seed", 5]]))
+@pytest.mark.parametrize(("seed", "noise"), [(0, []), (1, ["--seed", 5])], ids=["key", "seed"])
 def test_the_same_levels_give_the_same_bytes(drip, name, seed, noise):
     for file in STORED.glob(f"{name}.drip*"):
         shutil.copy(file, ".")
