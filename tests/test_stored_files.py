@@ -199,13 +199,22 @@ def test_a_class_loads_only_its_own_kind():
         VectorSanitizer.load(STORED / "v1" / "table.drip")
 
 
+def only_keys_of(old, new):
+    """A later format may say more."""
+    if isinstance(old, dict):
+        return {key: only_keys_of(value, new[key]) for key, value in old.items()}
+    if isinstance(old, list):
+        return [only_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
 @versions
 def test_a_stored_audit_opens_whole(folder):
     stored = json.loads((folder / "audit.json").read_text("utf-8"))
     report = AuditReport.from_dict(stored)
-    assert {key: report.to_dict()[key] for key in stored if key != "format_version"} == {
-        key: value for key, value in stored.items() if key != "format_version"
-    }
+    for derived in ("format_version", "statement", "threat"):  # the last two are worded anew
+        stored.pop(derived, None)
+    assert only_keys_of(stored, report.to_dict()) == stored
     assert f"{stored['leak']:.2f}" in report.summary()
 
 

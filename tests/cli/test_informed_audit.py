@@ -15,8 +15,9 @@ def test_with_the_model_the_audit_is_informed_and_names_its_files(drip, model, p
     assert drip("apply", model, "raw.csv", "-o", "out.csv").status == 0
     options = ["--private", "sex", "--model", model, "--train", "train.csv", "--json", "a.json"]
     result = drip("audit", "raw.csv", "out.csv", *options)
+    assert result.status == 0, result.err
     report = json.loads(Path("a.json").read_text())
-    assert (result.status, report["threat_model"]) == (0, "informed")
+    assert report["threat_model"] == "informed"
     assert not any("sanitizer's" in warning for warning in report["warnings"])
     assert report["statement"] in result.out
     files = {"raw": "raw.csv", "release": "out.csv", "model": model, "training": "train.csv"}

@@ -3,12 +3,13 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from drip_tf import DripError, TableSanitizer, load
+from drip_tf import DripError, load
 from drip_tf.data.estimate import Estimate
 from drip_tf.export import export
 
@@ -87,13 +88,19 @@ def test_a_model_without_a_limit_states_its_leak(drip, model, data):
     assert "leak" not in drip("apply", audited_at(model, 0.05), data, "-o", "out.csv").err
 
 
-def test_a_stored_model_over_its_limit_is_refused_too():
-    sanitizer = load(Path(__file__).parents[1] / "stored" / "v1" / "table.drip")
-    manifest, arrays = sanitizer._stored()
-    del manifest["limit"]  # formats 1 and 2 have none
-    sanitizer = TableSanitizer(**{**manifest["settings"], "lambda1": None})
-    sanitizer._restore_with_audit({**manifest, "format_version": 3}, arrays)
-    assert sanitizer.limit_ == 0.1
+def test_a_stored_model_over_its_limit_is_refused_too(drip):
+    stored = Path(__file__).parents[1] / "stored" / "v1"
+    rows = stored / "table-rows.csv"
+    # As if it had been fitted with no dial. Its audit found 0.44.
+    with ZipFile(stored / "table.drip") as old, ZipFile("old.drip", "w") as new:
+        manifest = json.loads(old.read("manifest.json"))
+        manifest["settings"]["lambda1"] = None
+        for name in old.namelist():
+            new.writestr(name, json.dumps(manifest) if name == "manifest.json" else old.read(name))
+    refused = drip("apply", "old.drip", rows, "-o", "out.csv")
+    assert (refused.status, Path("out.csv").exists()) == (3, False)
+    assert "leak is 0.44" in refused.err
+    assert drip("apply", "old.drip", rows, "-o", "out.csv", "--max-leak", 0.45).status == 0
 
 
 def test_a_longer_series_than_the_audits_is_refused(drip, model, people):

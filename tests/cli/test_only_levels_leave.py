@@ -31,7 +31,7 @@ def moved_within_levels(model, rows, generator):
     return rows
 
 
-def respelled(rows, generator):
+def respelled(rows, generator, *, words_alone):
     """Each cell in a spelling of its own."""
 
     def each(cells, spellings):
@@ -40,6 +40,8 @@ def respelled(rows, generator):
         return [None if pd.isna(cell) else spellings[pick](cell) for pick, cell in pairs]
 
     columns = {name: each(rows[name], WORDS) for name in ("job", "band", "grade")}
+    if words_alone:
+        return rows.assign(**columns)
     columns |= {name: each(rows[name], NUMBERS) for name in AMOUNTS}
     words = FLAGS[generator.integers(len(FLAGS))]
     return rows.assign(**columns, owner=[words[flag] for flag in rows["owner"]])
@@ -54,11 +56,14 @@ def test_the_same_levels_give_the_same_bytes(drip, name, seed, noise):
     generator = np.random.default_rng(seed)
     rows = pd.read_parquet(STORED / "v3" / "types-rows.parquet")
     rows["tag"] = rows["tag"].map(bytes.hex)
+    rows[AMOUNTS] = rows[AMOUNTS].astype(float)
     rows.to_csv("first.csv", index=False)
     # The game of format 2 was trained on each number's exact rank, and still reads it.
     other = rows if name == "v2/types-game" else moved_within_levels(load(model), rows, generator)
     assert name == "v2/types-game" or (other["net"] != rows["net"]).mean() > 0.5
-    respelled(other, generator).to_csv("second.csv", index=False)
+    # Format 2 holds no notation of numbers and flags, so there a whole column's counts as dialect.
+    second = respelled(other, generator, words_alone=name.startswith("v2"))
+    second.to_csv("second.csv", index=False)
 
     for source in ("first", "second"):
         result = drip("apply", model, f"{source}.csv", "-o", f"{source}-out.csv", *noise)

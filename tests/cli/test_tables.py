@@ -47,7 +47,7 @@ def test_a_seed_is_warned_of_and_without_one_the_key_gives_one_release(drip, mod
 
 
 def test_chunks_and_threads_change_no_byte(drip, model, data, release, monkeypatch):
-    monkeypatch.setattr(reading, "_thread_count", lambda: 3)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(3), raising=False)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
     drip("apply", model, data, "-o", "out.csv", "--seed", 1)
     assert Path("out.csv").read_bytes() == release.read_bytes()
@@ -66,7 +66,7 @@ def test_one_row_without_labels_in_another_column_order_gives_the_same_cells(
     assert cells("out.csv").iloc[0].to_dict() == cells(release).iloc[0].to_dict()
 
 
-def test_a_model_fitted_in_one_spelling_applies_in_another_and_keeps_it(
+def test_a_model_fitted_in_one_spelling_applies_in_another_and_keeps_its_dialect(
     drip, model, people, release
 ):
     frame = people.assign(
@@ -82,7 +82,7 @@ def test_a_model_fitted_in_one_spelling_applies_in_another_and_keeps_it(
     legacy = pd.read_csv("out.csv", skiprows=2, na_values="?", **style)
     plain = pd.read_csv(release)
     assert legacy["Income"].equals(plain["income"]) and legacy["Age"].equals(plain["age"])
-    assert cells(release)["job"].str.upper().equals(legacy["Job"])
+    assert legacy["Job"].equals(plain["job"])  # as training spelled it
     assert pd.to_datetime(legacy["Joined"], format="%d.%m.%Y").equals(
         pd.to_datetime(plain["joined"])
     )
@@ -157,7 +157,7 @@ def test_shuffling_hides_a_sorted_secret_and_the_map_lets_the_audit_line_rows_up
     assert json.loads(Path("plain.json").read_text())["leak"] > 0.95
     assert json.loads(Path("mixed.json").read_text())["leak"] < 0.95
     unmapped = drip("audit", "in.csv", "mixed.csv", "--private", "sex")
-    assert "--map" in unmapped.err
+    assert "another order" in unmapped.err
 
 
 def test_audit_exits_3_only_under_a_limit_that_was_given(drip, data):

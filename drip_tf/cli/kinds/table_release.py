@@ -28,6 +28,7 @@ from drip_tf.sanitizers.table.release.stats import ReleaseStats
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer
 
 _NEEDED = ("sanitized", "kept")  # the roles of the columns that a file must have
+_LINKS = "\0links"  # a row's line of the map goes with it, so that both come out in one order
 _SHUFFLE = "Give --shuffle, and --map FILE to be able to put the records back in order."
 
 
@@ -97,23 +98,22 @@ def write_release(
             frame = _as_durations(with_zones(chunk.frame, stream.dialect), units)
             return table.read(frame, offset + chunk.start), chunk
 
-        def sanitize(
-            named: tuple[ReadRows, Chunk],
-        ) -> tuple[pa.RecordBatch, ReleaseStats, pd.DataFrame]:
+        def sanitize(named: tuple[ReadRows, Chunk]) -> tuple[pa.RecordBatch, ReleaseStats]:
             rows, chunk = named
             counted = table.count(rows)
             release = _as_ticks(table.write(rows), units)
-            links = _links(rows, release, places, with_people=options.pseudonym)
-            return writer.encode(release, chunk.cells), counted, links
+            batch = writer.encode(release, chunk.cells)
+            if way_back is not None:
+                links = _links(rows, release, places, with_people=options.pseudonym)
+                batch = batch.append_column(_LINKS, way_back.encode(links).to_struct_array())
+            return batch, counted
 
         def sanitized() -> Iterator[pa.RecordBatch]:
             nonlocal stats
             named = ((table.name(rows), chunk) for rows, chunk in stream.map(read))
             threads = thread_count() if check else 1
-            for batch, counted, links in map_in_order(sanitize, named, threads):
+            for batch, counted in map_in_order(sanitize, named, threads):
                 stats += counted
-                if way_back is not None:
-                    way_back.write(way_back.encode(links))
                 advance(len(batch))
                 yield batch
 
@@ -121,6 +121,9 @@ def write_release(
         if places is not None:
             batches = reorder(batches, places, real_path(output).parent)
         for batch in batches:
+            if way_back is not None:
+                way_back.write(pa.RecordBatch.from_struct_array(batch[_LINKS]))
+                batch = batch.drop_columns(_LINKS)
             writer.write(batch)
         if check:
             check_release(sanitizer, stats, None if options.shuffle else _SHUFFLE)
