@@ -9,7 +9,8 @@ from drip_tf.auditing.report import figures, losses, wording
 from drip_tf.auditing.report.data import RAW, Audit, Proxy, SecretAudit
 
 _MOST_PROXIES = 10
-_OPEN_CHANGES = 20  # columns; the others are folded away
+_MOST_CHANGES = 25  # columns that are shown in full
+_OPEN_CHANGES = 15  # of more than that, the others are folded away
 
 
 def page(report: Audit) -> str:
@@ -33,9 +34,10 @@ def page(report: Audit) -> str:
         wording=wording,
         losses=losses,
         in_pairs=_in_pairs,
+        exposed=[secret for secret in report.secrets if wording.who_is_exposed(report, secret)],
         proxies=_proxies,
         changes=sorted(report.changes, key=lambda change: -change.changed),
-        open_changes=_OPEN_CHANGES,
+        open_changes=_OPEN_CHANGES if len(report.changes) > _MOST_CHANGES else _MOST_CHANGES,
     )
 
 
@@ -50,7 +52,7 @@ def _percent(share: float) -> str:
     return f"{min(max(share, 0), 1):.2%}"
 
 
-def _in_pairs(secret: SecretAudit) -> str:
+def _in_pairs(report: Audit, secret: SecretAudit) -> str:
     """A leak in words that need no statistics: an AUC is a share of pairs."""
     raw = secret.strongest(*RAW)
     if secret.kind == "number":
@@ -60,8 +62,10 @@ def _in_pairs(secret: SecretAudit) -> str:
             f"truth at {secret.leak.value:.2f}{before}."
         )
     before = f" On the raw data it is {50 + 50 * raw.value:.0f}." if raw else ""
+    classes = (each.worst_class for each in report.exposure if each.secret == secret.name)
+    who = next((f"who is “{name}”" for name in classes), "who is of some class")
     return (
-        "Shown one person from a group and one from outside it, the best attacker tells which is "
+        f"Shown one person {who} and one who is not, the best attacker tells which is "
         f"which {50 + 50 * secret.leak.value:.0f} times in 100.{before} A coin toss gets 50."
     )
 

@@ -247,9 +247,11 @@ def who_is_exposed(report: Audit, secret: SecretAudit) -> list[str]:
         what = "band" if secret.kind == "number" else "class"
         sentences.append(f"The {what} that leaks most is “{exposure.worst_class}”.")
     sentences += map(_surest, exposure.surest)
+    if not exposure.groups_tried:  # as in audits of formats 1 and 2, whose group was mostly luck
+        return sentences
     if exposure.subgroup is not None:
         sentences.append(most_exposed_group(exposure))
-    elif exposure.groups_tried:
+    else:
         sentences.append(
             f"No group leaks clearly more than everyone, of {exposure.groups_tried:,} tried."
         )
@@ -257,7 +259,7 @@ def who_is_exposed(report: Audit, secret: SecretAudit) -> list[str]:
 
 
 def most_exposed_group(exposure: Exposure) -> str:
-    return f"“{exposure.secret}” leaks most among {_subgroup(exposure)}."
+    return f"The most exposed group: {_leak_within(exposure)}."
 
 
 def exposed_few(exposure: Exposure) -> str:
@@ -269,7 +271,7 @@ def exposed_few(exposure: Exposure) -> str:
 
 
 def exposed_subgroup(exposure: Exposure) -> str:
-    return f"“{exposure.secret}” is far more exposed among {_subgroup(exposure)}."
+    return f"One group is far more exposed than everyone: {_leak_within(exposure)}."
 
 
 def _surest(surest: Surest) -> str:
@@ -280,11 +282,11 @@ def _surest(surest: Surest) -> str:
     )
 
 
-def _subgroup(exposure: Exposure) -> str:
-    subgroup = exposure.subgroup
-    assert subgroup is not None
-    leak = subgroup.leak
+def _leak_within(exposure: Exposure) -> str:
+    group = exposure.subgroup
+    assert group is not None
+    leak = group.leak
     return (
-        f"the {subgroup.people:,} people whose “{subgroup.column}” is {subgroup.level}: "
-        f"{leak.value:.2f} ({leak.low:.2f} to {leak.high:.2f})"
+        f"“{exposure.secret}” leaks {leak.value:.2f} ({leak.low:.2f} to {leak.high:.2f}) among the "
+        f"{group.people:,} people whose “{group.column}” is {group.level}"
     )

@@ -7,7 +7,15 @@ from dataclasses import replace
 import pytest
 
 from drip_tf import AuditReport
-from drip_tf.auditing.report.data import Attack, ColumnChange, Proxy, SecretAudit, Utility
+from drip_tf.auditing.report.data import (
+    Attack,
+    ColumnChange,
+    Flips,
+    Proxy,
+    SecretAudit,
+    ServiceAudit,
+    Utility,
+)
 from drip_tf.data.estimate import Estimate
 
 pytestmark = pytest.mark.slow
@@ -149,11 +157,19 @@ def test_names_stay_text_and_the_page_fits_the_window(show, width):
     assert min(page("[...document.querySelectorAll('svg')].map(plot => plot.clientWidth)")) > 60
 
 
-def test_no_figure_is_cut_off_on_a_phone(show):
-    page = show(REPORTS["table"], 360)
-    assert page(
-        "[...document.querySelectorAll('.scroll')].map(box => box.scrollWidth - box.clientWidth)"
-    ) == [0, 0]
+@pytest.mark.parametrize("width", [360, 660])
+def test_no_figure_is_cut_off_on_a_phone_or_a_narrow_window(show, width):
+    informed = Attack("ensemble", "informed", "release", Estimate(0.06, 0.04, 0.08))
+    flips = Flips("sex", "Female", 12_000, 0.038, 0.107, 0.02, 0.209, 0.202)
+    report = replace(
+        REPORTS["table"],
+        secrets=(replace(SEX, attacks=(*ATTACKS, informed)),),
+        services=(ServiceAudit("income", False, 0.5, "over fifty thousand", (flips,)),),
+    )
+    page = show(report, width)
+    overhang = "cell.getBoundingClientRect().right - cell.closest('.card').offsetLeft"
+    overhang += " - cell.closest('.card').offsetWidth"
+    assert max(page(f"[...document.querySelectorAll('td')].map(cell => {overhang})")) < 0
 
 
 def test_only_a_pass_without_warnings_is_green(show):

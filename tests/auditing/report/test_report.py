@@ -192,7 +192,11 @@ def test_in_brief_nothing_that_qualifies_a_pass_is_left_out():
     report = report_of(
         0.05, 0.0, 0.08, exposure=(exposure,), notes=("A note.",), warnings=("A warning.",)
     )
-    for text in ("whose “age” is 25 or less: 0.23", "A note.", "A warning."):
+    for text in (
+        "0.23 (0.11 to 0.35) among the 900 people whose “age” is 25 or less",
+        "A note.",
+        "A warning.",
+    ):
         assert text in report.summary(details=False)
 
 
