@@ -1,3 +1,5 @@
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,11 +9,13 @@ import typer
 
 from drip_tf.cli import app
 
+STORED = Path(__file__).parents[1] / "stored" / "v3"
 FILES = (
     "--separator --encoding --decimal --dates --sheet --header-row --no-header --missing"
     " --not-missing --text"
 )
-FLAGS = {
+# Those of version 0.1, on which scripts rely.
+RELEASED = {
     "fit": (
         "--private --output -o --public --max-leak --lambda1 --method --steps --seed "
         "--keep --drop --fill --legacy --scores --threshold --reads-secret --provable "
@@ -37,7 +41,15 @@ FLAGS = {
 }
 
 
-def test_commands_and_flags_are_the_promised_ones_and_all_documented():
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """A stored one, since nothing here rests on what it learned."""
+    folder = tmp_path_factory.mktemp("stored")
+    shutil.copy(STORED / "table.drip.key", folder)
+    return Path(shutil.copy(STORED / "table.drip", folder))
+
+
+def test_released_flags_remain_and_the_manual_has_just_the_flags_that_exist():
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     found = {
         name: {
@@ -45,8 +57,24 @@ def test_commands_and_flags_are_the_promised_ones_and_all_documented():
         }
         for name, command in typer.main.get_command(app).commands.items()
     }
-    assert found == {name: set(flags.split()) for name, flags in FLAGS.items()}
-    assert [flag for flags in found.values() for flag in flags if flag not in manual] == []
+    for name, flags in RELEASED.items():
+        assert set(flags.split()) <= found[name]
+    assert set().union(*found.values()) - set(re.findall(r"-[\w-]+", manual)) == set()
+    assert set(re.findall(r"--[a-z][\w-]*", manual)) <= set().union(*found.values())
+
+
+@pytest.mark.parametrize("command", RELEASED)
+def test_help_shows_what_to_type_and_no_python_type(command, drip):
+    page = drip(command, "--help").out
+    assert page.startswith(f"Usage: drip {command}")
+    assert not re.search(r"<\w+>|[{}]|>=|None", page)
+
+
+def test_help_has_an_owners_options_first_and_the_papers_terms_last(drip):
+    page = drip("fit", "--help").out
+    assert "DATA -o MODEL.drip --private COL" in page.splitlines()[0]
+    flags = ["--public", "--max-leak", "--keep", "--separator", "--lambda1"]
+    assert sorted(flags, key=page.index) == flags
 
 
 def imported_by(*commands):
@@ -72,7 +100,8 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.slow
-def test_apply_inspect_and_audit_of_a_table_do_without_tensorflow(model, data):
+def test_apply_inspect_and_audit_of_a_table_do_without_tensorflow(model):
+    data = STORED / "table-rows.csv"
     modules = imported_by(
         ["apply", str(model), str(data), "-o", "out.csv"],
         ["inspect", str(model)],
