@@ -9,6 +9,7 @@ way in the framework that you already run.
 
 import argparse
 import json
+import warnings
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
@@ -16,7 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from drip_tf import TableSanitizer
+from drip_tf import DripError, TableSanitizer
 
 LONGEST_BODY = 2**16  # bytes
 
@@ -28,7 +29,7 @@ def make_server(sanitize: Callable[[Any], dict[str, Any]], port: int) -> Threadi
         def do_POST(self) -> None:
             try:
                 release = sanitize(json.loads(self.body()))
-            except ValueError as error:  # bad JSON, or a DripError. Neither quotes a cell.
+            except (RecursionError, ValueError) as error:  # no message quotes a cell
                 self.answer(HTTPStatus.BAD_REQUEST, {"error": str(error)})
             else:
                 self.answer(HTTPStatus.OK, release)
@@ -54,12 +55,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Sanitize one JSON record a request.")
     parser.add_argument("model")
     parser.add_argument("--port", type=int, default=8000)
-    parser.add_argument("--key-file", type=Path, help="so that asking twice tells nothing new")
+    parser.add_argument("--key-file", type=Path, help="a key other than MODEL.drip.key")
     parser.add_argument("--groups", help="the key of a record that names its person")
     arguments = parser.parse_args()
     key = None if arguments.key_file is None else arguments.key_file.read_bytes()
-    sanitizer = TableSanitizer.load(arguments.model)
-    sanitize = partial(sanitizer.transform_record, key=key, groups=arguments.groups)
+    try:
+        sanitizer = TableSanitizer.load(arguments.model)
+        sanitize = partial(sanitizer.transform_record, key=key, groups=arguments.groups)
+        # A model that is over its limit, or lacks its key, fails here and not at every request.
+        with warnings.catch_warnings(action="ignore"):
+            sanitize(dict.fromkeys([*sanitizer.columns_, arguments.groups]))
+    except DripError as error:
+        parser.exit(2, f"error: {error}\n")
     with make_server(sanitize, arguments.port) as server:
         print(f"Listening on http://127.0.0.1:{server.server_port}", flush=True)
         server.serve_forever()

@@ -2,6 +2,8 @@
 
 import json
 import runpy
+import shutil
+import sys
 import threading
 from contextlib import closing
 from functools import partial
@@ -15,13 +17,12 @@ from drip_tf import load
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 EXAMPLE = Path(__file__).parents[1] / "examples" / "web_service.py"
-STORED = Path(__file__).parent / "stored" / "v2"
-KEY = bytes(range(32))
+STORED = Path(__file__).parent / "stored" / "v3"
 
 
 @pytest.fixture(scope="module")
 def sanitize():
-    return partial(load(STORED / "table.drip").transform_record, key=KEY, groups="person")
+    return partial(load(STORED / "table.drip").transform_record, groups="person")
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +54,29 @@ def test_a_request_gets_the_records_release(post, sanitize):
         ('{"person": 1, "job": "astronaut"}', "lacks columns"),
         ('["astronaut"]', "as a dict"),
         ("astronaut", "Expecting value"),
+        ("[" * 5000, "recursion"),
         ("", "send one JSON object"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_bad_request_is_told_why_and_gets_no_cell_back(post, body, cause):
     status, answer = post(body)
     assert status == 400
     assert cause in answer["error"]
     assert "astronaut" not in answer["error"]
+
+
+def test_a_cell_that_cannot_be_read_is_a_bad_request(post):
+    record = pd.read_csv(STORED / "table-rows.csv").to_dict("records")[1]
+    status, answer = post(json.dumps(record | {"height": "astronaut"}))
+    assert status == 400
+    assert '"height"' in answer["error"]
+    assert "astronaut" not in answer["error"]
+
+
+def test_a_model_without_its_key_does_not_start(tmp_path, monkeypatch, capsys):
+    shutil.copy(STORED / "table.drip", tmp_path)
+    monkeypatch.setattr(sys, "argv", ["web_service", str(tmp_path / "table.drip"), "--port", "0"])
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(EXAMPLE)["main"]()
+    assert "table.drip.key is missing" in capsys.readouterr().err

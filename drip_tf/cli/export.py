@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from drip_tf.cli.options import Model, output_option
+from drip_tf.errors import notice
 
 
 class ExportFormat(StrEnum):
@@ -27,13 +28,17 @@ def export(model: Model, *, format: Format, output: Output, max_leak: MaxLeak = 
     """Write a model as f(raw, noise), to run without DRIP."""
     from drip_tf import export as exporting
     from drip_tf.io.atomic import check_output
+    from drip_tf.names import listing
     from drip_tf.sanitizers.keys import key_path
     from drip_tf.sanitizers.loading import load
 
-    for path in (output, exporting.description_path(output)):
-        check_output(path, inputs=[model, key_path(model)])
     sanitizer = load(model)
+    paths = exporting.output_paths(sanitizer, output)
+    for path in paths:
+        check_output(path, inputs=[model, key_path(model)])
     if max_leak is not None:
         sanitizer.accept_leak(max_leak)
-    description = exporting.export(sanitizer, output, format=format.value)
-    print(f"Wrote {output}, and its encoding to {description}")
+    exporting.export(sanitizer, output, format=format.value)
+    if doubt := sanitizer._doubt():
+        notice(doubt)
+    print(f"Wrote {listing(paths)}")

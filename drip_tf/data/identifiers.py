@@ -26,7 +26,7 @@ _PERSON = (
 )
 _KEY = "id|no|nr|num|number|key|uuid|guid"
 # These match a header's words, in lower case and joined by single spaces.
-_NAMES_A_PERSON = re.compile(
+NAMES_A_PERSON = re.compile(
     rf"({_PERSON})( ?({_KEY}|code|name))?|id|pid|uid|((first|last|full|sur|given|family) ?)?name"
     rf"|(.* )?(ssn|mrn|iban|passport|e ?mail|(tele)?phone)( ({_KEY}|address))?"
 )
@@ -85,7 +85,7 @@ def find_identifiers(
 
 def names_a_person(header: Hashable) -> bool:
     """Whether a header is one such as `patient_id` or `email`."""
-    return bool(_NAMES_A_PERSON.fullmatch(_words(str(header))))
+    return bool(NAMES_A_PERSON.fullmatch(_words(str(header))))
 
 
 def _repeats(codes: np.ndarray) -> bool:

@@ -18,7 +18,7 @@ from drip_tf.data.columns.cells import as_spellings, holds, is_dictionary, key_o
 from drip_tf.data.notation.cells import GAPS, as_bytes, as_text, strings
 from drip_tf.data.notation.column import Notation
 from drip_tf.data.notation.options import Hint
-from drip_tf.data.notation.words import OTHER_BOOLEANS, Booleans, Words
+from drip_tf.data.notation.words import Booleans, MixedBooleans, Words
 from drip_tf.data.people import count_people
 from drip_tf.limits import FEWEST_PEOPLE, MAX_CATEGORIES
 
@@ -142,7 +142,7 @@ class Boolean(Category):
         return Booleans()
 
     def from_text(self, texts: pa.Array) -> np.ndarray:
-        truths = pc.coalesce(*(words.parse(texts) for words in (Booleans(), *OTHER_BOOLEANS)))
+        truths = MixedBooleans().parse(texts)
         return as_floats(pc.index_in(truths, pa.array(self.categories, pa.bool_())))
 
     def write(self, values: np.ndarray, dtype: Any, uniform: np.ndarray) -> pd.Series:

@@ -17,7 +17,7 @@ from drip_tf.data.notation.options import Hint
 _UNITS = (86_400, 3600, 60)  # seconds
 _SECOND = pd.Timedelta(seconds=1)
 _MIDNIGHT = pd.Timestamp("1970-01-01")
-_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
+CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
 _MOST_SLOTS = 24  # fewer distinct times are the slots of a schedule, and so categories
 
 
@@ -88,7 +88,7 @@ class TimeOfDay(Duration):
             return None
         if np.isnan(_clock_seconds(texts)).any():
             return None
-        clock = max(_CLOCKS, key=lambda clock: _parsed(texts, clock).count())
+        clock = max(CLOCKS, key=lambda clock: _parsed(texts, clock).count())
         return cls(clock=clock)._fitted(cells)
 
     @property
@@ -121,7 +121,7 @@ def _parsed(texts: pd.Series, clock: str) -> pd.Series:
 
 def _clock_seconds(texts: pd.Series) -> np.ndarray:
     seconds = np.full(len(texts), np.nan)
-    for clock in _CLOCKS:
+    for clock in CLOCKS:
         unread = np.isnan(seconds)
         if unread.any():
             moments = _parsed(texts[unread], clock)

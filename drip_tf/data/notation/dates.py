@@ -85,16 +85,19 @@ class Dates:
     def zoned(self) -> bool:
         return "%z" in (self.time or "")
 
+    @property
+    def patterns(self) -> list[str]:
+        """Those that `parse` tries. ISO dates always fit, as a sheet's date cells arrive so."""
+        pairs = itertools.product((self.day, _ISO), (self.time or "", *_TIMES))
+        return list(dict.fromkeys(day + time for day, time in pairs))
+
     def parse(self, texts: pa.Array) -> pa.Array:
-        """Null where a text is no date. ISO dates always fit, as a sheet's date cells arrive so."""
-        own_time = self.time or ""
-        if "%f" in own_time:
+        """Null where a text is no date."""
+        if "%f" in (self.time or ""):
             texts = substitute(texts, _PAST_MICROSECONDS, r"\1")
-        pairs = itertools.product((self.day, _ISO), (own_time, *_TIMES))
-        patterns = dict.fromkeys(day + time for day, time in pairs)
         moments = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
         unread = np.flatnonzero(matches(texts, r"\d").fill_null(False))
-        for pattern in patterns:
+        for pattern in self.patterns:
             if not len(unread):
                 break
             candidates = texts.take(unread).to_pandas()

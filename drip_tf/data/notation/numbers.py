@@ -31,12 +31,12 @@ _AFTER_BOUND = (
     r"\+|plus|(?:or|and|&) "
     r"(?:more|over|above|up|higher|greater|older|less|fewer|under|below|lower|younger)"
 )
-_BOUND = re.compile(rf"(?:{_BEFORE_BOUND}) ?{_AMOUNT}|{_AMOUNT} ?(?:{_AFTER_BOUND})")
+BOUND = re.compile(rf"(?:{_BEFORE_BOUND}) ?{_AMOUNT}|{_AMOUNT} ?(?:{_AFTER_BOUND})")
 
 
 def is_bound(text: str) -> bool:
     """Whether a cell is a top or bottom code, such as `> 89`, `<0.5`, `90+` or `85 and over`."""
-    return _BOUND.fullmatch(fold(text)) is not None
+    return BOUND.fullmatch(fold(text)) is not None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,15 @@ class Numbers:
     @property
     def kind(self) -> ValueKind:
         return "whole" if self.whole else "number"
+
+    @property
+    def pattern(self) -> str:
+        """Matches a number without its unit, and with a leading minus if it is negative."""
+        return _number_pattern(self.decimal, self._thousands_marks)
+
+    @property
+    def _thousands_marks(self) -> str:
+        return "[,' ]" if self.decimal == "." else "[.' ]"
 
     @classmethod
     def proposals(cls, examples: Sequence[str], decimals: str) -> list[Self]:
@@ -117,10 +126,9 @@ class Numbers:
             return texts  # the common case needs no patterns
         if any_match(texts, r"[^\d.,\-]|.-"):
             texts = self._without_units(texts)
-        group = "[,' ]" if self.decimal == "." else "[.' ]"
-        texts = pc.if_else(matches(texts, _number_pattern(self.decimal, group)), texts, None)
-        if any_match(texts, group):
-            texts = substitute(texts, group, "")
+        texts = pc.if_else(matches(texts, self.pattern), texts, None)
+        if any_match(texts, self._thousands_marks):
+            texts = substitute(texts, self._thousands_marks, "")
         if self.decimal != ".":
             texts = pc.replace_substring(texts, self.decimal, ".")
         return substitute(texts, r"^([\d.\-]+)$", r"\1e-2") if percent else texts

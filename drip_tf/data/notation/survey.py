@@ -21,7 +21,7 @@ from drip_tf.data.notation.cells import (
 from drip_tf.data.notation.dates import UTC_OFFSET, Dates, SerialDates
 from drip_tf.data.notation.numbers import Numbers
 from drip_tf.data.notation.options import Hint, ReadOptions
-from drip_tf.data.notation.words import OTHER_BOOLEANS, Booleans
+from drip_tf.data.notation.words import OTHER_BOOLEANS, Booleans, MixedBooleans
 from drip_tf.limits import MAX_CATEGORIES
 
 ValueNotation = Numbers | Dates | SerialDates | Booleans
@@ -108,7 +108,7 @@ class Survey:
             dates = [Dates("%Y%m%d"), *map(SerialDates, numbers)]
         booleans: list[ValueNotation] = [Booleans()]
         if kind == "boolean":
-            booleans += OTHER_BOOLEANS
+            booleans += [*OTHER_BOOLEANS, MixedBooleans()]
         if not self.bound:
             return [*booleans, *dates, *numbers]
         if kind == "boolean":

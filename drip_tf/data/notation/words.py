@@ -43,6 +43,14 @@ OTHER_BOOLEANS = (Booleans("yes", "no"), Booleans("y", "n"), Booleans("t", "f"),
 
 
 @dataclass(frozen=True)
+class MixedBooleans(Booleans):
+    """Reads any of the pairs of words, in a column that a model knows to be boolean."""
+
+    def parse(self, texts: pa.Array) -> pa.Array:
+        return pc.coalesce(*(words.parse(texts) for words in (Booleans(), *OTHER_BOOLEANS)))
+
+
+@dataclass(frozen=True)
 class Words:
     """Reads all spellings of a category as one, and writes the one that the file uses most.
 
@@ -56,8 +64,8 @@ class Words:
     @classmethod
     def learn(cls, cells: Sequence[str], categories: Sequence[str] = ()) -> Self:
         """From a column's distinct `cells`, commonest first, and a model's names for them."""
-        loosely_distinct = len(set(map(_loose, categories))) == len(categories)
-        key = _loose if loosely_distinct else fold
+        loosely_distinct = len(set(map(loose, categories))) == len(categories)
+        key = loose if loosely_distinct else fold
         names = {key(name): name for name in categories}
         codes = {name.lstrip("0"): name for name in categories if name.isdecimal()}
         meanings: dict[str, str] = {}
@@ -76,7 +84,7 @@ class Words:
         return _translate(values.cast(pa.string()), self.spellings)
 
 
-def _loose(text: str) -> str:
+def loose(text: str) -> str:
     """Besides case and spaces, full-width letters and a closing period (`>50K.`) do not count."""
     return fold(unicodedata.normalize("NFKC", text)).removesuffix(".")
 

@@ -400,7 +400,7 @@ class TableSanitizer(Sanitizer):
         self.search_ = [SearchPoint(**entry) for entry in manifest["search"]]
 
     def _graph(self) -> Graph:
-        return exportable(self._mechanism)
+        return exportable(self._mechanism, self._key.fingerprint)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if PICKLED_STATE not in state:

@@ -60,7 +60,7 @@ def _untrained_sanitizer(frame, roles=None, keep_logit=0.0, seed=0):
     shapes = [(schema.width + LATENT, 8), (8,), (8, schema.width)]
     weights = [np.float32(rng.normal(0, 0.3, shape)) for shape in shapes]
     core = Resampler(schema, (*weights, np.float32(bias)), np.zeros((schema.levels, 0)))
-    sanitizer._adopt(Mechanism(schema, core, Rules()), [])
+    sanitizer._hold(Mechanism(schema, core, Rules()), [])
     sanitizer._finish_fit(None)
     return sanitizer
 

@@ -67,11 +67,24 @@ class _ChainLayer(keras.layers.Layer):
         return softmax(logits)
 
 
+@keras_defaults()
+def with_logits(model: keras.Model, reader: Reader, schema: Schema) -> keras.Model:
+    """After the levels that the model releases, it gives the logits that `reader` has for them."""
+    levels = model.output
+    sizes = np.diff(schema.starts).tolist()
+    one_hots = [_one_hot(levels[:, at : at + 1], size) for at, size in enumerate(sizes)]
+    logits = _logits(reader, _joined(one_hots))
+    return keras.Model(model.input, ops.concatenate([levels, logits], axis=1))
+
+
+def _logits(reader: Reader, one_hots: Any) -> Any:
+    hidden = len(reader.last)
+    inflow = ops.matmul(one_hots, reader.inflow)
+    return ops.matmul(ops.relu(inflow[:, :hidden]), reader.last) + inflow[:, hidden:]
+
+
 def code_and_cells(coder: Coder[Reader], schema: Schema, raw: Any) -> tuple[Any, Any]:
-    hidden = len(coder.reader.last)
-    inflow = ops.matmul(raw[:, : schema.levels], coder.reader.inflow)
-    logits = ops.matmul(ops.relu(inflow[:, :hidden]), coder.reader.last) + inflow[:, hidden:]
-    outputs = ops.sigmoid(logits)
+    outputs = ops.sigmoid(_logits(coder.reader, raw[:, : schema.levels]))
     secrets = []
     start = schema.width
     read = 1.0

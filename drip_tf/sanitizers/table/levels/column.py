@@ -124,7 +124,7 @@ class Column:
             level[level >= len(self.categories)] = NO_LEVEL
         else:
             level = self.bins.level(self._rounded(values))
-            level[~(values > UNKNOWN)] = NO_LEVEL
+            level[np.isnan(values) | (values == UNKNOWN)] = NO_LEVEL
             for own_level, sentinel in enumerate(self.sentinels, len(self.bins.shares)):
                 level[values == sentinel] = own_level
         if self.type is not None and self.type.gaps:

@@ -9,7 +9,6 @@ import numpy as np
 from drip_tf import noise
 from drip_tf.data.columns.base import UNKNOWN
 from drip_tf.data.columns.cells import is_gap
-from drip_tf.data.notation.cells import quoted
 from drip_tf.data.people import person_name
 from drip_tf.errors import DripError
 from drip_tf.sanitizers.keys import content_name, pseudonyms
@@ -106,8 +105,8 @@ def _refuse_unreadable(column: Column, cell: Any, value: float) -> None:
     assert column.type is not None
     is_plain = isinstance(cell, str | bytes | int | float | np.generic)
     if value == UNKNOWN and not (column.kind == "text" and column.categories and is_plain):
-        shown = quoted(str(cell).encode(errors="backslashreplace").decode())
+        # The cell is not shown, since errors end up in logs.
         raise DripError(
-            f'"{column.name}" is {shown}, which is not like the cells that the model was fitted '
-            f"on ({column.type.noun}). Mend it, or send None if it has no value."
+            f'"{column.name}" is not like the cells that the model was fitted on '
+            f"({column.type.noun}). Mend it, or send None if it has no value."
         )

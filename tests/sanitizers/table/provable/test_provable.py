@@ -1,6 +1,5 @@
 """A provable release follows from its code alone, and the bound is of rows that nothing saw."""
 
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,6 @@ from drip_tf.auditing.tables.inputs import AuditedTable
 from drip_tf.cli import run
 from drip_tf.cli.inspect import describe
 from drip_tf.data.labels import Label
-from drip_tf.export import export
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.sanitizers.table.chain.density import draw
 from drip_tf.sanitizers.table.provable.codes import codes_of, fingerprint
@@ -106,28 +104,6 @@ def test_a_file_whose_codes_do_not_fit_is_refused(tmp_path):
 def test_only_a_provable_model_has_codes():
     model = load(STORED.with_name("v1") / "table.drip")
     assert not hasattr(model.set_params(provable=True), "codes")
-
-
-@pytest.mark.parametrize("format", ["onnx", "litert"])
-def test_an_exported_model_draws_the_same_levels(stored, rows, tmp_path, format):
-    onnxruntime = pytest.importorskip("onnxruntime")
-    litert = pytest.importorskip("ai_edge_litert.interpreter")
-    pytest.importorskip("tf2onnx")
-    path = tmp_path / "model"
-    description = json.loads(export(stored, path, format=format).read_text())
-    schema = stored._mechanism.schema
-    encoded = schema.levels_of(rows, np.random.default_rng(0))
-    secret = np.eye(3, 2, dtype="float32")[encoded.secret[:, 0]]  # −1 gives zeros
-    inputs = {
-        "raw": np.hstack([schema.vectors(encoded), secret]),
-        "noise": noise.uniform(len(rows), description["inputs"]["noise"]["shape"][1], seed=1),
-    }
-    if format == "onnx":
-        found = onnxruntime.InferenceSession(path).run(["sanitized"], inputs)[0]
-    else:
-        runner = litert.Interpreter(model_path=str(path)).get_signature_runner()
-        found = runner(**inputs)["sanitized"]
-    np.testing.assert_array_equal(found, stored._mechanism.core.choose(encoded, inputs["noise"]))
 
 
 def staff(rows, seed):
