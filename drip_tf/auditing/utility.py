@@ -13,7 +13,7 @@ from drip_tf.auditing.subject import Subject
 from drip_tf.data.columns.cells import as_numbers
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label
 from drip_tf.data.service import DecisionRule, Service
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import DripError
 from drip_tf.names import fold, listing
 
 _CALIBRATION_BINS = 10
@@ -168,8 +168,8 @@ def _matching(rule: DecisionRule, label: Label) -> np.ndarray:
 
 def _by_class(rule: DecisionRule, scores: np.ndarray, matching: np.ndarray) -> np.ndarray:
     """A column for each of the label's classes, of which the highest is the service's decision."""
-    if rule.threshold is not None:
-        over = scores[:, 1:] - rule.threshold
+    if rule.cut is not None:
+        over = scores[:, 1:] - rule.cut
         over[over == 0] = np.finfo(float).tiny  # a score at the threshold is a yes
         scores = np.hstack([-over, over])
     return np.where(matching.any(axis=0), scores @ matching, scores.min() - 1)
@@ -208,7 +208,6 @@ def _far_worse(subject: Subject, task: Label, utility: list[Utility]) -> tuple[s
         f"does ({_LEADING[entry.metric]} {entry.raw:.2f}, against {reached:.2f}). Check that it "
         "predicts this, and the order, spelling and scale of what it reads."
     )
-    notice(warning)
     return (warning,)
 
 

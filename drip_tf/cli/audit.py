@@ -26,7 +26,7 @@ def audit(
     print(report.summary(details=options.details))
     if not (options.details or options.json or options.html):
         print("For the whole audit, add --details, or --html FILE for a page.")
-    for path in filter(None, (options.json, options.html)):
+    for path in filter(None, (options.json, options.html, options.changes)):
         print(f"Wrote {path}")
     if options.max_leak is not None and report.verdict() != "pass":
         exit_as_not_shown(
@@ -104,10 +104,18 @@ def _with_hashes_of(report: "AuditReport", files: dict[str, Path]) -> "AuditRepo
 def _check_reports(options: AuditOptions, inputs: list[Path]) -> None:
     from drip_tf.io.atomic import check_output
 
-    for path in (options.json, options.html):
-        if path is not None:
-            check_output(path, inputs=inputs)
-    if options.json and options.html and options.json.resolve() == options.html.resolve():
+    reports = {"--json": options.json, "--html": options.html, "--changes": options.changes}
+    taken: dict[Path, str] = {}
+    for flag, path in reports.items():
+        if path is None:
+            continue
+        check_output(path, inputs=inputs)
+        if (other := taken.setdefault(path.resolve(), flag)) != flag:
+            raise DripError(
+                f"{other} and {flag} cannot both be {path}. Choose another path for one."
+            )
+    if options.changes is not None and options.legacy is None:
         raise DripError(
-            f"--json and --html cannot both be {options.json}. Choose another path for one."
+            "--changes lists the decisions of the real service, which a stand-in does not know. "
+            "Give --legacy too."
         )

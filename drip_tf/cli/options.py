@@ -223,6 +223,9 @@ class AuditOptions(ReportOptions, LabelOptions):
     map_file: Path | None = option("The map that `drip apply` wrote.", "FILE", flags=("--map",))
     json: Path | None = option("Write the report as JSON.", "FILE")
     html: Path | None = option("Write the report as one offline page.", "FILE")
+    changes: Path | None = option(
+        "List each record on which --legacy decides otherwise. Keep it secret.", "FILE.csv", TABLES
+    )
     train_labels: Path | None = option("The labels of --train.", "FILE.csv", IMAGES)
 
 

@@ -29,13 +29,23 @@ def comparable(raw: pd.Series, release: pd.Series) -> tuple[np.ndarray, np.ndarr
     return values[: len(raw)], values[len(raw) :], False
 
 
+def _same(before: np.ndarray, after: np.ndarray, ordered: bool) -> np.ndarray:
+    # A trip through text can move the last bit of an amount.
+    return np.isclose(before, after, rtol=1e-14 if ordered else 0, atol=0, equal_nan=True)
+
+
+def changed_columns(raw: pd.DataFrame, release: pd.DataFrame) -> list[str]:
+    """For each row, the names of the raw columns whose released cell is another."""
+    twins = pair_columns(raw.columns, release.columns)
+    same = [_same(*comparable(raw[name], release[twin])) for name, twin in twins.items()]
+    names = np.array(list(map(str, twins)))
+    return ["; ".join(names[~row]) for row in np.transpose(same)]
+
+
 def change(name: Hashable, raw: pd.Series, release: pd.Series) -> ColumnChange:
     before, after, ordered = comparable(raw, release)
-    same = (before == after) | (np.isnan(before) & np.isnan(after))
-    if ordered:
-        # A trip through text can move the last bit.
-        same |= np.isclose(before, after, rtol=1e-14, atol=0)
-        after = np.where(same, before, after)
+    same = _same(before, after, ordered)
+    after = np.where(same, before, after)
     _, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
     gap = np.bincount(codes, np.repeat([1, -1], len(before))) / len(before)
     distance = np.abs(np.cumsum(gap)).max() if ordered else np.abs(gap).sum() / 2

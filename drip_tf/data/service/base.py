@@ -1,6 +1,6 @@
 """The one interface to a service: records to scores, classes and decisions."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,11 +110,9 @@ class Service:
         """
         if self.feed is None:
             return self.function(records)
-        scores = [np.empty((0, self.rule.outputs))]
-        for inputs in _batches(self.feed, records, cells):
-            with self.feed.explaining():
-                scores.append(self.function(inputs))
-        return np.concatenate(scores)
+        with self.feed.explaining():
+            scores = [self.function(inputs) for inputs in self.feed.batches(records, cells)]
+        return np.concatenate([np.empty((0, self.rule.outputs)), *scores])
 
     def decisions(self, records: Any) -> np.ndarray:
         """Each record's place in `rule.decisions`."""
@@ -136,23 +134,13 @@ def _first_that_runs(
     """A feed, the model's answer through it, and the classes that the model names, if it does."""
     failures = []
     for feed in feeds:
-        answers = []
-        labels = []
         try:
-            for inputs in _batches(feed, records, cells):
-                with feed.explaining():
-                    answers.append(feed.model.answer(inputs))
-                    if (named := feed.model.labels(inputs)) is not None:
-                        labels.append(named)
+            with feed.explaining():
+                batches = list(feed.batches(records, cells))
+                answer = pd.concat(map(feed.model.answer, batches))
+                labels = [named for named in map(feed.model.labels, batches) if named is not None]
         except DripError as error:
             failures.append(error)
         else:
-            return feed, pd.concat(answers), np.concatenate(labels) if labels else None
+            return feed, answer, np.concatenate(labels) if labels else None
     raise failures[0]
-
-
-def _batches(feed: Feed, records: Any, cells: pd.DataFrame | None) -> Iterator[Any]:
-    rows = records.iloc if isinstance(records, pd.DataFrame) else records
-    for start in range(0, len(records), feed.batch_size):
-        part = slice(start, start + feed.batch_size)
-        yield feed(rows[part], None if cells is None else cells.iloc[part])

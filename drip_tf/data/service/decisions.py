@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
@@ -68,15 +69,33 @@ class DecisionRule:
         return () if self.cut is None else ("no", "yes")
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        """Each record's place in `decisions`. Among over two classes, the highest score decides.
+        """Each record's place in `decisions`. Without a cut, the first highest score decides.
 
         It is −1 where a model that only names classes has named one that is not in `classes`.
         """
-        if self.threshold is None:
+        if self.cut is None:
             decided = scores.argmax(axis=1)
         else:
-            decided = (scores[:, -1] >= self.threshold).astype(int)
+            decided = (scores[:, -1] >= self.cut).astype(int)
         return np.where(scores.any(axis=1), decided, -1) if self.probabilities else decided
+
+    def flips(self, before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
+        """A row for each record whose decision differs between two scorings, by its position.
+
+        The scores are those of yes, or among over two classes those of the raw decision.
+        """
+        was = self.decide(before)
+        now = self.decide(after)
+        flipped = np.flatnonzero(was != now)
+        output = was[flipped] if self.threshold is None else -1
+        names = np.array([*self.decisions, "another class"])
+        columns = {
+            "raw_decision": names[was[flipped]],
+            "release_decision": names[now[flipped]],
+            "raw_score": before[flipped, output],
+            "release_score": after[flipped, output],
+        }
+        return pd.DataFrame(columns, index=flipped)
 
 
 def check_threshold(threshold: float | None) -> None:

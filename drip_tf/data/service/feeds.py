@@ -5,7 +5,6 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +33,12 @@ class Feed(ABC):
     def describe(self) -> str:
         """What the model is fed, for a message."""
 
+    def batches(self, records: Any, cells: pd.DataFrame | None) -> Iterator[Any]:
+        rows = records.iloc if isinstance(records, pd.DataFrame) else records
+        for start in range(0, len(records), self.batch_size):
+            part = slice(start, start + self.batch_size)
+            yield self(rows[part], None if cells is None else cells.iloc[part])
+
     @contextmanager
     def explaining(self) -> Iterator[None]:
         """Whatever the model raises becomes one message."""
@@ -58,8 +63,7 @@ class TableFeed(Feed):
         self.model = model
         self.columns = columns
         self.batch_size = max(_BATCH_VALUES // len(columns), 1)
-        # A release has every column that the service reads.
-        self._file = file and replace(file, left_out=file.left_out - set(columns))
+        self._file = file
         self._names = columns if model.names is None else list(model.names)
         # A function of an array gets an array, as its columns have no names.
         is_array = model.shape is None and not isinstance(columns[0], str)
@@ -107,11 +111,6 @@ class TableFeed(Feed):
             "private and public ones. Fit it on a DataFrame, or export it with an input for each "
             "column, so that it knows their names."
         )
-
-    @property
-    def text_columns(self) -> list[Hashable]:
-        """Those whose spelling the model sees."""
-        return list(self._respellings)
 
     def __call__(self, records: pd.DataFrame, cells: pd.DataFrame | None = None) -> Any:
         found = pair_columns(self.columns, records.columns)

@@ -163,6 +163,8 @@ class KerasModel(Model):
         activation = getattr(layers[-1], "activation", None) if layers else None
         if getattr(activation, "__name__", None) == "sigmoid":
             self.form = "probabilities"
+        elif getattr(getattr(network, "loss", None), "from_logits", False):
+            self.form = "margins"
 
     def text_columns(self, rows: pd.DataFrame) -> list[Hashable]:
         inputs = zip(rows.columns, self._inputs, strict=True) if self.names else ()

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drip_tf.data.columns.cells import is_stored_as_text
 from drip_tf.data.service.models import Model, Shape, as_answer, scales_bytes
 from drip_tf.errors import DripError
 
@@ -17,7 +16,7 @@ _PASSING = ("Cast", "Identity", "Transpose")  # operators that leave pixel value
 
 
 class OnnxModel(Model):
-    """It takes one array, an input for each column, or a matrix of text and one of numbers."""
+    """It takes one array, or has an input for each column of a table."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         self.path = path
@@ -80,14 +79,11 @@ class OnnxModel(Model):
         fixed = first.shape[0] if first.shape else None
         self._batch = fixed if isinstance(fixed, int) and fixed > 0 else None
         shapes = [_shape_of(entry) for entry in self._inputs]
-        is_mixed = sorted(entry.type == _TEXT for entry in self._inputs) == [False, True]
         if all(shape in ((), (1,)) for shape in shapes):
             self.names = [entry.name for entry in self._inputs]
             self.shape = (len(self.names),)
         elif len(shapes) == 1:
             self.shape = shapes[0]
-        elif is_mixed:
-            self.shape = (sum((shape or (1,))[0] or 0 for shape in shapes),)
         else:
             inputs = ", ".join(f"{entry.name} {entry.shape}" for entry in self._inputs)
             raise DripError(
@@ -102,8 +98,11 @@ class OnnxModel(Model):
         texts = [values.ravel() for values in constants.values() if values.dtype == object]
         self.vocabulary = frozenset(np.concatenate([np.empty(0, object), *texts]))
         is_regressor = any(node.op_type.endswith("Regressor") for node in graph.node)
-        if is_regressor or self._session.get_outputs()[0].name == "variable":
+        outputs = [entry.name.lower() for entry in self._session.get_outputs()]
+        if is_regressor or outputs[0] == "variable":
             self.form = "numbers"
+        elif all("logit" in name for name in outputs):
+            self.form = "margins"
         first = self._inputs[0]
         if first.type == "tensor(uint8)" or _rescales(graph, first.name, constants):
             self.white = 255
@@ -112,11 +111,7 @@ class OnnxModel(Model):
         """The cells for each input."""
         if len(self._inputs) == 1:
             return [inputs]
-        rows = pd.DataFrame(inputs)
-        if self.names is not None:
-            return [rows.iloc[:, [position]] for position in range(len(self._inputs))]
-        is_text = np.array([is_stored_as_text(dtype) for dtype in rows.dtypes])
-        return [rows.loc[:, is_text == (entry.type == _TEXT)] for entry in self._inputs]
+        return [inputs.iloc[:, [position]] for position in range(len(self._inputs))]
 
     def _runs(self, inputs: Any) -> Iterator[tuple[dict[str, Any], int, int]]:
         """The outputs of each run, its number of records, and how many of those are no padding."""

@@ -72,7 +72,7 @@ def read_outputs(
         values = labels  # its scores are something else, such as those of each pair of classes
         outputs = _of_labels(model, values[:, 0], class_lists)
     else:
-        form = _form(model, _finite(values), bool(class_lists), task, threshold)
+        form = _form(model, _finite(values), task, threshold)
         outputs = _of_scores(model, values, form, class_lists)[0]
 
     scores = outputs.scores(values)
@@ -176,10 +176,8 @@ def _own_cut(no: np.ndarray, yes: np.ndarray, usual: float) -> float | None:
     """The roundest threshold that parts the two, if there is one and the usual one does not."""
     low = no.max()
     high = yes.min()
-    if low >= high or low < usual <= high:
+    if low >= high or low <= usual < high:
         return None
-    if low == usual:  # a tie goes to the first class, as among a forest's votes
-        return float(np.nextafter(usual, np.inf))
     rounded = (round(float(low + high) / 2, places) for places in range(_MOST_PLACES))
     return next((cut for cut in rounded if low < cut < high), float(high))
 
@@ -188,9 +186,7 @@ def _within_unit(values: np.ndarray) -> bool:
     return bool(values.min() >= 0 and values.max() <= 1)
 
 
-def _form(
-    model: Model, values: np.ndarray, is_named: bool, task: Label | None, threshold: float | None
-) -> Form:
+def _form(model: Model, values: np.ndarray, task: Label | None, threshold: float | None) -> Form:
     """What the scores are of a model that gives no labels besides."""
     count = values.shape[1]
     if are_probabilities(values):
@@ -206,11 +202,9 @@ def _form(
             return "probabilities"
         is_margin = model.form is None and _is_margin(values[:, 0], task)
         return "margins" if is_margin or threshold is not None else "numbers"
-    if model.form == "numbers":
-        return "numbers"
-    if task is None:  # they are logits, unless each is a probability or has a name
-        return "numbers" if is_named or _within_unit(values) else "margins"
-    return "margins" if classes == count or 2 < classes < count else "numbers"
+    # Only a task tells logits from a regression with several outputs.
+    are_logits = model.form != "numbers" and (classes == count or 2 < classes < count)
+    return "margins" if are_logits else "numbers"
 
 
 def _is_margin(scores: np.ndarray, task: Label) -> bool:

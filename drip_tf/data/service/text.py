@@ -21,7 +21,6 @@ class FileText:
     columns: Mapping[Hashable, FileColumn]
     spaced: bool  # whether a space follows each separator
     defused: bool  # whether text that a spreadsheet would run gets an apostrophe
-    left_out: frozenset[Hashable] = frozenset()  # the columns that a release lacks
 
     def written(self, name: Hashable, values: pd.Series) -> pd.Series:
         """The cells that `drip apply` writes for these values."""
@@ -38,8 +37,7 @@ class FileText:
         if self.defused and column.notation.kind == "text":
             texts = defuse(texts)
         cells = texts.take(encoded.indices).fill_null(column.marker).to_pandas()
-        first = next(other for other in self.columns if other not in self.left_out)
-        return " " + cells if self.spaced and name != first else cells
+        return " " + cells if self.spaced and name != next(iter(self.columns)) else cells
 
 
 def as_texts(cells: pd.Series, respelling: Mapping[str, str] | None = None) -> np.ndarray:

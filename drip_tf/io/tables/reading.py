@@ -42,13 +42,13 @@ class FileTable:
     positions: np.ndarray  # of the frame's rows in the file
     cells: pd.DataFrame | None = None  # the same rows by `own_cells`, if that was asked for
 
-    def text(self, left_out: Iterable[Hashable] = ()) -> FileText:
-        """For a service that reads this file, or a release of it that lacks some columns."""
+    def text(self) -> FileText:
+        """For a service that reads this file, or a release of it."""
         style = self.dialect.style
         columns: dict[Hashable, FileColumn]
         columns = {column.name: column for column in self.dialect.columns if column.name}
         is_text = isinstance(style, TextStyle)
-        return FileText(self.cells, columns, _is_spaced(style), is_text, frozenset(left_out))
+        return FileText(self.cells, columns, _is_spaced(style), is_text)
 
     def spellings(self) -> dict[Hashable, Spelling]:
         """How the file spells each column that it holds as text."""

@@ -92,8 +92,6 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
     legacy = None
     if settings["legacy"] is not None:
         unread = [*tasks, *([] if groups is None else [groups])]
-        left_out = [name for name, role in roles.items() if role not in ("kept", "filled")]
-        left_out += [name for name in (*found.columns, groups) if name not in roles]
         legacy = Service.of(
             settings["legacy"],
             frame,
@@ -101,7 +99,7 @@ def read_task(X: Any, y: Any, settings: Mapping[str, Any]) -> Task:
             threshold=settings["threshold"],
             private=private,
             public=unread,
-            file=X.text(left_out) if isinstance(X, FileTable) else None,
+            file=X.text() if isinstance(X, FileTable) else None,
         )
         roles |= _filled_for(legacy, roles)
     target = labels[0] if labels and legacy is None else None
