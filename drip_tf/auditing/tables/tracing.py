@@ -66,6 +66,7 @@ def trace_rows(columns: list[Column]) -> Trace:
     probes = _choose_probes(rows)
     usual_lead = np.zeros(len(probes))
     lead = np.zeros(len(probes))
+    closest = np.zeros(len(probes), int)
     share_closer = np.zeros(len(probes))  # of the raw rows, than the probe's own
     for index, row in enumerate(probes):
         to_neighbours = _closeness(ranked, row, released=False)
@@ -74,14 +75,16 @@ def trace_rows(columns: list[Column]) -> Trace:
 
         to_raw_rows = _closeness(ranked, row, released=True)
         lead[index] = _lead(to_raw_rows)
+        closest[index] = np.argmax(to_raw_rows)
         to_own = to_raw_rows[row]
         share_closer[index] = np.mean(to_raw_rows > to_own) + np.mean(to_raw_rows == to_own) / 2
 
     is_clear = lead > max(np.quantile(usual_lead, USUAL_QUANTILE), _LEAST_LEAD)
     far_from_own = share_closer > max(_OWN_ROW_SHARE, _OWN_ROW_RANK / rows)
-    return Trace(
-        moved=too_many_matches(is_clear & far_from_own), related=resemble_their_own(share_closer)
-    )
+    matches = is_clear & far_from_own
+    # Moved rows match one raw row each. Rows that were drawn towards the middle all match a few.
+    matches[matches] = ~pd.Series(closest[matches]).duplicated().to_numpy()
+    return Trace(moved=too_many_matches(matches), related=resemble_their_own(share_closer))
 
 
 def _most_telling(columns: list[Column]) -> list[Column]:

@@ -122,3 +122,11 @@ def test_a_fresh_index_on_the_release_of_shuffled_raw_rows_is_fine():
 def test_another_row_count_is_refused_with_both_counts():
     with pytest.raises(DripError, match=r"1,000 rows and the release has 1\."):
         check_alignment(RAW, RAW[:1])
+
+
+def test_a_release_that_is_drawn_towards_the_middle_has_not_moved():
+    generator = np.random.default_rng(0)
+    raw = pd.DataFrame(generator.integers(4, size=(200, 19)) / 3)
+    raw.iloc[0] = 1 / 3  # the row that is nearest to every released one
+    release = 0.3 + 0.05 * raw + generator.normal(0, 0.02, raw.shape)
+    assert check_alignment(raw, release) is None
