@@ -2,10 +2,13 @@
 
 import os
 import re
+import secrets
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 from drip_tf.errors import DripError
 
@@ -43,7 +46,43 @@ def _require_tensorflow(backend: str) -> None:
         )
 
 
+def has_gpu() -> bool:
+    return bool(tf.config.get_visible_devices("GPU"))
+
+
+def _prepare_gpu() -> None:
+    """Compute in true float32, and give the same result from the same seed, as a processor does."""
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    if "TF_DETERMINISTIC_OPS" in os.environ:  # the user's own choice
+        return
+    # Determinism makes random operations without a seed fail, such as the shuffling in `fit`.
+    global_seed, _ = tf.compat.v1.get_seed(None)
+    if global_seed is None:
+        tf.random.set_seed(secrets.randbits(31))
+    tf.config.experimental.enable_op_determinism()
+
+
+@cache
+def supports_xla() -> bool:
+    """Whether to pass `jit_compile=True`.
+
+    Keras rules it out on Apple's GPUs and under determinism, and some builds lack the compiler.
+    """
+    model = keras.Model()
+    with warnings.catch_warnings(action="ignore"):
+        model.jit_compile = True  # Keras sets it back, with a warning, where it cannot be had
+    if not model.jit_compile:
+        return False
+    try:
+        tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
+    except tf.errors.OpError:
+        return False
+    return True
+
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Otherwise TensorFlow takes all of a GPU's memory, however small the model.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Some builds leave it off on AMD processors, where convolutions and bfloat16 need it.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 if "keras" not in sys.modules:
@@ -54,6 +93,9 @@ if "keras" not in sys.modules:
 with _without_start_up_noise():
     import keras
     import tensorflow as tf
+
+    if has_gpu():
+        _prepare_gpu()
 
 _require_tensorflow(keras.backend.backend())
 

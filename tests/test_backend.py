@@ -1,5 +1,6 @@
 """A user's global Keras settings neither break training nor change it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -108,6 +109,39 @@ def test_another_backend_is_refused_with_the_setting_to_change():
     last_line = import_backend(KERAS_BACKEND="jax").stderr.splitlines()[-1]
     assert "DripError" in last_line
     assert "KERAS_BACKEND=tensorflow" in last_line
+
+
+ON_A_GPU = """
+import json, os
+import numpy as np
+from unittest.mock import patch
+
+os.environ["KERAS_BACKEND"] = "tensorflow"
+import tensorflow as tf
+
+with patch.object(tf.config, "get_visible_devices", return_value=["GPU:0"]):
+    from drip_tf import Game, backend
+from drip_tf.networks import dense_sanitizer
+from drip_tf.objectives import Distortion
+
+game = Game(dense_sanitizer(2, hidden=()), utility=Distortion())
+game.compile(jit_compile=True)
+game.fit(np.ones((4, 2), "float32"), shuffle=True, verbose=0)
+found = {
+    "growth": os.environ["TF_FORCE_GPU_ALLOW_GROWTH"],
+    "tf32": tf.config.experimental.tensor_float_32_execution_enabled(),
+    "xla": backend.supports_xla() or game.jit_compile,
+}
+print(json.dumps(found))
+"""
+
+
+@pytest.mark.slow
+def test_a_gpu_is_set_to_float32_and_determinism_under_which_a_game_trains_without_xla():
+    done = subprocess.run([sys.executable, "-c", ON_A_GPU], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {"growth": "true", "tf32": False, "xla": False}
+    assert "jit_compile" not in done.stderr
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from drip_tf.backend import tf
+from drip_tf.backend import has_gpu
 from drip_tf.errors import DripError
 
 _POLICIES = ("float32", "mixed_bfloat16")
@@ -28,11 +28,10 @@ def training_policy() -> str:
 def _bfloat16_suits() -> bool:
     # Without oneDNN, TensorFlow emulates bfloat16 convolutions, far slower than float32.
     has_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-    on_cpu = not tf.config.list_physical_devices("GPU")
     flags = _processor_flags()
     # With AMX, oneDNN takes other bfloat16 kernels, under which small networks turn NaN.
     is_safe = "avx512_bf16" in flags and "amx_bf16" not in flags
-    return has_onednn and on_cpu and is_safe
+    return has_onednn and is_safe and not has_gpu()
 
 
 @cache

@@ -123,5 +123,5 @@ def test_bfloat16_is_the_default_only_on_a_processor_without_amx(monkeypatch, fl
     monkeypatch.delenv("DRIP_PRECISION", raising=False)
     monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
     monkeypatch.setattr(precision, "_processor_flags", flags.split)
-    monkeypatch.setattr(precision.tf.config, "list_physical_devices", lambda kind: [])
+    monkeypatch.setattr(precision, "has_gpu", lambda: False)
     assert training_policy() == policy

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from drip_tf.backend import keras, tf
+from drip_tf.backend import has_gpu, keras, tf
 from drip_tf.networks.tuned import winograd
 
 Convolve = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -31,7 +31,7 @@ class Conv2D(keras.layers.Conv2D):
         return self.activation(outputs)
 
     def _shortcut(self, height: int | None, width: int | None, channels: int) -> Convolve | None:
-        if not (height and width and self._is_plain()) or tf.config.list_physical_devices("GPU"):
+        if not (height and width and self._is_plain()) or has_gpu():
             return None
         wide = channels * self.filters >= _FEWEST_CHANNEL_PAIRS
         if wide and self.kernel_size == (4, 4) and max(height, width) <= _LONGEST_SIDE:

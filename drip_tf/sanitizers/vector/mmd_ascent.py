@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from drip_tf.backend import tf
+from drip_tf.backend import supports_xla, tf
 
 # Every block is padded to this, so that there is one compilation and a row's sums never vary.
 BLOCK = 128
@@ -39,7 +39,7 @@ def climb(
     return moves
 
 
-@tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
+@tf.function(jit_compile=supports_xla(), autograph=False, reduce_retracing=True)
 def _climb(
     start: tf.Tensor,
     target: tf.Tensor,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from drip_tf.backend import keras, tf
+from drip_tf.backend import has_gpu, keras, tf
 from drip_tf.networks.tuned.convolution import Conv2D
 from drip_tf.networks.tuned.small_maps import SmallMapConv2D
 
@@ -67,8 +67,7 @@ def test_training_equals_kerass_convolution_and_inference_is_it(case):
     expected, stock = output_and_gradients(theirs, maps, training=True)
     found, used = output_and_gradients(ours, maps, training=True)
     assert_equal_but_for_rounding(found, expected)
-    on_cpu = not tf.config.list_physical_devices("GPU")
-    assert (used != stock) == (case in SHORTCUTS and on_cpu)
+    assert (used != stock) == (case in SHORTCUTS and not has_gpu())
     _, used_in_inference = output_and_gradients(ours, maps, training=False)
     assert used_in_inference == stock
 

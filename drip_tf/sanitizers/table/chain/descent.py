@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.backend import keras, tf
+from drip_tf.backend import keras, supports_xla, tf
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import private_folder
 from drip_tf.io.model_file import read_model, write_model
@@ -83,7 +83,7 @@ def descend(
         tf.while_loop(lambda index: index < stride, advance, [0])
 
     if steps >= _FEWEST_TO_TRACE:
-        run = tf.function(run, jit_compile=stride > 1, autograph=False)
+        run = tf.function(run, jit_compile=stride > 1 and supports_xla(), autograph=False)
 
     fingerprint = ""
     if checkpoint is not None:
