@@ -6,6 +6,7 @@ from drip_tf.backend import keras, tf
 
 # oneDNN's bfloat16 kernel is ten times as slow unless the channels come in groups of this many.
 _CHANNEL_GROUP = 16
+_MOMENTS = ("momentum", "velocity")  # as Keras names them
 
 
 @keras.saving.register_keras_serializable(package="drip_tf")
@@ -59,20 +60,38 @@ class BatchNormalization(keras.layers.BatchNormalization):
 
 @keras.saving.register_keras_serializable(package="drip_tf")
 class FusedAdam(keras.optimizers.Adam):
-    """Adam in one pass over each weight, which counts with the 11 million of ResNet-18."""
+    """Adam in one pass over each weight, which counts with the 11 million of ResNet-18.
+
+    It notes Adam's two moments as Keras makes them. A weight whose moments it did not see being
+    made takes Keras's own step, so a Keras that makes them otherwise is only slower.
+    """
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.moment_places: dict[tuple[int, str | None], int] = {}  # among `variables`
+
+    def add_variable_from_reference(
+        self, reference_variable: keras.Variable, name: str | None = None, **options: Any
+    ) -> keras.Variable:
+        moment = super().add_variable_from_reference(reference_variable, name=name, **options)
+        if isinstance(reference_variable, keras.Variable) and self.variables[-1] is moment:
+            self.moment_places[id(reference_variable.value), name] = len(self.variables) - 1
+        return moment
 
     def update_step(
         self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor
     ) -> None:
-        if self.amsgrad or tf.distribute.has_strategy() or isinstance(gradient, tf.IndexedSlices):
+        places = [self.moment_places.get((id(variable), name)) for name in _MOMENTS]
+        is_sparse = isinstance(gradient, tf.IndexedSlices)
+        if None in places or is_sparse or self.amsgrad or tf.distribute.has_strategy():
             super().update_step(gradient, variable, learning_rate)
             return
-        index = self._get_variable_index(variable)
+        momentum, velocity = (self.variables[place].value for place in places)
         step = tf.cast(self.iterations + 1, "float32")
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].handle,
-            v=self._velocities[index].handle,
+            m=momentum.handle,
+            v=velocity.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=tf.cast(learning_rate, "float32"),

@@ -62,3 +62,12 @@ def test_fused_adam_takes_the_steps_of_kerass(options):
     expected = steps(keras.optimizers.Adam(**options))
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-7)
+
+
+def test_fused_adam_updates_each_weight_in_one_kernel():
+    weights = [keras.Variable(np.ones(size, "float32")) for size in (2, 3)]
+    optimizer = FusedAdam()
+    optimizer.build(weights)
+    step = tf.function(lambda: optimizer.apply([tf.ones(2), tf.ones(3)], weights), autograph=False)
+    operations = [each.type for each in step.get_concrete_function().graph.get_operations()]
+    assert operations.count("ResourceApplyAdam") == 2
