@@ -69,10 +69,9 @@ def prepare(side: str, width: float) -> tuple["keras.Model", "tf.Tensor | None"]
     if side == "float32":
         os.environ["DRIP_PRECISION"] = side
     from drip_tf.backend import tf
-    from drip_tf.methods.drip_var import drip_var
-    from drip_tf.methods.image_game import Setup
+    from drip_tf.methods import Setup, drip_var_game
 
-    game = drip_var(Setup(width=width, features="identity")).game
+    game = drip_var_game(Setup(width=width, features="identity"))
     dtype = game.sanitizer.layers[1].compute_dtype
     return game, tf.cast(tf.random.normal((MATRIX, MATRIX)), dtype)
 

@@ -1,22 +1,31 @@
 """Algorithm 1: one Keras model that plays eq. 3, max L − λ1·P − λ2·R, for any choice of terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 # Keras loads a saved game only if its layers are registered, which importing them does.
 import drip_tf.networks  # noqa: F401
-from drip_tf.backend import keras, keras_defaults, tf
+from drip_tf.backend import keras, keras_defaults, supports_xla, tf
 from drip_tf.errors import DripError, notice
 from drip_tf.noise import fresh_seed
 from drip_tf.objectives.base import Batch, Term, serializable
-from drip_tf.training.inputs import as_batch, feed, noise_shapes, release_noise, training_noise
+from drip_tf.training.inputs import (
+    as_batch,
+    check_rows,
+    feed,
+    noise_shapes,
+    release_noise,
+    training_noise,
+)
 from drip_tf.training.nan_guard import NonFiniteSteps, StopOnNaN
 from drip_tf.training.replicas import replica_share
 
 Terms = Term | Sequence[Term]
 Scores = dict[str, tf.Tensor]
+_RELEASE_BATCH = 1024
 
 
 @serializable
@@ -72,6 +81,8 @@ class Game(keras.Model):
         self.seed = fresh_seed() % 2**31 if seed is None else int(seed)
         self.trackers = _trackers(self.terms)
         self.non_finite = NonFiniteSteps([term.name for term in self.terms])
+        # An attacker asks for many releases, and an eager call costs more than its arithmetic.
+        self.release_function = tf.function(self._release, reduce_retracing=True)
         self.built = True
 
     @property
@@ -152,21 +163,40 @@ class Game(keras.Model):
 
     @keras_defaults()
     def sanitize(
-        self, raw: Any, *, seed: int | None = None, batch_size: int = 1024, **inputs: Any
+        self, raw: Any, *, seed: int | None = None, batch_size: int = _RELEASE_BATCH, **inputs: Any
     ) -> np.ndarray:
         """X̃ for an array, with fresh noise unless `seed` is given.
 
         `inputs` are the sanitizer's other inputs.
         """
+        check_rows(self.sanitizer, raw)
         data = {"raw": raw, **inputs}
         releases = []
         for start in range(0, len(raw), batch_size):
             rows = slice(start, start + batch_size)
-            batch = {name: np.asarray(values[rows]) for name, values in data.items()}
-            batch |= release_noise(self.sanitizer, len(batch["raw"]), seed=seed, offset=start)
-            release = self(batch)["sanitized"]
-            releases.append(tf.cast(release, "float32").numpy())
+            batch = {name: np.asarray(values)[rows] for name, values in data.items()}
+            noise = release_noise(self.sanitizer, len(batch["raw"]), seed=seed, offset=start)
+            release = self.release_function(feed(self.sanitizer, noise | batch))
+            releases.append(release.numpy())
         return np.concatenate(releases)
+
+    def _release(self, inputs: Any) -> tf.Tensor:
+        output = self.sanitizer(inputs, training=False)
+        return tf.cast(output["sanitized"] if isinstance(output, dict) else output, "float32")
+
+    def transform(self, raw: Any, *, seed: int | None = None) -> np.ndarray | pd.DataFrame:
+        """`sanitize` under the name that `audit` calls. A DataFrame keeps its index and columns."""
+        if not isinstance(raw, pd.DataFrame):
+            return self.sanitize(raw, seed=seed)
+        release = self.sanitize(raw.to_numpy(), seed=seed)
+        columns = raw.columns if release.shape == raw.shape else None
+        return pd.DataFrame(release, index=raw.index, columns=columns)
+
+    def predict(self, x: Any, batch_size: int | None = None, **display: Any) -> np.ndarray:
+        """`sanitize` under Keras's name, for whatever `fit` takes. Each call draws fresh noise."""
+        if isinstance(x, tf.data.Dataset):
+            return np.concatenate([self.predict(batch) for batch in x])
+        return self.sanitize(**as_batch(x), batch_size=batch_size or _RELEASE_BATCH)
 
     @keras_defaults()
     def compile(
@@ -174,9 +204,12 @@ class Game(keras.Model):
     ) -> None:
         """`optimizer` trains the sanitizer.
 
-        Each other player gets its own copy of it, or of `player_optimizer`.
+        Each other player gets its own copy of it, or of `player_optimizer`. `jit_compile=True`
+        applies where XLA is supported.
         """
         kwargs.setdefault("auto_scale_loss", False)
+        if kwargs.get("jit_compile") is True:
+            kwargs["jit_compile"] = supports_xla()
         super().compile(optimizer=optimizer, **kwargs)
         template = keras.optimizers.get(player_optimizer or self.optimizer)
         config = keras.optimizers.serialize(template)
@@ -192,12 +225,23 @@ class Game(keras.Model):
         # The fused loop keeps its traced steps here, as Keras's does in `train_function`.
         self.fused_train_function: Any = None
 
+    def check(self, data: Mapping[str, Any]) -> None:
+        """Raise a `DripError` if a term cannot learn from these arrays."""
+        for term in self.terms:
+            term.check(dict(data))
+
     def fit(
-        self, *args: Any, callbacks: Sequence[keras.callbacks.Callback] | None = None, **kwargs: Any
+        self,
+        x: Any = None,
+        y: Any = None,
+        *args: Any,
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        **kwargs: Any,
     ) -> keras.callbacks.History:
-        """Keras's `fit`, which here stops with the term's name if one turns NaN."""
+        """Keras's `fit`, which here checks labels first, and names a term that turns NaN."""
+        self.check(as_batch((x, y)))
         callbacks = [StopOnNaN(self.non_finite), *(callbacks or ())]
-        return super().fit(*args, callbacks=callbacks, **kwargs)
+        return super().fit(x, y, *args, callbacks=callbacks, **kwargs)
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:

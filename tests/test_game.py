@@ -1,9 +1,12 @@
 import os
+import re
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from drip_tf import DripError, Game
+from drip_tf import DripError, Game, audit
 from drip_tf.auditing.leak import strongest
 from drip_tf.backend import keras, tf
 from drip_tf.data.labels import Label
@@ -262,3 +265,71 @@ def test_each_noise_input_gets_noise_of_its_own(xla):
     logs = game.test_on_batch({"raw": np.zeros((4000, 1), "float32")}, return_dict=True)
     # A difference of independent normals has variance 2.
     assert logs["distortion"] == pytest.approx(-2, abs=0.2)
+
+
+def default_game(classes=2):
+    game = Game(linear_sanitizer(), privacy=VariationalPrivacy(mlp(3, classes, hidden=())))
+    game.compile()
+    return game
+
+
+@pytest.mark.parametrize(
+    ("classes", "labels"),
+    [(2, [-1, 1]), (2, [1, 2]), (1, [1, 2]), (3, [1, 2, 3]), (3, [0, 0.5]), (2, ["no", "yes"])],
+)
+def test_classes_that_are_not_numbered_from_0_are_refused_before_training(classes, labels):
+    game = default_game(classes)
+    raw = planted(12)["raw"]
+    private = np.resize(labels, 12)
+    message = f'"private" holds .*{labels[-1]}.* numbered 0 to'
+    with pytest.raises(DripError, match=message):
+        game.fit(raw, private)
+    with pytest.raises(DripError, match=message):
+        training.train(game, {"raw": raw, "private": private}, steps=1, batch_size=4)
+
+
+def test_such_classes_stop_a_run_on_a_stream_too():
+    data = planted(12)
+    data["private"] += 1
+    with pytest.raises(DripError, match=r'"variational_privacy" turned NaN.* numbered from 0'):
+        default_game().fit(tf.data.Dataset.from_tensor_slices(data).batch(12), shuffle=False)
+
+
+def test_predict_releases_with_noise_that_is_fresh_in_each_batch_and_call():
+    game = default_game()
+    raw = planted(2000)["raw"]
+    stream = tf.data.Dataset.from_tensor_slices({"raw": raw}).batch(1000)
+    noises = [game.predict(x, batch_size=1000, verbose=0) - raw for x in (raw, raw, stream)]
+    halves = np.reshape(noises, (6, -1))
+    np.testing.assert_allclose(np.cov(halves), 0.3**2 * np.eye(6), atol=0.012)
+
+
+def test_transform_keeps_a_frames_labels_and_refuses_other_columns():
+    game = default_game()
+    frame = pd.DataFrame(planted(4)["raw"], index=list("wxyz"), columns=list("abc"))
+    expected = pd.DataFrame(game.sanitize(frame.to_numpy(), seed=1), frame.index, frame.columns)
+    pd.testing.assert_frame_equal(game.transform(frame, seed=1), expected)
+    with pytest.raises(DripError, match="without the labels"):
+        game.transform(frame.assign(sex=1))
+
+
+def test_the_documented_game_hides_its_secret_and_keeps_the_other_columns(hasty_attackers):
+    page = Path(__file__).parents[1] / "docs" / "equations.md"
+    code = re.search("```python(.*?)```", page.read_text("utf-8"), re.DOTALL)[1]
+    made = {}
+    with hasty_attackers():
+        exec(code, made)
+    assert made["report"].threat_model == "informed"
+    assert made["report"].leak < 0.3
+    for column in (1, 2):
+        assert np.corrcoef(made["x"][:1000, column], made["release"][:, column])[0, 1] > 0.9
+
+
+def test_an_audit_of_vectors_takes_a_game_as_its_sanitizer(hasty_attackers):
+    game = default_game()
+    data = planted(200)
+    with hasty_attackers():
+        release = game.predict(data["raw"])
+        report = audit(data["raw"], release, private=data["private"], sanitizer=game)
+    assert report.threat_model == "informed"
+    assert report.leak > 0.9  # it is untrained

@@ -12,6 +12,7 @@ PACKAGES = [
     "drip_tf.auditing.closed",
     "drip_tf.objectives",
     "drip_tf.networks",
+    "drip_tf.methods",
     "drip_tf.export",
 ]
 

@@ -1,8 +1,8 @@
 """DRIP-Max (sections IV and VI-B): maximal correlation as the privacy term, for rows in [0, 1].
 
-`drip_max` is the experiment as printed. `drip_max_legacy` takes other terms from the same paper,
-so that a model trained on raw rows can read the release. Both return a compiled game, whose data
-has "raw", and one column each of "private" and "public".
+`drip_max_game` is the experiment as printed. `drip_max_legacy_game` takes other terms from the same
+paper, so that a model trained on raw rows can read the release. Both return a compiled game, whose
+data has "raw", and one column each of "private" and "public".
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from drip_tf.backend import keras, keras_defaults
 from drip_tf.game import Game
 from drip_tf.networks.curators import decentralized_sanitizer
 from drip_tf.networks.dense import dense_sanitizer, mlp
+from drip_tf.networks.tuned.fused import FusedAdam
 from drip_tf.objectives import (
     MMD,
     Distortion,
@@ -54,11 +55,12 @@ def figure8_networks(columns: int, *, seed: int = 0) -> dict[str, keras.Model]:
 
 
 @keras_defaults()
-def drip_max(columns: int, *, public: Public, seed: int = 0) -> Game:
+def drip_max_game(columns: int, *, public: Public, binary: bool = False, seed: int = 0) -> Game:
     """Section VI-B1 as printed. Utility is the loss of a network that trains with the sanitizer.
 
     Case 1 keeps a public class, and estimates maximal correlation with networks. Case 2 keeps a
-    public number, and estimates it with kernels.
+    public number, and estimates it with kernels. `binary` says that the secret has two values,
+    which lets XLA compile that case too.
     """
     networks = figure8_networks(columns, seed=seed)
     privacy: Term
@@ -67,7 +69,7 @@ def drip_max(columns: int, *, public: Public, seed: int = 0) -> Game:
         privacy = NeuralMaxCorrelation(networks["f"], networks["g"])
     else:
         utility = PublicVariable(networks["regressor"], loss="mae")
-        privacy = KernelMaxCorrelation(eta=0.01, eta_per_row=False, sigma=1.0)
+        privacy = KernelMaxCorrelation(eta=0.01, eta_per_row=False, sigma=1.0, binary=binary)
     game = Game(
         networks["sanitizer"],
         utility=utility,
@@ -85,7 +87,7 @@ def drip_max(columns: int, *, public: Public, seed: int = 0) -> Game:
 
 
 @keras_defaults()
-def drip_max_legacy(
+def drip_max_legacy_game(
     legacy: keras.Model,
     *,
     public: Public,
@@ -131,7 +133,7 @@ def drip_max_legacy(
 
 def _adam(rate: float | keras.optimizers.schedules.LearningRateSchedule) -> keras.Optimizer:
     """Only kernels decay. If its scales did too, an estimator could collapse to a constant."""
-    optimizer = keras.optimizers.Adam(rate, weight_decay=_WEIGHT_DECAY)
+    optimizer = FusedAdam(rate, weight_decay=_WEIGHT_DECAY)
     optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
     return optimizer
 

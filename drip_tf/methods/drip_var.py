@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.methods.image_game import Method, Setup, adversary_term, compiled_game
+from drip_tf.game import Game
+from drip_tf.methods.image_game import Setup, adversary_term, compiled_game
 from drip_tf.networks.dense import dense_stack, mlp
 from drip_tf.networks.noisy_channel import CODE
 from drip_tf.networks.precision import training_policy
@@ -22,8 +23,8 @@ _CODE_ADVERSARY_LAYERS = (128, 128)
 
 
 @keras_defaults()
-def drip_var(setup: Setup, *, legacy: keras.Model | None = None) -> Method:
-    """The game of Table I's four networks.
+def drip_var_game(setup: Setup, *, legacy: keras.Model | None = None) -> Game:
+    """The compiled game of Table I's four networks.
 
     With `legacy`, that model's loss on the data's "public" class joins the utility (Remark 2).
     """
@@ -34,14 +35,13 @@ def drip_var(setup: Setup, *, legacy: keras.Model | None = None) -> Method:
         weight = setup.legacy_weight
         utility.append(LegacyAgreement(legacy, loss="logits", label="public", weight=weight))
         utility += _code_reader(setup, classes=legacy.output_shape[1])
-    game = compiled_game(
+    return compiled_game(
         setup,
         sanitizer if setup.code is None else _with_code(sanitizer),
         utility=utility,
         privacy=[adversary_term(setup, setup.privacy), *_code_adversary(setup)],
         regularizers=_regularizers(setup),
     )
-    return Method(game, sanitizer)
 
 
 def with_departures(setup: Setup, *, steps: int) -> Setup:

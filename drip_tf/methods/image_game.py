@@ -29,9 +29,9 @@ class NetworkOptions(TypedDict):
 
 @dataclass(frozen=True)
 class Setup:
-    """The defaults are the printed settings of section VI-A1.
+    """The settings of an image game. The defaults are the printed ones of section VI-A1.
 
-    The training data has "raw" and a one-hot "private".
+    The training data has "raw" images of this `shape` in [0, 1], and a one-hot "private".
     """
 
     shape: Shape = FACE
@@ -63,12 +63,13 @@ class Setup:
         return {"width": self.width, "dtype": training_policy(), "seed": seed}
 
 
-@dataclass(frozen=True)
-class Method:
-    """A compiled game, and the model f(raw, noise) that it trains."""
-
-    game: Game
-    release: keras.Model
+def release_model(game: Game) -> keras.Model:
+    """The part f(raw, noise) of the game's sanitizer that makes the release, with its weights."""
+    sanitizer = game.sanitizer
+    if not isinstance(sanitizer.output, dict):
+        return sanitizer
+    inputs = {name: sanitizer.input[name] for name in ("raw", "noise")}
+    return keras.Model(inputs, sanitizer.output["sanitized"])
 
 
 def adversary_term(setup: Setup, name: str) -> Term:
@@ -111,13 +112,13 @@ def _optimizer(setup: Setup) -> FusedAdam:
     return FusedAdam(rate, beta_1=_MOMENTUM)
 
 
-def autoencoder(setup: Setup, privacy: Term, *, reconstruction_weight: float) -> Method:
+def autoencoder(setup: Setup, privacy: Term, *, reconstruction_weight: float) -> Game:
     """The conditional VAE of IRL and VFAE, which differ in their penalty on its code.
 
     As in section VI-A2, a second decoder makes the release from the code alone.
     """
     options = setup.network_options("sanitizer")
-    trained, release = conditional_vae(setup.shape, setup.classes, **options)
+    networks = conditional_vae(setup.shape, setup.classes, **options)
     # This turns a mean squared error into a Gaussian log-likelihood of the whole image.
     likelihood = math.prod(setup.shape) / (2 * setup.deviation**2)
     reconstruction = Agreement(
@@ -126,11 +127,10 @@ def autoencoder(setup: Setup, privacy: Term, *, reconstruction_weight: float) ->
         weight=reconstruction_weight * likelihood,
         name="reconstruction",
     )
-    game = compiled_game(
+    return compiled_game(
         replace(setup, lambda2=1),  # the prior's divergence is part of the evidence lower bound
-        trained,
+        networks,
         utility=[reconstruction, Distortion(weight=likelihood)],
         privacy=privacy,
         regularizers=[PriorKL()],
     )
-    return Method(game, release)

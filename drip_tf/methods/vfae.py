@@ -4,7 +4,7 @@ import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.game import Game
-from drip_tf.methods.image_game import Method, Setup, autoencoder
+from drip_tf.methods.image_game import Setup, autoencoder
 from drip_tf.networks.dense import dense_stack, mlp
 from drip_tf.objectives import Distortion, PublicVariable
 from drip_tf.objectives.images import ClassMMD
@@ -13,7 +13,7 @@ from drip_tf.objectives.vfae import GroupMMD, LowerBound, as_gaussian
 _HIDDEN = (60,)
 
 
-def image_vfae(setup: Setup) -> Method:
+def image_vfae(setup: Setup) -> Game:
     """The unsupervised model: the evidence lower bound − λ1 MMD² between the classes' codes."""
     return autoencoder(setup, ClassMMD(), reconstruction_weight=1)
 

@@ -33,11 +33,11 @@ def gap_sanitizer(shape: Shape, *, width: float, dtype: str, seed: int) -> keras
 @keras_defaults()
 def conditional_vae(
     shape: Shape, classes: int, *, width: float, dtype: str, seed: int
-) -> tuple[keras.Model, keras.Model]:
+) -> keras.Model:
     """q(z | x) and p(x | z, s), as IRL and VFAE learn them, and section VI-A2's second decoder.
 
-    The second decoder sees z alone, and sends no gradient to the encoder. Returns the model to
-    train, which is told the one-hot "private", and the part of it that makes a release.
+    The second decoder sees z alone, and sends no gradient to the encoder. Only the first is told
+    the one-hot "private".
     """
     blocks = Blocks(width, dtype, seed)
     raw = keras.Input(shape, name="raw")
@@ -58,9 +58,7 @@ def conditional_vae(
         "reconstruction": reconstruction,
         "sanitized": sanitized,
     }
-    trained = keras.Model({"raw": raw, "noise": noise, "private": private}, outputs)
-    releasing = keras.Model({"raw": raw, "noise": noise}, sanitized)
-    return trained, releasing
+    return keras.Model({"raw": raw, "noise": noise, "private": private}, outputs)
 
 
 def _decode(blocks: Blocks, code: keras.KerasTensor, shape: Shape) -> keras.KerasTensor:

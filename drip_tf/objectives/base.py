@@ -37,6 +37,9 @@ class Term(keras.layers.Layer):
         """What this term's optimizer minimises."""
         return -self(batch, training=True)
 
+    def check(self, data: Batch) -> None:
+        """Raise a `DripError` if this term cannot learn from these arrays. `fit` calls it first."""
+
     def get_config(self) -> dict[str, Any]:
         config = {"name": self.name, "weight": self.weight}
         for name, parameter in inspect.signature(type(self).__init__).parameters.items():

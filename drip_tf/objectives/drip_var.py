@@ -4,6 +4,7 @@ from typing import Any
 
 from drip_tf.backend import keras, tf
 from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
+from drip_tf.objectives.prediction import class_probabilities
 
 _LEAST_VARIANCE = 1e-6  # for a batch of equal images
 _REMEMBERED = 4096  # rows; from fewer it misses what the values tell in pairs
@@ -78,7 +79,8 @@ class CodeAdversary(Term):
     def player_loss(self, batch: Batch) -> tf.Tensor:
         """The cross-entropy on the remembered rows. A place that is still empty adds nothing."""
         codes = _remember(self.codes, batch["code"])
-        secrets = _remember(self.secrets, batch["private"])
+        one_hot = class_probabilities(as_rows(batch["private"]), classes=self.secrets.shape[1])
+        secrets = _remember(self.secrets, one_hot)
         return -tf.reduce_mean(tf.reduce_sum(secrets * self._log_q(codes), axis=1))
 
     def _log_q(self, code: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,7 @@ from typing import Any
 
 from drip_tf.backend import keras, tf
 from drip_tf.objectives.base import Batch, Term, as_rows, serializable
-from drip_tf.objectives.prediction import check_loss, prediction_loss
+from drip_tf.objectives.prediction import check_labels, check_loss, prediction_loss
 
 
 @serializable
@@ -61,12 +61,16 @@ class LegacyAgreement(Term):
     ) -> None:
         super().__init__(**kwargs)
         self.legacy = legacy
-        self.loss = check_loss(loss)
+        self.loss = check_loss(loss, legacy)
         self.label = label
 
     @property
     def player_variables(self) -> list[Any]:
         return []
+
+    def check(self, data: Batch) -> None:
+        if self.label is not None:
+            check_labels(data, self.label, loss=self.loss, network=self.legacy)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         target = self._target(batch)

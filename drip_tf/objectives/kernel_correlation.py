@@ -1,6 +1,7 @@
 """Maximal correlation by the kernel method (section IV-B2)."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from drip_tf.backend import tf
@@ -12,6 +13,8 @@ Operator = Callable[[tf.Tensor], tf.Tensor]
 
 _LANDMARK_RIDGE = 1e-6  # equal landmarks would make their kernel singular
 _LEAST_EIGENVALUE = 1e-10  # as a share of the largest; smaller ones are rounding errors
+_RESIDUAL = 1e-6  # of conjugate gradients, as a share of the first one
+_MOST_ITERATIONS = 500
 _TINY = 1e-24  # a constant batch has a denominator of 0
 
 
@@ -28,6 +31,9 @@ class KernelMaxCorrelation(Term):
     multiplied by M. The printed setting is `eta=0.01, eta_per_row=False, sigma=1`. `sigma=None`
     takes each kernel's width from the batch. `rank` replaces both kernels by Nyström
     approximations, whose cost is linear in M.
+
+    `binary` says that the label is one column with two values. The term then has fixed shapes and
+    no factorisation, so that XLA can compile it. Any other label gives NaN, which stops a game.
     """
 
     def __init__(
@@ -37,6 +43,7 @@ class KernelMaxCorrelation(Term):
         eta_per_row: bool = True,
         sigma: float | None = None,
         rank: int | None = None,
+        binary: bool = False,
         on: str = "sanitized",
         label: str = "private",
         **kwargs: Any,
@@ -48,16 +55,19 @@ class KernelMaxCorrelation(Term):
         self.eta_per_row = eta_per_row
         self.sigma = sigma
         self.rank = rank
+        self.binary = binary
         self.on = on
         self.label = label
-        # The number of distinct secrets varies, and XLA wants fixed shapes.
-        self.supports_jit = False
+        # Otherwise the number of distinct secrets varies, and XLA wants fixed shapes.
+        self.supports_jit = binary and rank is None
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         x = whole_batch(as_rows(batch[self.on], "float64"))
         s = whole_batch(as_rows(batch[self.label], "float64"))
         # A solver fails outright on NaN. Solve on zeros and return NaN, for the game to report.
         finite = tf.reduce_all(tf.math.is_finite(x)) & tf.reduce_all(tf.math.is_finite(s))
+        if self.binary:
+            finite &= tf.reduce_all((s == tf.reduce_min(s)) | (s == tf.reduce_max(s)))
         x = tf.where(finite, x, tf.zeros_like(x))
         s = tf.where(finite, s, tf.zeros_like(s))
         rho = tf.cast(self._correlation(x, s), self.compute_dtype)
@@ -71,10 +81,10 @@ class KernelMaxCorrelation(Term):
         times_kernel, solve = operators(x, eta)
 
         # Eq. 17: a* and b* follow from the first right singular vector of R_X·R_S.
-        r_s = self._secret_directions(tf.stop_gradient(s), eta)
+        directions = self._binary_direction if self.binary else self._secret_directions
+        r_s = directions(tf.stop_gradient(s), eta)
         r_x_r_s = r_s - eta * solve(r_s)
-        _, singular_vectors = tf.linalg.eigh(tf.matmul(r_x_r_s, r_x_r_s, transpose_a=True))
-        first = singular_vectors[:, -1:]
+        first = _first_singular_vector(r_x_r_s)
         a = tf.stop_gradient(solve(r_x_r_s @ first))
         k_s_b = tf.stop_gradient(r_s @ first)
 
@@ -87,16 +97,14 @@ class KernelMaxCorrelation(Term):
     def _exact(self, x: tf.Tensor, eta: tf.Tensor) -> tuple[Operator, Operator]:
         """v ↦ K̄v, which carries the gradient, and v ↦ (K̄ + ηI)⁻¹v, which does not."""
         kernel = gram(x, x, bandwidth(x, self.sigma))
-        fixed_kernel = doubly_centred(tf.stop_gradient(kernel))
-        factor = tf.linalg.cholesky(_with_ridge(fixed_kernel, eta))
+        ridged = _with_ridge(doubly_centred(tf.stop_gradient(kernel)), eta)
 
         def times_kernel(v: tf.Tensor) -> tf.Tensor:
             return centred(kernel @ centred(v))
 
-        def solve(v: tf.Tensor) -> tf.Tensor:
-            return tf.linalg.cholesky_solve(factor, v)
-
-        return times_kernel, solve
+        if self.binary:
+            return times_kernel, partial(_conjugate_gradients, ridged)
+        return times_kernel, partial(tf.linalg.cholesky_solve, tf.linalg.cholesky(ridged))
 
     def _nystrom(self, x: tf.Tensor, eta: tf.Tensor) -> tuple[Operator, Operator]:
         """The same for K ≈ C·W⁻¹·Cᵀ, with the batch's first rows as landmarks."""
@@ -118,6 +126,15 @@ class KernelMaxCorrelation(Term):
 
         return times_kernel, solve
 
+    def _binary_direction(self, s: tf.Tensor, eta: tf.Tensor) -> tf.Tensor:
+        """R_S's one direction. K̄_S is 2(1 − k)·uuᵀ for the centred indicator u of a class."""
+        gap = tf.reduce_max(s) - tf.reduce_min(s)
+        k = tf.exp(-(gap**2) / (2 * bandwidth(s, self.sigma)))
+        u = tf.math.divide_no_nan(centred(s), gap)
+        squared_norm = tf.reduce_sum(u**2)
+        value = 2 * (1 - k) * squared_norm
+        return u * tf.math.rsqrt(squared_norm + _TINY) * value / (value + eta)
+
     def _secret_directions(self, s: tf.Tensor, eta: tf.Tensor) -> tf.Tensor:
         """R_S without its right singular vectors: (M, r), where r is the rank of K_S."""
         features = centred(self._secret_features(s))
@@ -134,6 +151,25 @@ class KernelMaxCorrelation(Term):
         rank = tf.reduce_sum(tf.cast(values > _LEAST_EIGENVALUE * values[-1], "int32"))
         whitening = vectors[:, -rank:] * tf.math.rsqrt(values[-rank:])
         return gram(s, landmarks, variance) @ whitening
+
+
+def _first_singular_vector(matrix: tf.Tensor) -> tf.Tensor:
+    """The right one, as a column."""
+    if matrix.shape[1] == 1:
+        return tf.ones((1, 1), matrix.dtype)
+    _, vectors = tf.linalg.eigh(tf.matmul(matrix, matrix, transpose_a=True))
+    return vectors[:, -1:]
+
+
+def _conjugate_gradients(matrix: tf.Tensor, column: tf.Tensor) -> tf.Tensor:
+    """matrix⁻¹·column. Under XLA this is far quicker than a Cholesky factorisation."""
+    operator = tf.linalg.LinearOperatorFullMatrix(
+        matrix, is_self_adjoint=True, is_positive_definite=True
+    )
+    solved = tf.linalg.experimental.conjugate_gradient(
+        operator, column[:, 0], tol=_RESIDUAL, max_iter=_MOST_ITERATIONS
+    )
+    return solved.x[:, None]
 
 
 def _with_ridge(matrix: tf.Tensor, ridge: tf.Tensor | float) -> tf.Tensor:

@@ -2,18 +2,60 @@
 
 from typing import Any
 
+import numpy as np
+
 from drip_tf.backend import keras, tf
 from drip_tf.errors import DripError
 from drip_tf.objectives.base import Batch, Term, as_rows, serializable
 
 LOSSES = ("crossentropy", "logits", "mse", "mae")
 TINY = 1e-7  # keeps the logarithm of a probability finite
+_CLASS_LOSSES = ("crossentropy", "logits")
+_ROUNDING = 1e-3  # by which a probability may lie outside [0, 1]
 
 
-def check_loss(loss: str) -> str:
+def check_loss(loss: str, network: keras.Layer | None = None) -> str:
+    """The loss to use. The cross-entropy of a network that ends in a linear layer is of logits."""
     if loss not in LOSSES:
         raise DripError(f'unknown loss "{loss}". Choose from {", ".join(LOSSES)}.')
+    if loss == "crossentropy" and _ends_linearly(network):
+        return "logits"
     return loss
+
+
+def _ends_linearly(layer: keras.Layer | None) -> bool:
+    if isinstance(layer, keras.Function):  # a functional model, which may end in a bare operation
+        return _ends_linearly(layer.operations[-1])
+    if isinstance(layer, keras.Sequential):
+        return _ends_linearly(layer.layers[-1])
+    return getattr(layer, "activation", None) is keras.activations.linear
+
+
+def check_labels(data: Batch, label: str, *, loss: str, network: keras.Model) -> None:
+    """Refuse classes that are not numbered as `network`'s outputs are."""
+    shape = getattr(network, "output_shape", None)  # a subclassed model has none
+    if label not in data or loss not in _CLASS_LOSSES or not isinstance(shape, tuple):
+        return
+    values = np.asarray(data[label])
+    classes = max(int(np.prod(shape[1:])), 2)
+    if values.dtype.kind in "biuf" and _are_classes(as_rows(tf.constant(values)), classes):
+        return
+    found = np.unique(values.astype(str) if values.dtype == object else values)
+    listed = ", ".join(map(str, found[:5])) + (", ..." if len(found) > 5 else "")
+    raise DripError(
+        f'"{label}" holds {listed}, in an array of shape {values.shape}. Its network tells '
+        f"{classes} classes apart, which must be numbered 0 to {classes - 1}, or be rows of "
+        f"{classes} probabilities. Number them with np.unique(labels, return_inverse=True)[1]. "
+        'For a quantity, pass loss="mse".'
+    )
+
+
+def _are_classes(target: tf.Tensor, classes: int) -> tf.Tensor | bool:
+    if target.shape[1] == 1 and classes > 2:
+        return tf.reduce_all((target == tf.round(target)) & (target >= 0) & (target < classes))
+    if target.shape[1] not in (1, classes):
+        return False
+    return tf.reduce_all((target >= -_ROUNDING) & (target <= 1 + _ROUNDING))
 
 
 def prediction_loss(loss: str, target: tf.Tensor, prediction: tf.Tensor) -> tf.Tensor:
@@ -21,7 +63,7 @@ def prediction_loss(loss: str, target: tf.Tensor, prediction: tf.Tensor) -> tf.T
 
     "crossentropy" takes probabilities and "logits" takes their logarithms, unnormalised. One output
     stands for two classes. Their targets are hard labels (whole numbers or one-hot rows) or soft
-    ones (rows of p(s | x)).
+    ones (rows of p(s | x)). Any other target gives NaN, which stops a game.
     """
     prediction = as_rows(prediction)
     target = as_rows(target)
@@ -30,8 +72,10 @@ def prediction_loss(loss: str, target: tf.Tensor, prediction: tf.Tensor) -> tf.T
     if loss == "mae":
         return tf.reduce_mean(tf.abs(prediction - target))
     log_q = _log_probabilities(prediction, from_logits=loss == "logits")
-    p = _probabilities(target, classes=log_q.shape[1])
-    return -tf.reduce_mean(tf.reduce_sum(p * log_q, axis=1))
+    p = class_probabilities(target, classes=log_q.shape[1])
+    crossentropy = -tf.reduce_mean(tf.reduce_sum(p * log_q, axis=1))
+    # An assertion would not do, since XLA drops it.
+    return tf.where(_are_classes(target, log_q.shape[1]), crossentropy, np.nan)
 
 
 def _log_probabilities(prediction: tf.Tensor, *, from_logits: bool) -> tf.Tensor:
@@ -43,7 +87,8 @@ def _log_probabilities(prediction: tf.Tensor, *, from_logits: bool) -> tf.Tensor
     return tf.math.log(prediction + TINY)
 
 
-def _probabilities(target: tf.Tensor, *, classes: int) -> tf.Tensor:
+def class_probabilities(target: tf.Tensor, *, classes: int) -> tf.Tensor:
+    """(M, `classes`) rows of p(s | x), from such rows or from (M, 1) class numbers."""
     if target.shape[1] != 1:
         return target
     if classes == 2:
@@ -57,9 +102,12 @@ class _Prediction(Term):
     ) -> None:
         super().__init__(**kwargs)
         self.network = network
-        self.loss = check_loss(loss)
+        self.loss = check_loss(loss, network)
         self.on = on
         self.label = label
+
+    def check(self, data: Batch) -> None:
+        check_labels(data, self.label, loss=self.loss, network=self.network)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         prediction = self.network(batch[self.on], training=training)
@@ -86,8 +134,8 @@ class PublicVariable(_Prediction):
 class VariationalPrivacy(_Prediction):
     """Eq. 7: minus the cross-entropy H(p(s | x), q(s | x̃)), which is I(S; X̃) − H(S) at best.
 
-    `network` is the adversary q. Labels may be hard or soft. With `loss="mse"`, q is a Gaussian
-    over a number.
+    `network` is the adversary q, which gives probabilities, or logits if its last layer is linear.
+    Labels are class numbers from 0, or soft. With `loss="mse"`, q is a Gaussian over a number.
     """
 
     def __init__(

@@ -39,6 +39,18 @@ def feed(sanitizer: keras.Model, batch: Batch) -> Batch | list[tf.Tensor]:
     return fed if isinstance(sanitizer.input, dict) else list(fed.values())
 
 
+def check_rows(sanitizer: keras.Model, raw: Any) -> None:
+    """Refuse records that the sanitizer cannot read, before Keras does so in its own terms."""
+    raw = np.asarray(raw)
+    reads = _named_inputs(sanitizer).get("raw")
+    wanted = tf.TensorShape(None if reads is None else reads.shape)
+    if raw.dtype.kind not in "biuf" or not wanted.is_compatible_with(raw.shape):
+        raise DripError(
+            f"the sanitizer reads numbers of shape {wanted}, and got {raw.dtype} of shape "
+            f"{raw.shape}. Give it the columns that it was trained on, without the labels."
+        )
+
+
 def noise_shapes(sanitizer: keras.Model) -> dict[str, tuple[int, ...]]:
     """One row's shape for each input of noise, in the order in which they are drawn."""
     inputs = _named_inputs(sanitizer)

@@ -46,5 +46,6 @@ class StopOnNaN(keras.callbacks.Callback):
         if not np.isfinite(logs["loss"]):
             raise DripError(
                 f"training stopped: {self.steps.culprit()} turned NaN or infinite. "
-                "Check the data for such values, or lower the learning rate or λ1."
+                "Check the data for such values and for classes that are not numbered from 0, "
+                "or lower the learning rate or λ1."
             )

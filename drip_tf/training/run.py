@@ -31,6 +31,7 @@ def train(
     weights and settings resumes from it, and ends as if it had never stopped. `label` titles the
     progress bar.
     """
+    game.check(data)
     stride = game.steps_per_execution
     log_every = log_every or max(steps // _HISTORY_POINTS, 1)
     interval = stride * math.ceil(log_every / stride)

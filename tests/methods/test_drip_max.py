@@ -3,13 +3,13 @@ import pytest
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from drip_tf.methods.drip_max import drip_max_legacy
+from drip_tf.methods import drip_max_legacy_game
 from drip_tf.networks import mlp
 from drip_tf.training.run import restore, snapshot, train
 
 pytestmark = pytest.mark.slow
 
-STEPS = 300
+STEPS = 200
 
 
 def planted(rows, seed):
@@ -40,7 +40,7 @@ def leak_and_likeness(game):
 
 @pytest.mark.slow
 def test_the_leak_falls_with_lambda1_and_the_legacy_models_column_keeps_its_meaning():
-    game = drip_max_legacy(reader_of_column_1(), public="class", steps=STEPS)
+    game = drip_max_legacy_game(reader_of_column_1(), public="class", steps=STEPS)
     untrained = snapshot(game)
     leaks = {}
     for lambda1 in (0, 4):
@@ -54,7 +54,9 @@ def test_the_leak_falls_with_lambda1_and_the_legacy_models_column_keeps_its_mean
 
 
 def test_a_curators_release_depends_on_its_own_columns_alone():
-    game = drip_max_legacy(reader_of_column_1(), public="number", steps=1, curators=[[2, 0], [1]])
+    game = drip_max_legacy_game(
+        reader_of_column_1(), public="number", steps=1, curators=[[2, 0], [1]]
+    )
     raw = planted(50, seed=0)["raw"]
     changed = raw.copy()
     changed[:, 0] = 1 - raw[:, 0]

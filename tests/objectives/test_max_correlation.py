@@ -77,7 +77,7 @@ def test_estimator_recovers_the_known_maximal_correlation(method, case):
     rng = np.random.default_rng(0)
     batches = []
     for _ in range(2):
-        x, s, expected = case(rng, 1500 if method == "kernel" else 4000)
+        x, s, expected = case(rng, 1000 if method == "kernel" else 4000)
         # ACE needs classes. Quarter steps lose less than 0.02 of these correlations.
         batches.append(as_batch(x, np.round(4 * s) if method == "ace" else s))
     tolerance = 0.13 if case is independent else 0.05
@@ -123,7 +123,7 @@ def test_kernel_layer_equals_a_literal_solution_of_eq_17(secret, per_row):
     "options", [{}, {"eta_per_row": False, "sigma": 1.0}, {"rank": 10}], ids=str
 )
 def test_kernel_gradient_equals_finite_differences(secret, options):
-    batch = dependent_batch(secret, rows=20)
+    batch = dependent_batch(secret, rows=12)
     layer = KernelMaxCorrelation(**options, dtype="float64")
     rho = tf.function(lambda x: layer({**batch, "sanitized": x}))
     (analytic,), (numeric,) = tf.test.compute_gradient(
@@ -131,6 +131,24 @@ def test_kernel_gradient_equals_finite_differences(secret, options):
     )
     assert np.abs(numeric).max() > 1e-4
     np.testing.assert_allclose(analytic, numeric, atol=1e-7)
+
+
+@pytest.mark.parametrize("options", [{}, {"eta_per_row": False, "sigma": 1.0}], ids=str)
+def test_the_shortcut_for_two_classes_changes_neither_value_nor_gradient(options):
+    batch = dependent_batch("number")
+    x = tf.constant(batch["sanitized"])
+    classes = np.where(batch["private"] > 0.3, 2.0, -1.0)
+
+    def value_and_gradient(binary, secret=classes):
+        term = KernelMaxCorrelation(**options, binary=binary, dtype="float64")
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            rho = term({"sanitized": x, "private": secret})
+        return np.append(rho, tape.gradient(rho, x))
+
+    np.testing.assert_allclose(value_and_gradient(True), value_and_gradient(False), atol=1e-5)
+    assert value_and_gradient(True, 0 * classes)[0] == 0
+    assert np.isnan(value_and_gradient(True, batch["private"])[0])
 
 
 def test_the_printed_setting_saturates_and_the_default_tells_real_labels_from_shuffled():

@@ -139,3 +139,30 @@ def test_a_term_rebuilt_from_its_config_scores_the_same(build):
     twin = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(term))
     twin.set_weights(term.get_weights())
     assert float(twin(batch)) == pytest.approx(float(term(batch)))
+
+
+def ending_in(last):
+    x = keras.Input((2,))
+    return keras.Model(x, last(keras.layers.Dense(2, kernel_initializer="identity")(x)))
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        lambda: ending_in(lambda logits: logits),
+        lambda: ending_in(keras.layers.Softmax()),
+        lambda: ending_in(keras.ops.softmax),
+        lambda: ending_in(keras.layers.Activation("softmax")),
+        lambda: keras.Sequential([ending_in(keras.layers.Activation(None))]),
+    ],
+)
+def test_the_default_loss_reads_logits_and_probabilities_alike(network):
+    q = np.float32([[0.8, 0.2], [0.4, 0.6]])
+    batch = {"sanitized": np.log(q) + 3, "private": np.array([0, 1])}
+    terms = [
+        VariationalPrivacy(network()),
+        PublicVariable(network(), label="private"),
+        LegacyAgreement(network(), label="private"),
+    ]
+    for term in terms:
+        assert float(term(batch)) == pytest.approx(np.log([0.8, 0.6]).mean(), abs=1e-5)
