@@ -52,6 +52,14 @@ CURVES = {
     "game": ("DRIP's game for tables", "#0072b2"),
 }
 MARKERS = {"drop-the-column": "s", "correlation-remover": "^", "leace": "D"}
+NAMES = {
+    "guess": "Guessing",
+    "drop-the-column": "Dropping the column",
+    "correlation-remover": "CorrelationRemover",
+    "leace": "LEACE",
+    **{f"chain-{lambda1}": f"The chain, λ1 = {lambda1}" for lambda1 in LAMBDAS["chain"]},
+    **{f"game-{lambda1}": f"The game for tables, λ1 = {lambda1}" for lambda1 in LAMBDAS["game"]},
+}
 
 
 class Contest:
@@ -192,7 +200,7 @@ def draw_panel(axes: Axes, table: Results, metric: str) -> None:
         for lambda1, place in zip(LAMBDAS[name], points, strict=True):
             axes.annotate(str(lambda1), place, (6, -10), textcoords="offset points", color=colour)
     for row, marker in MARKERS.items():
-        axes.plot(*point(row), marker, color="#555555", label=row)
+        axes.plot(*point(row), marker, color="#555555", label=NAMES[row])
     axes.set(xlabel="Leak of sex to the informed attacker (guessing is 0)", xlim=(0, 1.03))
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -202,7 +210,7 @@ def main(args: argparse.Namespace) -> None:
         *adult.read(args.data, rows=QUICK_ROWS if args.quick else None), quick=args.quick
     )
     erasers = linear_erasers(contest)
-    table = Results("adult")
+    table = Results("adult", names=NAMES)
     table.add("guess", {"leak": 0, "legacy_auc": 0.5, "second_task_auc": 0.5})
     table.add("drop-the-column", contest.score_rows(lambda rows: rows[contest.inputs]))
     for name, erase in erasers.items():
@@ -215,8 +223,8 @@ def main(args: argparse.Namespace) -> None:
 
     parts = [
         "## Adult: hide sex, keep income",
-        "Dropping the column leaves the raw rows. The erasers' cells are one-hot. The number after "
-        "chain or game is λ1. An impossible row breaks a rule that every training row keeps.",
+        "Dropping the column leaves the raw rows. The erasers' cells are one-hot. "
+        "An impossible row breaks a rule that every training row keeps.",
         table.table(COLUMNS),
     ]
     table.write(args, "peers", "\n\n".join(parts))

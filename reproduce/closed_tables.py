@@ -4,7 +4,6 @@ The data is --data, else lfw/ under $DRIP_DATA, else made-up vectors that are la
 """
 
 import argparse
-import sys
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from closed import scoring
 from closed.data import Sets, Source
 from closed.plots import rank_figure, roc_figure
 from closed.ranks import rank_curves
-from closed.report import PAPER, report
+from closed.report import HEADLINE, NAMES, PAPER, report
 from common import script
 from common.results import Results, Scores, save_figure
 
@@ -59,14 +58,13 @@ def fitted(method: str | None, sets: Sets, seed: int) -> tuple[scoring.Sanitize,
 
 def main(args: argparse.Namespace) -> None:
     source = Source(args.data)
-    results = Results(source.name, PAPER)
+    results = Results(source.name, PAPER, names=NAMES)
     roc_curves = {}
     for seed in range(1 if args.quick else args.seeds):
         sets = source.sets(seed, quick=args.quick)
         unseen = sets.unseen
         environments = {each: environment(sets, each, seed) for each in (SVM, SVM_AND_FOREST)}
         for name, row in ROWS.items():
-            print(f"seed {seed}: {name}", file=sys.stderr)
             sanitize, rank = fitted(row.method, sets, seed)
             release = sanitize(unseen["embedding"])
             results.add(name, scoring.closed_scores(environments[row.algorithms], sanitize, sets))
@@ -75,6 +73,7 @@ def main(args: argparse.Namespace) -> None:
             else:
                 results.add(name, scoring.attack_scores(sanitize, release, sets, seed))
             results.add(name, scoring.verification_scores(release, unseen) | rank)
+            results.print_row(name, HEADLINE)
             if seed == 0:
                 roc_curves[name] = scoring.roc(release, unseen)
         if seed == 0:

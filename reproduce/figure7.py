@@ -5,6 +5,7 @@ import argparse
 from common import script
 from common.results import Results, save_figure
 from faces import options, plots
+from faces.presets import NAMES
 
 from drip_tf.auditing.images.fidelity import psnr
 
@@ -24,7 +25,7 @@ def main(args: argparse.Namespace) -> None:
     positions = options.first_of_each_kind(experiment.split.test, FACES_OF_EACH_KIND)
     shown = experiment.split.test.take(positions)
     pictures = {"raw": shown.pixels}
-    scores = Results(study.dataset)
+    scores = Results(study.dataset, names=NAMES)
     for row in [*study.rows, *study.ablation_rows]:
         if row != "raw":
             release = choose(experiment, row, attackers).release

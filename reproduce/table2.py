@@ -7,9 +7,10 @@ import argparse
 
 from common import script
 from common.results import Results
+from common.stages import Facts
 from faces import options
-from faces.report import PAPER, write_table
-from faces.stages import Facts
+from faces.presets import NAMES
+from faces.report import MAIN, PAPER, write_table
 
 from drip_tf.progress import progress
 
@@ -25,9 +26,9 @@ def main(args: argparse.Namespace) -> None:
     from faces.utility import score_utility
 
     rows = [*study.rows, *study.ablation_rows]
-    if study.preset == "paper" and not options.has_gpu():
+    if not args.quick:
         announce_duration(next(study.experiments()), rows, args.seeds)
-    scores = Results(study.dataset, PAPER if study.real else {})
+    scores = Results(study.dataset, PAPER if study.real else {}, names=NAMES)
     details: dict[str, Facts] = {}
     with progress("Table II", args.seeds * len(rows)) as advance:
         for experiment in study.experiments():
@@ -45,6 +46,7 @@ def main(args: argparse.Namespace) -> None:
                         "tried": tried,
                     }
                     details.setdefault(row, facts)  # the curves are the first seed's
+                scores.print_row(row, MAIN)
                 advance(1)
 
     write_table(study, experiment.split, scores, details)

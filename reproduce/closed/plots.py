@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from closed.ranks import RankCurves
+from closed.report import NAMES
 from closed.scoring import FALSE_ACCEPTS
 
 _COLOURS = {
@@ -30,7 +31,7 @@ def roc_figure(curves: dict[str, np.ndarray], about: str) -> Figure:
     figure = Figure(figsize=(7.5, 4.8), layout="constrained")
     axes = figure.subplots()
     for name, true_accepts in curves.items():
-        axes.plot(FALSE_ACCEPTS, true_accepts, color=_COLOURS[name], label=name, lw=2)
+        axes.plot(FALSE_ACCEPTS, true_accepts, color=_COLOURS[name], label=NAMES[name], lw=2)
     axes.plot(FALSE_ACCEPTS, FALSE_ACCEPTS, ":", color="black", label="guessing")
     axes.axvline(1e-3, color="#bbbbbb", lw=1, zorder=0)
     axes.set(xscale="log", xlim=(1e-5, 1), xlabel="False accepts")
@@ -64,7 +65,7 @@ def _draw_curves(axes: Axes, curves: dict[str, list[_Mark]]) -> None:
     """Label each mark with its rank, unless the label would lie on an earlier one."""
     for name, marks in curves.items():
         xs, ys, _ = zip(*marks, strict=True)
-        axes.plot(xs, ys, "o-", color=_COLOURS[name], label=name, ms=4)
+        axes.plot(xs, ys, "o-", color=_COLOURS[name], label=NAMES[name], ms=4)
     width = _LABEL_WIDTH * np.ptp(axes.get_xlim())
     labelled: list[_Mark] = []
     for name, marks in curves.items():

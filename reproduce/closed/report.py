@@ -27,12 +27,13 @@ PAPER = {
         "user_auc": 0.9507,
     },
 }
-_TITLES = {
+NAMES = {
     "baseline": "Table I: no sanitizer",
     "projection": "Table II: projection",
     "mmd": "Table III: MMD",
-    "drip-tuned": "drip-tuned (not in the paper)",
+    "drip-tuned": "VectorSanitizer (not the paper's)",
 }
+HEADLINE = {"utility": "utility", "privacy": "privacy", "leak": "informed leak"}
 _CLOSED = {
     "utility": "Utility metric",
     "privacy": "Privacy metric",
@@ -86,7 +87,7 @@ def report(results: Results, about: str, sets: Sets) -> str:
 
 def _table(results: Results, columns: dict[str, str], classes: int) -> str:
     lines = [["", *columns.values()]]
-    for row, title in _TITLES.items():
+    for row, title in NAMES.items():
         cells = [_cell(results, row, metric) for metric in columns]
         lines.append([title, *cells])
     guesses = [_guess(metric, classes) for metric in columns]

@@ -1,9 +1,12 @@
-"""The command and the hardware that a result came from."""
+"""The command, the code and the hardware that a result came from."""
 
+import hashlib
 import os
 import platform
 import sys
 from pathlib import Path
+
+import drip_tf
 
 
 def command() -> str:
@@ -11,6 +14,15 @@ def command() -> str:
     script = Path(sys.argv[0]).resolve()
     words = [Path(word).name if os.sep in word else word for word in sys.argv[1:]]
     return " ".join(["python", f"{script.parent.name}/{script.name}", *words])
+
+
+def code_digest() -> str:
+    """It changes with any edit to the package or to these scripts."""
+    digest = hashlib.sha256()
+    for folder in (Path(drip_tf.__file__).parent, Path(__file__).parents[1]):
+        for file in sorted(folder.rglob("*.py")):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def hardware() -> str:

@@ -1,6 +1,7 @@
 """The options that every script has, and the way it starts and fails."""
 
 import argparse
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.atomic import check_output
 
 FIGURES = Path(__file__).resolve().parents[2] / "figures"
+REFERENCE_MACHINE = "an AMD EPYC (Zen 4)"
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,7 +28,13 @@ class Parser(argparse.ArgumentParser):
             "--quick", action="store_true", help="a smoke run, written to *_quick files"
         )
         self.add_argument(
-            "--seeds", type=_count, default=seeds, metavar="N", help=f"runs to average ({seeds})"
+            "--seeds", type=count, default=seeds, metavar="N", help=f"runs to average ({seeds})"
+        )
+
+    def add_cache(self, name: str) -> None:
+        default = Path(".cache", name)
+        self.add_argument(
+            "--cache", type=Path, default=default, metavar="DIR", help=f"finished work ({default})"
         )
 
     def error(self, message: str) -> NoReturn:
@@ -46,7 +54,19 @@ def run(main: Callable[[argparse.Namespace], None], parser: Parser) -> None:
         parser.exit(130, "interrupted\n")
 
 
-def _count(text: str) -> int:
+def announce(seconds: float) -> None:
+    """Say how long the work that is left will take, from its `seconds` on the reference machine."""
+    minutes = max(round(seconds / 60), 1)
+    duration = f"{seconds / 3600:.1f} hours" if minutes > 90 else f"{minutes} min"
+    print(
+        f"This takes about {duration} at the speed of {REFERENCE_MACHINE}. "
+        "If it is stopped, the same command goes on from there.",
+        file=sys.stderr,
+        flush=True,
+    )
+
+
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
     return int(text)

@@ -111,7 +111,7 @@ def fold_of(case: Case, index: int) -> Fold:
     return Fold(case, train, test, seed=index)
 
 
-def forest(label: Label, draws: int = 1) -> BaseEstimator:
+def _forest(label: Label, draws: int = 1) -> BaseEstimator:
     """With several noise `draws` of each row, a tree still samples one row per person."""
     kind = RandomForestRegressor if label.classes is None else RandomForestClassifier
     return kind(100, min_samples_leaf=3, max_features=0.3, max_samples=1 / draws, random_state=0)
@@ -126,6 +126,6 @@ def service_model(label: Label, draws: int = 1) -> BaseEstimator:
         linear = LogisticRegression(C=0.1 / draws)
     members = [
         ("linear", make_pipeline(StandardScaler(), linear)),
-        ("forest", forest(label, draws)),
+        ("forest", _forest(label, draws)),
     ]
     return VotingRegressor(members) if is_number else VotingClassifier(members, voting="soft")

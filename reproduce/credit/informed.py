@@ -1,6 +1,6 @@
 """The audit's informed attacker, set on a fold of German credit."""
 
-from functools import lru_cache
+from functools import cache
 from itertools import count
 
 import pandas as pd
@@ -37,7 +37,7 @@ class InformedAttacker:
         return self.judge(fresh).value
 
 
-@lru_cache(maxsize=1)
+@cache
 def attacker_of(case: Case, index: int, *, rounds: int | None = None) -> InformedAttacker:
     """A fold's methods share one, so that what it learns from the raw rows is learned once."""
     return InformedAttacker(fold_of(case, index), rounds=rounds)

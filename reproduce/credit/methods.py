@@ -1,8 +1,8 @@
 """The rows of Table III. Each fits a method on a fold's training rows, and returns its release."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LinearRegression
@@ -15,7 +15,7 @@ from drip_tf.backend import keras
 from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.methods.dca import DCA
 from drip_tf.methods.dpca import DPCA
-from drip_tf.methods.drip_max import Public, drip_max, drip_max_legacy, figure8_networks
+from drip_tf.methods.drip_max import Public, drip_max_game, drip_max_legacy_game, figure8_networks
 from drip_tf.methods.vfae import table_vfae
 from drip_tf.networks.dense import mlp
 from drip_tf.objectives import NeuralMaxCorrelation, Term
@@ -29,9 +29,6 @@ _RELEASE_BATCH = 16_384  # the attacker asks for many rows at once, and a call c
 _LAMBDA1_LADDER = {1: (2.5, 3, 4, 8), 2: (1.5, 2, 3, 4)}
 _LADDER_DRAWS = 20
 _FEWEST_STEPS_FOR_XLA = 1000  # a shorter run ends before compiling it would
-# 800 rows are too few for TableSanitizer's own search. These values gave the lowest leak on
-# 800-row samples of Adult in the like cases: hiding age to keep income, and the reverse.
-_TUNED_LAMBDA1 = {1: 100, 2: 300}
 # Remark 1's curators, by who would hold each column: the bank, the lender and the applicant.
 _ACCOUNTS = ["checking", "history", "savings", "other_plans", "credits"]
 _LOAN = ["months", "purpose", "amount", "installment_rate", "debtors"]
@@ -45,7 +42,8 @@ def raw(fold: Fold) -> Release:
 
 def printed_trainer(*, steps: int) -> Trainer:
     def build(fold: Fold) -> Game:
-        return drip_max(COLUMNS, public=_public_kind(fold), seed=fold.seed)
+        binary = fold.private.classes is not None
+        return drip_max_game(COLUMNS, public=_public_kind(fold), binary=binary, seed=fold.seed)
 
     return Trainer(build, steps=steps, batch_size=_BATCH)
 
@@ -59,8 +57,8 @@ def legacy_trainer(
     """
 
     def build(fold: Fold) -> Game:
-        return drip_max_legacy(
-            _linear_half(fold),
+        return drip_max_legacy_game(
+            linear_half(fold),
             public=_public_kind(fold),
             steps=steps,
             privacy=None if term is None else _privacy_term(term, fold),
@@ -130,18 +128,13 @@ def compressive(fold: Fold) -> Release:
     return lambda rows, seed: projection.transform(fold.raw[rows])
 
 
-def tuned(*, steps: int | None) -> Method:
-    """The game of the product's TableSanitizer, which releases valid categories and numbers."""
+def table_sanitizer(**options: Any) -> Method:
+    """The product, which releases valid categories and numbers. `options` change its defaults."""
 
     def fit(fold: Fold) -> Release:
-        gc.collect()  # the last fold's game is full of reference cycles
+        case = fold.case
         sanitizer = TableSanitizer(
-            private=fold.case.private,
-            public=fold.case.public,
-            method="variational",
-            lambda1=_TUNED_LAMBDA1[fold.case.number],
-            steps=steps,
-            random_state=fold.seed,
+            private=case.private, public=case.public, random_state=fold.seed, **options
         )
         sanitizer.fit(FRAME.iloc[fold.train])
         return lambda rows, seed: sanitizer.transform(INPUTS.iloc[rows], seed=seed)
@@ -183,7 +176,7 @@ def _public_kind(fold: Fold) -> Public:
     return "number" if fold.public.classes is None else "class"
 
 
-def _linear_half(fold: Fold) -> keras.Model:
+def linear_half(fold: Fold) -> keras.Model:
     """The linear member of the service's model. Training never sees the other one, a forest."""
     scaler, linear = fold.legacy.model.named_estimators_["linear"]
     weights = np.ravel(linear.coef_) / scaler.scale_

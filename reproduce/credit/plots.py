@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from credit.folds import CASES, Case
+from credit.rows import NAMES
 
 UTILITY = {"credit_auc": "Credit AUC (higher is better)", "age_mae": "Age MAE (lower is better)"}
 _LEAK = "Leak of {} to an informed attacker (lower is better)"
@@ -19,14 +20,15 @@ _MARKERS = {"raw": "s", "guess": "x", "vfae": "^", "dca": "v", "dpca": "v"}
 
 def table_figure(table: Results, case: Case) -> Figure:
     """One line per method: its leak on the left, its utility on the right."""
-    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
-    rows = list(table.runs)
+    rows = table.rows
     places = np.arange(len(rows))
 
     means, spreads = _column(table, "leak", rows)
     colours = [_COLOURS.get(row, _BLUE) for row in rows]
-    left.barh(places, means, xerr=spreads, color=colours, height=0.6, tick_label=rows)
+    names = [table.name(row) for row in rows]
+    left.barh(places, means, xerr=spreads, color=colours, height=0.6, tick_label=names)
     left.set(xlabel=_LEAK.format(case.private), xlim=(0, None))
     left.invert_yaxis()
 
@@ -76,7 +78,7 @@ def _draw_curves(
     sizes = np.geomspace(10, 80, len(lambdas))
     for index, (term, legend) in enumerate(terms.items()):
         rows = [f"case{case.number}/{term}-{lambda1:g}" for lambda1 in lambdas]
-        if rows[0] in table.runs:
+        if rows[0] in table.rows:
             leaks, _ = _column(table, "leak", rows)
             utilities, _ = _column(table, f"legacy_{case.utility}", rows)
             axes.plot(leaks, utilities, color=f"C{index}", label=legend, alpha=0.8)
@@ -86,15 +88,15 @@ def _draw_curves(
 def _draw_baselines(axes: Axes, table: Results, case: Case) -> None:
     for name, marker in _MARKERS.items():
         row = f"case{case.number}/{name}"
-        if row not in table.runs:
+        if row not in table.rows:
             continue
         point = (table.cell(row, "leak").mean, table.cell(row, f"legacy_{case.utility}").mean)
         axes.plot(*point, marker, color="black")
-        to_the_left = name == "dpca"  # it lies almost on raw
+        to_the_left = name in ("raw", "dpca")  # they lie at the right edge
         axes.annotate(
-            name,
+            NAMES[name],
             point,
-            xytext=(-7, 4) if to_the_left else (5, 4),
+            xytext=(-6, 0) if to_the_left else (5, 4),
             textcoords="offset points",
             ha="right" if to_the_left else "left",
             size=9,

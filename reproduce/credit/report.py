@@ -29,7 +29,7 @@ _PAPER = {
         "dpca": (0.81, 0.16, 0.59, 0.76),
     },
 }
-_HEADLINE = {
+HEADLINE = {
     1: {
         "leak": "Age leak ↓",
         "credit_auc": "Credit AUC, retrained ↑",
@@ -50,20 +50,26 @@ def paper_figures(case: Case) -> dict[str, Scores]:
 
 def write_table(table: Results, case: Case, args: argparse.Namespace) -> None:
     lambdas = {row: runs["lambda1"] for row, runs in table.runs.items() if "lambda1" in runs}
-    choices = [f"`{row}` {_listed(chosen)}" for row, chosen in lambdas.items()]
+    choices = [f"{table.name(row)}: {_listed(chosen)}" for row, chosen in lambdas.items()]
     parts = [
         f"## Table III, case {case.number}: {case.private} is private, {case.public} is public",
         f"Mean ± deviation over {args.seeds} fold(s) of 800 training and 200 test rows. "
         "The leak is that of the strongest informed attacker, who holds the sanitizer: 0 is "
         "guessing, 1 is fully revealed. Likeness is the mean correlation of a released column "
-        "with the raw one. `drip-tuned` is this project's recipe, not the paper's.",
-        table.table({**_HEADLINE[case.number], "likeness": "Likeness ↑"}),
-        f"λ1, as each fold's training rows chose it: {'; '.join(choices)}.",
-        "The paper's columns, on test rows with retrained models. The last is scored on the "
-        "estimator's own training rows, so it counts what a network memorises.",
-        table.table({**_PAPER_COLUMNS, "age_max_corr_in_sample": "Max. corr., in sample"}),
+        "with the raw one.",
+        table.table({**HEADLINE[case.number], "likeness": "Likeness ↑"}),
+        "The paper's columns, on test rows with retrained models:",
+        table.table(_PAPER_COLUMNS),
     ]
-    stem = f"table3_case{case.number}"
+    if choices:
+        parts.append(f"Each fold's training rows chose λ1. {'. '.join(choices)}.")
+    if args.ablation:
+        parts += [
+            "Fig. 4's estimate of the maximal correlation with age, on the estimator's own "
+            "training rows. It counts what a network memorises:",
+            table.table({"age_max_corr_in_sample": "Max. corr., in sample"}),
+        ]
+    stem = f"table3_case{case.number}" + ("_partial" if args.methods else "")
     table.write(args, stem, "\n\n".join(parts), threat_model="informed", lambda1=lambdas)
     save_figure(table_figure(table, case), args, stem)
 

@@ -5,7 +5,7 @@ from common.results import Scores
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
-from credit.folds import Fold, Release, forest, service_model
+from credit.folds import Fold, Release, service_model
 from credit.informed import InformedAttacker
 from drip_tf.auditing.attackers import default_attackers, linear_attacker
 from drip_tf.auditing.leak import measure
@@ -28,10 +28,9 @@ class Draws:
         self.train_rows = np.tile(fold.train, self.count)
         self.test_rows = np.tile(fold.test, self.count)
 
-    def retrained_guess(self, label: Label) -> np.ndarray:
-        """The test rows' labels, by the service's kind of model trained on the release."""
-        model = Trained(service_model(label, self.count), self.train, label[self.train_rows])
-        return model.predict(self.test)
+    def retrained(self, label: Label) -> Trained:
+        """The service's kind of model, trained on the release."""
+        return Trained(service_model(label, self.count), self.train, label[self.train_rows])
 
 
 def score(fold: Fold, release: Release, attacker: InformedAttacker) -> Scores:
@@ -43,7 +42,7 @@ def score(fold: Fold, release: Release, attacker: InformedAttacker) -> Scores:
         "leak": max(attacker.leak(release), paper_leak),
         "three_release_leak": paper_leak,
         **paper_columns,
-        **_metrics(public, draws.retrained_guess(fold.public)),
+        **_metrics(public, draws.retrained(fold.public).predict(draws.test)),
         **_legacy_metrics(public, fold.legacy.predict(draws.test)),
         "likeness": _likeness(fold.raw[draws.test_rows], draws.test),
     }
@@ -91,9 +90,11 @@ def _attack_for_paper_columns(fold: Fold, draws: Draws) -> tuple[float, Scores]:
     scaler = StandardScaler().fit(draws.train)
     known = scaler.transform(draws.train)
     unseen = scaler.transform(draws.test)
-    attackers = [*default_attackers(fold.private.kind).values(), forest(fold.private, draws.count)]
-    guesses = [draws.retrained_guess(fold.private)]
-    for attacker in attackers:
+    service = draws.retrained(fold.private)
+    guesses = [service.predict(draws.test)]
+    service.model = service.model.named_estimators_["forest"]  # which is an attacker on its own
+    guesses.append(service.predict(draws.test))
+    for attacker in default_attackers(fold.private.kind).values():
         guesses.append(Trained(attacker, known, fold.private[draws.train_rows]).predict(unseen))
     truth = fold.private[draws.test_rows]
     leaks = [measure(truth, guess, groups=draws.test_rows).value for guess in guesses]

@@ -9,8 +9,6 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from drip_tf.progress import progress
-
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
@@ -31,20 +29,9 @@ def use_one_core() -> None:
 
 
 def spread(
-    work: Callable[[Piece], Result], pieces: Sequence[Piece], *, workers: int, label: str
-) -> list[Result]:
-    """`work` on each piece, in order. It must not depend on the pieces that came before it."""
-    results = []
-    with progress(label, len(pieces)) as advance:
-        for result in _results(work, pieces, workers):
-            results.append(result)
-            advance(1)
-    return results
-
-
-def _results(
-    work: Callable[[Piece], Result], pieces: Sequence[Piece], workers: int
+    work: Callable[[Piece], Result], pieces: Sequence[Piece], *, workers: int
 ) -> Iterator[Result]:
+    """`work` on each piece, in order. It must not depend on the pieces that came before it."""
     if workers == 1:
         yield from map(work, pieces)
         return

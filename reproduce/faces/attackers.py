@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from common.results import Scores
+from common.stages import Arrays, Facts, Stage
 
 from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.leak import measure, strongest
@@ -14,7 +15,6 @@ from faces.code_attacker import attack_code
 from faces.experiment import Experiment, accuracy, accuracy_with_interval, settings_of
 from faces.methods import Release
 from faces.presets import ABLATION
-from faces.stages import Arrays, Facts, Stage
 
 # The others learn from the sanitizer's own training faces, on which it hides best.
 _UNSEEN = "linear-unseen"

@@ -7,13 +7,13 @@ shows whether the attackers of pixels miss something that the release still hold
 from pathlib import Path
 
 import numpy as np
+from common.stages import Arrays, Facts
 from sklearn.neural_network import MLPClassifier
 
 from drip_tf.backend import keras
 from drip_tf.networks.noisy_channel import CODE
 from faces.experiment import Experiment
 from faces.methods import Release, training_data
-from faces.stages import Arrays, Facts
 
 _KNOWN_PARTS = ("train", "validation", "spare")
 _NETWORK = {"hidden_layer_sizes": (128,), "alpha": 0.5}

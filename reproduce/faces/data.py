@@ -17,7 +17,7 @@ _COMPARED_AT_ONCE = 1024  # bounds the memory that looking for duplicates takes
 
 @dataclass(frozen=True)
 class Faces:
-    """`pixels` is uint8 (N, 64, 64, 1). `gender` is 1 for a woman, and `elder` 1 for an elder."""
+    """`pixels` is uint8 (N, H, W, 1). `gender` is 1 for a woman, and `elder` 1 for an elder."""
 
     pixels: np.ndarray
     gender: np.ndarray
@@ -25,6 +25,12 @@ class Faces:
 
     def __len__(self) -> int:
         return len(self.pixels)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one face."""
+        height, width, channels = self.pixels.shape[1:]
+        return height, width, channels
 
     def take(self, rows: np.ndarray | slice) -> "Faces":
         return Faces(self.pixels[rows], self.gender[rows], self.elder[rows])

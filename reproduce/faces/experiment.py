@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 from common.results import Scores
+from common.stages import Arrays, Facts, Stages, arrays_of, weights_of
 from scipy.stats import binomtest
 
 from drip_tf.auditing.images.models import Labelled, Network, NetworkModel, PixelModel
-from faces.data import SHAPE, Faces, FaceSplit
+from faces.data import Faces, FaceSplit
 from faces.presets import DRIP_VAR, Budget, Settings
-from faces.stages import Arrays, Facts, Stages, arrays_of, weights_of
 
 _PATIENCE = {"resnet18": 3, "cnn": 4}  # rounds without gain; ResNet-18's cost more
 _UNSEEN_SEED = 10_000  # so that it is no copy of a legacy model that is the small CNN too
@@ -81,7 +81,7 @@ class Experiment:
             return {"history": model.history}, arrays_of(model.model.get_weights())
 
         stage = self.stages.run(f"{name}: training", self._age_key(model), compute)
-        model.model = model.build(SHAPE)
+        model.model = model.build(self.split.train.shape)
         model.model.set_weights(weights_of(stage.arrays))
         return model
 

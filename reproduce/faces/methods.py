@@ -1,29 +1,32 @@
 """The rows of Table II: train each method's sanitizer, and release the faces through it."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
+from common.stages import Arrays, Facts, Stage, arrays_of, weights_of
 
+from drip_tf import Game
 from drip_tf.backend import keras
-from drip_tf.methods.drip_var import drip_var, with_departures
+from drip_tf.methods.drip_var import drip_var_game, with_departures
 from drip_tf.methods.gap import gap
-from drip_tf.methods.image_game import Method, Setup
+from drip_tf.methods.image_game import Setup, release_model
 from drip_tf.methods.irl import irl
 from drip_tf.methods.vfae import image_vfae
 from drip_tf.networks.image_recipe import Basis
 from drip_tf.sanitizers.image import recipe
 from drip_tf.sanitizers.image.release import release
-from drip_tf.training.run import train
+from drip_tf.training.run import restore, snapshot, train
 from faces.data import Faces
 from faces.experiment import Experiment
 from faces.presets import Schedule, Settings
-from faces.stages import Arrays, Facts, Stage, arrays_of, weights_of
 
 BASELINES = {"gap": gap, "irl": irl, "vfae": image_vfae}
+_STEPS_PER_LOG = 25
 _FIRST_FRESH_POSITION = 10**9  # in the stream of noise: past every face of the stored release
 
 
@@ -85,13 +88,13 @@ def training_data(faces: Faces) -> Arrays:
     return {"raw": pixels, "private": one_hot_gender, "public": np.tile(faces.elder, 2)}
 
 
-def untrained_method(
+def untrained_game(
     experiment: Experiment, row: str, settings: Settings, legacy: keras.Model | None = None
-) -> Method:
+) -> Game:
     setup = _setup(experiment, row, settings)
     if row in BASELINES:
         return BASELINES[row](setup)
-    return drip_var(setup, legacy=legacy)
+    return drip_var_game(setup, legacy=legacy)
 
 
 def _game(experiment: Experiment, row: str, settings: Settings) -> Release:
@@ -100,16 +103,16 @@ def _game(experiment: Experiment, row: str, settings: Settings) -> Release:
 
     def compute(folder: Path) -> tuple[Facts, Arrays]:
         legacy = experiment.legacy.model if sees_legacy else None
-        method = untrained_method(experiment, row, settings, legacy)
+        game = untrained_game(experiment, row, settings, legacy)
         losses = train(
-            method.game,
+            game,
             training_data(experiment.split.train),
             steps=steps,
             batch_size=batch_size,
             checkpoint=folder / "game",
             label=row,
         )
-        return {"losses": {"game": losses}}, _faces_and_weights(experiment, method.release)
+        return {"losses": {"game": losses}}, _faces_and_weights(experiment, release_model(game))
 
     setup = _setup(experiment, row, settings)
     legacy_key = experiment.legacy_key if sees_legacy else None
@@ -118,12 +121,47 @@ def _game(experiment: Experiment, row: str, settings: Settings) -> Release:
     described = [f"{name}={value}" for name, value in settings.items()]
     stage = experiment.stages.run(" ".join([f"{row}: training", *described]), key, compute)
     signal = setup.signal if setup.code else None
-    return Release(row, stage, lambda: untrained_method(experiment, row, settings).release, signal)
+    return Release(
+        row, stage, lambda: release_model(untrained_game(experiment, row, settings)), signal
+    )
+
+
+def stretches(
+    experiment: Experiment, row: str, marks: Sequence[int]
+) -> Iterator[tuple[int, Release]]:
+    """One game's release after each of these rising numbers of steps."""
+    game = untrained_game(experiment, row, {})
+    batch_size = schedule(experiment, row).batch_size
+
+    def compute(steps: int, folder: Path) -> tuple[Facts, Arrays]:
+        losses = train(
+            game,
+            training_data(experiment.split.train),
+            steps=steps,
+            batch_size=batch_size,
+            checkpoint=folder / "game",
+            label=row,
+            log_every=math.gcd(steps, _STEPS_PER_LOG),  # so that no step is added by rounding
+        )
+        state = arrays_of(snapshot(game), "state")
+        return {"losses": {"game": losses}}, _faces_and_weights(experiment, game.sanitizer) | state
+
+    run = ["stretch", experiment.data_key, _changes(_setup(experiment, row, {})), batch_size]
+    for done, mark in zip([0, *marks], marks, strict=False):
+        label = f"{row}: training to step {mark:,}"
+        stage = experiment.stages.run(label, [run, mark], partial(compute, mark - done))
+        restore(game, weights_of(stage.arrays, "state"))
+        yield mark, Release(row, stage, lambda: untrained_game(experiment, row, {}).sanitizer)
 
 
 def _setup(experiment: Experiment, row: str, settings: Settings) -> Setup:
     budget = experiment.budget
-    setup = Setup(width=budget.width, learning_rate=budget.learning_rate, seed=experiment.seed)
+    setup = Setup(
+        shape=experiment.split.train.shape,
+        width=budget.width,
+        learning_rate=budget.learning_rate,
+        seed=experiment.seed,
+    )
     if row in BASELINES:
         return replace(setup, decay_steps=budget.baseline.steps, **settings)
     setup = replace(

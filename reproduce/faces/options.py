@@ -1,4 +1,4 @@
-"""The options that Table II and Fig. 7 share, and the faces that they lead to."""
+"""The options that the face experiments share, and the faces that they lead to."""
 
 import argparse
 import sys
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from common.script import Parser
+from common.stages import Stages
 
 from drip_tf.auditing.images.kind import FEATURES
 from drip_tf.errors import DripError
 from faces.data import Faces, split_faces
-from faces.presets import ABLATION, BUDGETS, METHODS
-from faces.stages import Stages
+from faces.presets import ABLATION, BUDGETS, METHODS, Budget
 from faces.standin import standin_faces
 from faces.utkface import HOW_TO_GET, find_utkface, load_utkface
 
@@ -26,7 +26,7 @@ STAND_IN = (
 _STAND_IN_FACES = 1600
 
 
-def parser(description: str | None) -> Parser:
+def parser(description: str | None, *, with_rows: bool = True) -> Parser:
     parser = Parser(description)
     data = parser.add_mutually_exclusive_group()
     data.add_argument(
@@ -36,11 +36,27 @@ def parser(description: str | None) -> Parser:
         "--standin", action="store_true", help="use the stand-in faces even if UTKFace is there"
     )
     add = parser.add_argument
+    add("--preset", choices=("cpu", "paper"), help="a quarter of Table I's width, or all of it")
     add(
-        "--preset",
-        choices=("cpu", "paper"),
-        help="paper with a GPU, else cpu; stand-in faces get a shorter one",
+        "--privacy",
+        default="variational",
+        metavar="TERM",
+        help="DRIP's privacy term: variational, or maxcorr, ...",
     )
+    add(
+        "--features",
+        choices=FEATURES,
+        help="γ and ResNet-18's first weights (imagenet; with --quick, identity)",
+    )
+    parser.add_cache("faces")
+    parser.set_defaults(methods=None, lambda1=None, ablation=False)
+    if with_rows:
+        _add_row_options(parser)
+    return parser
+
+
+def _add_row_options(parser: Parser) -> None:
+    add = parser.add_argument
     add(
         "--methods",
         nargs="+",
@@ -48,27 +64,8 @@ def parser(description: str | None) -> Parser:
         metavar="ROW",
         help=f"some of the rows: {' '.join(METHODS)}",
     )
-    add(
-        "--privacy",
-        default="variational",
-        metavar="TERM",
-        help="DRIP's privacy term: variational, or maxcorr, ...",
-    )
     add("--lambda1", type=float, metavar="X", help="one λ1 for the DRIP-Var rows, with no tuning")
-    add(
-        "--features",
-        choices=FEATURES,
-        help="γ and ResNet-18's first weights (imagenet; with --quick, identity)",
-    )
-    add(
-        "--cache",
-        type=Path,
-        default=Path(".cache/faces"),
-        metavar="DIR",
-        help="finished stages (.cache/faces)",
-    )
     add("--ablation", action="store_true", help="also vary DRIP-Var's departures and regulariser")
-    return parser
 
 
 class Study:
@@ -87,7 +84,7 @@ class Study:
         self._check_options()
         self.preset = self._preset()
         self.budget = BUDGETS[self.preset]
-        self.faces, self.provenance = _load(path, self.budget.most_faces)
+        self.faces, self.provenance = _load(path, self.budget)
         print(self.provenance, file=sys.stderr)
 
     def experiments(self) -> Iterator["Experiment"]:
@@ -143,19 +140,21 @@ class Study:
             return self.args.preset
         if not self.real:
             return "standin"
-        return "paper" if has_gpu() else "cpu"
+        return "paper" if _has_gpu() else "cpu"
 
 
-def has_gpu() -> bool:
-    from drip_tf.backend import tf
+def _has_gpu() -> bool:
+    from drip_tf import backend  # loads TensorFlow, which --help and a wrong argument do without
 
-    return bool(tf.config.list_physical_devices("GPU"))
+    return backend.has_gpu()
 
 
-def _load(path: Path | None, most: int | None) -> tuple[Faces, str]:
+def _load(path: Path | None, budget: Budget) -> tuple[Faces, str]:
     """The faces, and a sentence on where they come from."""
+    most = budget.most_faces
     if path is None:
-        return standin_faces(most or _STAND_IN_FACES), f"{STAND_IN} {HOW_TO_GET}"
+        faces = standin_faces(most or _STAND_IN_FACES, side=budget.stand_in_side)
+        return faces, f"{STAND_IN} {HOW_TO_GET}"
     faces, census = load_utkface(path)
     if most:
         faces = faces.take(first_of_each_kind(faces, most // 4))

@@ -28,6 +28,24 @@ REGULARISERS: dict[str, Settings] = {
     "regulariser-none": {"regularizer": "none"},
 }
 ABLATION = DEPARTURES | REGULARISERS
+NAMES = {
+    "raw": "Raw faces",
+    "drip-var-printed": "DRIP-Var as printed",
+    "drip-var": "DRIP-Var with departures",
+    "drip-var-public": "DRIP-Var with departures, told the age",
+    "gap": "GAP",
+    "irl": "IRL",
+    "vfae": "VFAE",
+    "drip-tuned": "ImageSanitizer (not the paper's)",
+    "normalised-posterior": "Normalised posterior",
+    "and-fixed-noise": "and noise that cannot shrink",
+    "and-short-code": "and a short code",
+    "and-code-adversary": "and an adversary of the code",
+    "regulariser-patch": "Patch discriminator",
+    "regulariser-normal": "Normal discriminator",
+    "regulariser-euclidean": "Euclidean distance",
+    "regulariser-none": "No regulariser",
+}
 SAME_AS_ABLATED = [row for row, changes in ABLATION.items() if not changes]
 
 # Each method is trained once per entry, and validation faces choose.
@@ -71,6 +89,9 @@ class Budget:
     resnet: bool = True  # without it, the legacy model is the small CNN
     most_rounds: int = 60
     most_faces: int | None = None
+    stand_in_side: int = 64  # in pixels
+    # What one sanitizer and its attackers take on the reference machine, where that is known.
+    seconds_each: float | None = None
 
 
 BUDGETS = {
@@ -79,6 +100,7 @@ BUDGETS = {
         drip=Schedule(2000, 16),
         baseline=Schedule(2000, 32),
         tuned=PRESETS["cpu"],
+        seconds_each=500,
     ),
     "paper": Budget(
         width=1.0,
@@ -88,7 +110,7 @@ BUDGETS = {
         learning_rate=1e-4,
         feature_stages=2,
     ),
-    # Drawn faces are quickly learned, and prove nothing however long one trains.
+    # Drawn faces are quickly learned, and prove nothing however large or long the run.
     "standin": Budget(
         width=0.25,
         drip=Schedule(700, 16),
@@ -97,6 +119,8 @@ BUDGETS = {
         draws=2,
         candidates=_OF_STAND_INS,
         resnet=False,
+        stand_in_side=32,
+        seconds_each=45,
     ),
     "quick": Budget(
         width=0.0625,
@@ -108,5 +132,6 @@ BUDGETS = {
         resnet=False,
         most_rounds=1,
         most_faces=200,
+        stand_in_side=32,
     ),
 }

@@ -10,10 +10,10 @@ from PIL import Image, ImageDraw
 
 from faces.data import SHAPE, Faces
 
-_CANVAS = 128  # twice the final side, so that shrinking smooths the lines
+_CANVAS = 128  # larger than a face, so that shrinking smooths the lines
 
 
-def standin_faces(count: int, *, seed: int = 0) -> Faces:
+def standin_faces(count: int, *, side: int = SHAPE[0], seed: int = 0) -> Faces:
     """`gender` sets the hair's length, the brows and the lips, and `elder` wrinkles and grey hair.
 
     Pose, proportions, smile, skin, light and background vary freely. The four cells are equally
@@ -25,7 +25,7 @@ def standin_faces(count: int, *, seed: int = 0) -> Faces:
     pixels = []
     for woman, old in zip(gender, elder, strict=True):
         face = _random_face(bool(woman), bool(old), rng)
-        pixels.append(_photograph(face.draw(), rng))
+        pixels.append(_photograph(face.draw(), side, rng))
     return Faces(np.stack(pixels), gender, elder)
 
 
@@ -120,11 +120,11 @@ def _random_face(woman: bool, elder: bool, rng: np.random.Generator) -> _Face:
     )
 
 
-def _photograph(drawing: Image.Image, rng: np.random.Generator) -> np.ndarray:
+def _photograph(drawing: Image.Image, side: int, rng: np.random.Generator) -> np.ndarray:
     """The drawing at its final size, lit from one side, with a sensor's grain."""
-    small = drawing.resize(SHAPE[:2], Image.Resampling.LANCZOS)
+    small = drawing.resize((side, side), Image.Resampling.LANCZOS)
     pixels = np.asarray(small, np.float32)
-    light = 1 + rng.uniform(-0.25, 0.25) * np.linspace(-1, 1, SHAPE[1])
+    light = 1 + rng.uniform(-0.25, 0.25) * np.linspace(-1, 1, side)
     grain = rng.normal(0, 2, pixels.shape)
     pixels = np.clip(pixels * light + grain, 0, 255)
-    return pixels.astype(np.uint8).reshape(SHAPE)
+    return pixels.astype(np.uint8)[..., None]

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from common.stages import Facts
+
 from faces.attackers import Attackers
 from faces.experiment import Experiment, accuracy
 from faces.methods import Release, sanitize
 from faces.presets import ABLATED, ABLATION, Settings
-from faces.stages import Facts
 
 
 class Choice(NamedTuple):

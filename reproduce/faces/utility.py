@@ -7,8 +7,8 @@ from common.results import Scores
 
 from drip_tf.auditing.images import fidelity
 from drip_tf.backend import keras
+from drip_tf.networks.blocks import Shape
 from drip_tf.networks.resnet import perceptual_features
-from faces.data import SHAPE
 from faces.experiment import Experiment, accuracy, accuracy_with_interval
 from faces.methods import Release
 
@@ -36,10 +36,10 @@ def _textures(pixels: np.ndarray) -> np.ndarray:
     means = []
     for start in range(0, len(pixels), _BATCH):
         batch = pixels[start : start + _BATCH] / np.float32(255)
-        means.append(_second_stage().predict_on_batch(batch).mean(axis=(1, 2)))
+        means.append(_second_stage(pixels.shape[1:]).predict_on_batch(batch).mean(axis=(1, 2)))
     return np.concatenate(means)
 
 
 @cache
-def _second_stage() -> keras.Model:
-    return perceptual_features(SHAPE, stages=2)
+def _second_stage(shape: Shape) -> keras.Model:
+    return perceptual_features(shape, stages=2)

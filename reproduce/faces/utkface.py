@@ -169,4 +169,5 @@ def _members(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _is_image(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and not is_hidden(name)
+    plain = name.removeprefix("./")  # as in an archive that was made inside its folder
+    return plain.lower().endswith(SUFFIXES) and not is_hidden(plain)

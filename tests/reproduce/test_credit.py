@@ -1,5 +1,8 @@
 import operator
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,22 +10,25 @@ import pytest
 pytestmark = pytest.mark.slow
 
 
+QUICK = ["--case", "2", "--quick", "--out", "here"]
+
+
 @pytest.fixture(scope="module")
 def case2(tmp_path_factory, run_script):
     folder = tmp_path_factory.mktemp("table3")
-    done = run_script("table3.py", "--case", "2", "--quick", "--out", "here", folder=folder)
+    done = run_script("table3.py", *QUICK, folder=folder)
     assert done.returncode == 0, done.stderr
-    return folder / "here", done.stdout
+    return folder / "here", done
 
 
 @pytest.mark.slow
 def test_a_quick_table_3_runs_from_any_folder_and_is_labelled(case2, read_rows):
-    folder, printed = case2
-    assert printed.startswith("Smoke run")
+    folder, done = case2
+    assert done.stdout.startswith("Smoke run")
     written = {path.name for path in folder.iterdir()}
     assert written == {f"table3_case2_quick.{suffix}" for suffix in ("md", "json", "png")}
     paper = read_rows(folder / "table3_case2_quick.json", "paper")
-    drip_max = ["drip-max-1", "drip-max-2", "drip-max-legacy", "drip-max-central"]
+    drip_max = ["drip-max-1", "drip-max-2", "drip-max-legacy"]
     assert list(paper) == ["raw", "guess", *drip_max, "vfae", "dpca", "drip-tuned"]
     assert paper["drip-max-2"]["credit_accuracy"] == 0.697
     assert paper["drip-tuned"]["credit_accuracy"] is None
@@ -39,13 +45,55 @@ def test_drip_max_hides_credit_while_the_legacy_model_still_reads_age(case2, rea
     assert rows["drip-max-legacy"]["legacy_age_mae"] < rows["guess"]["legacy_age_mae"] - 0.005
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("arguments", [["--case", "3"], ["--seeds", "0"], ["--out", "file/below"]])
+def test_each_row_is_printed_by_its_plain_name_as_it_is_done(case2):
+    _, done = case2
+    assert "DRIP-Max as printed, λ1 = 2: Credit leak" in done.stderr
+    assert "drip-" not in done.stdout
+
+
+def test_a_stopped_run_computes_only_the_folds_that_it_lacks(case2, run_script, read_rows):
+    folder = case2[0].parent
+    before = read_rows(case2[0] / "table3_case2_quick.json")
+    lost, *kept = sorted((folder / ".cache" / "table3").iterdir(), key=os.path.getmtime)
+    written = list(map(os.path.getmtime, kept))
+    lost.unlink()
+    assert run_script("table3.py", *QUICK, folder=folder).returncode == 0
+    assert lost.exists()
+    assert list(map(os.path.getmtime, kept)) == written
+    assert read_rows(case2[0] / "table3_case2_quick.json") == before
+
+
+def test_a_term_of_ones_own_is_audited_and_stands_beside_table_3(tmp_path, run_script, read_rows):
+    done = run_script("own_method.py", "--quick", "--out", ".", folder=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "informed" in done.stdout
+    rows = read_rows(tmp_path / "own_method_quick.json")
+    own = rows["Distance correlation"]
+    assert own["leak"] < rows["raw"]["leak"] / 2
+    assert own["legacy_age_mae"] < 0.137  # guessing has 0.142 on this fold
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--case", "3"],
+        ["--seeds", "0"],
+        ["--out", "file/below"],
+        ["--case", "2", "--methods", "dca"],
+    ],
+)
 def test_a_wrong_argument_exits_2_with_one_line(tmp_path, run_script, arguments):
     (tmp_path / "file").touch()
     done = run_script("table3.py", *arguments, folder=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert done.stderr.startswith("error: ")
+
+
+def test_a_script_starts_from_any_folder(tmp_path):
+    script = Path(__file__).parents[2] / "reproduce" / "table3.py"
+    done = subprocess.run([sys.executable, script, "--help"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert b"--case" in done.stdout
 
 
 def test_folds_test_each_row_once():
@@ -76,11 +124,11 @@ def test_a_release_of_the_secret_scores_as_one():
 def test_each_fold_has_its_own_seed_and_nothing_carries_over_from_the_last():
     from dataclasses import replace
 
-    from credit import methods
     from credit.folds import CASES, fold_of
+    from credit.rows import methods_of
 
     fold = fold_of(CASES[2], 0)
-    fit = methods.drip(methods.printed_trainer(steps=100), lambda1=1)
+    fit = methods_of(CASES[2], True)["drip-max-1"]  # which the smoke run has compiled
     first = fit(fold)(fold.test, 0)
     reseeded = fit(replace(fold, seed=1))(fold.test, 0)
     again = fit(fold)(fold.test, 0)
@@ -93,6 +141,6 @@ def test_workers_are_other_processes_and_answer_in_order():
     from credit.workers import spread
 
     pieces = [int, os.getpid, str]
-    zero, process, empty = spread(operator.call, pieces, workers=2, label="")
+    zero, process, empty = spread(operator.call, pieces, workers=2)
     assert (zero, empty) == (0, "")
     assert process != os.getpid()

@@ -78,7 +78,7 @@ def test_the_informed_attacker_gets_the_trained_sanitizer_with_fresh_noise(table
     from faces import methods
 
     experiment = experiment_in(table[0])
-    cached = methods.sanitize(experiment, row, {})
+    cached = methods.sanitize(experiment, row, experiment.candidates(row)[0])
     pixels = experiment.split.train.pixels
     first, second = islice(cached.fresh(pixels, seed=0), 2)
     assert (first != second).any()
@@ -120,8 +120,29 @@ def test_the_announced_time_counts_every_step_candidate_and_seed(tmp_path, monke
     assert "about 140.0 hours" in capsys.readouterr().err
 
 
+def test_the_printed_game_goes_on_from_a_shorter_run(table, run_script, read_rows, monkeypatch):
+    from faces import methods
+
+    folder, _ = table
+    done = run_script("printed_game.py", *QUICK, "--steps", "2", folder=folder)
+    assert done.returncode == 0, done.stderr
+    assert list(read_rows(folder / "out" / "printed_game_standin_quick.json")) == ["raw", "2"]
+
+    experiment = experiment_in(folder)
+    trained = []
+
+    def note_start(game, *args, steps, **options):
+        trained.append((int(game.optimizer.iterations), steps))
+        return {}
+
+    monkeypatch.setattr(methods, "train", note_start)
+    releases = dict(methods.stretches(experiment, "drip-var-printed", [2, 5]))
+    assert trained == [(2, 3)]
+    np.testing.assert_array_equal(releases[2].faces("test"), releases[5].faces("test"))
+
+
 def test_a_stage_is_computed_again_only_for_other_settings_or_a_damaged_file(tmp_path):
-    from faces.stages import Stages
+    from common.stages import Stages
 
     calls = count()
 

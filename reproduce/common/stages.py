@@ -1,4 +1,4 @@
-"""Stages of the face experiments, each kept on disk under a hash of its settings and its data."""
+"""Stages of an experiment, each kept on disk under a hash of its settings and its data."""
 
 import hashlib
 import json
@@ -41,18 +41,21 @@ class Stages:
                 f"cannot create {folder}: {error.strerror}. Choose another --cache."
             ) from error
 
-    def run(self, label: str, settings: object, compute: Compute) -> Stage:
+    def has(self, settings: object) -> bool:
+        return self._path(settings).exists()
+
+    def run(self, label: str | None, settings: object, compute: Compute) -> Stage:
         """Read the stage, or compute and keep it.
 
         `compute` gets a folder for its checkpoints, which outlives a kill.
         """
-        described = json.dumps([VERSION, settings], sort_keys=True, default=vars)
-        key = hashlib.sha256(described.encode()).hexdigest()[:20]
-        path = self.folder / f"{key}.stage"
+        path = self._path(settings)
+        key = path.stem
         try:
             facts, arrays = read_model(path)
         except DripError:
-            print(label, file=sys.stderr, flush=True)
+            if label is not None:
+                print(label, file=sys.stderr, flush=True)
             checkpoints = self.folder / key
             began = time.process_time()
             facts, arrays = compute(checkpoints)
@@ -62,12 +65,16 @@ class Stages:
         self.seconds[key] = facts["seconds"]
         return Stage(key, facts, arrays)
 
+    def _path(self, settings: object) -> Path:
+        described = json.dumps([VERSION, settings], sort_keys=True, default=vars)
+        return self.folder / f"{hashlib.sha256(described.encode()).hexdigest()[:20]}.stage"
 
-def arrays_of(weights: Sequence[np.ndarray]) -> Arrays:
+
+def arrays_of(weights: Sequence[np.ndarray], group: str = "weights") -> Arrays:
     """A model's weights, as a stage stores them."""
-    return {f"weights/{index}": array for index, array in enumerate(weights)}
+    return {f"{group}/{index}": array for index, array in enumerate(weights)}
 
 
-def weights_of(arrays: Arrays) -> list[np.ndarray]:
-    count = sum(name.startswith("weights/") for name in arrays)
-    return [arrays[f"weights/{index}"] for index in range(count)]
+def weights_of(arrays: Arrays, group: str = "weights") -> list[np.ndarray]:
+    count = sum(name.startswith(f"{group}/") for name in arrays)
+    return [arrays[f"{group}/{index}"] for index in range(count)]
