@@ -35,8 +35,9 @@ _RENAMED = {
     "drip_tf.records.onnx_service": {"OnnxService": "OnnxModel"},
     "drip_tf.records.secrets": {"Secret": "Label"},
 }
-# Classes in a table sanitizer's pickle of format 1. They are read as plain attributes.
+# Classes in a sanitizer's pickle of format 1. They are read as plain attributes.
 _GONE = {
+    "drip_tf.sanitizers.image.search": "Attempt",
     "drip_tf.sanitizers.table.bins": "Bins",
     "drip_tf.sanitizers.table.columns": "Column",
     "drip_tf.sanitizers.table.mechanism": "Mechanism",
@@ -102,6 +103,21 @@ def table_pickle(attributes: Entry) -> tuple[Entry, tuple[Entry, Entry] | None]:
         "audit": audit and audit.to_dict(),
     }
     return attributes, (manifest, arrays)
+
+
+def image_pickle(attributes: Entry) -> tuple[Entry, tuple[Entry, Entry] | None]:
+    """An image sanitizer's attributes, and for format 1 the model file's contents among them."""
+    attributes = {"legacy": None, "threshold": None, **attributes}
+    if "_arrays" not in attributes:
+        return attributes, None
+    manifest = {
+        "schema": {"private": attributes["private_"], "public": attributes["public_"]},
+        "network": attributes.pop("_network"),
+        "lambda1": attributes["lambda1_"],
+        "search": [vars(point) for point in attributes["search_"]],
+        "reasons": attributes["reasons_"],
+    }
+    return attributes, (manifest, attributes.pop("_arrays"))
 
 
 def table_model(manifest: Entry, arrays: Entry, settings: Entry) -> tuple[Entry, Entry]:

@@ -124,6 +124,13 @@ def test_a_stored_array_model_gives_the_same_release(folder, name, opened):
         np.testing.assert_allclose(release.astype(float), stored["release"], atol=tolerance)
 
 
+def test_a_stored_image_model_gives_the_same_release_under_its_key():
+    model = load(STORED / "v3" / "image.drip")
+    with np.load(STORED / "v3" / "image.npz") as stored:
+        release = model.transform(stored["raw"], groups=["ann", "ann", None, None])
+        np.testing.assert_allclose(release.astype(float), stored["keyed"], atol=1)
+
+
 @pytest.mark.parametrize("name", MODELS[2:])
 @openers
 def test_a_stored_vector_model_keeps_its_audit(name, opened):
@@ -281,6 +288,25 @@ def store_types(folder):
         release.to_csv(folder / f"types-{name}-keyed.csv", index=False)
 
 
+def store_images(folder):
+    """Blocks under a cross that frames them. The class tells the secret, and so is mixed."""
+    blocks = np.random.default_rng(0).integers(200, size=(140, 4, 4), dtype="uint8")
+    images = blocks.repeat(4, axis=1).repeat(4, axis=2)
+    images[:, 6] = images[:, :, 10] = 255
+    private = blocks[:, 0, 0] > 100
+    public = blocks[:, 0, 0] / 2 + blocks[:, 3, 3] > 150
+    model = ImageSanitizer(preset="quick", features="identity", max_leak=0.3, random_state=0)
+    model.fit(images, private=private, public=public).save(folder / "image.drip")
+    (folder / "image.pickle").write_bytes(pickle.dumps(model))
+    raw = images[:4]
+    np.savez_compressed(
+        folder / "image.npz",
+        raw=raw,
+        release=model.transform(raw, seed=SEED, offset=7),
+        keyed=model.transform(raw, groups=["ann", "ann", None, None]),
+    )
+
+
 def store(folder):
     from closed.standin import standin_vectors
 
@@ -334,13 +360,7 @@ def store(folder):
         model = VectorSanitizer(method=method, random_state=0)
         model.fit(people["embedding"], private=people["gender"], groups=people["identity"])
         keep(f"vector-{method}", model, people["embedding"][:8])
-    images = rng.integers(256, size=(60, 4, 4), dtype="uint8").repeat(4, axis=1).repeat(4, axis=2)
-    model = ImageSanitizer(preset="quick", features="identity", lambda1=1, random_state=0)
-    keep(
-        "image",
-        model.fit(images, private=images[:, 0, 0] > 127, public=images[:, 8, 8] > 127),
-        images[:4],
-    )
+    store_images(folder)
 
 
 if __name__ == "__main__":

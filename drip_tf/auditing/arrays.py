@@ -39,8 +39,8 @@ class ArrayKind(ABC):
     """Vectors or images. A subclass is a dataclass, whose fields are its own options of `audit`."""
 
     noun: ClassVar[str]
-    # Whether a release is cheap, so that a held-out record can be scored on several.
-    scores_repeats: ClassVar[bool] = False
+    # The most releases on which a held-out record is scored. Each narrows the interval.
+    most_draws: ClassVar[int]
 
     @abstractmethod
     def read(self, values: Any, name: str) -> np.ndarray:
@@ -158,8 +158,9 @@ def audit_held_out(
     oracle = _oracle(kind, release, data.records, audited, own=True)
     # Every record's first release is in its place, and further ones follow.
     record = np.arange(len(data))
-    scored = scored_records(audited.cohort, is_random=oracle.is_random and kind.scores_repeats)
-    record = np.concatenate([record, scored[np.count_nonzero(audited.cohort.audited) :]])
+    scored = scored_records(audited.cohort, is_random=oracle.is_random)
+    count = np.count_nonzero(audited.cohort.audited)
+    record = np.concatenate([record, scored[count : kind.most_draws * count]])
     released = oracle.release(record)
     subject = kind.subject(audited, released, record, oracle)
     notes = [*kind.notes(has_groups=has_groups), *audited.notes]

@@ -135,8 +135,8 @@ class LabelOptions(FileOptions):
     )
     public: str | None = option("The column that should stay predictable.", "COL")
     groups: str | None = option("The column that names each record's person.", "COL")
-    legacy: Path | None = option("The service's own model.", "FILE.onnx", TABLES)
-    threshold: float | None = option("The score at which the service decides.", "X", TABLES)
+    legacy: Path | None = option("The service's own model, as .onnx or .keras.", "FILE")
+    threshold: float | None = option("The score at which the service decides.", "X")
 
     @property
     def label_columns(self) -> list[str]:
@@ -177,6 +177,9 @@ class SweepOptions(LabelOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ImageOptions(FileOptions):
+    labels: Path | None = option(
+        "A table with each image's file name and labels.", "FILE.csv", IMAGES
+    )
     skip_unreadable: bool = switch("Go on without damaged images.", IMAGES)
 
 
@@ -188,9 +191,6 @@ class ReportOptions(ImageOptions):
         "The limit: 0 is guessing, 1 is revealed. 0.1 if not given.", "X"
     )
     details: bool = switch("Print the whole audit.")
-    labels: Path | None = option(
-        "A table with each image's file name and labels.", "FILE.csv", IMAGES
-    )
     features: str | None = option(
         "imagenet (downloads ResNet-18 once) or identity.", "NAME", IMAGES
     )
@@ -231,14 +231,14 @@ class AuditOptions(ReportOptions, LabelOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ApplyOptions(ImageOptions):
-    groups: str | None = option("The column that names each record's person.", "COL", TABLES)
+    groups: str | None = option("The column that names each record's person.", "COL")
     pseudonym: bool = switch("Write a keyed stand-in for each person.", TABLES)
     shuffle: bool = switch("Put the records in random order.")
     map_file: Path | None = option(
         "Write which record went where. Keep it secret.", "FILE", flags=("--map",)
     )
     max_leak: float | None = option("Accept this leak, in place of the model's limit.", "X")
-    key_file: Path | None = option("Another key than the model's own.", "FILE", TABLES)
+    key_file: Path | None = option("Another key than the model's own.", "FILE")
     seed: int | None = option("Noise by position, in place of the key. Keep it secret.", "N", min=0)
     exact: bool = switch("Leave text that looks like a formula as it is.", TABLES)
     scheduler: str | None = option(

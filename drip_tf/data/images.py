@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from drip_tf.data.labels import Label, labels_beside
+from drip_tf.data.labels import Label
 from drip_tf.errors import DripError
 
 SMALLEST_SIDE = 8
 LARGEST_SIDE = 256
+MOST_CLASSES = 100  # of a label
 _ROUNDING = 1e-4  # by which a float image may overshoot its range
 _MIRROR_GRID = 16  # pixels of a side that are compared with their mirror image
 _SIDED = 0.2  # the correlation from which a label counts as depending on left and right
@@ -59,8 +60,13 @@ def white_level(dtype: np.dtype) -> int:
     return 65535 if dtype == np.uint16 else 255
 
 
-def read_labels(labels: Any, count: int, role: str) -> list[Label]:
-    return labels_beside(labels, count, role, noun="image")
+def shaped_like(pixels: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """The inverse of `as_pixels`: any number of 8-bit images, in the shape and type of `like`."""
+    if like.dtype.kind == "f":
+        pixels = pixels.astype(like.dtype) / 255
+    elif like.dtype != np.uint8:
+        pixels = pixels.astype(np.int32) * (white_level(like.dtype) // 255)
+    return pixels.astype(like.dtype, copy=False).reshape(len(pixels), *like.shape[1:])
 
 
 def targets(label: Label) -> np.ndarray:

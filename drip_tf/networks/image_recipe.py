@@ -1,7 +1,7 @@
 """The networks of this project's own image recipe.
 
-    raw ──► principal components ──► + noise ──► mixer ──► + noise ──► code ──► renderer ──► release
-      └───► reader ──► public class ───────────────┴───────────────────►┘
+    raw ──► principal components ──► mixer, with noise ──► blend ──► code ──► renderer ──► release
+      └───► reader ──► public class ───┴─────────────────────┘
 
 The renderer sees nothing of an image but its code, so no release leaks more than its code does.
 """
@@ -10,6 +10,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from drip_tf.backend import keras, keras_defaults, tf
 from drip_tf.networks.blocks import Blocks, Shape, Tensor
@@ -22,8 +23,10 @@ _SHIFTS_PER_SIDE = 32
 _CONTRAST_JITTER = 0.1
 _BRIGHTNESS_JITTER = 0.03
 
+_PROJECTED_AT_ONCE = 256  # images
 _LONGEST_CODE = 64  # in components; the renderer makes up the finer ones
 _MIXER_UNITS = 128
+_NEVER = 10  # standard deviations, which no noise reaches
 _LINEAR_SHARE = 0.3  # slows the mixer's linear correction against its nonlinear one
 
 _STYLE_NOISE = 16  # the values that the renderer makes its detail from
@@ -52,6 +55,31 @@ class Basis:
     def projection(self) -> np.ndarray:
         """coefficients = (pixels − mean) @ projection."""
         return self.images.T / np.sum(self.images**2, axis=1)
+
+    def coefficients(self, images: np.ndarray) -> np.ndarray:
+        """(N, K), of uint8 images."""
+        projection = self.projection
+        found = np.empty((len(images), len(self.deviations)), np.float32)
+        for start in range(0, len(images), _PROJECTED_AT_ONCE):
+            rows = slice(start, start + _PROJECTED_AT_ONCE)
+            centred = images[rows] / np.float32(255) - self.mean
+            found[rows] = centred.reshape(len(centred), -1) @ projection
+        return found
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Moves a code towards that of a random image of its class, and may change the class.
+
+    A blended code is distributed about as the mixer's own is, so one renderer draws both.
+    """
+
+    means: np.ndarray  # (classes, code): of each class
+    centres: np.ndarray  # (classes, cells, code): what is taken off a code, in place of its mean
+    spreads: np.ndarray  # (code,): the standard deviations within a class
+    held: np.ndarray  # (code,): each value's correlation with its blend, from 0 to 1
+    cells: np.ndarray  # (K + 1, cells): an image's cell of the secret has the highest score
+    chances: np.ndarray  # (classes, cells, classes): of the class that is released
 
 
 class Jitter(keras.layers.Layer):
@@ -96,12 +124,14 @@ def reader(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
 
 
 @keras_defaults()
-def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model:
+def mixer(
+    basis: Basis, classes: int, *, noise: float, seed: int, blend: Blend | None = None
+) -> keras.Model:
     """Coefficients ("raw") and the one-hot "public" class to a "code" and its coefficients.
 
     It starts as the identity. Noise before the network leaves it no single image to learn by heart,
     and noise after it drowns what a small warp of the code could hide from the adversary. `noise`
-    scales both.
+    scales both. A `blend` adds no weights, so it can join after training.
     """
     blocks = Blocks(seed=seed)
     count = len(basis.deviations)
@@ -109,7 +139,8 @@ def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model
     variances = basis.deviations[:kept] ** 2
     raw = keras.Input((count,), name="raw")
     public = keras.Input((classes,), name="public")
-    draws = keras.Input((count + kept,), name="noise")
+    own_draws = count + kept
+    draws = keras.Input((own_draws if blend is None else own_draws + kept + 1,), name="noise")
 
     noisy = raw + noise * draws[:, :count]
     # Halfway to whitening: the first components dwarf the rest, and the last are mostly noise.
@@ -122,14 +153,46 @@ def mixer(basis: Basis, classes: int, *, noise: float, seed: int) -> keras.Model
 
     # Without a fixed power the mixer would shout over the noise, and swamp the adversary.
     moved = layers.BatchNormalization(momentum=0.9, center=False, scale=False)(moved)
-    moved = moved * np.sqrt(variances + noise**2) + noise * draws[:, count:]
+    moved = moved * np.sqrt(variances + noise**2) + noise * draws[:, count:own_draws]
 
     to_unit_variance = 1 / np.sqrt(variances + 2 * noise**2 + 1e-6)
-    code = ops.concatenate([moved * to_unit_variance, public], axis=1)
+    values = moved * to_unit_variance
+    shown = public
+    if blend is not None:
+        pair = _class_and_cell(blend, raw, public)
+        shown = _released_class(blend, pair, draws[:, -1:]) if classes > 1 else public
+        own = (values - ops.matmul(pair, blend.centres.reshape(-1, kept))) * blend.held
+        drawn = draws[:, own_draws:-1] * (blend.spreads * np.sqrt(1 - blend.held**2))
+        values = ops.matmul(shown, blend.means) + own + drawn
+        moved = values / to_unit_variance
+    code = ops.concatenate([values, shown], axis=1)
     padded = ops.matmul(moved, np.eye(kept, count, dtype="float32"))
     restored = padded + _correction(code, count)
     inputs = {"raw": raw, "public": public, "noise": draws}
     return keras.Model(inputs, {"code": code, "sanitized": restored}, name="mixer")
+
+
+def _class_and_cell(blend: Blend, raw: Tensor, public: Tensor) -> Tensor:
+    """One-hot, over all pairs of a class and a cell."""
+    classes, cells, _ = blend.chances.shape
+    cell = _highest(ops.matmul(raw, blend.cells[:-1]) + blend.cells[-1])
+    pair = ops.expand_dims(public, 2) * ops.expand_dims(cell, 1)
+    return ops.reshape(pair, (-1, classes * cells))
+
+
+def _released_class(blend: Blend, pair: Tensor, draw: Tensor) -> Tensor:
+    """One-hot. One N(0, 1) value chooses it, by the edges between which it falls."""
+    below = blend.chances.cumsum(axis=2)[..., :-1].clip(0, 1).reshape(pair.shape[1], -1)
+    own_edges = ops.matmul(pair, ndtri(below).clip(-_NEVER, _NEVER))
+    over = ops.cast(ops.greater(draw, own_edges), "float32")
+    ones = ops.ones_like(draw)
+    return ops.concatenate([ones, over], axis=1) - ops.concatenate([over, 0 * ones], axis=1)
+
+
+def _highest(scores: Tensor) -> Tensor:
+    """One-hot, by operators that every runtime has."""
+    highest = ops.max(scores, axis=1, keepdims=True)
+    return ops.cast(ops.greater_equal(scores, highest), "float32")
 
 
 def _correction(x: Tensor, units: int) -> Tensor:
@@ -155,8 +218,9 @@ def renderer(basis: Basis, mixer: keras.Model, blocks: Blocks) -> keras.Model:
     pixels = ops.matmul(mixed["sanitized"], basis.images)
     sketch = ops.reshape(pixels, (-1, *basis.shape)) + basis.mean
 
-    style = _joined(blocks, mixed["code"], _CLASS_GAIN * public, noise[:, mixer_noise:])
-    detail = _detail(blocks, sketch, style, public)
+    shown = mixed["code"][:, -public.shape[1] :]
+    style = _joined(blocks, mixed["code"], _CLASS_GAIN * shown, noise[:, mixer_noise:])
+    detail = _detail(blocks, sketch, style, shown)
     release = ops.clip(sketch + _DETAIL_SHARE * detail, 0, 1)
     return keras.Model({"raw": raw, "public": public, "noise": noise}, release, name="renderer")
 
@@ -216,11 +280,6 @@ def assemble(renderer: keras.Model, reader: keras.Model | None) -> keras.Model:
     """f(raw, noise), which needs no label: the public class is the reader's guess."""
     raw = keras.Input(renderer.input["raw"].shape[1:], name="raw")
     noise = keras.Input(renderer.input["noise"].shape[1:], name="noise")
-    if reader is None:
-        public = ops.ones_like(noise[:, :1])
-    else:
-        logits = reader(raw)
-        highest = ops.max(logits, axis=1, keepdims=True)
-        public = ops.cast(ops.greater_equal(logits, highest), "float32")
+    public = ops.ones_like(noise[:, :1]) if reader is None else _highest(reader(raw))
     release = renderer({"raw": raw, "noise": noise, "public": public})
     return keras.Model({"raw": raw, "noise": noise}, release, name="image_sanitizer")

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -170,7 +170,7 @@ class CopyCounter:
 
 
 def record_names(
-    people: np.ndarray | None, content: np.ndarray, copies: CopyCounter
+    people: np.ndarray | None, content: np.ndarray, copies: Callable[[np.ndarray], np.ndarray]
 ) -> list[bytes]:
     """What each record's noise follows: its person, or else its content and which copy it is."""
     nameless = np.ones(len(content), dtype=bool) if people is None else people == ""

@@ -35,10 +35,10 @@ def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
             "An audit needs the images that the release was made from, one for one and at its size."
         )
     probes = np.random.default_rng(0).permutation(len(raw))[:_PROBES]
-    thumbnails = _thumbnails(raw)
-    whitener = _whitener(thumbnails[probes])
-    gallery = _unit(thumbnails @ whitener)
-    released = _unit(_thumbnails(release[probes]) @ whitener)
+    small = thumbnails(raw)
+    whitener = _whitener(small[probes])
+    gallery = _unit(small @ whitener)
+    released = _unit(thumbnails(release[probes]) @ whitener)
 
     cosines = released @ gallery.T
     to_own = cosines[np.arange(len(probes)), probes]
@@ -56,7 +56,7 @@ def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
     return [_UNRELATED] if all_alike or not resemble_their_own(share_closer) else []
 
 
-def _thumbnails(images: np.ndarray) -> np.ndarray:
+def thumbnails(images: np.ndarray) -> np.ndarray:
     """(images, values): sums over blocks of pixels, less their mean over the images."""
     small = images
     for axis in (1, 2):
@@ -66,10 +66,10 @@ def _thumbnails(images: np.ndarray) -> np.ndarray:
     return small - small.mean(axis=0, dtype=np.float64)
 
 
-def _whitener(thumbnails: np.ndarray) -> np.ndarray:
+def _whitener(small: np.ndarray) -> np.ndarray:
     """Evens out the main directions, since light and pose alone make any two photographs alike."""
-    _, spread, directions = np.linalg.svd(thumbnails, full_matrices=False)
-    kept = int(np.clip(len(thumbnails) // _PROBES_PER_DIRECTION, 2, _MOST_DIRECTIONS))
+    _, spread, directions = np.linalg.svd(small, full_matrices=False)
+    kept = int(np.clip(len(small) // _PROBES_PER_DIRECTION, 2, _MOST_DIRECTIONS))
     damped_spread = spread[:kept] + _DAMPING * spread[0] + 1e-9
     return directions[:kept].T / damped_spread
 

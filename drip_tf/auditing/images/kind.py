@@ -10,7 +10,7 @@ from drip_tf.auditing.images.alignment import check_alignment
 from drip_tf.auditing.images.subject import ImageSubject
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.records import AuditedRecords
-from drip_tf.data.images import as_pixels, finer_levels
+from drip_tf.data.images import as_pixels, finer_levels, shaped_like
 from drip_tf.errors import DripError
 
 FEATURES = ("imagenet", "identity")
@@ -32,6 +32,7 @@ class Images(ArrayKind):
     features: str = "imagenet"
 
     noun = "image"
+    most_draws = 6
 
     def __post_init__(self) -> None:
         check_features(self.features)
@@ -51,7 +52,7 @@ class Images(ArrayKind):
     ) -> ImageSubject:
         audited = replace(audited, cohort=replace(audited.cohort, folds=_FOLDS))
         finer = finer_levels(release)
-        return ImageSubject(audited, as_pixels(release), oracle, self.features, finer)
+        return ImageSubject(audited, as_pixels(release), record, oracle, self.features, finer)
 
     def arranged(self, audited: AuditedRecords) -> tuple[AuditedRecords, np.ndarray]:
         """Of many images, one fold is scored, and comes first."""
@@ -67,12 +68,7 @@ class Images(ArrayKind):
         return replace(third, cohort=cohort), places
 
     def as_given(self, records: np.ndarray, given: Any) -> np.ndarray:
-        if not isinstance(given, np.ndarray):
-            return records
-        pixels = records.reshape(-1, *given.shape[1:])
-        if given.dtype.kind == "f":
-            return pixels.astype(given.dtype) / 255
-        return pixels.astype(given.dtype) * 257 if given.dtype == np.uint16 else pixels
+        return shaped_like(records, given) if isinstance(given, np.ndarray) else records
 
     def notes(self, *, has_groups: bool) -> list[str]:
         return [_NO_RESNET] if self.features == "identity" else []

@@ -17,6 +17,7 @@ Network = Literal["resnet18", "cnn"]
 Fresh = Callable[[], np.ndarray]
 """Gives a new uint8 release of the training images."""
 
+MOST_ROUNDS = 60
 _RIDGES = np.logspace(-5, 1, 13)
 _MOST_LINEAR_INPUTS = 4096
 _FEWEST_STEPS = {"resnet18": 16, "cnn": 100}  # in a round, so that no network is judged too soon
@@ -112,7 +113,7 @@ class NetworkModel:
     network: Network = "cnn"
     imagenet: bool = False
     patience: int = 4
-    most_rounds: int = 60
+    most_rounds: int = MOST_ROUNDS
     seed: int = 0
     label: str | None = None
     model: Any = field(default=None, init=False, repr=False)

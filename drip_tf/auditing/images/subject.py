@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.decomposition import PCA
 
-from drip_tf.auditing.attackers import Attackers
+from drip_tf.auditing.attackers import Attackers, linear_attacker
 from drip_tf.auditing.attempts import AttackSuite, Attempt
+from drip_tf.auditing.effort import current_effort
 from drip_tf.auditing.folds import Learner, Predictor, Rows, Split
+from drip_tf.auditing.images.alignment import thumbnails
 from drip_tf.auditing.images.fidelity import match_rate, psnr
-from drip_tf.auditing.images.models import Labelled, NetworkModel, PixelModel
+from drip_tf.auditing.images.models import MOST_ROUNDS, Labelled, NetworkModel, PixelModel
 from drip_tf.auditing.informed import search
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.learners import validation_rows
@@ -24,6 +27,8 @@ from drip_tf.errors import DripError
 
 _LINEAR_DRAWS = 4  # releases of each image, for the linear model of an informed attacker
 _RESNET_PATIENCE = 3
+_BRIEF_ROUNDS = 2  # of the stand-in, which is the one network of a brief audit
+_POOLED_COMPONENTS = 32
 
 
 @dataclass
@@ -65,7 +70,7 @@ class _SliceLearner(Learner):
 
 
 class ImageSubject(Subject):
-    """`release` has an image for each of the first records, or for all.
+    """`release` has an image for each of `record`. Each record's first release is in its place.
 
     `finer` is what that release holds beyond 256 levels.
     """
@@ -78,6 +83,7 @@ class ImageSubject(Subject):
         self,
         audited: AuditedRecords,
         release: np.ndarray,
+        record: np.ndarray,
         oracle: SanitizerOracle | None,
         features: str,
         finer: np.ndarray | None,
@@ -87,27 +93,16 @@ class ImageSubject(Subject):
         self.features = features
         self.finer = finer
         self.raw = Rows(audited.data.records, np.arange(len(audited.data)))
-        self.released = self.closed = Rows(release, np.arange(len(release)))
+        self.released = self.closed = Rows(release, record)
         self._teams: dict[int, Attackers] = {}
 
     def attackers(self, secret: Label, view: View) -> Attackers:
-        """Kept by the number of classes, since a network fitted again needs no new trace."""
-        classes = len(secret.classes or ())
-        seed = self.cohort.seed
-        if classes not in self._teams:
-            models: dict[str, PixelModel | NetworkModel] = {
-                "linear": PixelModel(classes),
-                "cnn": NetworkModel(classes, seed=seed),
-            }
-            if self.features == "imagenet":
-                models["resnet18"] = NetworkModel(
-                    classes, "resnet18", imagenet=True, patience=_RESNET_PATIENCE, seed=seed
-                )
-            self._teams[classes] = {name: ImageLearner(m, seed) for name, m in models.items()}
-        return self._teams[classes]
+        models = self._models(secret)
+        return {"linear": models["linear"]} if current_effort().linear_only else models
 
     def band_attackers(self) -> Attackers:
-        return {name: _SliceLearner(self, name) for name in ("linear", "cnn")}
+        names = ("linear",) if current_effort().linear_only else ("linear", "cnn")
+        return {name: _SliceLearner(self, name) for name in names}
 
     def informed_suites(self, secret: Label, limit: float) -> list[AttackSuite]:
         if self.oracle is None:
@@ -119,7 +114,7 @@ class ImageSubject(Subject):
         return [AttackSuite(attackers, taught, {INFORMED: self.released}, bands)]
 
     def stand_in(self, task: Label) -> Any:
-        return self.attackers(task, RETRAINED)["cnn"]
+        return self._models(task)["cnn"]
 
     def fidelity(self) -> dict[str, float]:
         audited = np.count_nonzero(self.cohort.audited)
@@ -128,14 +123,45 @@ class ImageSubject(Subject):
         return {"psnr": psnr(raw, release), "match_rate": match_rate(raw, release)}
 
     def own_findings(self, secret: Label) -> tuple[list[Proxy], list[Attempt]]:
-        return [], self._on_finer_levels(secret) + self._on_unseen_alone(secret)
+        attempts = self._on_finer_levels(secret) + self._on_unseen_alone(secret)
+        return [], attempts + self._on_whole_people(secret)
+
+    def _models(self, label: Label) -> Attackers:
+        """Kept by the number of classes, since a network fitted again needs no new trace."""
+        classes = len(label.classes or ())
+        seed = self.cohort.seed
+        if classes not in self._teams:
+            rounds = _BRIEF_ROUNDS if current_effort().linear_only else MOST_ROUNDS
+            models: dict[str, PixelModel | NetworkModel] = {
+                "linear": PixelModel(classes),
+                "cnn": NetworkModel(classes, most_rounds=rounds, seed=seed),
+            }
+            if self.features == "imagenet":
+                models["resnet18"] = NetworkModel(
+                    classes, "resnet18", imagenet=True, patience=_RESNET_PATIENCE, seed=seed
+                )
+            self._teams[classes] = {name: ImageLearner(m, seed) for name, m in models.items()}
+        return self._teams[classes]
+
+    def _on_whole_people(self, secret: Label) -> list[Attempt]:
+        """Noise that a person's images share leaves the differences between them to be seen."""
+        if not self.cohort.grouped:
+            return []
+        small = thumbnails(self.released.features)
+        count = min(_POOLED_COMPONENTS, *small.shape)
+        components = PCA(count, random_state=self.cohort.seed).fit_transform(small)
+        rows = Rows(components / (components.std(axis=0) + 1e-6), self.released.record)
+        attackers = {"components": linear_attacker(secret.kind)}
+        suite = AttackSuite(attackers, rows, {RETRAINED: rows}, pools=True)
+        attempts = suite.attempts(self.cohort.split(secret))
+        return [attempt for attempt in attempts if attempt.attacker != "pooled scores"]
 
     def _on_finer_levels(self, secret: Label) -> list[Attempt]:
         if self.finer is None:
             return []
         rows = Rows(self.finer, self.released.record)
         models = self.attackers(secret, RETRAINED)
-        attackers = {f"{name} on finer levels": models[name] for name in ("linear", "cnn")}
+        attackers = {f"{name} on finer levels": models[name] for name in self.band_attackers()}
         return AttackSuite(attackers, rows, {RETRAINED: rows}).attempts(self.cohort.split(secret))
 
     def _on_unseen_alone(self, secret: Label) -> list[Attempt]:

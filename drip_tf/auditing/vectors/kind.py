@@ -20,7 +20,7 @@ class Vectors(ArrayKind):
     attackers: Any = None  # the user's own, besides the default ones
 
     noun = "vector"
-    scores_repeats = True
+    most_draws = 12
 
     def read(self, values: Any, name: str) -> np.ndarray:
         return check_vectors(values, name)

@@ -12,13 +12,14 @@ from drip_tf.cli.kinds import DataKind
 from drip_tf.cli.kinds.files import expecting
 from drip_tf.cli.options import ApplyOptions, AuditOptions, FitOptions
 from drip_tf.data.notation.options import ReadOptions
-from drip_tf.errors import DripError, notice
+from drip_tf.errors import DripError, LeakError, notice
 from drip_tf.io.image_labels import subfolder_labels
 from drip_tf.io.images import ImageFolder, list_images, read_folder
 from drip_tf.io.images_release import check_release, read_pair, write_release
 from drip_tf.io.tables import read_table
 from drip_tf.names import find_column, listing
 from drip_tf.sanitizers.image import ImageSanitizer
+from drip_tf.sanitizers.keys import read_key
 
 
 def fit(data: Path, options: FitOptions, checkpoint: Path) -> ImageSanitizer:
@@ -33,7 +34,8 @@ def fit(data: Path, options: FitOptions, checkpoint: Path) -> ImageSanitizer:
     private = labels[list(options.private)]
     public = None if options.public is None else labels[options.public]
     sanitizer = ImageSanitizer(**options.arguments_for(ImageSanitizer, checkpoint))
-    sanitizer.fit(folder.pixels, private=private, public=public)
+    groups = None if options.groups is None else labels[options.groups]
+    sanitizer.fit(folder.pixels, private=private, public=public, groups=groups)
     sanitizer.file_bits_ = folder.bits
     return sanitizer
 
@@ -45,15 +47,28 @@ def apply(
         raise DripError(
             "--keep-names keeps the order that --shuffle would hide. Give one of the two."
         )
-    check_release(output, map_file=options.map_file, inputs=[model, data])
+    if options.labels is not None and options.groups is None:
+        raise DripError("--labels serves only to name each image's person. Add --groups COL.")
+    inputs = [path for path in (model, data, options.labels, options.key_file) if path is not None]
+    check_release(output, map_file=options.map_file, inputs=inputs)
+    key = None if options.key_file is None else read_key(options.key_file)
+    source = sanitizer._array_noise(options.seed, key)
+    names = [] if options.groups is None else [options.groups]
     folder = read_folder(
         data,
+        labels=_read_labels(data, options.labels, names, options.reading) if names else None,
         shape=sanitizer.shape_,
         least_bits=sanitizer.file_bits_,
         skip_unreadable=options.skip_unreadable,
         verbose=True,
     )
-    pixels = sanitizer.transform(folder.pixels, seed=options.seed)
+    groups = _labels_of(folder, names)[options.groups] if names else None
+    pixels, order = sanitizer._release(folder.pixels, source, groups, folder.names)
+    # Random names put the images in random order.
+    if order is not None and options.keep_names:
+        raise LeakError(
+            f"{order}, so nothing was released. Give --shuffle in place of --keep-names."
+        )
     map_file = write_release(
         pixels,
         folder.names,
@@ -93,6 +108,8 @@ def audit_folders(
         sanitizer=sanitizer,
         train=_read_training(before, options),
         groups=None if options.groups is None else labels[options.groups],
+        legacy=options.legacy,
+        threshold=options.threshold,
         features=options.features,
         positions=ranks_by_name,
         max_leak=options.max_leak,
@@ -126,6 +143,7 @@ def describe(sanitizer: ImageSanitizer) -> Iterator[str]:
     yield f"A sanitizer for {colour} images of {width} × {height} pixels."
     yield f"Private: {listing(sanitizer.private_)}. Public: {sanitizer.public_ or 'none'}."
     yield f"Preset {sanitizer.preset}, method {sanitizer.method}, λ1 = {sanitizer.lambda1_:g}."
+    yield f"It holds {sanitizer.hold_:.0%} of an image's code, and draws the rest afresh."
 
 
 def _read_labels(

@@ -20,7 +20,7 @@ from drip_tf.game import Game
 from drip_tf.networks import image_recipe
 from drip_tf.networks.blocks import Blocks
 from drip_tf.networks.dense import mlp
-from drip_tf.networks.image_recipe import Basis, Jitter
+from drip_tf.networks.image_recipe import Basis, Blend, Jitter
 from drip_tf.networks.precision import training_policy
 from drip_tf.networks.resnet import perceptual_features
 from drip_tf.networks.tuned.fused import FusedAdam
@@ -28,6 +28,7 @@ from drip_tf.objectives import Distortion, LegacyAgreement, Term
 from drip_tf.objectives.choice import privacy_term
 from drip_tf.objectives.images import Agreement, ClassDiscriminator, MeanGap, Perceptual
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, Preset
+from drip_tf.sanitizers.image.task import Differentiable
 from drip_tf.training.run import History, train
 
 _NOISE = 0.3  # at the default λ1, against coefficients of mean square 1
@@ -72,9 +73,11 @@ def fit_basis(images: np.ndarray, seed: int) -> Basis:
 
 
 @keras_defaults()
-def release_model(basis: Basis, *, classes: int, width: float, lambda1: float) -> keras.Model:
+def release_model(
+    basis: Basis, *, classes: int, width: float, lambda1: float, blend: Blend | None = None
+) -> keras.Model:
     """The untrained f(raw, noise) in float32, to take the weights that `Recipe.finish` returns."""
-    mixer = image_recipe.mixer(basis, classes, noise=noise_level(lambda1), seed=0)
+    mixer = image_recipe.mixer(basis, classes, noise=noise_level(lambda1), seed=0, blend=blend)
     mixer.trainable = False
     reader = image_recipe.reader(basis.shape, classes, Blocks(width)) if classes > 1 else None
     renderer = image_recipe.renderer(basis, mixer, Blocks(width))
@@ -86,7 +89,7 @@ class Recipe:
     """Call `start`, then `fit_mixer` for each λ1 to try, then `finish` with the one to keep.
 
     `images` is uint8. Each of `private` holds class numbers, or floats for a number. `public` holds
-    class numbers.
+    class numbers. The renderer is also trained through `service`, if there is one.
     """
 
     images: np.ndarray
@@ -98,6 +101,7 @@ class Recipe:
     checkpoint: Path | None = None
     verbose: bool = False
     seed: int = 0
+    service: Differentiable | None = None
     histories: dict[str, History] = field(default_factory=dict, init=False)
 
     def start(self) -> None:
@@ -119,16 +123,13 @@ class Recipe:
 
     def mixer_inputs(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """The images' coefficients, and the public class that the reader takes them for."""
-        projection = self.basis.projection
-        coefficients = []
-        guesses = []
-        for start in range(0, len(images), _IMAGES_AT_ONCE):
-            part = images[start : start + _IMAGES_AT_ONCE] / np.float32(255)
-            centred = (part - self.basis.mean).reshape(len(part), -1)
-            coefficients.append(centred @ projection)
-            guesses.append(self._guess_public(part))
-        public = self._one_hot(np.concatenate(guesses))
-        return {"raw": np.concatenate(coefficients), "public": public}
+        guesses = np.zeros(len(images), dtype=int)
+        if self._reader is not None:
+            for start in range(0, len(images), _IMAGES_AT_ONCE):
+                rows = slice(start, start + _IMAGES_AT_ONCE)
+                logits = self._reader.predict_on_batch(images[rows] / np.float32(255))
+                guesses[rows] = logits.argmax(axis=1)
+        return {"raw": self.basis.coefficients(images), "public": self._one_hot(guesses)}
 
     @keras_defaults()
     def fit_mixer(self, lambda1: float) -> keras.Model:
@@ -180,6 +181,15 @@ class Recipe:
         return mixer
 
     @keras_defaults()
+    def blended(self, mixer: keras.Model, lambda1: float, blend: Blend) -> keras.Model:
+        """A copy of a trained mixer, with a blend."""
+        noise = noise_level(lambda1)
+        copy = image_recipe.mixer(self.basis, self.classes, noise=noise, seed=0, blend=blend)
+        copy.trainable = False
+        copy.set_weights(mixer.get_weights())
+        return copy
+
+    @keras_defaults()
     def finish(self, mixer: keras.Model) -> list[np.ndarray]:
         """Fit the renderer, and return the weights of `release_model`."""
         renderer = image_recipe.renderer(self.basis, mixer, self._blocks(self.seed + 2))
@@ -191,6 +201,14 @@ class Recipe:
                 self._reader, loss="logits", label="public", weight=WEIGHTS["public"]
             )
             utility.append(readable)
+        data = {"raw": self._seen, "public": self._inputs["public"]}
+        if (service := self.service) is not None:
+            data["answer"] = data["public"] @ service.answers
+            weight = WEIGHTS["public"] * service.weight
+            agreement = LegacyAgreement(
+                service.network, loss=service.loss, label="answer", weight=weight, name="service"
+            )
+            utility.append(agreement)
         critic = image_recipe.critic(self.basis.shape, self.classes, self._blocks(self.seed + 3))
         game = Game(
             renderer,
@@ -201,7 +219,6 @@ class Recipe:
         )
         steps = self.preset.renderer_steps
         game.compile(FusedAdam(_decaying(1e-3, steps), beta_1=_MOMENTUM), jit_compile=False)
-        data = {"raw": self._seen, "public": self._inputs["public"]}
         self._train(game, data, "renderer", "Learning to draw", steps, self.preset.batch_size)
         return image_recipe.assemble(renderer, self._reader).get_weights()
 
@@ -222,11 +239,6 @@ class Recipe:
         data = {"raw": self.images, "public": self._one_hot(self.public)}
         self._train(game, data, "reader", "Learning the public class", steps, _READER_BATCH)
         return reader
-
-    def _guess_public(self, pixels: np.ndarray) -> np.ndarray:
-        if self._reader is None:
-            return np.zeros(len(pixels), dtype=int)
-        return self._reader.predict_on_batch(pixels).argmax(axis=1)
 
     def _one_hot(self, public: np.ndarray) -> np.ndarray:
         return np.eye(self.classes, dtype="float32")[public]

@@ -30,7 +30,8 @@ def stripes(count, seed=0):
 def test_the_cnn_finds_what_the_release_hides_from_a_linear_model_and_not_what_it_removed():
     noise, pattern, secret = stripes(150)
     corner = np.zeros_like(noise)
-    corner[:, :3] = 40 * (removed := np.arange(150) // 2 % 2)[:, None, None]
+    removed = np.random.default_rng(1).permutation(150) % 2
+    corner[:, :3] = 40 * removed[:, None, None]
     raw, release = (noise + pattern + corner).astype(np.uint8), (noise + pattern).astype(np.uint8)
     private = pd.DataFrame(
         {"stripes": np.where(np.arange(150) < 140, secret, np.nan), "corner": removed}
@@ -142,3 +143,18 @@ def test_what_float_images_hold_between_two_levels_is_attacked_too():
     assert finer_levels(raw) is None
     release = raw + 0.001 * secret[:, None, None]
     assert audit(raw, release, private=secret, features="identity").leak > 0.95
+
+
+def test_the_differences_between_a_persons_images_are_attacked(hasty_attackers):
+    """Shared noise hides each image, but one class varies more within a person."""
+    generator = np.random.default_rng(0)
+    person = np.arange(480) // 4
+    secret = person % 2
+    shared = generator.normal(128, 30, 120)[person]
+    shades = shared + generator.normal(size=480) * np.where(secret, 8, 1)
+    images = np.broadcast_to(shades.clip(0, 255)[:, None, None], (480, 8, 8)).astype(np.uint8)
+    with hasty_attackers():
+        report = audit(images, images, private=secret, groups=person, features="identity")
+    leaks = {a.attacker: a.leak.value for a in report.secrets[0].attacks if a.data == "release"}
+    assert leaks["linear"] < 0.3
+    assert report.leak > 0.8

@@ -2,10 +2,12 @@ import json
 import pickle
 import re
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -13,92 +15,167 @@ import drip_tf
 from drip_tf import DripError, DripWarning, ImageSanitizer
 from drip_tf.auditing.images.models import Labelled, PixelModel, skill
 from drip_tf.backend import tf
-from drip_tf.data.estimate import Estimate
-from drip_tf.data.labels import Label
+from drip_tf.errors import LeakError
 from drip_tf.sanitizers.base import graph_of
-from drip_tf.sanitizers.image import labels, recipe
-from drip_tf.sanitizers.image.search import choose
+from drip_tf.sanitizers.image import recipe
+from drip_tf.sanitizers.image.fitting import ImageFitting
 from drip_tf.training import checkpoints
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 QUICK = {"preset": "quick", "features": "identity"}
 
 
-def tiles(count, seed=0):
-    """Images of 12 × 10. The secret tints the top, and the public class lights the middle."""
-    rng = np.random.default_rng(seed)
-    secret, public = rng.integers(2, size=(2, count))
-    images = rng.normal(110, 3, (count, 12, 10, 3))
-    images[:, :4, :, 0] += 40 * secret[:, None, None]
-    images[:, 4:8] += 60 * public[:, None, None, None]
-    images[:, 8:] += rng.uniform(-80, 80, (count, 1, 1, 3))
-    return images.astype(np.uint8), secret, public
+def service(images):
+    """The probability that the middle is lit."""
+    return expit((images[:, 4:8].mean(axis=(1, 2, 3)) - 140) / 5)
 
 
 def probe(images, label):
     data = Labelled(images[None], label)
     rows = np.arange(len(label))
-    return skill(
-        PixelModel(2).fit(data.take(rows[:300]), data.take(rows[300:400])).scores(images[400:]),
-        label[400:],
-    )
+    model = PixelModel(2).fit(data.take(rows[:600]), data.take(rows[600:800]))
+    return skill(model.scores(images[800:]), label[800:])
 
 
 @pytest.fixture(scope="module")
-def fitted():
-    images, secret, public = tiles(450)
+def fitted(tiles, hasty_attackers):
+    """Under the default limit, for a service that is a function."""
+    images, secret, public = tiles(1500)
     private = pd.Series(np.where(secret, "Woman", "Man"), name="gender")
-    return ImageSanitizer(**QUICK, lambda1=16, random_state=0).fit(
-        images, private=private, public=public
-    )
+    with hasty_attackers():
+        sanitizer = ImageSanitizer(**QUICK, legacy=service, random_state=0)
+        return sanitizer.fit(images, private=private, public=public)
 
 
-def test_a_fresh_probe_loses_the_secret_and_keeps_the_rest(fitted):
-    images, secret, public = tiles(1000, seed=1)
+def twin_of(sanitizer, **changes):
+    """A copy that shares its networks, with these changes to its mechanism."""
+    twin = object.__new__(ImageSanitizer)
+    vars(twin).update(vars(sanitizer))
+    twin._mechanism = replace(sanitizer._mechanism, **changes)
+    vars(twin._mechanism)["model"] = sanitizer._mechanism.model
+    return twin
+
+
+def with_leak(sanitizer, leak):
+    twin = twin_of(sanitizer)
+    (secret,) = twin.audit_.secrets
+    found = replace(secret.leak, value=leak, low=leak - 0.02, high=leak + 0.02)
+    attacks = tuple(replace(attack, leak=found) for attack in secret.attacks)
+    twin.audit_ = replace(twin.audit_, secrets=(replace(secret, attacks=attacks),))
+    return twin
+
+
+def test_a_fresh_probe_loses_the_secret_and_the_service_keeps_its_answers(fitted, tiles):
+    images, secret, public = tiles(2800, seed=1)
     release = fitted.transform(images, seed=0)
     assert probe(images, secret) > 0.99
-    assert abs(probe(release, secret)) < 0.3
-    assert probe(release, public) > 0.95
+    assert abs(probe(release, secret)) < 0.15
+    assert np.mean((service(release) > 0.5) == public) > 0.95
     assert np.corrcoef(images[:, 10, 5, 1], release[:, 10, 5, 1])[0, 1] > 0.9
+    assert 0 < fitted.hold_ < 1
+    assert fitted.search_[-1].hold == fitted.hold_
 
 
-def test_the_stored_audit_is_of_held_out_images_beside_raw_ones(fitted):
+def test_the_stored_audit_scores_the_users_model_on_held_out_images(fitted):
     (secret,) = fitted.audit_.secrets
-    assert (secret.name, secret.rows) == ("gender", 90)
-    assert secret.strongest(data="raw").value > 0.9 > 0.5 > fitted.audit_.leak
-    assert next(row for row in fitted.audit_.utility if row.metric == "accuracy").legacy > 0.9
-    assert "too few images" in fitted.reasons_[0]
+    assert (secret.name, secret.rows) == ("gender", pytest.approx(300, abs=2))
+    assert secret.strongest(data="raw").value > 0.9 > 0.2 > fitted.audit_.leak
+    accuracy = next(row for row in fitted.audit_.utility if row.metric == "accuracy")
+    assert accuracy.raw == 1
+    assert accuracy.legacy > 0.95
+    assert not fitted.audit_.services[0].stand_in
 
 
-def test_noise_is_fresh_unless_seeded_and_then_chunks_change_nothing(fitted):
+def test_an_image_has_one_release_wherever_it_comes(fitted, tiles):
+    images = tiles(40)[0]
+    release = fitted.transform(images)
+    again = [39, 3, 3]
+    np.testing.assert_array_equal(fitted.transform(images[again]), release[again])
+    other = fitted.transform(images, key=b"another key, as long as need be")
+    assert not (other == release).all(axis=(1, 2, 3)).any()
+
+
+def test_a_persons_images_share_their_noise_in_any_spelling_of_the_name(fitted, tiles):
+    image = tiles(1)[0][0]
+    retouched = image.copy()
+    retouched[0, 0, 0] += 1
+    images = np.stack([image, retouched, retouched, retouched])
+    release = fitted.transform(images, groups=["007", 7.0, "8", None]).astype(int)
+    same, another, nobody = np.abs(release[1:] - release[0]).max(axis=(1, 2, 3))
+    assert same <= 1 < min(another, nobody)
+
+
+def test_under_a_seed_chunks_change_nothing(fitted, tiles):
     images = tiles(50)[0]
-    assert not np.array_equal(fitted.transform(images), fitted.transform(images))
-    chunks = [
-        fitted.transform(images[a:b], seed=7, offset=a)
-        for a, b in ((0, 1), (1, 1), (1, 41), (41, 50))
-    ]
+    spans = ((0, 1), (1, 1), (1, 41), (41, 50))
+    chunks = [fitted.transform(images[a:b], seed=7, offset=a) for a, b in spans]
     np.testing.assert_array_equal(np.concatenate(chunks), fitted.transform(images, seed=7))
 
 
-@pytest.mark.parametrize(("dtype", "white"), [(np.float32, 1), (np.uint16, 65535), (np.int64, 255)])
-def test_a_release_has_the_number_type_of_its_input(fitted, dtype, white):
+def test_a_model_over_its_limit_releases_and_exports_nothing_until_that_is_accepted(fitted, tiles):
+    leaky = with_leak(fitted, 0.4)
     images = tiles(3)[0]
-    release = fitted.transform((images * (white / 255)).astype(dtype), seed=1)
+    for use in (lambda: leaky.transform(images), lambda: graph_of(leaky)):
+        with pytest.raises(LeakError, match=r"0\.40.*accept_leak"):
+            use()
+    assert leaky._release_for_audit(images, seed=0).shape == images.shape
+    np.testing.assert_array_equal(
+        leaky.accept_leak(0.45).transform(images), fitted.transform(images)
+    )
+
+
+def test_far_more_images_of_each_person_than_were_audited_are_refused(fitted, tiles):
+    images = tiles(540, each=9)[0]
+    people = np.arange(540) // 9
+    with pytest.raises(LeakError, match=r"9\.0 times as many"):
+        with_leak(fitted, 0.08).transform(images, groups=people)
+    used_to_it = twin_of(with_leak(fitted, 0.08), images_each=9.0)
+    assert len(used_to_it.transform(images, groups=people)) == 540
+    with pytest.raises(DripError, match="needs each image's person"):
+        used_to_it.transform(images)
+
+
+def test_images_in_the_order_of_their_secret_get_a_notice(fitted, tiles, recwarn):
+    images, secret, _ = tiles(300, seed=2)
+    fitted.transform(images)
+    assert not [warning for warning in recwarn if "order" in str(warning.message)]
+    with pytest.warns(DripWarning, match='order.*"gender"'):
+        fitted.transform(images[np.argsort(secret)])
+
+
+def test_images_that_are_laid_out_in_another_way_are_refused(fitted, tiles):
+    with pytest.raises(DripError, match="not aligned as the training images were"):
+        fitted.transform(np.roll(tiles(20)[0], 3, axis=1))
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.float32, 1), (np.uint16, 65535), (np.int64, 255)])
+def test_a_release_has_the_number_type_of_its_input(fitted, tiles, dtype, white):
+    images = tiles(3)[0]
+    release = fitted.transform((images * (white / 255)).astype(dtype))
     assert release.dtype == dtype
-    np.testing.assert_allclose(release, fitted.transform(images, seed=1) * (white / 255), rtol=1e-6)
+    np.testing.assert_allclose(release, fitted.transform(images) * (white / 255), rtol=1e-6)
 
 
-def test_a_saved_or_pickled_sanitizer_gives_the_same_release(fitted, tmp_path):
-    images = tiles(5)[0]
+def test_a_saved_or_pickled_sanitizer_gives_the_same_release(fitted, tiles, tmp_path):
+    images = tiles(20)[0]
     fitted.save(tmp_path / "a.drip")
     for twin in (drip_tf.load(tmp_path / "a.drip"), pickle.loads(pickle.dumps(fitted))):
-        np.testing.assert_array_equal(
-            twin.transform(images, seed=3), fitted.transform(images, seed=3)
-        )
+        np.testing.assert_array_equal(twin.transform(images), fitted.transform(images))
         assert (twin.audit_, twin.private_, twin.shape_) == (fitted.audit_, ["gender"], (12, 10, 3))
+        assert (twin.hold_, twin.search_) == (fitted.hold_, fitted.search_)
+        with pytest.raises(DripError, match="not aligned"):
+            twin.transform(np.roll(images, 3, axis=1))
+    (tmp_path / "a.drip.key").unlink()
+    with pytest.raises(DripError, match="is missing"):
+        drip_tf.load(tmp_path / "a.drip").transform(images)
+
+
+def test_a_clone_is_unfitted_and_keeps_the_service(fitted, tiles):
+    twin = clone(fitted)
+    assert twin.legacy is service
     with pytest.raises(NotFittedError):
-        clone(fitted).transform(images)
+        twin.transform(tiles(1)[0])
 
 
 def test_a_file_that_asks_for_a_huge_network_is_refused(fitted, tmp_path):
@@ -108,35 +185,31 @@ def test_a_file_that_asks_for_a_huge_network_is_refused(fitted, tmp_path):
         zipfile.ZipFile(tmp_path / "b.drip", "w") as bad,
     ):
         manifest = json.loads(good.read("manifest.json"))
-        bad.writestr(
-            "manifest.json", json.dumps({**manifest, "network": {"classes": 2, "width": 1e4}})
-        )
+        manifest["network"]["width"] = 1e4
+        bad.writestr("manifest.json", json.dumps(manifest))
         for name in good.namelist()[1:]:
             bad.writestr(name, good.read(name))
     with pytest.raises(DripError, match="damaged"):
         drip_tf.load(tmp_path / "b.drip")
 
 
-def test_the_exported_graph_is_the_release(fitted):
+def test_the_exported_graph_is_the_release(fitted, tiles):
     model, encoding = graph_of(fitted)
     images = tiles(4)[0]
     draws = drip_tf.noise.normal(4, model.input["noise"].shape[1], seed=2)
-    np.testing.assert_allclose(
-        model({"raw": images / 255, "noise": draws}) * 255,
-        fitted.transform(images, seed=2),
-        atol=0.51,
-    )
+    found = model({"raw": images / 255, "noise": draws}) * 255
+    np.testing.assert_allclose(found, fitted.transform(images, seed=2), atol=0.51)
     assert "(images, 12, 10, 3)" in encoding["raw"]
 
 
-def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, monkeypatch):
+def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tiles, tmp_path, monkeypatch):
     images, secret, _ = tiles(60)
     grey = images[..., 0]
     amount = np.where(np.arange(60) < 58, secret + images[:, 9, 0, 0] / 99, np.nan)
 
     def fit(**options):
         sanitizer = ImageSanitizer(**QUICK, steps=3, method="hsic", random_state=0, **options)
-        with pytest.warns(DripWarning, match="2 image.* lack a label|none were held out"):
+        with pytest.warns(DripWarning, match="2 image.* lack a label"):
             return sanitizer.fit(grey, amount).transform(grey, seed=0)
 
     write = checkpoints.Checkpoint.write
@@ -159,53 +232,21 @@ def test_an_interrupted_fit_resumes_and_ends_as_if_it_had_not_stopped(tmp_path, 
     np.testing.assert_array_equal(resumed, fit())
 
 
-@pytest.mark.parametrize(
-    ("leaks", "margin", "chosen"),
-    [
-        ({16: 0.4, 64: 0.2, 256: 0.05}, 0.03, 256),
-        ({16: 0.02, 4: 0.06, 1: 0.3}, 0.03, 4),
-        ({16: 0.15}, 0.14, 16),  # too few images to tell, so no utility is given up
-        ({16: 0.4, 64: 0.39}, 0.03, 16),  # more noise does not help
-    ],
-)
-def test_the_search_takes_the_gentlest_lambda_that_the_evidence_allows(leaks, margin, chosen):
-    assert (
-        choose(lambda at: Estimate(leaks[at], leaks[at] - margin, leaks[at] + margin), 0.1)
-        == chosen
-    )
+@pytest.fixture
+def untrained(monkeypatch):
+    """Runs `fit` up to its first training, and returns its `ImageFitting`."""
 
+    def stop(*_):
+        raise KeyboardInterrupt
 
-@pytest.mark.slow
-def test_fit_searches_lambda1_and_keeps_the_mixer_that_met_the_limit(monkeypatch):
-    # Here λ1 sets the noise alone: none up to the default, and above it enough to drown the code.
-    monkeypatch.setattr(recipe, "noise_level", lambda lambda1: 0.0 if lambda1 <= 16 else 100.0)
-    mixers = {}
-    rendered = []
-    fit_mixer = recipe.Recipe.fit_mixer
+    def begin(sanitizer, *arguments, **options):
+        with pytest.raises(KeyboardInterrupt) as stopped:
+            sanitizer.fit(*arguments, **options)
+        owners = (entry.locals.get("self") for entry in stopped.traceback)
+        return next(owner for owner in owners if isinstance(owner, ImageFitting))
 
-    def noted(self, lambda1):
-        mixers[lambda1] = fit_mixer(self, lambda1)
-        return mixers[lambda1]
-
-    def untrained_renderer(self, mixer):
-        rendered.append(mixer)
-        options = {"classes": self.classes, "width": self.preset.width, "lambda1": 1}
-        return recipe.release_model(self.basis, **options).get_weights()
-
-    monkeypatch.setattr(recipe.Recipe, "fit_mixer", noted)
-    monkeypatch.setattr(recipe.Recipe, "finish", untrained_renderer)
-    monkeypatch.setattr(ImageSanitizer, "_audit_held_out", lambda *_: None)
-    images, secret, _ = tiles(1000)
-    sanitizer = ImageSanitizer(**QUICK, max_leak=0.4, steps=1, random_state=0)
-    with pytest.warns(DripWarning, match="none were held out"):
-        sanitizer.fit(images, private=secret)
-
-    default, raised = sanitizer.search_
-    assert (default.lambda1, raised.lambda1) == (16, 64)
-    assert default.leak > 0.8
-    assert raised.leak < 0.4
-    assert sanitizer.lambda1_ == 64
-    assert rendered == [mixers[64]]
+    monkeypatch.setattr(recipe.Recipe, "start", stop)
+    return begin
 
 
 @pytest.mark.parametrize(
@@ -213,27 +254,25 @@ def test_fit_searches_lambda1_and_keeps_the_mixer_that_met_the_limit(monkeypatch
     [("paper", [], True), ("paper", ["GPU:0"], False), ("cpu", [], False)],
 )
 def test_the_paper_preset_says_how_long_it_takes_without_a_gpu(
-    preset, gpus, warned, monkeypatch, recwarn
+    preset, gpus, warned, untrained, monkeypatch, recwarn
 ):
-    def stop_before_training(self):
-        raise KeyboardInterrupt
-
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: gpus)
-    monkeypatch.setattr(recipe.Recipe, "start", stop_before_training)
-    with pytest.raises(KeyboardInterrupt):
-        ImageSanitizer(preset=preset).fit(np.zeros((40, 64, 64), np.uint8), np.arange(40) % 2)
+    untrained(ImageSanitizer(preset=preset), np.zeros((40, 64, 64), np.uint8), np.arange(40) % 2)
     notices = " ".join(str(warning.message) for warning in recwarn)
     assert bool(re.search(r"no GPU.* roughly \d+ hours", notices)) == warned
 
 
 @pytest.mark.parametrize(
-    ("count", "sizes"),
-    [(100, [90, 10, 0]), (1000, [700, 100, 200]), (60_000, [55_500, 1500, 3000])],
+    ("people", "sizes"),
+    [(100, [100, 0, 0]), (1000, [700, 100, 200]), (15_000, [13_500, 500, 1000])],
 )
-def test_training_search_and_audit_share_no_image(count, sizes):
-    parts = labels.split(Label.of(np.arange(count) % 2), True, 0)
-    assert list(map(len, parts)) == sizes
-    assert len(set(np.concatenate(parts))) == count
+def test_training_search_and_audit_share_no_person(people, sizes, untrained):
+    person = np.arange(3 * people) % people
+    images = np.zeros((3 * people, 8, 8), np.uint8)
+    fitting = untrained(ImageSanitizer(), images, private=person % 2, groups=person)
+    parts = [set(person[rows]) for rows in (fitting.training, fitting.searched, fitting.audited)]
+    assert list(map(len, parts)) == pytest.approx(sizes, abs=2)
+    assert sum(map(len, parts)) == people
 
 
 @pytest.mark.parametrize(
@@ -244,13 +283,16 @@ def test_training_search_and_audit_share_no_image(count, sizes):
         ({"features": "vgg"}, {}, "unknown features"),
         ({"max_leak": 0.1, "lambda1": 1}, {}, "one of the two"),
         ({"steps": 0}, {}, "whole number"),
-        ({}, {"private": None}, "attribute to hide"),
+        ({"threshold": 0.7}, {}, "legacy="),
+        ({"legacy": lambda images: np.ones(len(images))}, {}, "same answer"),
+        ({}, {"private": None}, "needs the secret"),
         ({}, {"private": "gender"}, "Pass the labels"),
         ({}, {"private": [0, 1]}, "2 values for 120 images"),
         ({}, {"private": [f"id{n}" for n in range(120)]}, "identifier"),
+        ({}, {"groups": [1, 2]}, "one identity for each"),
     ],
 )
-def test_bad_settings_and_labels_are_refused_before_training(options, labelled, message):
+def test_bad_settings_and_labels_are_refused_before_training(tiles, options, labelled, message):
     images, secret, _ = tiles(120)
     with pytest.raises(DripError, match=message):
         ImageSanitizer(**{**QUICK, **options}).fit(images, **{"private": secret, **labelled})
