@@ -364,9 +364,8 @@ class Audit:
         assumed = min(leak.value, limit / 2)
         reach = leak.high - leak.value
         if self.bound is not None and self.bound > limit:
-            assumed = max(leak.low, assumed)
-            reach = self.bound - assumed
-        return (reach / max(limit - assumed, _NEAREST_GAP * limit)) ** 2
+            reach = self.bound - max(leak.low, assumed)
+        return (reach / (limit - assumed)) ** 2
 
     @property
     def least_certain(self) -> SecretAudit:

@@ -105,9 +105,8 @@ def reason(report: Audit) -> str:
         return f"{found}, over the limit of {limit:g}."
     if report.rows_needed() is None:
         return (
-            f"{found} for an attacker with one release, but a pass needs the one who holds the "
-            f"sanitizer. Give {option('sanitizer')}, or accept the weaker attacker with "
-            f"{option('threat', 'retrained')}."
+            f"{found}, but only an informed attacker can give a pass. "
+            f"To accept a weaker one, give {option('threat', 'retrained')}."
         )
     return f"{found}, which could lie on either side of the limit of {limit:g}. {_remedy(report)}"
 

@@ -10,8 +10,10 @@ from drip_tf.auditing.report.data import (
     ColumnChange,
     Exposure,
     Flips,
+    Proof,
     Proxy,
     SecretAudit,
+    SecretBound,
     ServiceAudit,
     Subgroup,
     Utility,
@@ -161,6 +163,21 @@ def test_an_inconclusive_verdict_names_what_stands_in_the_way(leak, statement, a
 def test_the_records_asked_for_do_not_swing_with_the_luck_of_the_estimate():
     asked = {report_of(value, 0.0, value + 0.15).rows_needed() for value in (0.05, 0.099, 0.13)}
     assert asked == {4300}
+
+
+def test_the_records_that_a_bound_asks_for_stay_few_when_the_leak_is_near_the_limit():
+    proof = Proof(0.95, 4, (SecretBound("sex", 0.195, 0.11, 400, ("female", "male"), "male"),))
+    report = report_of(0.11, 0.095, 0.125, proof=proof)
+    # The bound lies 0.1 over the leak, and must come within 0.05 of a leak of half the limit.
+    assert 4 * 400 <= report.rows_needed() <= 5 * 400
+
+
+def test_without_the_sanitizer_a_low_leak_asks_for_it_once_and_for_no_records():
+    report = report_of(0.05, 0.0, 0.08, required_threat="informed")
+    assert (report.verdict(), report.rows_needed()) == ("inconclusive", None)
+    text = report.summary(details=False)
+    assert text.count("sanitizer=") == 1
+    assert "threat='retrained'" in text
 
 
 SERVED = {
