@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from drip_tf.errors import DripError, DripWarning
+from drip_tf.errors import DripError, DripWarning, LeakError
 from drip_tf.lazy import lazy_exports
 from drip_tf.migrations import forward_former_names
 
@@ -32,6 +32,7 @@ __all__ = [
     "DripWarning",
     "Game",
     "ImageSanitizer",
+    "LeakError",
     "TableSanitizer",
     "VectorSanitizer",
     "audit",

@@ -4,15 +4,38 @@ import warnings
 
 
 class DripError(ValueError):
-    """Bad input or usage. The message names the cause and the fix."""
+    """Bad input or usage, as a kind of `ValueError`. The message names the cause and the fix.
+
+    Examples:
+        >>> try:
+        ...     TableSanitizer(private="Sexe").fit(train)
+        ... except DripError as error:
+        ...     print(error)
+        no column "Sexe" in ... Did you mean "sex"? Columns: age, workclass, ...
+    """
 
 
 class LeakError(DripError):
-    """A release that would leak more than its limit. The message names the way on."""
+    """The `DripError` of a model that refuses to release, since it would leak over its limit.
+
+    Examples:
+        >>> try:
+        ...     release = sanitizer.accept_leak(0.1).transform(test)
+        ... except LeakError:
+        ...     release = None  # fit again, or accept a higher leak
+    """
 
 
 class DripWarning(UserWarning):
-    """Something that the user should know, but that does not stop the work."""
+    """Something that the user should know, but that does not stop the work.
+
+    Examples:
+        >>> import warnings
+        >>> with warnings.catch_warnings(record=True, action="always") as said:
+        ...     release = sanitizer.transform(test.assign(occupation="Astronaut"))
+        >>> any(warning.category is DripWarning for warning in said)
+        True
+    """
 
 
 class AuditWarning(DripWarning):

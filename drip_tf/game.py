@@ -32,18 +32,37 @@ _RELEASE_BATCH = 1024
 class Game(keras.Model):
     """A sanitizer and the terms that judge it, trained by `compile` and `fit` like any Keras model.
 
-    `sanitizer` is a functional model f(x, ξ) with inputs `[x, noise]`, or with named inputs. Those
-    whose name starts with "noise" are drawn from N(0, I) unless the data has them, and the others
-    come from the data. It returns X̃, or a dict that has X̃ under "sanitized".
+    It plays eq. 3, max L − λ1·P − λ2·R, by Algorithm 1.
 
-    `fit` takes a dict of arrays ("raw", "private", "public", ...) or a data set of such dicts.
-    `fit(x, s)` is short for "raw" and "private".
+    Args:
+        sanitizer: A functional model f(x, ξ) with inputs `[x, noise]`, or with named inputs. Those
+            whose name starts with "noise" are drawn from N(0, I) unless the data has them, and the
+            others come from the data. It returns X̃, or a dict that has X̃ under "sanitized".
+        utility: The term or terms L, which the sanitizer raises.
+        privacy: The term or terms P, which it lowers.
+        regularizers: The term or terms R, which it lowers.
+        lambda1: The weight of P.
+        lambda2: The weight of R.
+        ramp_steps: The steps over which λ1 grows from 0.
+        adversary_steps: The steps of the privacy terms' networks, per step of the sanitizer.
+        players_first: If False, the sanitizer is scored before the other players learn from the
+            batch. That departs from Algorithm 1, and is better where an adversary can memorise one
+            batch.
+        seed: The seed of the training noise.
+        **kwargs: For `keras.Model`, such as `name`.
 
-    λ1 grows from 0 over `ramp_steps`. The privacy terms' networks take `adversary_steps` per step
-    of the sanitizer. `lambda1` and `lambda2` are variables, so assigning them needs no `compile`.
+    Attributes:
+        sanitizer: The model f.
+        lambda1: A variable, so that `assign` needs no new `compile`.
+        lambda2: A variable too.
 
-    With `players_first=False` the sanitizer is scored before the other players learn from the
-    batch. That departs from Algorithm 1, and is better where an adversary can memorise one batch.
+    Examples:
+        >>> game = Game(
+        ...     dense_sanitizer(3),
+        ...     utility=Distortion(weight=10),
+        ...     privacy=VariationalPrivacy(mlp(3, 2)),
+        ...     lambda1=10,
+        ... )
     """
 
     @keras_defaults()
@@ -165,9 +184,20 @@ class Game(keras.Model):
     def sanitize(
         self, raw: Any, *, seed: int | None = None, batch_size: int = _RELEASE_BATCH, **inputs: Any
     ) -> np.ndarray:
-        """X̃ for an array, with fresh noise unless `seed` is given.
+        """Release an array.
 
-        `inputs` are the sanitizer's other inputs.
+        Args:
+            raw: X, with one record a row.
+            seed: The seed of the noise, which is fresh if none is given.
+            batch_size: The records in one pass.
+            **inputs: The sanitizer's other inputs, by name.
+
+        Returns:
+            X̃, as an array of float32.
+
+        Examples:
+            >>> game.sanitize(x, seed=0).shape
+            (200, 3)
         """
         check_rows(self.sanitizer, raw)
         data = {"raw": raw, **inputs}
@@ -185,7 +215,19 @@ class Game(keras.Model):
         return tf.cast(output["sanitized"] if isinstance(output, dict) else output, "float32")
 
     def transform(self, raw: Any, *, seed: int | None = None) -> np.ndarray | pd.DataFrame:
-        """`sanitize` under the name that `audit` calls. A DataFrame keeps its index and columns."""
+        """`sanitize` under the name that `audit` calls.
+
+        Args:
+            raw: An array or a DataFrame.
+            seed: The seed of the noise, which is fresh if none is given.
+
+        Returns:
+            X̃. A DataFrame keeps its index and columns.
+
+        Examples:
+            >>> list(game.transform(pd.DataFrame(x, columns=["a", "b", "c"])))
+            ['a', 'b', 'c']
+        """
         if not isinstance(raw, pd.DataFrame):
             return self.sanitize(raw, seed=seed)
         release = self.sanitize(raw.to_numpy(), seed=seed)
@@ -193,7 +235,20 @@ class Game(keras.Model):
         return pd.DataFrame(release, index=raw.index, columns=columns)
 
     def predict(self, x: Any, batch_size: int | None = None, **display: Any) -> np.ndarray:
-        """`sanitize` under Keras's name, for whatever `fit` takes. Each call draws fresh noise."""
+        """`sanitize` under Keras's name. Each call draws fresh noise.
+
+        Args:
+            x: Whatever `fit` takes.
+            batch_size: The records in one pass.
+            **display: Ignored, such as Keras's `verbose`.
+
+        Returns:
+            X̃, as an array of float32.
+
+        Examples:
+            >>> game.predict({"raw": x}).shape
+            (200, 3)
+        """
         if isinstance(x, tf.data.Dataset):
             return np.concatenate([self.predict(batch) for batch in x])
         return self.sanitize(**as_batch(x), batch_size=batch_size or _RELEASE_BATCH)
@@ -202,10 +257,15 @@ class Game(keras.Model):
     def compile(
         self, optimizer: Any = "adam", *, player_optimizer: Any = None, **kwargs: Any
     ) -> None:
-        """`optimizer` trains the sanitizer.
+        """Give each player its optimizer.
 
-        Each other player gets its own copy of it, or of `player_optimizer`. `jit_compile=True`
-        applies where XLA is supported.
+        Args:
+            optimizer: The sanitizer's.
+            player_optimizer: Each other player gets its own copy of this, or else of `optimizer`.
+            **kwargs: For Keras's `compile`. `jit_compile=True` applies where XLA is supported.
+
+        Examples:
+            >>> game.compile("adam", player_optimizer="rmsprop")
         """
         kwargs.setdefault("auto_scale_loss", False)
         if kwargs.get("jit_compile") is True:
@@ -238,7 +298,25 @@ class Game(keras.Model):
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
         **kwargs: Any,
     ) -> keras.callbacks.History:
-        """Keras's `fit`, which here checks labels first, and names a term that turns NaN."""
+        """Keras's `fit`, which here checks labels first, and names a term that turns NaN.
+
+        Args:
+            x: A dict of arrays ("raw", "private", "public", ...), a data set of such dicts, or the
+                raw array.
+            y: With a raw array, the secret.
+            *args: For Keras's `fit`.
+            callbacks: Keras callbacks.
+            **kwargs: For Keras's `fit`, such as `batch_size` and `epochs`.
+
+        Returns:
+            Keras's `History`, with each term's value and, as "loss", minus the objective.
+
+        Examples:
+            >>> x = np.random.default_rng(0).uniform(size=(200, 3))
+            >>> history = game.fit({"raw": x, "private": x[:, 0] > 0.5}, batch_size=100, verbose=0)
+            >>> sorted(history.history)
+            ['distortion', 'loss', 'variational_privacy']
+        """
         self.check(as_batch((x, y)))
         callbacks = [StopOnNaN(self.non_finite), *(callbacks or ())]
         return super().fit(x, y, *args, callbacks=callbacks, **kwargs)

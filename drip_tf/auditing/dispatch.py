@@ -36,30 +36,43 @@ def audit(
 ) -> AuditReport:
     """Train fresh attackers on a release, from any tool, and score them on people they never saw.
 
-    `sanitized` holds the records of `raw`, one for one and in order. `private` is what should stay
-    secret and `public` what should stay predictable: column names or positions, or one value for
-    each record.
+    Args:
+        raw: The raw records: a table, or an array of rows, vectors or images.
+        sanitized: Their release, one for one and in order.
+        private: What should stay secret: column names or positions, or a value for each record.
+        public: What should stay predictable, given in the same way.
+        kind: "table", "image" or "vector". Left out, a table of pandas, Polars or Arrow is a table,
+            and so is a 2-d array if `private` names columns or the array does not hold floats.
+            Other 2-d arrays are vectors, and larger ones images.
+        max_leak: The limit of the verdict, 0.1 if not given.
+        threat: The weakest attacker who can give a pass: "informed", which needs `sanitizer`, or
+            "retrained".
+        random_state: The seed of the folds and the attackers.
+        **options: The keywords that follow.
 
-    `kind` is "table", "image" or "vector". Left out, a table of pandas, Polars or Arrow is a table,
-    and so is a 2-d array if `private` names columns or the array does not hold floats. Other 2-d
-    arrays are vectors, and larger ones images.
-
-    Only the informed attacker can give a pass, unless `threat` is "retrained".
-
-    Further options:
-        sanitizer: the fitted sanitizer, or a function that releases records. With it the verdict
-            is that of the informed attacker, who may find far more than one with a single release.
-        train: labelled raw records of other people for that attacker: a table with the raw one's
+    Keyword Args:
+        sanitizer: The fitted sanitizer, or a function that releases records. With it the verdict is
+            that of the informed attacker, who may find far more than one with a single release.
+        train: Labelled raw records of other people for that attacker: a table with the raw one's
             columns, or (records, private) or (records, private, groups).
-        groups: each record's person. A person stays on one side of every split, and attackers pool
+        groups: Each record's person. A person stays on one side of every split, and attackers pool
             the records of one.
-        positions: each record's place in a shuffled file that has been put back in order.
-        verbose: whether to show progress.
-        attackers (tables, vectors): scikit-learn estimators, in a list or by name, to run besides
-            the default ones.
-        legacy: the service, as a fitted model, a function of records or an .onnx file.
-        threshold: the score from which the service says yes. For probabilities, 0.5.
-        features (images): "imagenet", or "identity" to do without the pretrained network.
+        legacy: The service: a fitted model, a function of records, or an `.onnx` or `.keras` file.
+        threshold: The score at which the service decides. For probabilities, 0.5 if not given.
+        positions: Each record's place in a shuffled file that has been put back in order.
+        attackers: For tables and vectors, scikit-learn estimators to run besides the default ones,
+            in a list or by name.
+        features: For images, "imagenet", or "identity" to do without the pretrained network.
+        verbose: Whether to show progress.
+
+    Returns:
+        An `AuditReport`.
+
+    Examples:
+        >>> release = sanitizer.transform(test)
+        >>> report = audit(test, release, private="sex", sanitizer=sanitizer, train=train)
+        >>> report.threat_model
+        'informed'
     """
     for data in (raw, sanitized, options.get("train")):
         if isinstance(data, str | os.PathLike):

@@ -21,14 +21,26 @@ FORMAT_VERSION = 2
 
 
 def export(sanitizer: Sanitizer, path: PathLike, *, format: str) -> Path:
-    """Write the model to `path`, as "onnx" or "litert", and its description to `path` + ".json".
+    """Write a sanitizer as a model that runs without DRIP. It needs the extra `export`.
 
     The model takes `raw` and `noise`, for any number of records, and gives `sanitized`. A table's
     model comes with `path` + ".pyz", which takes a record through it to its release. All is run and
     compared with the sanitizer before anything is written. The key is in none of the files.
 
+    Args:
+        sanitizer: A fitted sanitizer.
+        path: The model file to write.
+        format: "onnx" or "litert".
+
     Returns:
-        The path of the description.
+        The path of the model's description, which is `path` + ".json".
+
+    Raises:
+        LeakError: If the sanitizer is over its limit.
+
+    Examples:
+        >>> export(sanitizer, "adult.onnx", format="onnx").name
+        'adult.onnx.json'
     """
     if format not in CONVERTERS:
         raise DripError(f'the format must be "onnx" or "litert", not {format!r}.')

@@ -56,11 +56,21 @@ def figure8_networks(columns: int, *, seed: int = 0) -> dict[str, keras.Model]:
 
 @keras_defaults()
 def drip_max_game(columns: int, *, public: Public, binary: bool = False, seed: int = 0) -> Game:
-    """Section VI-B1 as printed. Utility is the loss of a network that trains with the sanitizer.
+    """DRIP-Max as section VI-B1 prints it. Utility is the loss of a network that trains with it.
 
-    Case 1 keeps a public class, and estimates maximal correlation with networks. Case 2 keeps a
-    public number, and estimates it with kernels. `binary` says that the secret has two values,
-    which lets XLA compile that case too.
+    Args:
+        columns: The number of values in a row, each in [0, 1].
+        public: "class" is case 1, which estimates maximal correlation with networks. "number" is
+            case 2, which estimates it with kernels.
+        binary: Whether the secret has two values, which lets XLA compile case 2 too.
+        seed: The seed of the first weights and of the training noise.
+
+    Returns:
+        A compiled `Game`, whose data has "raw", and one column each of "private" and "public".
+
+    Examples:
+        >>> [term.name for term in drip_max_game(3, public="number").privacy]
+        ['kernel_max_correlation']
     """
     networks = figure8_networks(columns, seed=seed)
     privacy: Term
@@ -96,12 +106,25 @@ def drip_max_legacy_game(
     curators: Sequence[Sequence[int]] | None = None,
     seed: int = 0,
 ) -> Game:
-    """Fig. 8's networks. Utility is distortion, and the loss of `legacy` on the public label.
+    """DRIP-Max for a model that was trained on raw rows, with Fig. 8's networks.
 
-    That is Remark 2 with a frozen model. It gives a class's logit, or a number in [0, 1].
-    The sanitizer's learning rate falls to 0 over `steps`.
-    Each case keeps its printed kind of estimator, unless `privacy` replaces it.
-    `curators` lists the columns of several sanitizers that work apart (Remark 1).
+    Utility is distortion, and the model's loss on the public label: Remark 2, frozen.
+
+    Args:
+        legacy: The model. It gives a class's logit, or a number in [0, 1].
+        public: "class" or "number", as for `drip_max_game`.
+        steps: The steps over which the sanitizer's learning rate falls to 0.
+        privacy: A term in place of the case's printed kind of estimator.
+        curators: The columns of each of several sanitizers that work apart (Remark 1).
+        seed: The seed of the first weights and of the training noise.
+
+    Returns:
+        A compiled `Game`, whose data has "raw", and one column each of "private" and "public".
+
+    Examples:
+        >>> game = drip_max_legacy_game(mlp(3, 1), public="class", steps=1000, privacy=HSIC())
+        >>> [term.name for term in game.utility]
+        ['legacy_agreement', 'distortion']
     """
     columns = legacy.input_shape[1]
     if public == "class":

@@ -24,9 +24,20 @@ _CODE_ADVERSARY_LAYERS = (128, 128)
 
 @keras_defaults()
 def drip_var_game(setup: Setup, *, legacy: keras.Model | None = None) -> Game:
-    """The compiled game of Table I's four networks.
+    """DRIP-Var (sections III and V): the game of Table I's four networks.
 
-    With `legacy`, that model's loss on the data's "public" class joins the utility (Remark 2).
+    Args:
+        setup: The settings, as a `Setup`.
+        legacy: A model from images to logits. Its loss on the data's "public" class then joins
+            the utility (Remark 2).
+
+    Returns:
+        A compiled `Game`, whose data has "raw" images in [0, 1] and a one-hot "private".
+
+    Examples:
+        >>> game = drip_var_game(Setup(width=0.25, features="identity"))
+        >>> [term.name for term in game.privacy]
+        ['variational_privacy']
     """
     options = setup.network_options("sanitizer")
     sanitizer = fcn_sanitizer(setup.shape, signal=setup.signal, code=setup.code, **options)
@@ -45,9 +56,20 @@ def drip_var_game(setup: Setup, *, legacy: keras.Model | None = None) -> Game:
 
 
 def with_departures(setup: Setup, *, steps: int) -> Setup:
-    """The settings with which the game hides the secret, in a run of this many steps.
+    """The settings with which DRIP-Var hides the secret. As printed, it learns to copy the image.
 
-    As printed, it learns to copy the image. docs/reproduction-faces.md has what each change buys.
+    docs/reproduction-faces.md has what each change buys.
+
+    Args:
+        setup: The settings to start from.
+        steps: The length of the run, which the learning rate and λ1 follow.
+
+    Returns:
+        A new `Setup`.
+
+    Examples:
+        >>> with_departures(Setup(), steps=1000).ramp_steps
+        200
     """
     return replace(
         setup,

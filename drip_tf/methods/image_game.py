@@ -31,7 +31,34 @@ class NetworkOptions(TypedDict):
 class Setup:
     """The settings of an image game. The defaults are the printed ones of section VI-A1.
 
-    The training data has "raw" images of this `shape` in [0, 1], and a one-hot "private".
+    Those from `normalised` on are DRIP-Var's departures, which `with_departures` sets.
+
+    Args:
+        shape: An image's (height, width, channels).
+        classes: The number of the secret's classes.
+        width: A factor on every network's filters.
+        learning_rate: Adam's, for every player.
+        lambda1: The weight of privacy.
+        lambda2: The weight of the regulariser.
+        privacy: The term: "variational", "maxcorr", "maxcorr2", "ace", "kernel" or "hsic".
+        regularizer: The "patch" or the "normal" discriminator, "euclidean" or "none".
+        features: γ of the posterior: "imagenet" or "identity".
+        feature_stages: The stages of ResNet-18 in γ.
+        deviation: That of a pixel under the Gaussian p(x | z, s) of IRL and VFAE.
+        seed: The seed of the first weights and of the training noise.
+        decay_steps: The steps over which the learning rate falls to 0, along a cosine.
+        ramp_steps: The steps over which λ1 grows from 0.
+        normalised: Whether eq. 5 takes the release itself as its guess, with each part of γ at
+            unit variance.
+        texture: With `normalised`, the weight of the means of γ's maps.
+        signal: As for `fcn_sanitizer`.
+        code: As for `fcn_sanitizer`.
+        code_adversary: The weight of an adversary who reads the code, beside the image one's 1.
+        code_reader: The weight of Remark 2 on the code, where there is a legacy model.
+        legacy_weight: The weight of the legacy model's loss.
+
+    Examples:
+        >>> setup = Setup(privacy="hsic", regularizer="normal")
     """
 
     shape: Shape = FACE
@@ -44,17 +71,16 @@ class Setup:
     regularizer: Regularizer = "patch"
     features: str = "imagenet"
     feature_stages: int = 2
-    deviation: float = 0.3  # of a pixel under the Gaussian p(x | z, s) of IRL and VFAE
+    deviation: float = 0.3
     seed: int = 0
-    decay_steps: int | None = None  # over which the learning rate falls to 0, along a cosine
-    ramp_steps: int = 0  # over which λ1 grows from 0
-    # DRIP-Var's departures from the print:
-    normalised: bool = False  # `NormalisedPosterior` in place of eq. 5
-    texture: float = 0.0  # see `NormalisedPosterior`
-    signal: float | None = None  # see `fcn_sanitizer`
+    decay_steps: int | None = None
+    ramp_steps: int = 0
+    normalised: bool = False
+    texture: float = 0.0
+    signal: float | None = None
     code: int | None = None
-    code_adversary: float = 0.0  # the weight of `CodeAdversary`, beside the adversary's 1
-    code_reader: float = 0.0  # the weight of Remark 2 on the code, where there is a legacy model
+    code_adversary: float = 0.0
+    code_reader: float = 0.0
     legacy_weight: float = 1.0
 
     def network_options(self, player: str) -> NetworkOptions:

@@ -12,10 +12,21 @@ from drip_tf.errors import DripError
 def decentralized_sanitizer(
     curators: Sequence[keras.Model], columns: Sequence[Sequence[int]]
 ) -> keras.Model:
-    """Join local sanitizers into the one that a game trains.
+    """Remark 1: join local sanitizers into the one that a game trains.
 
-    Curator i sees only `columns[i]` and its own noise, so each can be used alone afterwards. A
-    curator has inputs named "raw" and "noise". The output has the columns in their original order.
+    Each curator sees only its own columns and its own noise, so it can be used alone afterwards.
+
+    Args:
+        curators: Models with inputs named "raw" and "noise".
+        columns: Each curator's columns, by position. Every column is in exactly one list.
+
+    Returns:
+        A sanitizer whose output has the columns in their original order.
+
+    Examples:
+        >>> curators = [dense_sanitizer(2), dense_sanitizer(1)]
+        >>> decentralized_sanitizer(curators, [[0, 2], [1]]).output_shape
+        (None, 3)
     """
     order = [column for own in columns for column in own]
     if len(curators) != len(columns) or sorted(order) != list(range(len(order))):

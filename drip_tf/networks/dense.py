@@ -49,7 +49,23 @@ def mlp(
     batch_norm: bool = False,
     seed: int | None = None,
 ) -> keras.Model:
-    """A dense network. With `batch_norm` it is Fig. 8 (b), (c) or (d), by its `activation`."""
+    """A dense network. With `batch_norm` it is Fig. 8 (b), (c) or (d), by its `activation`.
+
+    Args:
+        inputs: The number of values that it reads.
+        outputs: The number that it gives.
+        hidden: The units of each hidden layer, which LeakyReLU follows.
+        activation: That of the last layer. None is linear.
+        batch_norm: Whether to normalise each hidden layer.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model from (M, `inputs`) to (M, `outputs`).
+
+    Examples:
+        >>> mlp(3, 2, activation="softmax").output_shape
+        (None, 2)
+    """
     x = keras.Input((inputs,))
     y = dense_stack(
         x, outputs, hidden=hidden, activation=activation, batch_norm=batch_norm, seed=seed
@@ -66,7 +82,22 @@ def dense_sanitizer(
     activation: str | None = "sigmoid",
     seed: int | None = None,
 ) -> keras.Model:
-    """Fig. 8 (a): f(x, ξ) for rows scaled to [0, 1]. For other rows, pass `activation=None`."""
+    """Fig. 8 (a): f(x, ξ) for rows.
+
+    Args:
+        columns: The number of values in a row.
+        noise: The number of values in ξ.
+        hidden: The units of each hidden layer.
+        activation: That of the last layer. The sigmoid suits rows in [0, 1], and None any others.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model from "raw" and "noise" to sanitized rows.
+
+    Examples:
+        >>> dense_sanitizer(3).input["noise"].shape
+        (None, 4)
+    """
     inputs = {
         "raw": keras.Input((columns,), name="raw"),
         "noise": keras.Input((noise,), name="noise"),

@@ -29,10 +29,22 @@ def resnet18(
     dtype: str = "float32",
     seed: int = 0,
 ) -> keras.Model:
-    """Images in [0, 1], grey or colour, to logits. Layers bear torchvision's names.
+    """ResNet-18 (He et al., 2016). Its layers bear torchvision's names.
 
-    With `imagenet` the weights are those of `timm/resnet18.a1_in1k`. The head's are too, if
-    `classes` is 1,000.
+    Args:
+        shape: An image's (height, width, channels), grey or colour.
+        classes: The number of outputs.
+        imagenet: Whether to download the weights of `timm/resnet18.a1_in1k`. The head gets them
+            too, if `classes` is 1,000.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model from images in [0, 1] to logits.
+
+    Examples:
+        >>> resnet18((64, 64, 1), 2).output_shape
+        (None, 2)
     """
     seeds = keras.random.SeedGenerator(seed)
     images = keras.Input(shape)
@@ -48,7 +60,20 @@ def resnet18(
 
 @keras_defaults()
 def perceptual_features(shape: Shape, *, stages: int = 2, dtype: str = "float32") -> keras.Model:
-    """γ of section V-B: the frozen maps of ImageNet ResNet-18 after `stages` (0 to 4) stages."""
+    """γ of section V-B: the first stages of ImageNet ResNet-18, which is downloaded once (47 MB).
+
+    Args:
+        shape: An image's (height, width, channels).
+        stages: How many, from 0 to 4.
+        dtype: A Keras policy.
+
+    Returns:
+        A frozen model from images in [0, 1] to feature maps.
+
+    Examples:
+        >>> perceptual_features((64, 64, 1), stages=1).output_shape
+        (None, 16, 16, 64)
+    """
     images = keras.Input(shape)
     maps = _Trunk(dtype, keras.random.SeedGenerator(0)).maps(images, stages=stages)
     maps = layers.Identity(dtype="float32")(maps)

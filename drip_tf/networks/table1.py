@@ -26,11 +26,25 @@ def fcn_sanitizer(
 ) -> keras.Model:
     """Table I(a) and Fig. 5: h_d(h_e(raw) + h_σ(noise)), with one noise value per 4 × 4 pixels.
 
-    Training can shrink h_σ to nothing, and then the release holds all of the image. Two options
-    depart from the print to prevent that. With `signal`, each of h_e's values is scaled to that
-    standard deviation and gets noise of deviation 1. With `code` as well, h_e first narrows to that
-    many values for the whole image, so that the noise changes the face and does not cloud it. With
-    either, the input "noise" is a flat vector.
+    Training can shrink h_σ to nothing, and then the release holds all of the image. `signal` and
+    `code` depart from the print to prevent that. With either, the input "noise" is a flat vector.
+
+    Args:
+        shape: An image's (height, width, channels). The sides must divide by 4.
+        width: A factor on the number of filters.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+        signal: The standard deviation to which each of h_e's values is scaled, before it gets
+            noise of deviation 1.
+        code: With `signal`, the number of values for the whole image to which h_e first narrows,
+            so that the noise changes the face and does not cloud it.
+
+    Returns:
+        A model from "raw" images in [0, 1] and "noise" to sanitized images.
+
+    Examples:
+        >>> fcn_sanitizer(width=0.25).input["noise"].shape
+        (None, 16, 16, 1)
     """
     rows, columns, channels = shape
     if rows % 4 or columns % 4:
@@ -76,7 +90,21 @@ def fcn_sanitizer(
 def patch_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Table I(b) and Fig. 6(a): per 8 × 8 pixels, the probability that their patch is raw."""
+    """Table I(b) and Fig. 6(a): the discriminator that judges an image patch by patch.
+
+    Args:
+        shape: An image's (height, width, channels).
+        width: A factor on the number of filters.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model that gives, per 8 × 8 pixels, the probability that their patch is raw.
+
+    Examples:
+        >>> patch_discriminator().output_shape
+        (None, 8, 8, 1)
+    """
     blocks = Blocks(width, dtype, seed)
     images = keras.Input(shape)
     logits = blocks.last_conv(_trunk(blocks, images), 1, 4)
@@ -87,7 +115,21 @@ def patch_discriminator(
 def normal_discriminator(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Fig. 6(b): the same layers with one probability per image. The paper has no table for it."""
+    """Fig. 6(b): the patch discriminator's layers with one output. The paper has no table for it.
+
+    Args:
+        shape: An image's (height, width, channels).
+        width: A factor on the number of filters.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model that gives the probability that an image is raw.
+
+    Examples:
+        >>> normal_discriminator().output_shape
+        (None, 1)
+    """
     blocks = Blocks(width, dtype, seed)
     images = keras.Input(shape)
     logit = blocks.last_dense(_trunk(blocks, images), 1)
@@ -104,7 +146,23 @@ def cnn_adversary(
     dtype: str = "float32",
     seed: int = 0,
 ) -> keras.Model:
-    """Table I(c): q(S | X̃), as each class's probability, or with `activation=None` its logit."""
+    """Table I(c): the adversary q(S | X̃).
+
+    Args:
+        shape: An image's (height, width, channels).
+        outputs: The number of classes.
+        activation: That of the last layer. None gives logits.
+        width: A factor on the number of filters.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model from images to each class's probability.
+
+    Examples:
+        >>> cnn_adversary(outputs=5).output_shape
+        (None, 5)
+    """
     blocks = Blocks(width, dtype, seed)
     images = keras.Input(shape)
     logits = blocks.last_dense(_trunk(blocks, images), outputs)
@@ -116,7 +174,21 @@ def cnn_adversary(
 def image_posterior(
     shape: Shape = FACE, *, width: float = 1.0, dtype: str = "float32", seed: int = 0
 ) -> keras.Model:
-    """Table I(d): g of the posterior q(X | X̃), which tries to restore the raw image."""
+    """Table I(d): g of the posterior q(X | X̃), which tries to restore the raw image.
+
+    Args:
+        shape: An image's (height, width, channels).
+        width: A factor on the number of filters.
+        dtype: A Keras policy.
+        seed: The seed of the first weights.
+
+    Returns:
+        A model from images to images in [0, 1].
+
+    Examples:
+        >>> image_posterior().output_shape
+        (None, 64, 64, 1)
+    """
     blocks = Blocks(width, dtype, seed)
     images = keras.Input(shape)
     x = blocks.conv(images, 32, 6)

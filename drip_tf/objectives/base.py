@@ -13,13 +13,32 @@ serializable = keras.saving.register_keras_serializable(package="drip_tf")
 
 
 class Term(keras.layers.Layer):
-    """One of L, P and R: `call(batch)` scores a batch with a scalar.
+    """One of L, P and R. A subclass's `call(batch, training)` scores a batch with a scalar.
 
-    Eq. 5, 7 and 9 have one form: a term's own network *maximises* that score. So a term does not
-    know its role, and the game decides whether the sanitizer raises or lowers it. `weight` scales
-    it in eq. 3.
+    A batch is a dict of tensors of M rows: "raw", "sanitized", the labels, and whatever else the
+    sanitizer returns. Eq. 5, 7 and 9 have one form: a term's own network *maximises* its score. So
+    a term does not know its role, and the game decides whether the sanitizer raises or lowers it.
 
     To be saved, a subclass keeps each constructor argument in an attribute of the same name.
+
+    Args:
+        weight: The term's factor in eq. 3.
+        name: Its name in the logs. If not given, that of its class in snake case.
+        **kwargs: For `keras.layers.Layer`.
+
+    Attributes:
+        player_variables: What the term's own optimizer trains: φ, τ or D. A subclass returns an
+            empty list to freeze its network.
+
+    Examples:
+        >>> import keras
+        >>> class Closeness(Term):
+        ...     def call(self, batch, training=False):
+        ...         return -keras.ops.max(abs(batch["sanitized"] - batch["raw"]))
+        >>> term = Closeness()
+        >>> batch = {"raw": np.zeros((4, 3)), "sanitized": np.ones((4, 3))}
+        >>> float(term(batch))
+        -1.0
     """
 
     def __init__(self, *, weight: float = 1.0, name: str | None = None, **kwargs: Any) -> None:
@@ -34,7 +53,18 @@ class Term(keras.layers.Layer):
         return self.trainable_variables
 
     def player_loss(self, batch: Batch) -> tf.Tensor:
-        """What this term's optimizer minimises."""
+        """What this term's optimizer minimises. A subclass may choose another loss.
+
+        Args:
+            batch: The tensors by name.
+
+        Returns:
+            Minus the score.
+
+        Examples:
+            >>> float(term.player_loss(batch))
+            1.0
+        """
         return -self(batch, training=True)
 
     def check(self, data: Batch) -> None:

@@ -11,11 +11,19 @@ from drip_tf.objectives.prediction import check_labels, check_loss, prediction_l
 class Posterior(Term):
     """Eq. 5 with section V-B's posterior: log q(x | x̃) = −‖γ(g(x̃)) − γ(x)‖², up to a constant.
 
-    `network` is g. `gamma` is a frozen feature map, or None for the identity. The paper prints the
-    exponent without its minus sign. The square is averaged over features, so that λ1 does not
-    depend on their number.
+    The paper prints the exponent without its minus sign. The square is averaged over features, so
+    that λ1 does not depend on their number.
 
     Among a game's *privacy* terms it hides all of X, which is the converse of Remark 2.
+
+    Args:
+        network: g, which learns to restore the raw record.
+        gamma: A frozen feature map, or None for the identity.
+        on: The entry of the batch that g reads.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> game = Game(dense_sanitizer(3), utility=Posterior(mlp(3, 3)))
     """
 
     def __init__(
@@ -46,9 +54,19 @@ class Posterior(Term):
 
 @serializable
 class LegacyAgreement(Term):
-    """Minus the loss between a frozen `legacy` model's answers on sanitized and on raw data.
+    """Minus the loss between a frozen model's answers on sanitized and on raw data.
 
-    With `label`, the target is that entry of the batch: answers computed once, or the true label.
+    Args:
+        legacy: The service's Keras model.
+        loss: "crossentropy", "logits", "mse" or "mae". A linear last layer gives logits.
+        label: An entry of the batch to aim at in place of the answers on raw data: answers that
+            were computed once, or the true label.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> x = np.eye(3)
+        >>> float(LegacyAgreement(mlp(3, 1), loss="mse")({"raw": x, "sanitized": x})) == 0
+        True
     """
 
     def __init__(
@@ -92,6 +110,15 @@ class Distortion(Term):
     """Minus the mean squared (or absolute) difference of X and X̃: the utility of GAP.
 
     A game lowers its regularisers, so give it a negative `weight` among those.
+
+    Args:
+        loss: "mse" or "mae".
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> x = np.eye(3)
+        >>> float(Distortion()({"raw": x, "sanitized": x + 0.5}))
+        -0.25
     """
 
     def __init__(self, *, loss: str = "mse", **kwargs: Any) -> None:

@@ -13,8 +13,17 @@ _TINY = 1e-6  # a constant batch has a kernel of norm 0
 class HSIC(Term):
     """Remark 4: tr(K H L H) / (M − 1)², with Gaussian kernels. Zero only under independence.
 
-    The batch's `on` is (M, ...) and its `label` is (M, k) or (M,). `sigma=None` takes each kernel's
-    width from the batch. `normalize` divides by the kernels' norms, which puts the value in [0, 1].
+    Args:
+        sigma: The kernels' width. None takes each one's from the batch.
+        normalize: Whether to divide by the kernels' norms, which puts the value in [0, 1].
+        on: The entry of the batch to judge, (M, ...).
+        label: The entry with the secret, (M, k) or (M,).
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> s = np.arange(100.0) % 2
+        >>> round(float(HSIC(normalize=True)({"sanitized": s, "private": s})), 2)
+        1.0
     """
 
     def __init__(

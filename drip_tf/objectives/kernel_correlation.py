@@ -20,20 +20,32 @@ _TINY = 1e-24  # a constant batch has a denominator of 0
 
 @serializable
 class KernelMaxCorrelation(Term):
-    """Eq. 16 to 19: ρ between the batch's `on`, (M, ...), and its `label`, (M, k) or (M,).
+    """Eq. 16 to 19: the maximal correlation ρ of the release and the secret, by kernels.
 
     The largest ρ of eq. 17 is the largest singular value of R_X·R_S, where R = K̄(K̄ + ηI)⁻¹. R_S has
     one dimension per distinct secret, so a discrete secret costs one Cholesky factorisation, not an
-    eigenproblem of size 2M. The gradient is that of the whole ratio of eq. 16 with a* and b* held
+    eigenproblem of size 2M. The gradient is that of the whole ratio of eq. 16 with `a*` and `b*`
     fixed, which is exact. Eq. 19 as printed has a wrong sign and leaves out the denominator.
 
-    With the paper's constant η the estimate is near 1 even on shuffled labels, so by default η is
-    multiplied by M. The printed setting is `eta=0.01, eta_per_row=False, sigma=1`. `sigma=None`
-    takes each kernel's width from the batch. `rank` replaces both kernels by Nyström
-    approximations, whose cost is linear in M.
+    The printed setting is `eta=0.01, eta_per_row=False, sigma=1`.
 
-    `binary` says that the label is one column with two values. The term then has fixed shapes and
-    no factorisation, so that XLA can compile it. Any other label gives NaN, which stops a game.
+    Args:
+        eta: The ridge η, above 0.
+        eta_per_row: Whether to multiply η by M. With the paper's constant η, the estimate is near
+            1 even on shuffled labels.
+        sigma: The kernels' width. None takes each one's from the batch.
+        rank: That of Nyström approximations to both kernels, whose cost is linear in M.
+        binary: Whether the label is one column with two values. The term then has fixed shapes and
+            no factorisation, so that XLA can compile it. Any other label gives NaN, which stops a
+            game.
+        on: The entry of the batch to judge, (M, ...).
+        label: The entry with the secret, (M, k) or (M,).
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> x = np.linspace(-1, 1, 100)  # uncorrelated with its square, which it determines
+        >>> float(KernelMaxCorrelation()({"sanitized": x, "private": x**2})) > 0.8
+        True
     """
 
     def __init__(

@@ -13,13 +13,24 @@ _TINY = 1e-6  # a network with a constant output has a variance of 0
 
 @serializable
 class NeuralMaxCorrelation(Term):
-    """An estimate of ρ², from a network `f` of sanitized data and a network `g` of the secret.
+    """Section IV-B1: an estimate of the squared maximal correlation ρ², by networks.
 
-    - "proposition1" (eq. 13): (2E[fg] − E[g²]) / E[f²], with f centred. One output each.
-    - "proposition2": 2‖E[fᵀf]^(−1/2) E[fᵀg]‖_* − E‖g‖² − 1. Two outputs each.
+    - "proposition1" (eq. 13): `(2E[fg] − E[g²]) / E[f²]`, with f centred. One output each.
+    - "proposition2": `2‖E[fᵀf]^(−1/2) E[fᵀg]‖_* − E‖g‖² − 1`. Two outputs each.
     - "ace": for a discrete secret, and without `g`, which is the mean of f within each class.
       The paper's two steps are mended: step 1 divides by √Σf², not Σf², and step 2 by the class's
       count, not M.
+
+    Args:
+        f: The network of sanitized data.
+        g: The network of the secret.
+        method: One of the three above.
+        on: The entry of the batch that `f` reads.
+        label: The entry with the secret.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> game = Game(dense_sanitizer(3), privacy=NeuralMaxCorrelation(mlp(3, 1), mlp(1, 1)))
     """
 
     def __init__(

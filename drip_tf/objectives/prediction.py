@@ -116,7 +116,19 @@ class _Prediction(Term):
 
 @serializable
 class PublicVariable(_Prediction):
-    """Remark 2: minus the loss of `network`, which learns the public class or number U."""
+    """Remark 2: minus the loss of a network that learns the public class or number U.
+
+    Args:
+        network: The reader of U. It trains with the sanitizer.
+        loss: "crossentropy" or "logits" for classes from 0, and "mse" or "mae" for a number. A
+            linear last layer gives logits.
+        on: The entry of the batch that the network reads.
+        label: The entry with U.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> game = Game(dense_sanitizer(3), utility=[PublicVariable(mlp(3, 2)), Distortion()])
+    """
 
     def __init__(
         self,
@@ -134,8 +146,17 @@ class PublicVariable(_Prediction):
 class VariationalPrivacy(_Prediction):
     """Eq. 7: minus the cross-entropy H(p(s | x), q(s | x̃)), which is I(S; X̃) − H(S) at best.
 
-    `network` is the adversary q, which gives probabilities, or logits if its last layer is linear.
-    Labels are class numbers from 0, or soft. With `loss="mse"`, q is a Gaussian over a number.
+    Args:
+        network: The adversary q. It gives probabilities, or logits if its last layer is linear.
+        loss: "crossentropy" or "logits" for classes. With "mse", q is a Gaussian over a number.
+        on: The entry of the batch that q reads.
+        label: The entry with the secret: class numbers from 0, rows of probabilities, or a number.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> blank = {"sanitized": np.zeros((2, 3)), "private": np.array([0, 1])}
+        >>> round(float(VariationalPrivacy(mlp(3, 2))(blank)), 3)  # −H(S) = −log 2
+        -0.693
     """
 
     def __init__(

@@ -22,9 +22,18 @@ def _on_both(network: keras.Model, batch: Batch, training: bool) -> list[tf.Tens
 class MMD(Term):
     """Eq. 8: squared maximum mean discrepancy of raw and sanitized rows, with a Gaussian kernel.
 
-    Eq. 8 is the biased V-statistic, though the paper calls it unbiased. `unbiased` leaves out each
-    pair of a row with itself, or with its own sanitized version. `features` is a learned map f, for
-    the kernel K∘f. `sigma=None` takes the kernel's width from the raw rows.
+    Eq. 8 is the biased V-statistic, though the paper calls it unbiased.
+
+    Args:
+        sigma: The kernel's width. None takes it from the raw rows.
+        unbiased: Whether to leave out each pair of a row with itself, or with its own release.
+        features: A learned map f, for the kernel K∘f.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> x = np.eye(3)
+        >>> float(MMD()({"raw": x, "sanitized": x[::-1]})) < 1e-6  # the same rows, in another order
+        True
     """
 
     def __init__(
@@ -59,12 +68,20 @@ class MMD(Term):
 
 @serializable
 class Discriminator(Term):
-    """Eq. 9 and 20: E log D(X) + E log(1 − D(X̃)), where `network` gives probabilities.
+    """Eq. 9 and 20: E log D(X) + E log(1 − D(X̃)).
 
-    One output makes it the normal discriminator, and a map of outputs the patch discriminator.
     Patches are averaged, and the sum that eq. 20 prints inside its second logarithm is dropped.
-    `non_saturating` keeps the value but gives the sanitizer the gradient of −log D(X̃), which does
-    not vanish when D is winning.
+
+    Args:
+        network: D, which gives probabilities. One output makes it the normal discriminator, and a
+            map of outputs the patch discriminator.
+        non_saturating: Whether to keep the value but give the sanitizer the gradient of −log D(X̃),
+            which does not vanish when D is winning.
+        **kwargs: `weight` and `name`, as for `Term`.
+
+    Examples:
+        >>> judge = Discriminator(mlp(3, 1, activation="sigmoid"))
+        >>> game = Game(dense_sanitizer(3), utility=Distortion(), regularizers=judge)
     """
 
     def __init__(

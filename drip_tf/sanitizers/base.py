@@ -90,6 +90,9 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 
         Returns:
             This sanitizer.
+
+        Examples:
+            >>> release = load("adult.drip").accept_leak(0.4).transform(test)
         """
         check_is_fitted(self)
         if max_leak is None:
@@ -103,6 +106,12 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 
         Only its owner can read the key. One that already lies there is never overwritten: it
         becomes this sanitizer's key.
+
+        Args:
+            path: The model file to write.
+
+        Examples:
+            >>> sanitizer.save("copy.drip")
         """
         check_is_fitted(self)
         path = check_output(path)
@@ -233,7 +242,17 @@ class Sanitizer(TransformerMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a `.drip` file that holds this kind of sanitizer."""
+        """Like `drip_tf.load`, but refuse a file that holds another kind of sanitizer.
+
+        Args:
+            path: The model file.
+
+        Returns:
+            The fitted sanitizer.
+
+        Examples:
+            >>> sanitizer = TableSanitizer.load("adult.drip")
+        """
         state = read_state(path)
         kind = state.manifest["kind"]
         if kind != cls._kind:

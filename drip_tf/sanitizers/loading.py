@@ -5,7 +5,17 @@ from drip_tf.sanitizers.base import Kind, Sanitizer, read_state, restore
 
 
 def load(path: PathLike) -> Sanitizer:
-    """Read a `.drip` file of any kind. No code in the file is run."""
+    """Read a `.drip` file of any kind. No code in the file is run.
+
+    Args:
+        path: The model. Its key is read from `path` + ".key" when a release first needs it.
+
+    Returns:
+        The fitted `TableSanitizer`, `ImageSanitizer` or `VectorSanitizer`.
+
+    Examples:
+        >>> release = load("adult.drip").transform(test)
+    """
     state = read_state(path)
     return restore(_class_for(state.manifest["kind"]), state, path)
 

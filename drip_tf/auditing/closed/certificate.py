@@ -53,9 +53,25 @@ class PersonScore:
 
 @dataclass(frozen=True)
 class Certificate:
-    """`utility` is eq. 8 or 11 and `privacy` is eq. 10 or 12, on the sanitized test set.
+    """What `ClosedEnvironment.certify` found. Equation numbers are those of the second paper.
 
-    Both are best at 1.
+    Each of the four figures is best at 1, and has a `value`, and the `low` and `high` end of its
+    95% interval.
+
+    Attributes:
+        utility: Eq. 8 or 11, on the sanitized test set.
+        privacy: Eq. 10 or 12, on the sanitized test set.
+        raw_utility: The utility of the raw test set.
+        raw_privacy: The privacy of the raw test set.
+        people: With `per_person`, each `person` with their `rows`, `utility` and `privacy`.
+        notes: What qualifies the figures, as sentences.
+
+    Examples:
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> trees = [DecisionTreeClassifier(max_depth=4)]
+        >>> environment = ClosedEnvironment(train, private="sex", public="income", algorithms=trees)
+        >>> certificate = environment.certify(sanitizer, test)
+        >>> gain = certificate.privacy.value - certificate.raw_privacy.value
     """
 
     utility: Estimate
@@ -73,7 +89,15 @@ class Certificate:
     notes: tuple[str, ...] = ()
 
     def summary(self) -> str:
-        """The certificate as plain text."""
+        """The certificate as plain text, with a list of what it does not cover.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> "This certificate does not cover" in certificate.summary()
+            True
+        """
         algorithms = [f"{name}: {text}" for name, text in self.algorithms.items()]
         lines = [
             *self._heading(),
@@ -92,6 +116,15 @@ class Certificate:
         return self.summary()
 
     def to_dict(self) -> dict[str, Any]:
+        """The certificate as values that JSON can hold.
+
+        Returns:
+            A dict with the keys of the JSON.
+
+        Examples:
+            >>> certificate.to_dict()["threat_model"]
+            'closed'
+        """
         stored = {
             "format_version": FORMAT_VERSION,
             "threat_model": "closed",
@@ -102,7 +135,17 @@ class Certificate:
         return json.loads(json.dumps(stored, allow_nan=False))
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The certificate as JSON. It is also written to `path`, if given."""
+        """The certificate as JSON.
+
+        Args:
+            path: A file to write it to.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> text = certificate.to_json("certificate.json")
+        """
         text = json.dumps(self.to_dict(), indent=2) + "\n"
         if path is not None:
             write_text(path, text)

@@ -14,7 +14,8 @@ from drip_tf.auditing.closed.metrics import privacy
 from drip_tf.auditing.closed.records import Encoder, Features, Records, View, digest
 from drip_tf.auditing.closed.scoring import Trial
 from drip_tf.auditing.leak import strongest
-from drip_tf.auditing.vectors.alignment import check_alignment
+from drip_tf.auditing.tables import alignment as of_tables
+from drip_tf.auditing.vectors import alignment as of_vectors
 from drip_tf.data.labels import Label, labels_beside
 from drip_tf.data.people import read_people
 from drip_tf.errors import DripError
@@ -26,12 +27,23 @@ _MOST_REPEATED = 0.05  # of the test rows may equal a training row, as coarse ro
 class ClosedEnvironment:
     """A training set and the algorithms that may learn from it, trained here once, on raw records.
 
-    `train` is a DataFrame, or a loaded `.npz` or dict whose "embedding" holds vectors. `private`,
-    `public` and `groups` name its columns or arrays. The service is to predict `public`, or else
-    to verify the identity `groups` by cosine similarity.
+    This is the threat model of the second paper. It says nothing of an attacker who trains on a
+    release, whom `audit` measures.
 
-    `algorithms` are scikit-learn classifiers, in a list or by name in a dict. "svm" and "forest"
-    stand for the paper's, and are the default.
+    Args:
+        train: A DataFrame, or a loaded `.npz` or a dict whose "embedding" holds vectors.
+        private: The name of the secret's column or array.
+        public: The name of the class that the service predicts.
+        groups: The name of each record's identity. Without `public`, the service is to verify it
+            by cosine similarity.
+        algorithms: scikit-learn classifiers, in a list or by name in a dict. "svm" and "forest"
+            stand for the paper's, and are the default.
+        random_state: The seed of the algorithms and the intervals.
+
+    Examples:
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> trees = [DecisionTreeClassifier(max_depth=4)]
+        >>> environment = ClosedEnvironment(train, private="sex", public="income", algorithms=trees)
     """
 
     def __init__(
@@ -74,10 +86,20 @@ class ClosedEnvironment:
         *,
         per_person: bool = False,
     ) -> Certificate:
-        """Sanitize `test`, which is laid out like the training set, and score every algorithm.
+        """Sanitize a test set, and score every algorithm on it.
 
-        `sanitizer` is anything with `transform`, or a function. It gets the records without their
-        labels. `per_person` adds the metrics on each person's own rows.
+        Args:
+            sanitizer: Anything with `transform`, or a function. It gets no labels.
+            test: Other people's records, laid out like the training set.
+            per_person: Whether to add the metrics on each person's own rows. It needs `groups`.
+
+        Returns:
+            A `Certificate`.
+
+        Examples:
+            >>> certificate = environment.certify(lambda rows: rows, test)
+            >>> certificate.utility == certificate.raw_utility
+            True
         """
         if per_person and "groups" not in self._names:
             raise DripError(
@@ -152,7 +174,7 @@ class ClosedEnvironment:
         person = read_people(records.labels.get("groups"), len(records))
         raw = self._encoder.view(records.features, "the test set")
         release = self._encoder.view(_release(sanitizer, records.features), "the release")
-        notes = self._overlap(records, raw) + check_alignment(raw.numbers, release.numbers)
+        notes = self._overlap(records, raw) + _alignment(raw, release)
         return Trial(raw, release, person, self._seed, notes)
 
     def _truth(self, task: str, records: Records, trial: Trial) -> Label:
@@ -201,6 +223,14 @@ def _names_by_role(private: str, public: str | None, groups: str | None) -> dict
             "a closed environment offers a service: name a public label, or groups to verify."
         )
     return names
+
+
+def _alignment(raw: View, release: View) -> list[str]:
+    """A table has its own check, since a much changed row often resembles another's raw one."""
+    if not isinstance(raw.features, pd.DataFrame):
+        return of_vectors.check_alignment(raw.numbers, release.numbers)
+    unrelated = of_tables.check_alignment(raw.features, release.features)
+    return [unrelated] if unrelated else []
 
 
 def _release(sanitizer: object, features: Features) -> Features:

@@ -306,13 +306,22 @@ class Audit:
         return worst.low, worst.high
 
     def verdict(self, max_leak: float | None = None) -> str:
-        """Return "pass" if the interval lies under the limit, "fail" if over, else "inconclusive".
+        """Judge the leak by its interval.
 
         With a bound, it is the bound that must lie under the limit. The interval must too, if the
         attackers look where the bound does not, or find more than it allows.
 
         Only the informed attacker can give a pass, unless the audit was told to take another.
-        The limit defaults to the one that the audit was given, or else to 0.1.
+
+        Args:
+            max_leak: The limit. If not given, the one that the audit was given, or else 0.1.
+
+        Returns:
+            "pass" if the interval lies under the limit, "fail" if over it, or else "inconclusive".
+
+        Examples:
+            >>> report.verdict(max_leak=1)
+            'pass'
         """
         limit = self.limit(max_leak)
         low, high = self.leak_interval
@@ -342,6 +351,15 @@ class Audit:
         Where records are too few, it is the number that gives a pass to a leak as estimated, or to
         half the limit if that is less. For the audit that `fit` stores, it is the number to give
         to `fit`, which scores only some of them.
+
+        Args:
+            max_leak: The limit, as for `verdict`.
+
+        Returns:
+            The number, or None if more records are not what is missing.
+
+        Examples:
+            >>> needed = report.rows_needed(max_leak=0.05)
         """
         limit = self.limit(max_leak)
         is_settled = self.lacks_attacker and self.leak_interval[1] <= limit

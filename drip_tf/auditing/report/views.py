@@ -15,22 +15,80 @@ FORMAT_VERSION = 1  # keys are only ever added, so it stays as it is
 
 
 class AuditReport(Audit):
-    """What fresh attackers could infer from a release, and what it is still good for."""
+    """What fresh attackers could infer from a release, and what it is still good for.
+
+    `audit` returns one, and a fitted sanitizer has one as `audit_`.
+
+    Attributes:
+        leak: That of the worst secret, against the strongest attacker. 0 is guessing, and 1 is
+            fully revealed.
+        leak_interval: Its 95% interval, as (low, high).
+        threat_model: "informed" if the sanitizer was at hand, or else "retrained".
+        bound: The leak that no attacker exceeds, with 95% confidence. None unless the sanitizer is
+            provable.
+        warnings: Findings that a reader of the verdict must not miss, as sentences.
+        notes: What else qualifies the figures, as sentences.
+
+    Examples:
+        >>> report = load("adult.drip").audit_
+        >>> low, high = report.leak_interval
+        >>> low <= report.leak <= high
+        True
+    """
 
     def summary(self, *, details: bool = True) -> str:
-        """The report as plain text. Without `details`, it is the few lines that commands print."""
+        """The report as plain text.
+
+        Args:
+            details: Whether to give all of it, or just the few lines that commands print.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> print(report.summary(details=False))
+            Verdict: ...
+        """
         return text.in_full(self) if details else text.in_brief(self)
 
     def to_html(self, path: PathLike | None = None) -> str:
-        """The report as one page that needs no network. It is also written to `path`, if given."""
+        """The report as one page, which needs no network and holds no record.
+
+        Args:
+            path: A file to write it to.
+
+        Returns:
+            The page.
+
+        Examples:
+            >>> page = report.to_html("report.html")
+        """
         return _written(html.page(self), path)
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The report as JSON. It is also written to `path`, if given."""
+        """The report as JSON.
+
+        Args:
+            path: A file to write it to.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> text = report.to_json("report.json")
+        """
         return _written(json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n", path)
 
     def to_dict(self) -> dict[str, Any]:
-        """The report as values that JSON can hold."""
+        """The report as values that JSON can hold.
+
+        Returns:
+            A dict with the keys of the JSON.
+
+        Examples:
+            >>> report.to_dict()["threat_model"]
+            'informed'
+        """
         headline = {
             "format_version": FORMAT_VERSION,
             "statement": wording.statement(self),
@@ -47,7 +105,18 @@ class AuditReport(Audit):
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        """The inverse of `to_dict`, and of `to_json` after `json.loads`."""
+        """Read a stored report.
+
+        Args:
+            stored: What `to_dict` returned, or `to_json` after `json.loads`.
+
+        Returns:
+            The report.
+
+        Examples:
+            >>> AuditReport.from_dict(report.to_dict()) == report
+            True
+        """
         version = stored["format_version"]
         if version > FORMAT_VERSION:
             raise DripError(f"this audit has format version {version}. Upgrade drip-tf to open it.")

@@ -51,40 +51,50 @@ _UNSTORED_SETTINGS = ("legacy", "checkpoint", "verbose", "random_state")
 class TableSanitizer(Sanitizer):
     """Rewrite rows so that `private` cannot be inferred, and a model that reads them still works.
 
-    Parameters
-    ----------
-    private : column name or list of them. If None, the secret is the `y` of `fit`.
-    public : the column that the service predicts. Like `private` it is a label for `fit`, and is
-        never released.
-    legacy : the service, whose outputs are to be kept: a fitted model with `predict_proba` or
-        `predict`, the path of an ONNX file, or a function of a DataFrame.
-    scores : the column with the service's outputs, in place of `legacy`. It is never released.
-        With none of these three, rows stay as close to what they were as they can.
-    threshold : the score at which the service decides. Its decisions are kept above all.
-    reads_secret : whether a release may look at the secret, and so change fewer cells.
-    provable : whether to draw each row afresh from a code for the service's answer, so that
-        `audit_.bound` holds for every attacker. Such a row keeps little else of its person.
-    groups : the column that names each row's person, if not the table's identifier. It is released
-        only if it is kept.
-    keep, drop, fill : columns to pass through unchanged, to leave out, and to write with valid
-        values that are drawn independently of the row.
-    max_leak : the limit, 0.1 if not given. A model that leaks more does not release.
-    lambda1 : the weight of privacy, to do without the search and without a limit.
-    method : "chain", or the privacy term with which to play the game. "auto" is the chain, and
-        "variational" first on a table that is very wide.
-    steps : training steps of each of the chain's networks, or of each round of the game.
-    checkpoint : a folder from which an interrupted `fit` resumes.
-    random_state : seeds training alone. Release noise comes from the model's key.
+    It is a scikit-learn transformer. With none of `public`, `legacy` and `scores`, rows stay as
+    close to what they were as they can.
 
-    Attributes
-    ----------
-    audit_ : the audit on rows that neither training nor the search saw, or None under 100 rows.
-    reasons_ : why the limit was not shown to hold. Empty if it was.
-    lambda1_, hold_, search_ : the λ1 chosen; the share of the cells that the chain could keep, and
-        does; and the settings tried.
-    method_ : the method that was used.
-    rules_ : what held between the columns in training and holds in a release, as sentences.
-    columns_ : each column's `role` and `kind`, by name.
+    Args:
+        private: The secret's column, or a list of them. If None, the secret is the `y` of `fit`.
+        public: The column that the service predicts. Like `private`, it is never released.
+        legacy: The service, whose outputs are to be kept: a fitted model, the path of an `.onnx` or
+            `.keras` file, or a function of a DataFrame.
+        scores: The column with the service's outputs, in place of `legacy`. It is never released.
+        threshold: The score at which the service decides. Its decisions are kept above all.
+        reads_secret: Whether a release may look at the secret, and so change fewer cells.
+        provable: Whether to draw each row afresh from a code for the service's answer, so that
+            `audit_.bound` holds for every attacker. Such a row keeps little else of its person.
+        groups: The column that names each row's person, if not the table's identifier. It is
+            released only if it is kept.
+        keep: Columns to pass through unchanged.
+        drop: Columns to leave out.
+        fill: Columns to write with valid values that are drawn independently of the row.
+        max_leak: The limit, 0.1 if not given. A model that leaks more does not release.
+        lambda1: The weight of privacy, to do without the search and without a limit.
+        method: "chain", or the privacy term with which to play the game: "variational", "maxcorr",
+            "maxcorr2", "ace", "kernel" or "hsic". "auto" is the chain, and "variational" first on
+            a table that is very wide.
+        steps: Training steps of each of the chain's networks, or of each round of the game.
+        checkpoint: A folder from which an interrupted `fit` resumes.
+        verbose: Whether to show progress.
+        random_state: The seed of training alone. Release noise comes from the model's key.
+
+    Attributes:
+        audit_: The `AuditReport` of rows that neither training nor the search saw, or None if
+            there were under 100 people.
+        limit_: The leak that the model claims to stay under, or None with `lambda1`.
+        reasons_: Why the limit was not shown to hold. Empty if it was.
+        lambda1_: The λ1 that was chosen.
+        hold_: Of the cells that the chain could keep, the share that it does.
+        search_: The settings that were tried.
+        method_: The method that was used.
+        rules_: What held between the columns in training and holds in a release, as sentences.
+        columns_: Each column's `role` and `kind`, by name.
+
+    Examples:
+        >>> sanitizer = TableSanitizer(private="sex", public="income").fit(train)
+        >>> sanitizer.columns_["sex"].role, sanitizer.columns_["age"].role
+        ('private', 'sanitized')
     """
 
     _kind = "table"
@@ -134,7 +144,18 @@ class TableSanitizer(Sanitizer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from a table or an array. `y` is used only if `private` is None."""
+        """Train, search for the most useful setting under the limit, and audit the result.
+
+        Args:
+            X: A table of pandas, Polars or Arrow with the label columns, or an array.
+            y: Each row's secret. It is used only if `private` is None.
+
+        Returns:
+            This sanitizer, also where it is over its limit.
+
+        Examples:
+            >>> verdict = sanitizer.fit(train).audit_.verdict()
+        """
         return self._fit(self._begin_fit(X, y))
 
     def transform(
@@ -147,15 +168,32 @@ class TableSanitizer(Sanitizer):
         groups: Hashable | None = None,
         pseudonym: bool = False,
     ) -> Any:
-        """Sanitize an array, or a table of pandas, Polars, Arrow or Dask. It needs no label column.
+        """Sanitize rows. They need no label column.
 
-        A row's noise follows the model's key, or `key`, and the row's person: the column `groups`,
-        or else the one that `fit` found. Where nobody is named it follows the row's content. So an
-        unchanged record comes out the same in every release. With `pseudonym`, the release has a
-        keyed stand-in for each person.
+        A row's noise follows the key and the row's person, or its content where nobody is named.
+        So an unchanged record comes out the same in every release. Whoever knows the key, or the
+        seed, knows the noise.
 
-        With `seed`, a row's noise depends on the seed and on its position, which is `offset` for
-        the first row. Whoever knows the seed or the key knows the noise.
+        Args:
+            X: An array, or a table of pandas, Polars, Arrow or Dask.
+            seed: In place of the key. A row's noise then depends on it and on the row's position.
+            offset: With `seed`, the position of the first row.
+            key: Secret bytes, in place of the model's own key.
+            groups: The column that names each row's person, if not the one that `fit` found.
+            pseudonym: Whether to release a keyed stand-in for each person.
+
+        Returns:
+            The release, in the kind of table that was given.
+
+        Raises:
+            LeakError: If the model is over its limit.
+
+        Examples:
+            >>> release = sanitizer.transform(test)
+            >>> "sex" in release
+            False
+            >>> release.equals(sanitizer.transform(test))
+            True
         """
         check_is_fitted(self)
         source = self._noise_source(seed, key, groups, pseudonym)
@@ -183,9 +221,26 @@ class TableSanitizer(Sanitizer):
         groups: Hashable | None = None,
         pseudonym: bool = False,
     ) -> dict[Any, Any]:
-        """`transform` for one record, as a dict of its cells, and far quicker. A gap is None.
+        """`transform` for one record, and far quicker. Threads can call it at the same time.
 
-        A cell that cannot be read raises an error. Threads can call it at the same time.
+        Args:
+            record: The cells by column. A missing value is None.
+            seed: As for `transform`.
+            offset: With `seed`, the record's position.
+            key: Secret bytes, in place of the model's own key.
+            groups: The cell that names the person, if not the one that `fit` found.
+            pseudonym: Whether to release a keyed stand-in for the person.
+
+        Returns:
+            The released cells, in a new dict.
+
+        Raises:
+            DripError: If a cell is absent or cannot be read.
+
+        Examples:
+            >>> released = sanitizer.transform_record(test.iloc[0].to_dict())
+            >>> type(released["age"])
+            <class 'int'>
         """
         if not hasattr(self, "_record_release"):
             check_is_fitted(self)
@@ -199,15 +254,37 @@ class TableSanitizer(Sanitizer):
     def codes(self, X: Any, *, seed: int | None = None) -> Codes:
         """All that the releases of a provable sanitizer depend on, besides noise.
 
-        It has each row's `chances` of each code, and a label of its `kept` cells. An audit computes
-        the bound from these. They tell more than a release does, so do not send them.
+        An audit computes the bound from these. They tell more than a release, so do not send them.
+
+        Args:
+            X: Raw rows.
+            seed: The seed of the draws that replace cells which are not valid.
+
+        Returns:
+            Each row's `chances` of each code, and a label of its `kept` cells.
+
+        Examples:
+            >>> provable = TableSanitizer(private="sex", public="income", provable=True).fit(train)
+            >>> len(provable.codes(test).chances) == len(test)
+            True
         """
         frame = self._named(X)
         codes = codes_of(self._mechanism, frame, seed=seed)
         return with_people(codes, self._mechanism.schema, frame)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The columns of a release, in the training table's order."""
+        """The columns of a release, in the training table's order.
+
+        Args:
+            input_features: Ignored. scikit-learn passes it.
+
+        Returns:
+            An array of names.
+
+        Examples:
+            >>> list(sanitizer.get_feature_names_out()[:2])
+            ['age', 'workclass']
+        """
         check_is_fitted(self)
         names = self._mechanism.schema.named("sanitized", "kept", "filled")
         texts = [name if isinstance(name, str) else f"x{name}" for name in names]

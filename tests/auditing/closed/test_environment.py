@@ -152,6 +152,21 @@ def test_tables_are_scored_by_the_best_algorithm_whatever_the_spelling():
     assert certificate.privacy.value == 1
 
 
+def test_a_table_whose_rows_turn_into_common_ones_is_not_taken_for_a_shuffled_one():
+    generator = np.random.default_rng(0)
+
+    def answers():
+        columns = ["sex", "rich", "a", "b", "c", "d", "e"]
+        return pd.DataFrame(generator.choice(["x", "y", "z"], (300, 7)), columns=columns)
+
+    closed = ClosedEnvironment(answers(), private="sex", public="rich", algorithms=TREE)
+    test = answers()
+    certificate = closed.certify(lambda rows: answers().assign(a=rows["a"])[list(rows)], test)
+    assert not any("unrelated" in note for note in certificate.notes)
+    with pytest.raises(DripError, match="another order"):
+        closed.certify(lambda rows: rows[::-1], test)
+
+
 def test_a_pipeline_can_encode_the_table_itself_and_names_stay_text():
     encoder = make_column_transformer((OneHotEncoder(), ["title"]))
     algorithms = {"\x1b[2J": make_pipeline(encoder, LogisticRegression())}
