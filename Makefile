@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 
-.PHONY: table3 test quick lint figures bench peers clean
+.PHONY: table3 test quick lint docs site figures bench peers clean
 
 table3: $(VENV)/.runtime
 	$(RUN) reproduce/table3.py
@@ -18,6 +18,13 @@ lint: $(VENV)/.dev
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 	$(VENV)/bin/lint-imports --no-cache
+
+docs: $(VENV)/.dev
+	$(RUN) tools/api_page.py
+
+# Into build/site. A dead link or anchor fails it.
+site: $(VENV)/.dev
+	$(RUN) -m mkdocs build
 
 # Table II and the closed-environment tables read DRIP_DATA. Without it they write *_standin files.
 figures: table3

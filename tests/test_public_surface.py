@@ -1,54 +1,44 @@
-"""Programs written against a release keep working. Add to public_surface.txt, and never remove."""
+"""Programs written against a release keep working, and the reference shows what is promised.
 
-import importlib
+A line leaves public_surface.txt only with an upgrade step in the changelog.
+"""
+
 import inspect
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-PACKAGES = [
-    "drip_tf",
-    "drip_tf.auditing.closed",
-    "drip_tf.objectives",
-    "drip_tf.networks",
-    "drip_tf.methods",
-    "drip_tf.export",
-]
+import api_page
+import pytest
 
-
-def signature(function):
-    parameters = [
-        p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()
-    ]
-    return str(inspect.Signature([p for p in parameters if p.name != "self"]))
+ENTRIES = [each for entry in api_page.entries() for each in (entry, *entry.methods)]
 
 
 def surface():
-    for package in map(importlib.import_module, PACKAGES):
-        for name in package.__all__:
-            value, path = getattr(package, name), f"{package.__name__}.{name}"
-            if not inspect.isclass(value):
-                yield path + signature(value)
-                continue
-            own = [vars(base) for base in value.__mro__ if base.__module__.startswith("drip_tf")]
-            yield path + (
-                signature(value.__init__) if any("__init__" in members for members in own) else ""
-            )
-            for member in sorted(
-                {key for members in own for key in members if not re.match("_|set_.*_request", key)}
-            ):
-                attribute = getattr(value, member)
-                yield f"{path}.{member}" + (
-                    signature(attribute) if inspect.isroutine(attribute) else ""
-                )
+    for entry in ENTRIES:
+        yield f"{entry.package}.{entry.call}"
+        for attribute in entry.section("attributes"):
+            yield f"{entry.package}.{entry.name}.{attribute.name}"
 
 
 def test_the_public_names_and_their_arguments_are_those_released():
-    assert (
-        list(surface())
-        == Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines()
-    )
+    promised = Path(__file__).with_name("public_surface.txt").read_text("utf-8")
+    assert list(surface()) == promised.splitlines()
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+def test_a_docstring_gives_the_arguments_the_result_and_an_example(entry):
+    assert ">>>" in "".join(code for _, code in entry.section("examples"))
+    if entry.signature is None:
+        return
+    described = [argument.name.lstrip("*") for argument in entry.section("parameters")]
+    assert described == list(entry.signature.parameters)
+    has_result = not inspect.isclass(entry.value) and entry.signature.return_annotation is not None
+    assert bool(entry.section("returns")) == has_result
+
+
+def test_the_reference_is_that_of_todays_docstrings():
+    assert api_page.PAGE.read_text("utf-8") == api_page.page(), "Run `python tools/api_page.py`."
 
 
 def test_importing_the_package_loads_nothing_heavy():
