@@ -30,6 +30,7 @@ METHODS = {
         "get_feature_names_out",
         *_STORING,
     ],
+    "ImageSanitizer": ["fit", "transform", "audit", *_STORING],
     "AuditReport": [
         "verdict",
         "rows_needed",
@@ -46,7 +47,7 @@ METHODS = {
 }
 # Only DRIP makes these, so their constructors are not public.
 _RETURNED = ("AuditReport", "Certificate", "DripError", "DripWarning", "LeakError")
-_PENDING = ("ImageSanitizer", "VectorSanitizer")
+_PENDING = ("VectorSanitizer",)
 
 GIVEN = """\
 import numpy as np
@@ -67,7 +68,8 @@ Programs that use what this page shows keep working, or [the changelog](../CHANG
 upgrade step. Everything else in the package may change.
 
 The examples run in the folder that `drip demo` writes, with the names of this page imported, after
-these lines. A method's example goes on from those before it.
+these lines. A method's example goes on from those before it. Images, embeddings and their labels
+are arrays of your own.
 
 ```python
 {GIVEN}```"""

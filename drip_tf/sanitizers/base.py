@@ -251,7 +251,7 @@ class Sanitizer(TransformerMixin, BaseEstimator):
             The fitted sanitizer.
 
         Examples:
-            >>> sanitizer = TableSanitizer.load("adult.drip")
+            >>> loaded = TableSanitizer.load("adult.drip")
         """
         state = read_state(path)
         kind = state.manifest["kind"]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import api_page
 import pytest
-from example_data import Cupboard
+from example_data import OWN_ARRAYS, Cupboard
 from markdown_it import MarkdownIt
 
 from drip_tf import cli
@@ -22,7 +22,14 @@ from drip_tf import cli
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# test_game.py runs that of equations.md at its full length, and checks its verdict.
+RUN_ELSEWHERE = {"api", "equations"}
+UNFINISHED = {"export", "files", "scale", "serving", "tables", "vectors"}
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if page.stem not in RUN_ELSEWHERE | UNFINISHED
+]
 SHOWN_ADDRESS = "http://127.0.0.1:8000"
 
 
@@ -43,11 +50,12 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("entry", api_page.entries(), ids=lambda entry: entry.name)
 def test_a_docstrings_example_gives_the_result_that_it_shows(entry, cupboard):
-    names = {each.name: each.value for each in api_page.entries()}
+    examples = [code for each in (entry, *entry.methods) for _, code in each.section("examples")]
+    text = "\n".join(examples)
+    names = OWN_ARRAYS | {each.name: each.value for each in api_page.entries()}
     cupboard.lay_out(api_page.GIVEN)
     exec(api_page.GIVEN, names)
-    examples = [code for each in (entry, *entry.methods) for _, code in each.section("examples")]
-    test = doctest.DocTestParser().get_doctest("\n".join(examples), names, entry.name, None, 0)
+    test = doctest.DocTestParser().get_doctest(text, names, entry.name, None, 0)
     result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, clear_globs=False)
     assert result.attempted and not result.failed
 

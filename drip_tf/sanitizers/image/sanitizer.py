@@ -36,30 +36,38 @@ _STORED_SETTINGS = ("preset", "method", "max_leak", "lambda1", "features", "step
 class ImageSanitizer(Sanitizer):
     """Redraw images so that a service can still read them, but nobody can read a private attribute.
 
-    It suits images that are alike in layout, such as aligned faces.
+    It is a scikit-learn transformer, for images that are alike in layout, such as aligned faces.
 
-    Parameters
-    ----------
-    legacy : the service: a Keras model, a function of images, or an .onnx or .keras file. Training
-        goes through a model that has gradients, and imitates any other. It is not saved.
-    threshold : the score from which the service says yes, in place of its own.
-    preset : "cpu", "paper" (twice the width and far more steps, for a GPU) or "quick" (to try out).
-    method : the privacy term: "auto" (variational), "maxcorr", "maxcorr2", "ace", "kernel", "hsic".
-    max_leak : the limit, 0.1 by default. A model that is over it does not release.
-    lambda1 : the privacy term's weight, which also sets the noise, with no search and no limit.
-    features : "imagenet" uses a downloaded ResNet-18 for the perceptual loss and as an attacker.
-        "identity" does without.
-    steps : of the last and longest stage. The others scale with it.
-    checkpoint : a folder from which an interrupted `fit` resumes.
+    Args:
+        legacy: The service: a Keras model, a function of images, or an `.onnx` or `.keras` file.
+            Training goes through a model that has gradients, and imitates any other. It is not
+            saved.
+        threshold: The score at which the service decides, in place of its own.
+        preset: "cpu", "paper" (twice the width and far more steps, for a GPU) or "quick" (to try).
+        method: The privacy term: "auto" (variational), "maxcorr", "maxcorr2", "ace", "kernel" or
+            "hsic".
+        max_leak: The limit, 0.1 if not given. A model that leaks more does not release.
+        lambda1: The privacy term's weight, which also sets the noise, with no search and no limit.
+        features: "imagenet" uses a downloaded ResNet-18 for the perceptual loss and as an attacker.
+            "identity" does without.
+        steps: Those of the last and longest stage. The others scale with it.
+        checkpoint: A folder from which an interrupted `fit` resumes.
+        verbose: Whether to show progress.
+        random_state: The seed of training alone. Release noise comes from the model's key.
 
-    Attributes
-    ----------
-    audit_ : the audit of held-out images, or None if there were too few.
-    reasons_ : why the limit was not shown to hold.
-    lambda1_, hold_ : the λ1 chosen, and how much of an image's code is held, from 0 to 1.
-    search_ : the settings tried.
-    shape_ : (height, width, channels).
-    private_, public_ : the labels' names.
+    Attributes:
+        audit_: The `AuditReport` of held-out images, or None if there were too few.
+        limit_: The leak that the model claims to stay under, or None with `lambda1`.
+        reasons_: Why the limit was not shown to hold. Empty if it was.
+        lambda1_: The λ1 that was chosen.
+        hold_: How much of an image's code is held, from 0 to 1.
+        search_: The settings that were tried.
+        shape_: An image's (height, width, channels).
+        private_: The secrets' names.
+        public_: The public label's name.
+
+    Examples:
+        >>> sanitizer = ImageSanitizer(preset="quick", features="identity")
     """
 
     _kind = "image"
@@ -95,10 +103,20 @@ class ImageSanitizer(Sanitizer):
     def fit(
         self, X: Any, y: Any = None, *, private: Any = None, public: Any = None, groups: Any = None
     ) -> Self:
-        """`X` is (N, H, W) or (N, H, W, 1 or 3): 8-bit, 16-bit, or floats in [0, 1].
+        """Train, search for the most useful setting under the limit, and audit the result.
 
-        `private` (or `y`) has one label per image, or is a DataFrame or dict of several. `public`
-        is one label. `groups` names each image's person, whose images the audit then pools.
+        Args:
+            X: (N, H, W) or (N, H, W, 1 or 3): 8-bit, 16-bit, or floats in [0, 1].
+            y: The secret, if `private` is not given.
+            private: Each image's secret. Several come in a dict or a DataFrame.
+            public: The one label that the service predicts.
+            groups: Each image's person, whose images the audit then pools.
+
+        Returns:
+            This sanitizer, also where it is over its limit.
+
+        Examples:
+            >>> sanitizer = sanitizer.fit(images, private=gender, public=age_group)
         """
         from drip_tf.sanitizers.image.fitting import ImageFitting, ImageSettings, read_images
 
@@ -126,11 +144,27 @@ class ImageSanitizer(Sanitizer):
         key: bytes | None = None,
         groups: Any = None,
     ) -> np.ndarray:
-        """The release, in the shape and number type of `X` and with 256 levels. It needs no labels.
+        """Sanitize images. They need no labels.
 
-        An image's noise follows the model's key, or `key`, and its person in `groups`, or else its
-        pixels. So an image comes out the same in every release. With `seed` and no `groups`, the
-        noise depends on the image's position, which is `offset` for the first.
+        An image's noise follows the key and its person, or its pixels where nobody is named. So an
+        image comes out the same in every release.
+
+        Args:
+            X: Images of the shape that `fit` saw.
+            seed: In place of the key. Without `groups`, noise then depends on an image's position.
+            offset: With `seed`, the position of the first image.
+            key: Secret bytes, in place of the model's own key.
+            groups: Each image's person. It is needed if `fit` saw several images of a person.
+
+        Returns:
+            The release, in the shape and number type of `X`, with 256 levels.
+
+        Raises:
+            LeakError: If the model is over its limit.
+
+        Examples:
+            >>> sanitizer.transform(new_images).shape == new_images.shape
+            True
         """
         check_is_fitted(self)
         source = self._array_noise(seed, key, offset)
@@ -140,7 +174,21 @@ class ImageSanitizer(Sanitizer):
         return shaped_like(released, np.asarray(X))
 
     def audit(self, X: Any, *, private: Any, public: Any = None, groups: Any = None) -> AuditReport:
-        """Release `X` and set the informed attacker on it. Give images that `fit` did not see."""
+        """Release images, and set the informed attacker on them.
+
+        Args:
+            X: Raw images that `fit` did not see.
+            private: Each image's secret.
+            public: The label that the service predicts.
+            groups: Each image's person.
+
+        Returns:
+            An `AuditReport`.
+
+        Examples:
+            >>> sanitizer.audit(new_images, private=new_gender).threat_model
+            'informed'
+        """
         check_is_fitted(self)
         return audit(
             X,
