@@ -14,7 +14,7 @@ from drip_tf.auditing.cohort import Cohort
 from drip_tf.data.labels import Label, named_labels, paired
 from drip_tf.data.people import blank_as_missing, read_people
 from drip_tf.errors import DripError
-from drip_tf.names import listing, option
+from drip_tf.names import by_caller, listing, option
 
 _COMMON_CLASS = 0.2  # of the audited records. Training records that lack it are labelled otherwise.
 
@@ -128,9 +128,13 @@ def notes(
 ) -> list[str]:
     """On people who are, or may be, both audited and among the training records."""
     if groups is not None and training is not None and training_groups is None:
+        name_them = by_caller(
+            command="name their people in --train too",
+            python="pass train=(records, private, groups)",
+        )
         return [
             "The training records have no groups, so they were taken to be of other people. "
-            "If some are of audited people, pass train=(records, private, groups)."
+            f"If some are of audited people, {name_them}."
         ]
     if kept.all():
         return []

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
+from drip_tf.auditing.report.wording import leak_beside
 from drip_tf.errors import AuditWarning, DripError, DripWarning, LeakError, notice
 from drip_tf.io.atomic import PathLike, check_output
 from drip_tf.io.model_file import FORMAT_VERSION, damaged, model_bytes, read_model, write_model
@@ -221,9 +222,8 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         report = self.audit_
         if report is None:
             return "this model had too few records for an audit, so its leak is not known."
-        low, high = report.leak_interval
-        leak = f"held-out leak is {report.leak:.2f} (95% interval {low:.2f} to {high:.2f})"
         limit = self._accepted or self.limit_
+        leak = f"held-out leak is {leak_beside(report, report.limit(limit))}"
         if limit is None:
             return f"this model claims no limit. Its {leak}, where 0 is guessing."
         if report.verdict(limit) == "pass":

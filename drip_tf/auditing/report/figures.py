@@ -40,7 +40,7 @@ def figure(value: float | None, metric: str = "") -> str:
     if value is None or not math.isfinite(value):
         return "-"
     if metric in _SHARES:
-        return f"{value:.1%}"
+        return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
     if 0 < abs(value) < 0.01 and metric == "mae":
         return f"{value:.2g}"
     if abs(value) < 10:

@@ -91,14 +91,8 @@ def reason(report: Audit) -> str:
     """Why the verdict is what it is."""
     if report.proof is not None:
         return _reason_by_bound(report, report.proof)
-    low, high = report.leak_interval
     limit = report.limit()
-    # Enough digits that a figure just over the limit does not read as equal to it.
-    nearest = min(abs(figure - limit) for figure in (low, report.leak, high))
-    digits = 3 if nearest < 0.005 else 2
-    found = (
-        f"The leak is {report.leak:.{digits}f} (95% interval {low:.{digits}f} to {high:.{digits}f})"
-    )
+    found = f"The leak is {leak_beside(report, limit)}"
     if report.verdict() == "pass":
         return f"{found}, under the limit of {limit:g}."
     if report.verdict() == "fail":
@@ -109,6 +103,14 @@ def reason(report: Audit) -> str:
             f"To accept a weaker one, give {option('threat', 'retrained')}."
         )
     return f"{found}, which could lie on either side of the limit of {limit:g}. {_remedy(report)}"
+
+
+def leak_beside(report: Audit, limit: float) -> str:
+    """With enough digits that a figure just beside the limit does not read as equal to it."""
+    low, high = report.leak_interval
+    nearest = min(abs(figure - limit) for figure in (low, report.leak, high))
+    digits = 2 + (nearest < 0.005) + (0 < nearest < 0.0005)
+    return f"{report.leak:.{digits}f} (95% interval {low:.{digits}f} to {high:.{digits}f})"
 
 
 def _reason_by_bound(report: Audit, proof: Proof) -> str:

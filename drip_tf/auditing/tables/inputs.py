@@ -27,7 +27,7 @@ from drip_tf.data.tables import (
     with_named_index,
 )
 from drip_tf.errors import DripError
-from drip_tf.names import listing, match_column, pair_columns
+from drip_tf.names import by_caller, listing, match_column, pair_columns
 
 _INDEX = "(index)"
 
@@ -204,9 +204,10 @@ def _training_labels(
     if training.private is not None:
         known |= training.secrets(list(secrets), "row")
     if absent := [name for name in secrets if name not in known]:
+        or_apart = by_caller(command="", python=", or pass train=(rows, private)")
         raise DripError(
             f"the training data lacks {listing(absent)}, which the attacker must learn. "
-            "Add that column, or pass train=(rows, private)."
+            f"Add that column{or_apart}."
         )
     return known
 

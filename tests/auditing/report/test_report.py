@@ -12,6 +12,7 @@ from drip_tf.auditing.report.data import (
     Flips,
     Proof,
     Proxy,
+    Realism,
     SecretAudit,
     SecretBound,
     ServiceAudit,
@@ -178,6 +179,14 @@ def test_without_the_sanitizer_a_low_leak_asks_for_it_once_and_for_no_records():
     text = report.summary(details=False)
     assert text.count("sanitizer=") == 1
     assert "threat='retrained'" in text
+
+
+def test_a_figure_that_matters_is_not_rounded_to_the_limit_or_to_nothing():
+    realism = Realism(17, 0.0, 0.0002, "a is never b", 0.5)
+    text = report_of(0.069, 0.028, 0.1003, realism=realism).summary()
+    assert "0.0280 to 0.1003" in text
+    assert "<0.1% of the released rows break" in text
+    assert "0.0% of the raw rows" in text
 
 
 SERVED = {
