@@ -26,6 +26,7 @@ markdown_extensions:
 
 nav:
   - Home: README.md
+  - docs/tutorial.md
   - Guides:
       - docs/tables.md
       - docs/images.md
@@ -40,6 +41,7 @@ nav:
   - Reference:
       - docs/commands.md
       - docs/api.md
+      - docs/glossary.md
       - docs/files.md
       - docs/performance.md
       - docs/architecture.md
