@@ -33,7 +33,8 @@ def apply_model(model: Path, data: Path, output: Path, options: ApplyOptions) ->
     found = kind_of_data(data)
     if found is not kind:
         raise DripError(
-            f"{model} sanitizes {kind.noun}, but {data} is {found.noun}. Fit a model on such data."
+            f"{model} sanitizes {kind.noun}, but {data} is {found.noun}. "
+            f"Save it as {kind.noun}, or fit a model on such data."
         )
     options.check_for(kind.name, kind.noun)
     for path in filter(None, (output, options.map_file)):

@@ -101,7 +101,7 @@ def describe(sanitizer: VectorSanitizer) -> Iterator[str]:
 
 KIND = DataKind(
     name="vector",
-    noun="an .npz file of vectors",
+    noun="a NumPy file of vectors",
     fit=fit,
     apply=apply,
     audit=audit_arrays,

@@ -13,6 +13,7 @@ from drip_tf.data.columns.base import ColumnType
 from drip_tf.data.columns.category import Boolean, Bytes, Category
 from drip_tf.data.columns.coded_number import CodedNumber
 from drip_tf.data.columns.date import CompactDate, Date
+from drip_tf.data.columns.elapsed import Elapsed
 from drip_tf.data.columns.large_number import LargeCodes, LargeNumber
 from drip_tf.data.columns.number import Number
 from drip_tf.data.columns.tick_boxes import TickBoxes
@@ -25,6 +26,7 @@ TYPES: tuple[type[ColumnType], ...] = (
     Date,
     Duration,
     TimeOfDay,
+    Elapsed,
     LargeCodes,
     LargeNumber,
     CompactDate,

@@ -34,16 +34,17 @@ class Category(ColumnType):
     measure: ClassVar[str | None] = "text"
     gap_words = GAPS | {"NA"}
     fewest_people: ClassVar[int] = FEWEST_PEOPLE
+    least_common: ClassVar[float] = 0.5  # the share of the cells that must be categories
 
     @classmethod
     def learn(cls, cells: pd.Series, people: np.ndarray | None) -> Self | None:
-        """None for free text: there are too many categories, or half of the cells are rare."""
+        """None for free text: there are too many categories, or too many cells are rare."""
         codes, keys, spellings = _categories_of(cells)
         counts = np.bincount(codes[codes >= 0], minlength=len(keys))
         holders = count_people(codes, people, len(keys))
         common = [code for code in np.argsort(keys) if holders[code] >= cls.fewest_people]
         gaps = np.mean(codes < 0)
-        mostly_rare = counts[common].sum() < counts.sum() / 2
+        mostly_rare = counts[common].sum() < cls.least_common * counts.sum()
         if len(common) > MAX_CATEGORIES or (mostly_rare and gaps < _NEARLY_EMPTY):
             return None
         return cls(categories=tuple(spellings[code] for code in common), gaps=bool(gaps))

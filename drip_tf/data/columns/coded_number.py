@@ -33,6 +33,9 @@ class CodedNumber(Number):
 
     bounds: tuple[str, ...] = ()  # the codes
     decimal: str = "."
+    thousands: str = ""
+    prefix: str = ""  # the unit, such as $
+    suffix: str = ""
 
     @classmethod
     def learn(cls, cells: pd.Series, people: np.ndarray | None) -> Self | None:
@@ -46,14 +49,29 @@ class CodedNumber(Number):
         holders = count_people(codes, people, len(texts))
         common = np.flatnonzero(coded & (holders >= FEWEST_PEOPLE))
         bounds = tuple(sorted({_key(texts[code]): texts[code] for code in common}.values()))
-        for decimal in ".,":
-            values = cls(bounds=bounds, decimal=decimal).from_text(strings(texts))
+        plain = [text for text in texts if not is_bound(text)]
+        for own in Numbers.proposals(plain, ".,"):
+            learned = cls(
+                bounds=bounds,
+                decimal=own.decimal,
+                thousands=own.styled(plain, whole=False).thousands,
+                prefix=own.prefix,
+                suffix=own.suffix,
+                gaps=bool((codes < 0).any()),
+            )
+            values = learned.from_text(strings(texts))
             if not np.isnan(values).any():
                 amounts = values[values < _FIRST_CODE]
                 whole = not (amounts % 1).any()
-                learned = cls(whole=whole, low=amounts.min(), high=amounts.max(), bounds=bounds)
-                return replace(learned, decimal=decimal, gaps=bool((codes < 0).any()))
+                return replace(learned, whole=whole, low=amounts.min(), high=amounts.max())
         return None
+
+    @property
+    def numbers(self) -> Numbers:
+        """How the cells that are no codes are spelled."""
+        return Numbers(
+            decimal=self.decimal, thousands=self.thousands, prefix=self.prefix, suffix=self.suffix
+        )
 
     @property
     def hint(self) -> Hint:
@@ -70,14 +88,14 @@ class CodedNumber(Number):
         code_of = {_key(bound): _FIRST_CODE + place for place, bound in enumerate(self.bounds)}
         cells = texts.to_pylist()
         digits = strings(_DIGITS.findall(cell)[0] if is_bound(cell) else cell for cell in cells)
-        amounts = Numbers(decimal=self.decimal).parse(digits).to_numpy(zero_copy_only=False)
+        amounts = self.numbers.parse(digits).to_numpy(zero_copy_only=False)
         codes = np.array([code_of.get(_key(cell), np.nan) for cell in cells])
         return np.where(np.isnan(codes), amounts, codes)
 
     def write(self, values: np.ndarray, dtype: Any, uniform: np.ndarray) -> pd.Series:
         is_code = values >= _FIRST_CODE
         amounts = self.to_stored(np.where(is_code, np.nan, values), None, uniform)
-        texts = Numbers(decimal=self.decimal).format(pa.array(amounts, from_pandas=True))
+        texts = self.numbers.format(pa.array(amounts, from_pandas=True))
         cells = texts.to_pandas().astype(object)
         cells[is_code] = [self.bounds[int(value - _FIRST_CODE)] for value in values[is_code]]
         return self._with_gap_word(cells.astype(text_dtype(dtype) or "str"))

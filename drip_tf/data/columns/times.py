@@ -17,8 +17,11 @@ from drip_tf.data.notation.options import Hint
 _UNITS = (86_400, 3600, 60)  # seconds
 _SECOND = pd.Timedelta(seconds=1)
 _MIDNIGHT = pd.Timestamp("1970-01-01")
-CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
-_MOST_SLOTS = 24  # fewer distinct times are the slots of a schedule, and so categories
+CLOCKS = (
+    *("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%H:%M:%SZ", "%Hh%M"),
+    *("%I:%M %p", "%I:%M:%S %p", "%I:%M%p"),
+)
+MOST_SLOTS = 24  # fewer distinct times are the slots of a schedule, and so categories
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +87,7 @@ class TimeOfDay(Duration):
         if holds(cells) != "string":
             return None
         texts = pd.Series(as_spellings(cells)[1], dtype=object).str.strip()
-        if len(texts) <= _MOST_SLOTS or not texts.str.match(r"\d\d?:\d\d").all():
+        if len(texts) <= MOST_SLOTS or not texts.str.match(r"\d\d?[:h]\d\d").all():
             return None
         if np.isnan(_clock_seconds(texts)).any():
             return None

@@ -18,7 +18,7 @@ NOT_A_DAY = 1e12  # added to a number such as 99999999 among dates that are writ
 FIRST_CODE = 1e15  # the value of the first code such as "> 89"
 
 _SPAN = re.compile(r"(?:(\d+) days?,? ?)?(?:(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?")
-_BOXES = re.compile(r"\d{1,3}(\s*[,;|]\s*\d{1,3})*")
+_ELAPSED = re.compile(r"\d{1,4}(?::[0-5]\d){1,2}", re.ASCII)
 
 
 def read(column: Entry, cell: Any) -> float:
@@ -64,10 +64,8 @@ def _category(column: Entry, cell: Any) -> float | None:
 
 def _tick_boxes(column: Entry, cell: Any) -> float | None:
     """The known set of boxes that is most like this one."""
-    if not _BOXES.fullmatch(fold(cell)):
-        return None
     cells = [fold(cell), *column["categories"]]
-    ticked, *known = (set(map(int, re.findall(r"\d+", text))) for text in cells)
+    ticked, *known = (set(map(fold, re.split("[,;|]", text))) for text in cells)
     likeness = [len(ticked & boxes) / len(ticked | boxes) for boxes in known]
     return likeness.index(max(likeness)) if any(likeness) else None
 
@@ -103,7 +101,10 @@ def _coded_number(column: Entry, text: str) -> float | None:
         return FIRST_CODE + codes.index(code)
     if re.fullmatch(column["bound_pattern"], fold(text)):
         text = re.findall(r"-?\d(?:[\d.,]*\d)?", text)[0]
-    return None if re.search("[%$€£¥₹]", text) else _number(column, text)
+    units = (column["prefix"] + column["suffix"]).replace(" ", "")
+    if not set(re.findall("[%$€£¥₹]", text)) <= set(units):
+        return None
+    return _number(column, text + "%" if "%" in units and "%" not in text else text)
 
 
 def _compact_date(column: Entry, cell: Any) -> float | None:
@@ -142,6 +143,12 @@ def _duration(column: Entry, text: str) -> float | None:
     return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds).total_seconds()
 
 
+def _elapsed(column: Entry, text: str) -> float | None:
+    if not _ELAPSED.fullmatch(text):
+        return None
+    return sum(int(part) * 60**place for place, part in enumerate(reversed(text.split(":"))))
+
+
 def _parsed(text: str, patterns: list[str]) -> datetime | None:
     for pattern in patterns:
         with suppress(ValueError):
@@ -168,5 +175,6 @@ READERS: dict[str, tuple[_Reader, _Reader]] = {
     "compact date": (_compact_date, _compact_date),
     "date": (_date, _never),
     "duration": (_duration, _as_float),
+    "elapsed time": (_elapsed, _as_float),
     "time of day": (_time_of_day, _never),
 }

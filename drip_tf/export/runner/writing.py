@@ -22,6 +22,12 @@ def write(column: Entry, value: float, uniform: float) -> Any:
         case "time of day":
             moment = EPOCH + timedelta(seconds=value)
             return moment.strftime(column["clock"]) if column["clock"] else str(moment.time())
+        case "elapsed time":
+            minutes, seconds = divmod(round(value), 60)
+            first, *rest = (
+                [*divmod(minutes, 60), seconds] if column["hours"] else [minutes, seconds]
+            )
+            return f"{first:0{column['digits']}}" + "".join(f":{part:02}" for part in rest)
         case "compact date" if value > NOT_A_DAY / 2:
             return int(value - NOT_A_DAY)
         case "compact date":

@@ -18,7 +18,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.tables.header import HEAD_ROWS, is_figure, is_gap, mostly_figures
 from drip_tf.names import fold
 
-_MOST_ROWS = 10
+FOOTER_ROWS = 10
 _FEWEST_ADDENDS = 5  # for a sum to show a footer that has no known label
 _ROUNDING = 1e-3  # by which a total may miss the sum of rounded cells
 _SUMS = (
@@ -26,14 +26,17 @@ _SUMS = (
 )
 _STATISTICS = r"mean|average|avg|median|minimum|maximum|count|overall|mittelwert"
 _NOTES = r"sources?|notes?|quelle|generated|exported|printed|end of|page \d|copyright|confidential"
+_NOTE = (
+    rf"\W*(?:{_NOTES})\b.+",
+    r"[*©†#] ?\w+ .*",  # a footnote
+    r"\(?\d+ (?:rows?|records?)\b.*",  # as a database ends a listing
+)
 _LABELS = (
     rf".*\b(?:{_SUMS})\b.*",
     rf"\W*(?:{_STATISTICS}|{_NOTES})\b.*",
     r"(?:min|max|all|std|sd)\W*",  # alone, since Max and Min are names too
-    r"[*©†#] ?\w+ .*",  # a footnote
-    r"\(?\d+ (?:rows?|records?)\b.*",  # as a database ends a listing
 )
-_LABEL = re.compile("|".join(_LABELS))
+_LABEL = re.compile("|".join([*_LABELS, *_NOTE]))
 
 Read = Callable[[], Iterator[Cells]]
 
@@ -68,7 +71,7 @@ class Footer:
 
     def _count_rows(self, end: "_End") -> int:
         """Every row of a footer has a label, but for the first, which may just hold sums."""
-        most = min(_MOST_ROWS, end.held - 1)
+        most = min(FOOTER_ROWS, end.held - 1)
         labelled = 0
         while labelled < most and self._label(end.row(labelled + 1)) is not None:
             labelled += 1
@@ -185,6 +188,11 @@ class _End:
             count += len(numbers)
             addends += int(np.count_nonzero(numbers))
         return total, count, addends
+
+
+def is_note(line: str) -> bool:
+    """Whether a line reads as a note under a table, such as `Source: the ledger` or `(12 rows)`."""
+    return any(re.fullmatch(pattern, fold(line)) for pattern in _NOTE)
 
 
 def _worded(row: list[str]) -> list[int]:

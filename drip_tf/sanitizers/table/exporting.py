@@ -127,8 +127,8 @@ def _spellings(own: ColumnType) -> dict[str, Any]:
     if isinstance(own, Date):
         return {"patterns": (notation if isinstance(notation, Dates) else Dates()).patterns}
     if isinstance(own, CodedNumber):
-        pattern = Numbers(decimal=own.decimal).pattern
-        return {"number_patterns": [(own.decimal, pattern)], "bound_pattern": BOUND.pattern}
+        patterns = [(own.decimal, own.numbers.pattern)]
+        return {"number_patterns": patterns, "bound_pattern": BOUND.pattern}
     if isinstance(own, Number):
         marks = dict.fromkeys(getattr(notation, "decimal", ".") + ".")
         entry = {"number_patterns": [(mark, Numbers(decimal=mark).pattern) for mark in marks]}

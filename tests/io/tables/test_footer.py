@@ -20,6 +20,7 @@ FOOTERS = {
     "another language": BODY + ",Yhteensä,210.5\n",
     "several rows": BODY + ",,210.5\nMean,,35.08\nSource: the ledger,,\n",
     "a note": BODY + "* Pay is in euros,,\n",
+    "notes without separators": BODY + ",Total,210.5\n\nSource: the ledger, 2024\n(6 rows)\n",
     "no gap": NAMED + "Total,210.5\nMax,60\n",
     "a mean": NAMED + "Average,35.08\n",
     "decimal commas": (NAMED + "Summe,210.5\n").replace(",", ";").replace(".", ","),
@@ -63,6 +64,11 @@ def test_a_sum_is_checked_over_all_chunks_of_a_stream(save, monkeypatch):
         sizes = list(stream.map(lambda chunk: len(chunk.frame)))
         assert len(sizes) > 2
         assert sum(sizes) == stream.rows == rows
+
+
+def test_a_note_among_the_records_is_refused(read):
+    with pytest.raises(DripError, match=r"line 8 of .* has 1 cells"):
+        read(BODY + "Source: the ledger\n6,a,70\n")
 
 
 def test_subtotals_among_the_records_are_refused(read):

@@ -143,6 +143,9 @@ def spelled(untrained_sanitizer):
             "paid": days.strftime("%Y%m%d").astype(int)[::-1],
             "age": np.where(ages > 89, "> 89", ages.astype(str)),
             "boxes": generator.choice(["2,10", "1,2,3", "4"], 300),
+            "share": np.where(ages > 95, ">95%", np.char.add(ages.astype(str), "%")),
+            "travel": generator.choice(["Bus", "Car", "Bus; Car", "Car; Tram", "Tram; Bus"], 300),
+            "lap": [f"{second // 60}:{second % 60:02}" for second in ages * 31],
             "arrival": [f"{minute // 60}:{minute % 60:02}" for minute in ages * 13],
         }
     )
@@ -167,6 +170,9 @@ CELLS = {
     "paid": spellings([f"{day:%Y%m%d}" for day in DAYS], str, int),
     "age": [0, 33, 120, "41", "> 89", ">89", "95+", "<18"],
     "boxes": ["2,10", "10, 2", "1,2", "4"],
+    "share": ["41%", "41 %", ">95%", "<5%"],
+    "travel": ["Bus", "car;BUS", "Tram", "Bus, Car, Tram"],
+    "lap": ["40:24", "09:10", "0:40:24"],
     "arrival": spellings(TIMES, "{:%H:%M}".format, "{:%I:%M %p}".format),
 }
 

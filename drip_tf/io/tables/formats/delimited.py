@@ -16,6 +16,7 @@ from drip_tf.data.notation.cells import Cells, any_match, strings
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import TextStyle
+from drip_tf.io.tables.footer import FOOTER_ROWS, is_note
 from drip_tf.io.tables.formats.decoding import TextFile
 from drip_tf.io.tables.formats.sniffing import (
     ParsedRow,
@@ -174,6 +175,8 @@ class DelimitedFile:
                 raise self._malformed(error, line) from error
             if len(row) == self._width == self._usable > 1:
                 rows.append(row)
+            elif len(row) < self._needed and _ends_in_notes(row, waiting, blocks):
+                rows.append([" ".join(row)] + [""] * (self._width - 1))
             elif filled(row) and not _FENCE.fullmatch("".join(row)):
                 rows.append(self._fitted(row, line))
         columns = [strings(cells) for cells in zip(*rows, strict=True)]
@@ -209,6 +212,15 @@ class DelimitedFile:
 def _lines(block: str) -> Iterator[str]:
     """With their ends. `str.splitlines` would also split at characters that end no row."""
     return io.StringIO(block, newline="")
+
+
+def _ends_in_notes(row: list[str], waiting: deque[str], blocks: Iterator[str]) -> bool:
+    """Whether only a footer's notes are left, which need no separators."""
+    if not is_note(" ".join(row)):
+        return False
+    waiting.extend(_lines(next(blocks, "")))
+    later = [line for line in waiting if line.strip()]
+    return len(later) < FOOTER_ROWS and all(map(is_note, later))
 
 
 def _has_line_end(column: pa.Array) -> bool:
