@@ -73,9 +73,9 @@ def time_apply(folder: Path, model: Path, rows: int, repeats: int) -> None:
     copy = [sys.executable, "-c", COPY, data, output]
     ours, baseline = compare(apply, copy, repeats)
     data.unlink()
-    fast = ours.seconds <= APPLY_TARGET * baseline.seconds
+    fast = ours.processor_seconds <= APPLY_TARGET * baseline.processor_seconds
     small = ours.megabytes < MEMORY_TARGET_MB
-    outcome = verdict(f"≤ {APPLY_TARGET:g}×, under 1 GB", fast and small)
+    outcome = verdict(f"≤ {APPLY_TARGET:g}× the processor time, under 1 GB", fast and small)
     print_comparison(f"`drip apply`, {rows:,} rows", ours, baseline, outcome)
 
 

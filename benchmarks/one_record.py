@@ -17,7 +17,7 @@ from drip_tf import DripWarning, TableSanitizer
 
 Record = dict[Any, Any]
 
-TARGET = 2.5
+TARGET = 0.4
 RECORDS = 200  # in a turn
 TURNS = 15
 TRAINING_ROWS = 5000
@@ -64,13 +64,13 @@ def main() -> None:
     records = rows[inputs].head(RECORDS).assign(person=lambda rows: rows.index).to_dict("records")
 
     sides: dict[str, Callable[[Record], object]] = {
-        "Fresh noise": sanitizer.transform_record,
-        "Keyed": lambda record: sanitizer.transform_record(record, key=KEY, groups="person"),
+        "By content": sanitizer.transform_record,
+        "By person": lambda record: sanitizer.transform_record(record, key=KEY, groups="person"),
     }
     plain, *ours = microseconds(
         [lambda record: pd.DataFrame([record]).to_dict("records"), *sides.values()], records
     )
-    print_heading("Benchmark", "`transform_record`", "DataFrame and back", "Ratio", "Target")
+    print_heading("Noise", "`transform_record`", "DataFrame and back", "Ratio", "Target")
     for name, own in zip(sides, ours, strict=True):
         met = verdict(f"≤ {TARGET:g}×", own <= TARGET * plain)
         print_row(name, f"{own:.0f} µs", f"{plain:.0f} µs", f"{own / plain:.2f}×", met)

@@ -93,4 +93,6 @@ def _philox_key(seed: int) -> int:
 def _between_zero_and_one(words: np.ndarray) -> np.ndarray:
     """The top bits of each 32-bit word choose an interval of (0, 1). Return its middle."""
     intervals = (words >> (32 - _BITS)).astype(np.float32)
-    return (intervals + np.float32(0.5)) * np.float32(2.0**-_BITS)
+    intervals += 0.5
+    intervals *= 2.0**-_BITS
+    return intervals

@@ -3,14 +3,16 @@
 import datetime
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from every_type import every_type
 from sklearn.exceptions import NotFittedError
 
-from drip_tf import DripError, DripWarning, TableSanitizer, load
+from drip_tf import DripError, DripWarning, TableSanitizer, load, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
 STORED = Path(__file__).parents[2] / "stored"
@@ -45,6 +47,18 @@ def test_with_a_seed_a_record_is_its_row_of_the_table(name):
     expected = as_records(sanitizer.transform(rows, seed=5, offset=3))
     assert records == expected
     assert list(records[0]) == list(expected[0])
+
+
+@pytest.mark.parametrize("hold", [0.0, 0.6, 1.0])
+def test_a_lone_row_gets_the_levels_that_it_gets_among_others(hold):
+    mechanism = load(STORED / "v3" / "types-chain.drip")._mechanism
+    core = replace(mechanism.core, hold=hold, kept=np.arange(len(mechanism.core.kept)) == 2)
+    rows = mechanism.schema.levels_of(every_type(150, seed=4), np.random.default_rng(0))
+    uniform = noise.uniform(150, core.noise_width, seed=0)
+    together = core.choose(rows, uniform)
+    alone = [core.choose(rows.take(np.array([row])), uniform[[row]]) for row in range(150)]
+    assert (together != rows.level).sum(axis=1).mean() > 1
+    np.testing.assert_array_equal(np.vstack(alone), together)
 
 
 def test_with_a_key_threads_get_each_persons_row_of_the_table(chain):

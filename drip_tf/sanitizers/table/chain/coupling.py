@@ -8,6 +8,7 @@ import numpy as np
 
 from drip_tf.sanitizers.codes.coder import Coder, Partition
 from drip_tf.sanitizers.table.chain.density import Density, draw, softmax
+from drip_tf.sanitizers.table.chain.one_row import MOST_SHARES, RowDensity
 from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.walk import Route, Walk
 from drip_tf.sanitizers.table.levels.schema import Levels, Schema
@@ -16,6 +17,8 @@ from drip_tf.sanitizers.table.levels.schema import Levels, Schema
 SURPRISE = 1e-7
 # Of the wanted distribution, mixed into what it lacks: rounding can leave nothing else to draw.
 TRACE = 1e-9
+
+Conditions = tuple[np.ndarray, np.ndarray]  # of the raw rows, and of the released ones
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,12 @@ class Chain:
         uniform = np.ascontiguousarray(uniform.T)
         code, cells = self.coder(rows.level, rows.secret)
         released_code = draw(self.code_shares(code, cells), uniform[0])
-        return self._move_columns(rows.level, code, cells, released_code, uniform[1:])
+        conditions = (self.condition(code, cells), self.condition(released_code))
+        if len(code) == 1 and self._row_density is not None:
+            return self._move_row(self._row_density, rows.level[0], conditions, uniform[1:, 0])[
+                None
+            ]
+        return self._move_columns(rows.level, conditions, uniform[1:])
 
     def guess(self, rows: Levels) -> np.ndarray:
         return self.coder.guess(rows.level)
@@ -65,20 +73,14 @@ class Chain:
         """What a `Walk` starts from. Without `cells` it follows q."""
         if cells is None:
             cells = np.repeat(self.coder.blanks[:, None], len(code), axis=1)
-        return np.vstack([code, len(self.coder.codes) + cells])
+        return np.concatenate([code[None], len(self.coder.codes) + cells])
 
     def _move_columns(
-        self,
-        level: np.ndarray,
-        code: np.ndarray,
-        cells: np.ndarray,
-        released_code: np.ndarray,
-        uniform: np.ndarray,
+        self, level: np.ndarray, conditions: Conditions, uniform: np.ndarray
     ) -> np.ndarray:
         rows = len(level)
         for_keep, for_level = np.split(uniform, 2)
         # The raw rows and the released ones walk side by side, in one array.
-        conditions = [self.condition(code, cells), self.condition(released_code)]
         walk = Walk(self.route, np.hstack(conditions))
         level = np.ascontiguousarray(level.T)
         released = level.copy()
@@ -93,6 +95,34 @@ class Chain:
                 )
             walk.take(turn, np.concatenate([own, released[column]]))
         return released.T
+
+    def _move_row(
+        self, density: RowDensity, level: np.ndarray, conditions: Conditions, uniform: np.ndarray
+    ) -> np.ndarray:
+        """What `_move_columns` gives one row, by moving all its columns until none changes.
+
+        A column depends on the earlier ones alone, so each pass settles at least one more.
+        """
+        raw_condition, released_condition = (condition[:, 0] for condition in conditions)
+        own = level[self.order]
+        for_keep, for_level = uniform.reshape(2, -1)[:, self.order]
+        kept = self.kept[self.order]
+        raw = density.shares(raw_condition, own) + SURPRISE
+        moved = own
+        for _ in own:
+            guess = moved
+            wanted = loosen(density.shares(released_condition, guess), raw, self.slack)
+            moved = np.where(kept, own, couple(own, raw, wanted, self.hold, for_keep, for_level))
+            if moved[:-1].tolist() == guess[:-1].tolist():
+                break
+        released = np.empty_like(level)
+        released[self.order] = moved
+        return released
+
+    @cached_property
+    def _row_density(self) -> RowDensity | None:
+        shares = len(self.order) * np.diff(self.density.starts).max()
+        return RowDensity(self.density) if shares <= MOST_SHARES else None
 
     def arrays(self) -> dict[str, np.ndarray]:
         coder = self.coder
@@ -157,7 +187,7 @@ def loosen(wanted: np.ndarray, raw: np.ndarray, slack: float) -> np.ndarray:
     """The distribution nearest to `raw` that is within a factor of 1 + slack of `wanted`."""
     near = np.minimum(raw, wanted * (1 + slack))
     np.maximum(near, wanted / (1 + slack), out=near)
-    near /= near.sum(axis=0)
+    near /= np.add.reduce(near)
     return near
 
 
@@ -176,7 +206,7 @@ def couple(
     """
     places = own * len(own) + np.arange(len(own))  # a flat index is the quickest
     chance = raw.take(places)
-    moved = np.flatnonzero(for_keep * chance > hold * np.minimum(chance, wanted.take(places)))
+    (moved,) = (for_keep * chance > hold * np.minimum(chance, wanted.take(places))).nonzero()
     level = own.copy()
     if len(moved):
         wanted = wanted.take(moved, axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 
 # Lower logits would give subnormal numbers, which processors multiply very slowly.
 LOWEST_LOGIT = -50.0
+_MANY_ROWS = 200
 
 
 class Step(NamedTuple):
@@ -75,19 +76,21 @@ class Density:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     """Over the first axis, in place."""
-    logits -= logits.max(axis=0)
-    raise_to(LOWEST_LOGIT, logits)
+    row = np.maximum.reduce(logits)
+    logits -= row
+    row.fill(LOWEST_LOGIT)  # NumPy takes the maximum with a row quicker than with one number
+    np.maximum(logits, row, out=logits)
     np.exp(logits, out=logits)
-    logits /= logits.sum(axis=0)
+    logits /= np.add.reduce(logits)
     return logits
-
-
-def raise_to(lowest: float, values: np.ndarray) -> None:
-    """In place. NumPy takes the maximum with a row several times as fast as with one number."""
-    np.maximum(values, np.full(values.shape[-1], lowest, values.dtype), out=values)
 
 
 def draw(weights: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """A level for each row, in proportion to the (levels, rows) weights."""
-    running = np.cumsum(weights, axis=0)
-    return (running[:-1] < uniform * running[-1]).sum(axis=0)
+    if weights[0].size < _MANY_ROWS:
+        running = weights.cumsum(axis=0)
+    else:  # the same sums, along the rows and so several times as fast
+        running = weights.copy()
+        for level in range(1, len(running)):
+            running[level] += running[level - 1]
+    return np.add.reduce(running[:-1] < uniform * running[-1], dtype=np.int32).astype(np.intp)

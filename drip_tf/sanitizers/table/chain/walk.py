@@ -81,14 +81,16 @@ class Walk:
         start = stage.units.start
         usable = stage.units.stop
         new_units = usable - start
-        inflow = stage.table.take(self.known[: stage.runs], axis=0).sum(axis=0).T.copy()
-        np.maximum(inflow[:new_units], self.zeros, out=self.first[1 + start : 1 + usable])
+        inflow = stage.table.take(self.known[0], axis=0)
+        for places in self.known[1 : stage.runs]:
+            inflow += stage.table.take(places, axis=0)
+        np.maximum(inflow.T[:new_units], self.zeros, out=self.first[1 + start : 1 + usable])
         # The padding spills over into units that a later column fills in.
         second = self.second[start : start + len(stage.second)]
         np.matmul(stage.second, self.first[: 1 + usable], out=second)
         np.maximum(second, self.zeros, out=second)
-        logits = inflow[new_units:]
-        logits += (stage.output @ self.second[:usable])[: stage.levels]
+        logits = (stage.output @ self.second[:usable])[: stage.levels]
+        logits += inflow.T[new_units:]
         return softmax(logits)
 
     def take(self, column: int, level: np.ndarray) -> None:

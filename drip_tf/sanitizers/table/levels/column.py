@@ -119,6 +119,10 @@ class Column:
 
     def level(self, values: np.ndarray) -> np.ndarray:
         """A number out of range takes the nearest bin."""
+        if len(values) == 1 and self._is_ordinary(values.item()):  # as most cells of a record are
+            if self.bins is None:
+                return values.astype(np.intp)
+            return self.bins.level(self._rounded(values))
         if self.bins is None:
             level = np.where(values >= 0, values, NO_LEVEL).astype(np.intp)
             level[level >= len(self.categories)] = NO_LEVEL
@@ -208,6 +212,10 @@ class Column:
     @cached_property
     def _running_shares(self) -> np.ndarray:
         return np.cumsum(self.shares[:-1])
+
+    def _is_ordinary(self, value: float) -> bool:
+        low, high = self._range
+        return low <= value <= high and value not in self.sentinels
 
     def _rounded(self, values: np.ndarray) -> np.ndarray:
         assert self.bins is not None

@@ -113,7 +113,7 @@ class Schema:
     def encode(self, values: Values, uniform: np.ndarray) -> Levels:
         """`uniform` is (rows, inputs). With it, a cell that has no level takes a drawn one."""
         level = np.array([column.level(values[column.name]) for column in self.inputs])
-        for index in np.flatnonzero(level.min(axis=1, initial=0) == NO_LEVEL):
+        for index in (np.minimum.reduce(level, axis=1, initial=0) == NO_LEVEL).nonzero()[0]:
             lost = level[index] == NO_LEVEL
             level[index, lost] = self.inputs[index].draw_level(uniform[lost, index])
         rank = self._ranks(values, level) if self.exact_ranks else None

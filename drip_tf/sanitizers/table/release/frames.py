@@ -23,7 +23,7 @@ from drip_tf.sanitizers.table.release.stats import ReleaseStats
 # The share of people with a twin from which content alone is no safe source of noise.
 MANY_TWINS = 0.1
 
-_NOISE_VALUES = 2**22  # drawn at a time
+_NOISE_VALUES = 2**19  # drawn at a time
 # Rows that share their noise show an attacker that noise. So one name may have this many rows, or
 # this many times the most that a person had in training.
 _CROWD = 100

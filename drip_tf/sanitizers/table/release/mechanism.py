@@ -78,8 +78,12 @@ class Mechanism:
         return np.cumsum([self.core.noise_width, inputs, inputs, 2 * drawn, for_decoder])
 
     def _split(self, uniform: np.ndarray) -> list[np.ndarray]:
+        return [uniform[:, part] for part in self._noise_parts]
+
+    @cached_property
+    def _noise_parts(self) -> list[slice]:
         ends = self._noise_ends.tolist()
-        return [uniform[:, start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return list(map(slice, [0, *ends], ends))
 
     @cached_property
     def _digit_places(self) -> dict[Hashable, int]:
