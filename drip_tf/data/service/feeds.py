@@ -226,9 +226,10 @@ def _layout(declared: Shape | None, own: tuple[int, ...]) -> tuple[tuple[int, ..
             f"the legacy model reads images of {_spell(declared)}, which does not say whether the "
             "channels come first or last. Export it with a fixed number of channels."
         )
+    scaling = by_caller(command=" (--size scales them)", python="")
     raise DripError(
         f"the legacy model reads {_spell(declared)} values, but an image has {_spell(own)}. "
-        "Give images of its size, or a model that resizes them itself."
+        f"Give images of its size{scaling} and colours, or a model that converts them itself."
     )
 
 
