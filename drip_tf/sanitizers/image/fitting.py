@@ -113,6 +113,7 @@ class ImageFitting(Fitting[FittedImages]):
         self.settings = settings
         super().__init__(data, seed=seed, verbose=verbose)
         self.taught = data.take(self.training)
+        self.framing = Framing.learn(self.taught.records, self.generator)
         task = None
         if service is not None:
             task = ImageTask.of_service(service, self.taught.records, seed)
@@ -179,7 +180,7 @@ class ImageFitting(Fitting[FittedImages]):
             lambda1=lambda1,
             weights=self.recipe.finish(mixer),
             blend=blend,
-            framing=Framing.learn(self.taught.records, self.generator),
+            framing=self.framing,
             guesser=classes.guesser,
             images_each=len(self.data) / self.data.headcount,
         )

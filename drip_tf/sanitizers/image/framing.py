@@ -40,7 +40,7 @@ class Framing:
 
     @classmethod
     def learn(cls, images: np.ndarray, generator: np.random.Generator) -> Self | None:
-        """None if the images are too few to tell, or have no framing in common."""
+        """None if the images are too few to tell, or have no framing in common, with a notice."""
         from sklearn.linear_model import LogisticRegression
 
         small = _thumbnails(images[generator.permutation(len(images))[:_MOST_IMAGES]])
@@ -55,6 +55,10 @@ class Framing:
         refused = ~model.predict(_features(small[checked]))
         usual = float((refused.sum() + 1) / (len(refused) + 1))
         if usual > _MOST_ERRORS:
+            notice(
+                "the images have no layout in common, so a release will show little but their "
+                "light and colour. Crop and align them first, as is done with faces."
+            )
             return None
         return cls(np.append(model.coef_, model.intercept_).astype(np.float32), usual)
 

@@ -53,5 +53,6 @@ def test_one_misfit_is_refused_alone_and_named_among_many(framing, faces):
         framing.check(np.concatenate([from_afar(faces[:25]), faces[400:]]))
 
 
-def test_images_with_no_framing_in_common_are_not_checked():
-    assert Framing.learn(scenery(400), np.random.default_rng(0)) is None
+def test_images_with_no_framing_in_common_get_a_notice_and_no_check():
+    with pytest.warns(DripWarning, match="no layout in common"):
+        assert Framing.learn(scenery(400), np.random.default_rng(0)) is None
