@@ -30,9 +30,9 @@ from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 _READER_UNITS = 64
 _READER_RATE = 1e-2
 _READER_DECAY = 0.03
-_DENSITY_UNITS = 192
+_DENSITY_UNITS = 128
 _DENSITY_RATE = 6e-3
-_DENSITY_DECAY = 0.2
+_DENSITY_DECAY = 0.05
 _USUAL_COLUMNS = 12  # for which the rates and the slack were chosen
 
 _EPOCHS = 34
