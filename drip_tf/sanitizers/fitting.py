@@ -23,10 +23,10 @@ from drip_tf.names import option
 FEWEST_FOR_AUDIT = 100  # people
 
 # Shares of the people. A bound narrows with their number, and so needs many.
-_AUDITED = 0.25
+_AUDITED = 0.3
 _AUDITED_OF_FEW = 0.2
 _PROVING = 1 / 3
-_SEARCHED = 0.12
+_SEARCHED = 0.1
 _FEWEST_TO_SEARCH = 1000  # people
 _FEWEST_AUDITED = 25
 # Records

@@ -17,7 +17,9 @@ _CELL_WEIGHT = 0.3  # of the cells changed, against the service's information
 _MILDEST = 0.05  # λ1
 _STRICTEST = 200.0
 _HALVINGS = 7
-_CODE_SHARE = 0.7  # of the aim, which the code may leak by itself
+_USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
+_LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
+_TIGHTER = 0.7
 _CHAIN_POINTS = 4
 
 # The game's search
@@ -57,38 +59,41 @@ class Evaluate(Protocol):
 
 
 def search_chain(
-    fit: Callable[[float, float], SomeCore], code_leak: Callable[[float], float], evaluate: Evaluate
+    fit: Callable[[float, float], SomeCore], forecast: Callable[[float], float], evaluate: Evaluate
 ) -> tuple[SomeCore, SearchPoint]:
-    """λ1 sets what the code leaks, which can be computed. Only an attacker finds what the cells do.
+    """What λ1 lets through can be forecast. Only an attacker finds what the held cells add.
 
     Where they leak too much, fewer are held, on the way to a release of the code alone.
     """
-    budget = _CODE_SHARE * evaluate.aim
+    aim = evaluate.aim
+    budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
     hold = 1.0
     tried = []
     for remaining in reversed(range(_CHAIN_POINTS)):
-        lambda1 = _mildest(code_leak, budget)
+        lambda1 = _mildest(forecast, budget)
         core = fit(lambda1, hold)
         point = evaluate(core, lambda1, hold=hold)
         tried.append((core, point))
-        if point.leak <= evaluate.aim:
+        if point.leak <= aim:
             break
-        # The two leaks add up about as squares do, and that of the cells follows `hold`.
-        of_code = min(code_leak(lambda1), point.leak)
-        of_cells = np.sqrt(point.leak**2 - of_code**2)
-        allowed = np.sqrt(max((_NEXT_AIM * evaluate.aim) ** 2 - of_code**2, 0))
-        hold = 0.0 if remaining == 1 else round(hold * min(allowed / of_cells, _NEXT_AIM), 2)
-        if hold == 0 or len(tried) > 1:
-            budget *= _CODE_SHARE
-    return _best(tried, evaluate.aim)
+        of_cells = _rest(point.leak, min(forecast(lambda1), budget))
+        budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
+        share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
+        hold = 0.0 if remaining == 1 else round(hold * share, 2)
+    return _best(tried, aim)
 
 
-def _mildest(code_leak: Callable[[float], float], budget: float) -> float:
-    """The least λ1 whose code leaks at most `budget`, by halving the range of its logarithm."""
+def _rest(whole: float, part: float) -> float:
+    """Leaks from several sources add up about as squares do."""
+    return max(whole**2 - part**2, 0) ** 0.5
+
+
+def _mildest(forecast: Callable[[float], float], budget: float) -> float:
+    """The least λ1 that is forecast to leak at most `budget`, by halving its logarithm's range."""
     mild, strict = _MILDEST, _STRICTEST
     for _ in range(_HALVINGS):
         middle = float(f"{np.sqrt(mild * strict):.3g}")
-        if code_leak(middle) <= budget:
+        if forecast(middle) <= budget:
             strict = middle
         else:
             mild = middle

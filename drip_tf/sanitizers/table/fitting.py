@@ -33,10 +33,8 @@ from drip_tf.sanitizers.table.task import Task, read_task
 from drip_tf.sanitizers.table.teaching.population import Population, ServiceScores
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
-# Rows
-_MOST_EVALUATED = 5000
-_FEWEST_SIMULATED = 200
-_SIMULATED_CELLS = 100_000  # an attack takes time by the cell, and a search makes several
+_MOST_EVALUATED = 5000  # rows
+_SCORED_OF_FEW = 0.5  # of the training people, where none are held out for the search
 
 # Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
 _FEWEST_BINS = 5
@@ -126,21 +124,19 @@ class TableFitting(Fitting[Fitted]):
         seeds = itertools.count(seed << 32)
         return lambda rows: TableRelease(mechanism, NoiseSource(seed=next(seeds)))(rows)
 
-    def aim(self, limit: float) -> float:
-        """Simulated rows steer the search of a small table, and they leave no room."""
-        return super().aim(limit) if len(self.searched) else limit
+    @functools.cached_property
+    def judged_rows(self) -> tuple[Dataset, Dataset]:
+        """The rows that the search's attacker learns from, and those that it is scored on.
 
-    def judged_rows(self, population: Population) -> tuple[Dataset, Dataset]:
-        """The rows that the search's attacker learns from, and those that it is scored on."""
+        A small table can spare no rows, so its training rows serve. They are few among the
+        simulated ones, which are no use here: those lack what the simulation has missed.
+        """
         data = self.task.data
+        training = data.take(data.first_people(self.training, MOST_ATTACKED))
         if len(self.searched):
-            known = data.take(data.first_people(self.training, MOST_ATTACKED))
-            return known, data.take(self.searched)
-        # A few dozen real rows would steer the search by luck alone.
-        wanted = min(len(population.frame) // 3, _SIMULATED_CELLS // len(population.schema.inputs))
-        rows = int(np.clip(wanted, _FEWEST_SIMULATED, _MOST_EVALUATED))
-        private = self.task.private
-        return population.fresh(rows, private), population.fresh(rows, private)
+            return training, data.take(self.searched)
+        scored, known = training.split([_SCORED_OF_FEW], self.generator)
+        return training.take(known), training.take(scored)
 
     def _attack(
         self, result: Fitted, known: Dataset, unseen: Dataset, max_leak: float | None
@@ -275,7 +271,7 @@ class _Evaluation:
         self._schema = population.schema
         self._service: ServiceScores | None = population.answers
         self._seed = population.seed()
-        self._known, self._unseen = fitting.judged_rows(population)
+        self._known, self._unseen = fitting.judged_rows
 
     def __call__(
         self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None

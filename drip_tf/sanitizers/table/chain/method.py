@@ -1,6 +1,7 @@
 """Train a chain. Its networks are trained once, and each λ1 only mixes the codes anew."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,7 @@ _SLACK = 0.3  # at λ1 = 1, if the rows tell the secret for certain
 _LEAST_TOLD = 0.05  # a weaker correlation of rows and secret could be the reader's own error
 _MOST_SLACK = 1e6
 _LEAK_PER_CORRELATION = 1.2  # for two classes of about one size
+_LEAK_PER_SLACK = 1.5
 _SURELY_MET = 10  # rows in which chance would have two levels meet; none is then 1 in 22,000
 _LEAST_SHARE = 1e-9
 _NEVER = 30.0  # taken off the logit of a level beside one that it never met
@@ -95,21 +97,27 @@ class ChainMethod:
         self.density = self._without_unseen_pairs(self._train_density())
 
     def search(self, evaluate: Evaluate) -> tuple[Chain, SearchPoint]:
-        return search_chain(self.fit, self.code_leak, evaluate)
+        return search_chain(self.fit, self.forecast, evaluate)
 
-    def code_leak(self, lambda1: float) -> float:
-        """About what the released code leaks by itself, on the training rows."""
+    def forecast(self, lambda1: float) -> float:
+        """About what the code and the slack leak, on the training rows."""
         chain = self.fit(lambda1)
         sample = self.coding.samples[-1]
         chances = chain.code_shares(sample.code, sample.cells)
         leans = np.hstack(sample.leans[: self.coding.secrets])
         told = (chances @ (leans - leans.mean(axis=0))) ** 2 / chances.sum(axis=1)[:, None]
-        return _LEAK_PER_CORRELATION * float(np.sqrt(told.sum(axis=0).max() / len(leans)))
+        of_code = _LEAK_PER_CORRELATION * np.sqrt(told.sum(axis=0).max() / len(leans))
+        of_slack = min(_LEAK_PER_SLACK * chain.slack / self.narrowness, 1) * self._told
+        return float(np.hypot(of_code, of_slack))
+
+    @cached_property
+    def _told(self) -> float:
+        """The correlation of the secret with what the raw rows tell of it."""
+        return float(np.hstack(self.coding.samples[0].leans).std(axis=0).max())
 
     def fit(self, lambda1: float, hold: float = 1.0) -> Chain:
         """Slack leaks in proportion to what the rows tell, and adds up over columns in squares."""
-        told = np.hstack(self.coding.samples[0].leans).std(axis=0).max()
-        allowed = _SLACK * self.narrowness / max(float(told), _LEAST_TOLD)
+        allowed = _SLACK * self.narrowness / max(self._told, _LEAST_TOLD)
         if self.population.answers is not None:
             # Slack spares a few cells, and next to nothing of a service. Under a strict limit, the
             # same leak buys far more of the service when the codes spend it.

@@ -1,7 +1,5 @@
 """The rows that a table sanitizer learns from, with what it must hide and what it must keep."""
 
-from collections.abc import Hashable, Sequence
-
 import numpy as np
 import pandas as pd
 from scipy.special import xlogy
@@ -106,27 +104,6 @@ class Population:
 
     def seed(self) -> int:
         return int(self.generator.integers(2**31 - 1))
-
-    def fresh(self, rows: int, private: Sequence[Hashable]) -> Dataset:
-        """New simulated rows, with secrets that are drawn from the teachers.
-
-        Their `private` columns spell each secret as a real row does that has it, or the next above.
-        """
-        frame = simulate(self.schema, self.real.records, rows, self.generator)
-        labels = []
-        for index, name in enumerate(private):
-            secret = self.secrets[index]
-            scores = self.teachers[index].scores(frame)
-            if secret.classes is None:
-                unexplained = max(1 - scores.var(), 0) ** 0.5
-                drawn = scores[:, 0] + self.generator.normal(0, unexplained, rows)
-            else:
-                drawn = self.draw_classes(scores).argmax(axis=1)
-            known = np.argsort(secret.values)[: secret.known.sum()]
-            donors = known[np.searchsorted(secret.values[known], drawn).clip(max=len(known) - 1)]
-            frame[name] = self.real.records[name].array.take(donors)
-            labels.append(self.real.private[index][donors])
-        return Dataset.of(frame, labels)
 
     def draw_classes(self, probabilities: np.ndarray) -> np.ndarray:
         """One class for each row, one-hot."""
