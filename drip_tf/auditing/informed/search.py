@@ -1,12 +1,12 @@
 """The informed attacker alone, for a search that compares many sanitizers of the same records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from drip_tf.auditing.attackers import Attackers, linear_attacker
-from drip_tf.auditing.attempts import AttackSuite, as_attacks
+from drip_tf.auditing.attempts import AttackSuite, Attempt, as_attacks
 from drip_tf.auditing.cohort import Cohort
 from drip_tf.auditing.folds import Draw, Rows
 from drip_tf.auditing.informed.attacker import MOST_ROUNDS, Informed
@@ -91,11 +91,18 @@ class FeatureJudge:
         taught = taught_rows(cohort, self.secrets[0], fresh, is_random=is_random)
         record = scored_records(cohort, is_random=is_random)
         scored = Rows(fresh(record), record)
-        leaks = []
+        leaks = [Estimate(0.0, 0.0, 0.0)]
         for index, secret in enumerate(self.secrets):
             further = others[index] if others else {}
             split = cohort.informed_split(secret)
             suites = informed_suites(ensemble, cohort, secret, taught, scored, further)
             attempts = [attempt for suite in suites for attempt in suite.attempts(split)]
-            leaks += [attack.leak for attack in as_attacks(attempts, secrets=len(self.secrets))]
+            attacks = as_attacks(list(map(_right_guesses, attempts)), secrets=len(self.secrets))
+            leaks += [attack.leak for attack in attacks]
         return strongest(leaks)
+
+
+def _right_guesses(attempt: Attempt) -> Attempt:
+    """A search may score records that training has evened out. What holds in some of those holds
+    the other way round in the rest, so there an attacker is reliably wrong without any leak."""
+    return replace(attempt, guesses=[guess for guess in attempt.guesses if guess.value > 0])

@@ -20,6 +20,8 @@ _HALVINGS = 7
 _USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
 _TIGHTER = 0.7
+# Up to this many times the aim, the next point's leak is forecast better than it is measured.
+_SMALL_STEP = 1.5
 _CHAIN_POINTS = 4
 
 # The game's search
@@ -68,11 +70,12 @@ def search_chain(
     aim = evaluate.aim
     budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
     hold = 1.0
+    expected = None
     tried = []
     for remaining in reversed(range(_CHAIN_POINTS)):
         lambda1 = _mildest(forecast, budget)
         core = fit(lambda1, hold)
-        point = evaluate(core, lambda1, hold=hold)
+        point = evaluate(core, lambda1, hold=hold, leak=expected)
         tried.append((core, point))
         if point.leak <= aim:
             break
@@ -80,6 +83,8 @@ def search_chain(
         budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
         share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
         hold = 0.0 if remaining == 1 else round(hold * share, 2)
+        if point.leak < _SMALL_STEP * aim:
+            expected = min(float(np.hypot(budget, share * of_cells)), aim)
     return _best(tried, aim)
 
 

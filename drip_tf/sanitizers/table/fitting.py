@@ -34,7 +34,9 @@ from drip_tf.sanitizers.table.teaching.population import Population, ServiceScor
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
 _MOST_EVALUATED = 5000  # rows
-_SCORED_OF_FEW = 0.5  # of the training people, where none are held out for the search
+# Of the training people, those on whom the search scores its attacker
+_SCORED_SHARE = 0.25
+_SCORED_SHARE_OF_FEW = 0.5
 
 # Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
 _FEWEST_BINS = 5
@@ -128,15 +130,15 @@ class TableFitting(Fitting[Fitted]):
     def judged_rows(self) -> tuple[Dataset, Dataset]:
         """The rows that the search's attacker learns from, and those that it is scored on.
 
-        A small table can spare no rows, so its training rows serve. They are few among the
-        simulated ones, which are no use here: those lack what the simulation has missed.
+        The search's own rows are too few to steer by, and a small table has none, so some training
+        rows join them. Simulated rows would not do: those lack what the simulation has missed.
         """
         data = self.task.data
-        training = data.take(data.first_people(self.training, MOST_ATTACKED))
-        if len(self.searched):
-            return training, data.take(self.searched)
-        scored, known = training.split([_SCORED_OF_FEW], self.generator)
-        return training.take(known), training.take(scored)
+        training = data.first_people(self.training, MOST_ATTACKED)
+        share = _SCORED_SHARE if len(self.searched) else _SCORED_SHARE_OF_FEW
+        scored, known = data.take(training).split([share], self.generator)
+        unseen = np.concatenate([self.searched, training[scored]])
+        return data.take(training[known]), data.take(unseen)
 
     def _attack(
         self, result: Fitted, known: Dataset, unseen: Dataset, max_leak: float | None
