@@ -2,11 +2,14 @@
 
 The people are Adult's test rows, with an id column. Each month a tenth of them grow a year older
 or change their hours, and the rows come in a new order. The attacker can link a person's releases,
-and has one labelled series. It sees each person's mean and spread, and is scored out of fold. The
-last rows are the harder case, in which every record changes.
+and has one labelled series. It sees each person's mean and spread, and is scored out of fold.
+
+The second table has no id, and so few values that most rows have twins. If twins shared their
+noise, one labelled release would be the key to a substitution cipher.
 """
 
 import argparse
+import itertools
 import sys
 import warnings
 from collections.abc import Iterator
@@ -27,7 +30,11 @@ MONTHS = 12
 CHANGING = 0.1
 FIRST_TEST_ID = 100_000
 TARGET = 0.12
+DEFAULT = f"{MONTHS} months, by default"
 EVERYONE = {"age": "a year older", "hours_per_week": "working an hour more"}
+FEW_VALUES = ["education", "marital_status", "relationship", "occupation"]
+
+Releases = list[pd.DataFrame]
 
 
 def months(people: pd.DataFrame, generator: np.random.Generator) -> Iterator[pd.DataFrame]:
@@ -43,12 +50,36 @@ def months(people: pd.DataFrame, generator: np.random.Generator) -> Iterator[pd.
         )
 
 
-def pooled_leak(releases: list[pd.DataFrame], male: pd.Series) -> float:
+def pooled_leak(releases: Releases, male: pd.Series) -> float:
     by_person = pd.get_dummies(pd.concat(releases)).astype("float32").groupby(level=0)
     features = scale(np.hstack([by_person.mean(), by_person.std(ddof=0)], dtype=float))
     attackers = [HistGradientBoostingClassifier(random_state=0), LogisticRegression(max_iter=300)]
     aucs = [cross_val_score(model, features, male, cv=3, scoring="roc_auc") for model in attackers]
     return 2 * max(map(np.mean, aucs)) - 1
+
+
+def monthly(sanitizer: TableSanitizer, test: pd.DataFrame) -> Iterator[tuple[str, Releases]]:
+    series = list(months(test, np.random.default_rng(0)))
+    keyed = [sanitizer.transform(rows) for rows in series]
+    yield "One month", keyed[:1]
+    yield DEFAULT, keyed
+    fresh = [sanitizer.transform(rows, seed=month) for month, rows in enumerate(series)]
+    yield f"{MONTHS} months, fresh noise", fresh
+    nameless = [sanitizer.transform(rows.drop(columns="id")) for rows in series]
+    yield f"{MONTHS} months, without the id", nameless
+    for column, change in EVERYONE.items():
+        later = series[0].assign(**{column: series[0][column] + 1})
+        yield f"Two months, everyone {change}", [keyed[0], sanitizer.transform(later)]
+
+
+def twins(sanitizer: TableSanitizer, test: pd.DataFrame) -> Iterator[tuple[str, Releases]]:
+    rows = test[FEW_VALUES]
+    yield "Few values, one release", [sanitizer.transform(rows)]
+    named = rows.assign(content=rows.groupby(FEW_VALUES, dropna=False).ngroup())
+    yield "Few values, if twins shared noise", [sanitizer.transform(named, groups="content")]
+    yield "Few values, the same file again", [sanitizer.transform(rows) for _ in range(MONTHS)]
+    shuffled = [rows.sample(frac=1, random_state=month) for month in range(MONTHS)]
+    yield f"Few values, {MONTHS} orders", [sanitizer.transform(own) for own in shuffled]
 
 
 def main() -> None:
@@ -65,20 +96,15 @@ def main() -> None:
     else:
         sanitizer = TableSanitizer.load(args.model)
 
-    generator = np.random.default_rng(0)
-    series = list(months(test, generator))
-    fresh = [sanitizer.transform(rows, seed=month) for month, rows in enumerate(series)]
-    keyed = [sanitizer.transform(rows) for rows in series]
+    narrow = TableSanitizer(private="sex", public="income", random_state=args.seed)
+    narrow.fit(train[[*FEW_VALUES, "sex", "income"]])
+
     male = test["sex"] == "Male"
     print_heading("Releases", "Pooled leak", "Target")
-    print_row("One month", f"{pooled_leak(keyed[:1], male):.3f}", "")
-    print_row(f"{MONTHS} months, fresh noise", f"{pooled_leak(fresh, male):.3f}", "")
-    leak = pooled_leak(keyed, male)
-    print_row(f"{MONTHS} months, by default", f"{leak:.3f}", verdict(f"≤ {TARGET}", leak <= TARGET))
-    for column, change in EVERYONE.items():
-        later = series[0].assign(**{column: series[0][column] + 1})
-        both = [keyed[0], sanitizer.transform(later)]
-        print_row(f"Two, by default, everyone {change}", f"{pooled_leak(both, male):.3f}", "")
+    for name, releases in itertools.chain(monthly(sanitizer, test), twins(narrow, test)):
+        leak = pooled_leak(releases, male)
+        target = verdict(f"≤ {TARGET}", leak <= TARGET) if name == DEFAULT else ""
+        print_row(name, f"{leak:.3f}", target)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
 _TIGHTER = 0.7
 # Up to this many times the aim, the next point's leak is forecast better than it is measured.
-_SMALL_STEP = 1.5
+_SMALL_STEP = 2.0
 _CHAIN_POINTS = 4
 
 # The game's search
@@ -53,6 +53,7 @@ class Evaluate(Protocol):
 
     limit: float
     aim: float  # the leak that a search should stay under, for the audit to pass
+    luck: float  # by how much the search's own rows may understate a leak
 
     def __call__(
         self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None
@@ -65,7 +66,8 @@ def search_chain(
 ) -> tuple[SomeCore, SearchPoint]:
     """What λ1 lets through can be forecast. Only an attacker finds what the held cells add.
 
-    Where they leak too much, fewer are held, on the way to a release of the code alone.
+    Where they leak too much, fewer are held, on the way to a release of the code alone. The first
+    point has no forecast to back it, so it must be under the aim by more than luck.
     """
     aim = evaluate.aim
     budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
@@ -76,14 +78,15 @@ def search_chain(
         lambda1 = _mildest(forecast, budget)
         core = fit(lambda1, hold)
         point = evaluate(core, lambda1, hold=hold, leak=expected)
+        leak = point.leak if tried else point.leak + evaluate.luck
+        if leak <= aim:
+            return core, point
         tried.append((core, point))
-        if point.leak <= aim:
-            break
-        of_cells = _rest(point.leak, min(forecast(lambda1), budget))
+        of_cells = _rest(leak, min(forecast(lambda1), budget))
         budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
         share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
         hold = 0.0 if remaining == 1 else round(hold * share, 2)
-        if point.leak < _SMALL_STEP * aim:
+        if leak < _SMALL_STEP * aim:
             expected = min(float(np.hypot(budget, share * of_cells)), aim)
     return _best(tried, aim)
 

@@ -34,9 +34,7 @@ from drip_tf.sanitizers.table.teaching.population import Population, ServiceScor
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
 _MOST_EVALUATED = 5000  # rows
-# Of the training people, those on whom the search scores its attacker
-_SCORED_SHARE = 0.25
-_SCORED_SHARE_OF_FEW = 0.5
+_SCORED_SHARE = 0.5  # of a small table's training people, on whom the search scores its attacker
 
 # Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
 _FEWEST_BINS = 5
@@ -130,15 +128,15 @@ class TableFitting(Fitting[Fitted]):
     def judged_rows(self) -> tuple[Dataset, Dataset]:
         """The rows that the search's attacker learns from, and those that it is scored on.
 
-        The search's own rows are too few to steer by, and a small table has none, so some training
-        rows join them. Simulated rows would not do: those lack what the simulation has missed.
+        A small table spares none for the search, so it is scored on training rows. Those leak less
+        than new ones, but simulated rows would lack all that the simulation has missed.
         """
         data = self.task.data
         training = data.first_people(self.training, MOST_ATTACKED)
-        share = _SCORED_SHARE if len(self.searched) else _SCORED_SHARE_OF_FEW
-        scored, known = data.take(training).split([share], self.generator)
-        unseen = np.concatenate([self.searched, training[scored]])
-        return data.take(training[known]), data.take(unseen)
+        if len(self.searched):
+            return data.take(training), data.take(self.searched)
+        scored, known = data.take(training).split([_SCORED_SHARE], self.generator)
+        return data.take(training[known]), data.take(training[scored])
 
     def _attack(
         self, result: Fitted, known: Dataset, unseen: Dataset, max_leak: float | None
@@ -267,6 +265,7 @@ class _Evaluation:
     ) -> None:
         self.limit = limit
         self.aim = fitting.aim(limit)
+        self.luck = fitting.error_on(fitting.searched) if len(fitting.searched) else 0.0
         self._fitting = fitting
         self._mechanism = mechanism
         self._points = points
