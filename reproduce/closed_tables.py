@@ -48,7 +48,9 @@ def fitted(method: str | None, sets: Sets, seed: int) -> tuple[scoring.Sanitize,
     if method is None:
         return np.copy, {}
     train = sets.train
-    sanitizer = VectorSanitizer(method=method, random_state=seed)
+    sanitizer = VectorSanitizer(
+        method=method, rank="auto" if method == "drip" else None, random_state=seed
+    )
     sanitizer.fit(
         train["embedding"], private=train["gender"], groups=train["identity"], audit=False
     )

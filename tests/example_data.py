@@ -53,6 +53,8 @@ class Cupboard:
             "new_photos": lambda path: write_photos(NEW, path),
             "labels.csv": lambda path: write_labels(KNOWN, path),
             "new_labels.csv": lambda path: write_labels(NEW, path),
+            "known.npz": lambda path: write_vectors(KNOWN, path),
+            "new.npz": lambda path: write_vectors(NEW, path),
             "faces.drip": lambda path: self.of_images.save(path),
         }
         for name in writers.keys() & re.findall(r"[\w.]+", example):
@@ -99,6 +101,11 @@ def write_photos(people, folder):
     for name, image in zip(photo_names(people), people["images"], strict=True):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(folder / name)
+
+
+def write_vectors(people, path):
+    labels = {name: people[name] for name in ("gender", "age_group", "identity")}
+    np.savez(path, embedding=people["embeddings"], **labels)
 
 
 def write_labels(people, path):

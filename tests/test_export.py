@@ -142,6 +142,17 @@ def test_a_vector_model_gives_the_release(exported, method, format, monkeypatch)
     np.testing.assert_allclose(found, stored(name).transform(vectors, seed=0), atol=1e-3)
 
 
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+def test_a_blend_gives_the_release(exported, format):
+    model = stored("v3/vector-blend")
+    vectors = np.load(STORED / "v3" / "vector-blend.npz")["raw"]
+    draws = noise.normal(len(vectors), 1 + model.rank_, seed=0)
+    draws[:, 0] = noise.uniform(len(vectors), 1 + model.rank_, seed=0)[:, 0]
+    run = started(format, exported("v3/vector-blend", format).read_bytes())
+    found = run({"raw": vectors, "noise": draws})
+    np.testing.assert_allclose(found, model.transform(vectors, seed=0), atol=1e-3)
+
+
 class Elementwise(Sanitizer):
     """The least that `export` takes."""
 

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
+from tasks import task_vectors
 
 from drip_tf import (
     AuditReport,
@@ -129,6 +130,16 @@ def test_a_stored_image_model_gives_the_same_release_under_its_key():
     with np.load(STORED / "v3" / "image.npz") as stored:
         release = model.transform(stored["raw"], groups=["ann", "ann", None, None])
         np.testing.assert_allclose(release.astype(float), stored["keyed"], atol=1)
+
+
+@pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+@openers
+def test_a_stored_blend_gives_the_same_release_under_a_seed_and_under_its_key(opened):
+    model = opened(STORED / "v3" / "vector-blend.drip")
+    with np.load(STORED / "v3" / "vector-blend.npz") as stored:
+        seeded = model.transform(stored["raw"], seed=SEED, offset=7)
+        keyed = model.transform(stored["raw"], groups=["ann"] * 4 + [None] * 4)
+        np.testing.assert_allclose([seeded, keyed], [stored["release"], stored["keyed"]], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", MODELS[2:])
@@ -307,6 +318,24 @@ def store_images(folder):
     )
 
 
+def store_blend(folder):
+    """Its task tells the secret, and so its codes are mixed."""
+    data = task_vectors(400, each=3, classes=3, tie=0.2, width=16)
+    labels = pd.DataFrame({name: data[name] for name in ("secret", "task", "person")})
+    model = VectorSanitizer(max_leak=0.25, random_state=0).fit(
+        data["embedding"], private=labels["secret"], public=labels["task"], groups=labels["person"]
+    )
+    model.save(folder / "vector-blend.drip")
+    (folder / "vector-blend.pickle").write_bytes(pickle.dumps(model))
+    raw = data["embedding"][:8]
+    np.savez_compressed(
+        folder / "vector-blend.npz",
+        raw=raw,
+        release=model.transform(raw, seed=SEED, offset=7),
+        keyed=model.transform(raw, groups=["ann"] * 4 + [None] * 4),
+    )
+
+
 def store(folder):
     from closed.standin import standin_vectors
 
@@ -357,9 +386,12 @@ def store(folder):
 
     people = standin_vectors(80, dimensions=12)
     for method in ("drip", "projection", "mmd"):
-        model = VectorSanitizer(method=method, random_state=0)
+        model = VectorSanitizer(
+            method=method, rank="auto" if method == "drip" else None, random_state=0
+        )
         model.fit(people["embedding"], private=people["gender"], groups=people["identity"])
         keep(f"vector-{method}", model, people["embedding"][:8])
+    store_blend(folder)
     store_images(folder)
 
 

@@ -47,7 +47,6 @@ METHODS = {
 }
 # Only DRIP makes these, so their constructors are not public.
 _RETURNED = ("AuditReport", "Certificate", "DripError", "DripWarning", "LeakError")
-_PENDING = ("VectorSanitizer",)
 
 GIVEN = """\
 import numpy as np
@@ -137,7 +136,6 @@ def entries() -> list[Entry]:
         Entry(package.__name__, name, getattr(package, name))
         for package in map(importlib.import_module, PACKAGES)
         for name in package.__all__
-        if name not in _PENDING
     ]
 
 

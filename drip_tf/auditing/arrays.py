@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from drip_tf.auditing import training_records
+from drip_tf.auditing.bound.proof import Codes, prove
 from drip_tf.auditing.informed.oracle import SanitizerOracle
 from drip_tf.auditing.informed.search import scored_records
 from drip_tf.auditing.provenance import provenance
@@ -131,6 +132,8 @@ def audit_array(
     hashed = {"raw": records, "training": held, "release": release, "model": sanitizer}
     use = _usefulness(service, subject, audited, as_given, handed_over)
     report = _with_provenance(trial.report(service=use, threshold=threshold), kind, audited, hashed)
+    if hasattr(sanitizer, "_codes") and (codes := sanitizer._codes(raw)) is not None:
+        report = _with_bound(report, codes, everyone)
     if audited.cohort.held_out:
         report = replace(report, records_given=len(records))
     secrets = everyone.audited_secrets()
@@ -189,6 +192,18 @@ def _usefulness(
     data = audited.data
     task = next(iter(data.public), None)
     return service_usefulness(subject, service, service.scores(raw), after, task, data.private)
+
+
+def _with_bound(report: AuditReport, codes: Codes, everyone: AuditedRecords) -> AuditReport:
+    """Of the audited records alone. The attacker's own may have trained the sanitizer."""
+    objection = codes.objection
+    if codes.people_unknown and not everyone.cohort.grouped:
+        objection = f"people had several records in training. Give {option('groups')}."
+    if objection:
+        return replace(report, notes=(f"There is no bound here, since {objection}", *report.notes))
+    people = everyone.audited_people()
+    proof = prove([codes], everyone.audited_secrets(), people, everyone.cohort.seed)
+    return replace(report, proof=proof)
 
 
 def _with_provenance(

@@ -24,7 +24,8 @@ def warnings(audit: SecretAudit, exposure: Exposure | None) -> list[str]:
         if proxy.after is not None and proxy.after >= COPY
     ]
     raw = audit.strongest("retrained", "raw")
-    if raw is not None and max(raw.low, audit.leak.low) < _NO_LEAK:
+    # On few people, the interval of even a plain leak reaches down to nothing.
+    if raw is not None and raw.value < _PLAINLY_LEAKING and max(raw.low, audit.leak.low) < _NO_LEAK:
         found.append(
             f'The raw records show no leak of "{audit.name}" either, so the release proves '
             "nothing. Check that the labels belong to these records, in this order."

@@ -25,6 +25,7 @@ class Subject(ABC):
     kind: ClassVar[str]
     noun: ClassVar[str]  # for its records, in sentences
     pools: ClassVar[bool] = True  # whether a person's features can be averaged
+    attacks_answer: ClassVar[bool] = False  # whether to say what the service's answer tells
 
     cohort: Cohort
     raw: Rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from drip_tf.auditing import findings
+from drip_tf.auditing.attackers import linear_attacker
 from drip_tf.auditing.attempts import AttackSuite, Attempt, as_attacks
 from drip_tf.auditing.effort import FULL, current_effort
 from drip_tf.auditing.exposure import exposure_of
@@ -45,7 +46,8 @@ class Trial:
             with progress(self._label(f'Learning "{task.name}"'), 1):
                 uses.append(stand_in_usefulness(self.subject, task, self.secrets, threshold))
         self.warnings += [warning for use in uses for warning in use.warnings]
-        attacked = [self._attack(secret) for secret in self.secrets]
+        answers = uses[0].answers if uses and self.subject.attacks_answer else None
+        attacked = [self._attack(secret, answers) for secret in self.secrets]
         if current_effort() != FULL:
             self.notes.append(findings.BRIEF_EFFORT)
         of_tasks = [entry for use in uses for entry in use.utility]
@@ -62,7 +64,9 @@ class Trial:
             required_threat="informed",
         )
 
-    def _attack(self, secret: Label) -> tuple[SecretAudit, Exposure | None]:
+    def _attack(
+        self, secret: Label, answers: np.ndarray | None
+    ) -> tuple[SecretAudit, Exposure | None]:
         subject = self.subject
         split = subject.cohort.split(secret)
         informed_split = subject.cohort.informed_split(secret)
@@ -86,6 +90,8 @@ class Trial:
         audit = SecretAudit.of(scored, attacks, proxies=tuple(proxies))
         if self.tasks and subject.pools:
             audit = replace(audit, with_public=self._with_public(split, audit))
+        if answers is not None:
+            audit = replace(audit, from_answer=self._from_answer(scored, answers))
         exposure = exposure_of(secret.name, counting, subject.traits(self.tasks))
         self.notes += findings.coverage(secret, scored, subject.noun)
         self.warnings += findings.warnings(audit, exposure)
@@ -121,6 +127,14 @@ class Trial:
         )
         attacks: list[Attack] = as_attacks(attempts)
         return strongest([audit.leak, *(attack.leak for attack in attacks)])
+
+    def _from_answer(self, secret: Label, answers: np.ndarray) -> Estimate:
+        """What the service's answers to the audited raw records tell, out of fold."""
+        cohort = self.subject.cohort
+        split = replace(cohort[cohort.audited], held_out=False).split(secret)
+        rows = Rows(answers, np.arange(len(answers)))
+        team = AttackSuite({"linear": linear_attacker(secret.kind)}, rows, {RETRAINED: rows})
+        return strongest(attack.leak for attack in as_attacks(team.attempts(split)))
 
     def _label(self, text: str) -> str | None:
         return text if self.verbose else None

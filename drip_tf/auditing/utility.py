@@ -29,6 +29,8 @@ class Usefulness:
     utility: list[Utility]
     service: ServiceAudit
     warnings: tuple[str, ...] = ()
+    # For each audited raw record: its decision as indicators, or else the service's numbers.
+    answers: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def stand_in_usefulness(
     if not after:
         return Usefulness(utility, ServiceAudit(task.name, stand_in=True))
     audit = decisions(task.name, answers, secrets, rule, stand_in=True)
-    return Usefulness(utility, with_calibration(audit, task, answers))
+    return Usefulness(utility, with_calibration(audit, task, answers), (), _told(rule, before))
 
 
 def service_usefulness(
@@ -104,11 +106,18 @@ def service_usefulness(
         utility = [entry for entry in utility if entry.metric != "accuracy"]
     audit = decisions(label.name, own, secrets, rule, stand_in=False)
     if task is None:
-        return Usefulness(utility, audit)
+        return Usefulness(utility, audit, (), _told(rule, own.before))
     if rule.probabilities and label.classes is not None:
         matching = _matching(rule, label)
         audit = with_calibration(audit, label, own.map(lambda scores: scores @ matching))
-    return Usefulness(utility, audit, _far_worse(subject, label, utility))
+    return Usefulness(utility, audit, _far_worse(subject, label, utility), _told(rule, own.before))
+
+
+def _told(rule: DecisionRule, scores: np.ndarray) -> np.ndarray:
+    scores = scores.reshape(-1, rule.outputs)
+    if rule.decisions:
+        return (rule.decide(scores)[:, None] == np.arange(len(rule.decisions))).astype(float)
+    return (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-30)
 
 
 def _own_answers(rule: DecisionRule, before: np.ndarray, own: Answers) -> Label:

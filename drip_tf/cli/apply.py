@@ -30,7 +30,7 @@ def apply_model(model: Path, data: Path, output: Path, options: ApplyOptions) ->
 
     sanitizer = load(model)
     kind = kind_of_model(sanitizer)
-    found = kind_of_data(data)
+    found = kind_of_data(data, lists_are_vectors=kind.name == "vector")
     if found is not kind:
         raise DripError(
             f"{model} sanitizes {kind.noun}, but {data} is {found.noun}. "

@@ -38,10 +38,11 @@ def audit(
 def audit_files(raw: Path, release: Path, options: AuditOptions) -> "AuditReport":
     """Audit, and write the reports that were asked for."""
     from drip_tf.auditing.report.data import check_limit, check_threat
-    from drip_tf.cli.kinds import kind_of_data
+    from drip_tf.cli.kinds import is_release_of_vectors, kind_of_data
 
-    kind = kind_of_data(raw)
-    found = kind_of_data(release)
+    as_vectors = is_release_of_vectors(release, options.groups)
+    kind = kind_of_data(raw, lists_are_vectors=as_vectors)
+    found = kind_of_data(release, lists_are_vectors=as_vectors and kind.name == "vector")
     if found is not kind:
         raise DripError(
             f"{raw} is {kind.noun}, but {release} is {found.noun}. "
@@ -87,7 +88,8 @@ def _sanitizer(kind: "DataKind[Any]", options: AuditOptions) -> "Sanitizer | Non
             f"{options.model} sanitizes {kind_of_model(sanitizer).noun}, but the raw data is "
             f"{kind.noun}. Give the model that made the release."
         )
-    if options.train is not None and kind_of_data(options.train) is not kind:
+    train = options.train
+    if train and kind_of_data(train, lists_are_vectors=kind.name == "vector") is not kind:
         raise DripError(f"{options.train} is not {kind.noun}. Give data of the raw data's kind.")
     return sanitizer
 

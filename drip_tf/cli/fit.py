@@ -90,7 +90,7 @@ def fit_model(data: Path, output: Path, options: FitOptions) -> "Sanitizer":
     from drip_tf.sanitizers.keys import key_path, read_key
     from drip_tf.sanitizers.settings import check_one_dial
 
-    kind = kind_of_data(data)
+    kind = kind_of_data(data, lists_are_vectors=not (options.keep or options.drop or options.fill))
     options.check_for(kind.name, kind.noun)
     check_limit(options.max_leak)
     check_one_dial(options.max_leak, options.lambda1)

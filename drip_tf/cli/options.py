@@ -149,7 +149,7 @@ class SweepOptions(LabelOptions):
     """Those that are named like an argument of the sanitizer go to it."""
 
     scores: str | None = option(
-        "The column with the service's outputs, if it has no file.", "COL", TABLES
+        "The column with the service's outputs, if it has no file.", "COL", TABLES + VECTORS
     )
     keep: list[str] | None = option("Release this column unchanged.", "COL", TABLES)
     drop: list[str] | None = option("Leave this column out.", "COL", TABLES)
@@ -178,7 +178,9 @@ class SweepOptions(LabelOptions):
 @dataclass(frozen=True, kw_only=True)
 class ImageOptions(FileOptions):
     labels: Path | None = option(
-        "A table with each image's file name and labels.", "FILE.csv", IMAGES
+        "A table of labels: by each image's file name, or in the order of the vectors.",
+        "FILE.csv",
+        IMAGES + VECTORS,
     )
     skip_unreadable: bool = switch("Go on without damaged images.", IMAGES)
 
@@ -198,7 +200,7 @@ class ReportOptions(ImageOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions(ReportOptions, SweepOptions):
-    provable: bool = switch("Draw rows afresh, for a bound on every attacker.", TABLES)
+    provable: bool = switch("Draw records afresh, for a bound on every attacker.", TABLES + VECTORS)
     lambda1: float | None = option(
         "The weight of privacy, with no search and no limit.",
         "X",
@@ -224,15 +226,17 @@ class AuditOptions(ReportOptions, LabelOptions):
     json: Path | None = option("Write the report as JSON.", "FILE")
     html: Path | None = option("Write the report as one offline page.", "FILE")
     changes: Path | None = option(
-        "List each record on which --legacy decides otherwise. Keep it secret.", "FILE.csv", TABLES
+        "List each record on which --legacy decides otherwise. Keep it secret.",
+        "FILE.csv",
+        TABLES + VECTORS,
     )
-    train_labels: Path | None = option("The labels of --train.", "FILE.csv", IMAGES)
+    train_labels: Path | None = option("The labels of --train.", "FILE.csv", IMAGES + VECTORS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ApplyOptions(ImageOptions):
     groups: str | None = option("The column that names each record's person.", "COL")
-    pseudonym: bool = switch("Write a keyed stand-in for each person.", TABLES)
+    pseudonym: bool = switch("Write a keyed stand-in for each person.", TABLES + VECTORS)
     shuffle: bool = switch("Put the records in random order.")
     map_file: Path | None = option(
         "Write which record went where. Keep it secret.", "FILE", flags=("--map",)

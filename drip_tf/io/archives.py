@@ -21,18 +21,17 @@ def open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
     return archive.open(name)
 
 
-def array_header(file: IO[bytes]) -> tuple[int, np.dtype]:
-    """The number of values that a `.npy` file claims, and their type."""
+def array_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape that a `.npy` file claims, whether it is stored by columns, and its type."""
     version = np.lib.format.read_magic(file)
-    shape, _, dtype = _HEADER_READERS[version](file)
-    return math.prod(shape), dtype
+    return _HEADER_READERS[version](file)
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     """NumPy allocates what a header claims, so the claim is first held against the size."""
     with open_member(archive, name) as file:
-        values, dtype = array_header(file)
-        if values * dtype.itemsize != archive.getinfo(name).file_size - file.tell():
+        shape, _, dtype = array_header(file)
+        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - file.tell():
             raise ValueError("the array is cut short")
         file.seek(0)
         return np.lib.format.read_array(file, allow_pickle=False)

@@ -4,6 +4,7 @@ A kind of sanitizer subclasses `Sanitizer` and fills in its underscored hooks. T
 package reaches those through this module's functions, so that they stay out of the public classes.
 """
 
+import copy
 import math
 import os
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -321,6 +322,17 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         if manifest["format_version"] > FORMAT_VERSION:
             raise DripError("this pickle is of a later DRIP. Upgrade drip-tf to open it.")
         self._restore_with_audit(manifest, arrays)
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone keeps its legacy model fitted."""
+        settings = {
+            name: value if name == "legacy" else clone(value, safe=False)
+            for name, value in self.get_params(deep=False).items()
+        }
+        twin = type(self)(**settings)
+        if hasattr(self, "_sklearn_output_config"):
+            twin._sklearn_output_config = copy.deepcopy(self._sklearn_output_config)
+        return twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

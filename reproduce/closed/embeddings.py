@@ -15,7 +15,7 @@ from drip_tf.data.people import read_people
 from drip_tf.data.splits import split_people
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
-from drip_tf.io.vectors import read_vectors
+from drip_tf.io.vectors import open_vectors
 
 Embeddings = dict[str, np.ndarray]
 """The arrays "embedding", "identity" and "gender"."""
@@ -38,7 +38,9 @@ def find_lfw() -> Path | None:
 
 def load_embeddings(path: PathLike) -> Embeddings:
     """Rows without a gender are left out."""
-    vectors, labels = read_vectors(path, labels=["identity", "gender"])
+    file = open_vectors(path)
+    vectors = file.read()
+    labels = file.labels(["identity", "gender"])
     (gender,) = labels_beside({"gender": labels["gender"]}, len(vectors), "private")
     if gender.classes is None:
         raise DripError(f'"gender" in {path} must hold classes, such as 0 and 1.')

@@ -6,8 +6,9 @@ from common.results import Scores
 from closed.data import Sets
 from closed.scoring import brief_leak, verification_scores
 from drip_tf import ClosedEnvironment
+from drip_tf.data.dataset import Dataset
+from drip_tf.sanitizers.fitting import labelled_array
 from drip_tf.sanitizers.vector.projection import Projection, fit_projection
-from drip_tf.sanitizers.vector.training_set import TrainingSet
 from drip_tf.sanitizers.vector.transport import Moments, Transport
 
 _MOST_REMOVED_PER_POINT = 8
@@ -18,8 +19,9 @@ RankCurves = dict[str, list[Scores]]
 
 def rank_curves(environment: ClosedEnvironment, sets: Sets, *, points: int) -> RankCurves:
     train = sets.train
-    generator = np.random.default_rng(0)
-    data = TrainingSet.of(train["embedding"], train["gender"], train["identity"], generator)
+    vectors = train["embedding"].astype("float64")
+    labels = {"private": train["gender"], "public": None, "groups": train["identity"]}
+    data = labelled_array(vectors, vectors, **labels, noun="vector")
     projections = _projections(data, points)
     transports = _transports(data, points)
     return {
@@ -28,14 +30,14 @@ def rank_curves(environment: ClosedEnvironment, sets: Sets, *, points: int) -> R
     }
 
 
-def _projections(data: TrainingSet, points: int) -> list[Projection]:
-    lowest_rank = max(data.vectors.shape[1] - _MOST_REMOVED_PER_POINT * points, 1)
+def _projections(data: Dataset, points: int) -> list[Projection]:
+    lowest_rank = max(data.records.shape[1] - _MOST_REMOVED_PER_POINT * points, 1)
     removed = fit_projection(data, rank=lowest_rank, seed=0).removed
     counts = [0, *_log_spaced(1, len(removed), points)]
     return [Projection(removed[:count]) for count in counts]
 
 
-def _transports(data: TrainingSet, points: int) -> list[Transport]:
+def _transports(data: Dataset, points: int) -> list[Transport]:
     moments = Moments.of(data)
     ranks = _log_spaced(min(_LOWEST_RANK, moments.most_rank), moments.most_rank, points)
     return [moments.transport(rank) for rank in reversed(ranks)]

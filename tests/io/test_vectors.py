@@ -2,11 +2,14 @@ import io
 import zipfile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from drip_tf import DripError
 from drip_tf.data.vectors import check_vectors
-from drip_tf.io.vectors import label_names, read_vectors, write_vectors
+from drip_tf.io.vectors import base, open_vectors, vector_writer
+from drip_tf.io.vectors.parquet import holds_vectors
 
 VECTORS = np.arange(12, dtype=np.float16).reshape(4, 3)
 
@@ -14,6 +17,11 @@ VECTORS = np.arange(12, dtype=np.float16).reshape(4, 3)
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "vectors.npz"
+
+
+def read_vectors(path, labels=()):
+    file = open_vectors(path)
+    return file.read(), file.labels(labels)
 
 
 def with_header(path, shape, dtype="<f4"):
@@ -41,26 +49,70 @@ def test_vectors_and_the_named_labels_are_read(path, save, stored):
         "gender": list("fmfm"),
         "identity": [0, 1, 2, 3],
     }
-    assert label_names(path) == ["Gender", "identity", "age"]
+    assert open_vectors(path).names == ["Gender", "identity", "age"]
 
 
-def test_a_release_holds_the_vectors_alone_under_the_exact_name(tmp_path):
-    write_vectors(tmp_path / "release", VECTORS)
-    assert [file.name for file in tmp_path.iterdir()] == ["release"]
-    with np.load(tmp_path / "release") as stored:
-        assert list(stored) == ["embedding"]
-        assert stored["embedding"].dtype == np.float16 and (stored["embedding"] == VECTORS).all()
+@pytest.mark.parametrize("suffix", [".npz", ".npy", ".parquet"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int8"])
+@pytest.mark.parametrize("rows", [0, 4])
+def test_a_release_goes_block_by_block_and_holds_the_vectors_alone(
+    path, suffix, dtype, rows, monkeypatch
+):
+    monkeypatch.setattr(base, "_BLOCK_VALUES", 9)
+    vectors = VECTORS[:rows].astype(dtype)
+    np.savez(path, embedding=vectors, gender=np.arange(rows))
+    source = open_vectors(path)
+    output = path.with_name(f"out{suffix}")
+    with vector_writer(output, source, {}) as write:
+        for block in source.blocks():
+            assert len(block) <= 3
+            write(block)
+    release = open_vectors(output)
+    assert release.names == []
+    np.testing.assert_array_equal(release.read(), vectors, strict=True)
+    if suffix != ".parquet":
+        stored = np.load(output)
+        np.testing.assert_array_equal(stored if suffix == ".npy" else stored["embedding"], vectors)
 
 
-def test_a_failed_write_leaves_the_earlier_release(path, monkeypatch):
-    write_vectors(path, VECTORS)
+@pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda values: pa.list_(values, 3)])
+def test_parquet_keeps_the_name_and_the_type_of_its_lists(tmp_path, kind):
+    cells = pa.array(VECTORS.tolist(), kind(pa.float32()))
+    people = [2**60 + 1, None, 3, 4]
+    pq.write_table(pa.table({"id": people, "vector": cells}), raw := tmp_path / "raw.parquet")
+    source = open_vectors(raw)
+    assert holds_vectors(raw) and source.labels(["ID"])["ID"].tolist() == people
+    with vector_writer(tmp_path / "out.parquet", source, {"id": list("abcd")}) as write:
+        write(source.read()[:1])
+        write(source.read()[1:])
+    assert pq.read_table(tmp_path / "out.parquet") == pa.table(
+        {"vector": cells, "id": list("abcd")}
+    )
 
-    def full(*_, **__):
+
+@pytest.mark.parametrize(
+    ("last", "message"), [(None, "row 2 .* 0 values"), ([1.0], "row 2"), ([1.0, None], "NaN")]
+)
+def test_a_missing_or_short_list_is_refused_by_its_row(tmp_path, last, message):
+    pq.write_table(pa.table({"embedding": [[1.0, 2], [3, 4], last]}), tmp_path / "raw.parquet")
+    with pytest.raises(DripError, match=message):
+        read_vectors(tmp_path / "raw.parquet")
+
+
+def test_lists_that_are_no_embeddings_leave_a_table_a_table(tmp_path):
+    table = pa.table({"tags": [[1], [2, 3, 4, 5, 6]], "place": [[1.0, 2], [3, 4]], "age": [1, 2]})
+    pq.write_table(table, tmp_path / "raw.parquet")
+    assert not holds_vectors(tmp_path / "raw.parquet")
+
+
+def test_a_failed_write_leaves_the_earlier_release(path):
+    np.savez(path, embedding=VECTORS)
+    with (
+        pytest.raises(DripError, match="No space"),
+        vector_writer(path, open_vectors(path), {}) as write,
+    ):
+        write(2 * VECTORS[:2])
         raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(np.lib.format, "write_array", full)
-    with pytest.raises(DripError, match="No space"):
-        write_vectors(path, 2 * VECTORS)
     assert (read_vectors(path)[0] == VECTORS).all() and list(path.parent.iterdir()) == [path]
 
 
@@ -76,19 +128,14 @@ def test_pickled_arrays_are_never_unpickled(path, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(
-    ("shape", "message"), [((10**9, 512), "more than 4 GB"), ((10**6, 128), "cut short")]
-)
-def test_a_header_is_judged_before_memory_is_taken(path, shape, message):
-    with_header(path, shape)
-    with pytest.raises(DripError, match=message):
+def test_a_header_is_judged_before_memory_is_taken(path, monkeypatch):
+    with_header(path, (10**9, 512))
+    with pytest.raises(DripError, match="cut short"):
         read_vectors(path)
-
-
-def test_a_bare_array_is_refused_by_name_with_the_way_to_convert_it(tmp_path):
-    np.save(tmp_path / "vectors.npy", VECTORS)
-    with pytest.raises(DripError, match=r"NumPy \.npy array.*numpy\.savez"):
-        read_vectors(tmp_path / "vectors.npy")
+    with_header(path, (4, 3))
+    monkeypatch.setattr(base, "MAX_ARRAY_BYTES", 47)
+    with pytest.raises(DripError, match="Split the file"):
+        read_vectors(path)
 
 
 def test_damaged_foreign_and_missing_files_are_named(path):

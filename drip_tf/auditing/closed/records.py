@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError
-from drip_tf.io.vectors import EMBEDDING
+from drip_tf.io.vectors.base import EMBEDDING
 from drip_tf.names import find_column, fold, match_column
 
 Features: TypeAlias = pd.DataFrame | np.ndarray

@@ -77,6 +77,8 @@ class SecretAudit:
     from_order: Estimate | None = None  # the leak of a row's position alone
     proxies: tuple[Proxy, ...] = ()
     order_counts: bool = False  # whether `from_order` is beyond luck, and is part of the leak
+    # The leak of the service's answer alone. No release that keeps every answer can leak less.
+    from_answer: Estimate | None = None
 
     @classmethod
     def of(cls, secret: Label, attacks: list[Attack], **details: Any) -> Self:

@@ -12,12 +12,22 @@ _LABELS = {
     "true_accepts": "true accepts at 0.1% false",
     "psnr": "PSNR (dB)",
     "cosine": "cosine with the raw vector",
+    "centred_cosine": "centred cosine with the raw vector",
+    "neighbours_kept": "10 nearest neighbours kept",
     "marginal_distance": "mean distance of the marginals",
     "match_rate": "images nearest to their own raw one",
     "frechet": "Fréchet distance",
     "frechet_distance": "Fréchet distance",
 }
-_SHARES = ("accuracy", "balanced_accuracy", "true_accepts", "cells_changed", "match_rate", "share")
+_SHARES = (
+    "accuracy",
+    "balanced_accuracy",
+    "true_accepts",
+    "cells_changed",
+    "match_rate",
+    "share",
+    "neighbours_kept",
+)
 _TURNS_TEXT = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 

@@ -22,7 +22,8 @@ def headlines(report: Audit) -> list[Utility]:
         for entry in report.utility:
             if entry.metric == metric:
                 chosen.setdefault(entry.task, entry)
-    return list(chosen.values())
+    tasks = dict.fromkeys(entry.task for entry in report.utility)
+    return [chosen[task] for task in tasks if task in chosen]
 
 
 def is_stand_in(report: Audit, task: str) -> bool:
@@ -42,9 +43,9 @@ def model_name(report: Audit, task: str) -> str:
 def stand_in_note(report: Audit) -> str | None:
     if not any(is_stand_in(report, entry.task) for entry in report.utility):
         return None
-    advice = f" Give the real one with {option('legacy')}." if report.kind == "table" else ""
     return (
-        f"The stand-in is a model that the audit trained on raw records, not your service.{advice}"
+        "The stand-in is a model that the audit trained on raw records, not your service. "
+        f"Give the real one with {option('legacy')}."
     )
 
 

@@ -51,7 +51,11 @@ def _headline_rows(report: Audit) -> Iterator[list[str]]:
     for service in report.services:
         if service.flips:
             yield [f"“{service.task}”, decisions changed", "", "", share(service.flips[0].flipped)]
-    for metric, value in list(report.fidelity.items())[:1]:
+    for secret in report.secrets:
+        if secret.from_answer is not None:
+            alone = f"leak of “{secret.name}” from the answer alone"
+            yield [alone, "0", f"{secret.from_answer.value:.2f}", ""]
+    for metric, value in list(report.fidelity.items())[: 2 if report.kind == "vector" else 1]:
         yield [label(metric), "", "", figure(value, metric)]
 
 
@@ -97,6 +101,11 @@ def _secret(report: Audit, secret: SecretAudit) -> Iterator[str]:
         yield f"  {sentence}"
     if secret.with_public:
         yield f"  With the public column released too: {secret.with_public}"
+    if secret.from_answer:
+        yield (
+            f"  From the service's answer alone: {secret.from_answer}. "
+            "No release that keeps every answer can leak less."
+        )
     if secret.from_order:
         yield f"  From row order alone: {secret.from_order}"
     if proxies := wording.leaking(secret, _COLUMNS_NAMED):

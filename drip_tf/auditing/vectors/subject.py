@@ -18,8 +18,8 @@ from drip_tf.auditing.records import AuditedRecords
 from drip_tf.auditing.report.data import RETRAINED, Proxy, Utility, View
 from drip_tf.auditing.subject import Subject
 from drip_tf.auditing.vectors.attackers import Standardizer, vector_attackers
+from drip_tf.auditing.vectors.likeness import likeness
 from drip_tf.data.labels import Label
-from drip_tf.data.vectors import unit
 from drip_tf.data.verification import FALSE_ACCEPTS, Pairs, can_verify
 from drip_tf.errors import DripError
 
@@ -32,6 +32,7 @@ class VectorSubject(Subject):
 
     kind = "vector"
     noun = "vector"
+    attacks_answer = True
 
     def __init__(
         self,
@@ -100,7 +101,7 @@ class VectorSubject(Subject):
     def fidelity(self) -> dict[str, float]:
         if not self.comparable:
             return {}
-        return {"cosine": float((unit(self.vectors) * unit(self.release)).sum(axis=1).mean())}
+        return likeness(self.vectors, self.release)
 
     def own_utility(self) -> list[Utility]:
         """Verification. `legacy` has a raw gallery, and `retrained` releases both sides."""

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -10,6 +11,7 @@ from drip_tf.auditing.report.views import AuditReport
 from drip_tf.cli.kinds.files import is_part, visible_files
 from drip_tf.cli.options import ApplyOptions, AuditOptions, FitOptions
 from drip_tf.errors import DripError
+from drip_tf.names import fold
 from drip_tf.sanitizers.base import Sanitizer, SomeSanitizer
 
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
@@ -32,8 +34,29 @@ class DataKind(Generic[SomeSanitizer]):
     describe_rules: Callable[[SomeSanitizer, bool], Iterable[str]] = lambda sanitizer, details: ()
 
 
-def kind_of_data(path: Path) -> DataKind[Any]:
-    return _kind(_name_at(path))
+def kind_of_data(path: Path, *, lists_are_vectors: bool = False) -> DataKind[Any]:
+    """Parquet with a column of embeddings is a table, unless `lists_are_vectors`."""
+    name = _name_at(path)
+    return _kind("vector" if lists_are_vectors and _beside_vectors(path) is not None else name)
+
+
+def is_release_of_vectors(path: Path, groups: str | None) -> bool:
+    """Any other column than the person's must be attacked too, which makes the file a table."""
+    if _name_at(path) == "vector":
+        return True
+    others = _beside_vectors(path)
+    return others is not None and all(groups and fold(name) == fold(groups) for name in others)
+
+
+def _beside_vectors(path: Path) -> list[str] | None:
+    """The other columns, if this is a Parquet file with a column of embeddings."""
+    if path.suffix.lower() not in (".parquet", ".pq") or not path.is_file():
+        return None
+    from drip_tf.io.vectors.parquet import ParquetVectors, holds_vectors
+
+    with suppress(DripError):  # the reader of tables says what is wrong with it
+        return ParquetVectors(path).names if holds_vectors(path) else None
+    return None
 
 
 def kind_of_model(sanitizer: Sanitizer) -> DataKind[Any]:

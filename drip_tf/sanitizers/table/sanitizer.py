@@ -1,6 +1,5 @@
 """TableSanitizer: the chain or the game for mixed columns, as a scikit-learn transformer."""
 
-import copy
 import functools
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -484,18 +482,6 @@ class TableSanitizer(Sanitizer):
             state, stored = migrations.table_pickle(state)
             state[PICKLED_STATE] = stored
         super().__setstate__(state)
-
-    def __sklearn_clone__(self) -> Self:
-        """A clone keeps its legacy model fitted."""
-        settings = {
-            name: clone(value, safe=False)
-            for name, value in self.get_params(deep=False).items()
-            if name != "legacy"
-        }
-        twin = type(self)(**settings, legacy=self.legacy)
-        if hasattr(self, "_sklearn_output_config"):
-            twin._sklearn_output_config = copy.deepcopy(self._sklearn_output_config)
-        return twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,8 +8,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 
+from drip_tf.data.dataset import Dataset
 from drip_tf.errors import notice
-from drip_tf.sanitizers.vector.training_set import TrainingSet
+from drip_tf.sanitizers.arrays import Draws
+from drip_tf.sanitizers.vector.task import classes_of, split_in_two
 
 MOST_ATOMS = 5000  # each step takes time in proportion
 PAPER_ITERATIONS = 10_000
@@ -58,6 +60,13 @@ class Ascent:
         """s′ for uniform draws in (0, 1)."""
         return (draws * (self.atom_classes.max() + 1)).astype(np.int32)
 
+    def guess(self, vectors: np.ndarray) -> np.ndarray:
+        """(vectors, 1): how far each lies towards the first class."""
+        return self.scaled(vectors) @ self.atoms[self.atom_classes == 0].mean(axis=0)[:, None]
+
+    def release(self, vectors: np.ndarray, draws: Draws) -> np.ndarray:
+        return self.apply(vectors.astype(np.float64), draws.uniform(1)[:, 0].astype(np.float64))
+
     def apply(self, vectors: np.ndarray, draws: np.ndarray) -> np.ndarray:
         from drip_tf.sanitizers.vector.mmd_ascent import climb
 
@@ -71,12 +80,11 @@ class Ascent:
             step_size=self.step_size,
             iterations=self.iterations,
         )
-        nonzero = vectors.any(axis=1, keepdims=True)
-        return vectors + np.where(nonzero, self.spread * moves, 0)
+        return vectors + self.spread * moves
 
 
 def fit_ascent(
-    data: TrainingSet,
+    data: Dataset,
     *,
     sigma: float | None,
     step_size: float | None,
@@ -102,10 +110,10 @@ def fit_ascent(
 
 
 def _depth(
-    data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
+    data: Dataset, sigma: float | None, iterations: int, generator: np.random.Generator
 ) -> float:
     """The least depth that persuades a linear model and a forest. More would cost verification."""
-    parts = data.split(0.25, generator)
+    parts = split_in_two(data, 0.25, generator)
     if parts is None:
         return 1.0
     seen, held = parts
@@ -114,7 +122,7 @@ def _depth(
     for judge in judges:
         judge.fit(trial.atoms, trial.atom_classes)
     rows = np.resize(generator.permutation(len(held)), _PROBES)  # repeated if they are too few
-    probes = held.vectors[rows]
+    probes = held.records[rows]
     draws = generator.random(_PROBES)
     for depth in DEPTHS[:-1]:
         moved = replace(trial, margin=trial.margin * depth).apply(probes, draws)
@@ -125,19 +133,19 @@ def _depth(
 
 
 def _ascent(
-    data: TrainingSet, sigma: float | None, iterations: int, generator: np.random.Generator
+    data: Dataset, sigma: float | None, iterations: int, generator: np.random.Generator
 ) -> Ascent:
     """The braked ascent, to the depth of a typical member of a class."""
     data = _dictionary(data, generator)
-    mean = data.vectors.mean(axis=0)
-    spread = float(np.sqrt(data.vectors.var(axis=0).sum())) or 1.0
-    atoms = ((data.vectors - mean) / spread).astype(np.float32)
+    mean = data.records.mean(axis=0)
+    spread = float(np.sqrt(data.records.var(axis=0).sum())) or 1.0
+    atoms = ((data.records - mean) / spread).astype(np.float32)
     width = 1.0 if sigma is None else sigma / spread
-    logs = np.sort(_log_densities(atoms, data.classes, width), axis=1)
+    logs = np.sort(_log_densities(atoms, classes_of(data), width), axis=1)
     lead_of_likeliest = logs[:, -1] - logs[:, -2]
     return Ascent(
         atoms=atoms,
-        atom_classes=data.classes,
+        atom_classes=classes_of(data),
         mean=mean,
         spread=spread,
         sigma=width,
@@ -147,13 +155,13 @@ def _ascent(
     )
 
 
-def _dictionary(data: TrainingSet, generator: np.random.Generator) -> TrainingSet:
+def _dictionary(data: Dataset, generator: np.random.Generator) -> Dataset:
     """At most MOST_ATOMS rows, shuffled so that no person's are stored side by side."""
     order = generator.permutation(len(data))
-    count = len(data.secret.counts())
+    count = len(data.private[0].counts())
     most = len(data) if len(data) <= MOST_ATOMS else MOST_ATOMS // count
-    by_class = [order[data.classes[order] == label] for label in range(count)]
-    return data[np.concatenate([rows[:most] for rows in by_class])]
+    by_class = [order[classes_of(data)[order] == label] for label in range(count)]
+    return data.take(np.concatenate([rows[:most] for rows in by_class]))
 
 
 def _log_densities(atoms: np.ndarray, classes: np.ndarray, sigma: float) -> np.ndarray:

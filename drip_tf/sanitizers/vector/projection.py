@@ -2,9 +2,8 @@
 
 import hashlib
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import orth
@@ -12,15 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import recall_score
 
 from drip_tf.auditing.closed.algorithms import paper_algorithm
-from drip_tf.data.splits import split_people
+from drip_tf.data.dataset import Dataset
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike, private_folder
 from drip_tf.io.model_file import read_model, write_model
 from drip_tf.progress import progress
-from drip_tf.sanitizers.vector.training_set import TrainingSet
-
-if TYPE_CHECKING:
-    from drip_tf.backend import keras
+from drip_tf.sanitizers.arrays import Draws
+from drip_tf.sanitizers.vector.task import classes_of, split_in_two
 
 STOP_ABOVE_GUESSING = 0.1  # of the way from guessing to certainty: the paper's 55% for two classes
 _VALIDATION_SHARE = 0.25
@@ -39,21 +36,19 @@ class Projection:
         """Whether the weights have the shapes for vectors of this width."""
         return self.removed.shape[1:] == (width,)
 
-    def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
+    def guess(self, vectors: np.ndarray) -> np.ndarray:
+        """(vectors, 1): the first SVM's margin, but for its offset."""
+        return vectors @ self.removed[:1].T
+
+    def release(self, vectors: np.ndarray, draws: Draws) -> np.ndarray:
+        return self.apply(vectors.astype(np.float64))
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
         return vectors - vectors @ self.removed.T @ self.removed
-
-    def graph(self, raw: "keras.KerasTensor") -> "keras.KerasTensor":
-        """`apply` on a Keras tensor."""
-        from drip_tf.sanitizers.vector.graph import affine
-
-        if not len(self.removed):
-            return raw
-        coordinates = affine(raw, self.removed.T)
-        return raw - affine(coordinates, self.removed)
 
 
 def fit_projection(
-    data: TrainingSet,
+    data: Dataset,
     *,
     rank: int | None,
     seed: int,
@@ -68,19 +63,21 @@ def fit_projection(
     """
     if rank is None:
         generator = np.random.default_rng(seed)
-        # Rows are split as if each were a person, where the people are too few to split.
-        held = split_people(data.classes, np.arange(len(data)), _VALIDATION_SHARE, generator)
-        by_row = data[~held], data[held]
-        train, validation = data.split(_VALIDATION_SHARE, generator) or by_row
+        parts = split_in_two(data, _VALIDATION_SHARE, generator)
+        if parts is None:  # the people are too few, so each vector counts as one
+            by_row = replace(data, people=np.arange(len(data)))
+            held, rest = map(data.take, by_row.split([_VALIDATION_SHARE], generator))
+            parts = rest, held
+        train, validation = parts
         found = _peel(train, validation, 1, seed, checkpoint, label)
         # On few people the first SVM can fail by luck. The release must not be raw even then.
-        rank = min(found.rank, data.vectors.shape[1] - 1)
+        rank = min(found.rank, data.records.shape[1] - 1)
     return _peel(data, None, rank, seed, checkpoint, label)
 
 
 def _peel(
-    train: TrainingSet,
-    validation: TrainingSet | None,
+    train: Dataset,
+    validation: Dataset | None,
     rank: int,
     seed: int,
     checkpoint: PathLike | None,
@@ -88,21 +85,21 @@ def _peel(
 ) -> Projection:
     """The appendix's four steps, down to `rank` or until the SVM fails on `validation`."""
     # The paper's grid for C suits vectors of about unit length.
-    length = np.median(np.linalg.norm(train.vectors, axis=1))
+    length = np.median(np.linalg.norm(train.records, axis=1))
     scale = 10.0 ** np.round(np.log10(length))
-    guess = 1 / len(train.secret.counts())
+    guess = 1 / len(train.private[0].counts())
     harmless = guess + STOP_ABOVE_GUESSING * (1 - guess)
-    width = train.vectors.shape[1]
+    width = train.records.shape[1]
     path = None if checkpoint is None else _checkpoint_file(checkpoint, train, rank, seed)
     projection = _resume(path) or Projection(np.empty((0, width)))
     with progress(label, max(width - rank, 1), done=len(projection.removed)) as advance:
         while projection.rank > rank:
             svm = paper_algorithm("svm", seed=seed)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                svm.fit(projection.apply(train.vectors) / scale, train.classes)
+                svm.fit(projection.apply(train.records) / scale, classes_of(train))
             if validation is not None:
-                named = svm.predict(projection.apply(validation.vectors) / scale)
-                if recall_score(validation.classes, named, average="macro") <= harmless:
+                named = svm.predict(projection.apply(validation.records) / scale)
+                if recall_score(classes_of(validation), named, average="macro") <= harmless:
                     break
             # The weights lie in P's range up to rounding, which must not build up over the rounds.
             weights = projection.apply(projection.apply(svm.best_estimator_.coef_))
@@ -118,10 +115,10 @@ def _peel(
     return projection
 
 
-def _checkpoint_file(folder: PathLike, data: TrainingSet, rank: int, seed: int) -> Path:
+def _checkpoint_file(folder: PathLike, data: Dataset, rank: int, seed: int) -> Path:
     """The name holds a hash of the data and settings, so that no other run resumes from it."""
-    digest = hashlib.sha256(repr((rank, seed, data.vectors.shape)).encode())
-    for array in (data.vectors, data.classes, data.person):
+    digest = hashlib.sha256(repr((rank, seed, data.records.shape)).encode())
+    for array in (data.records, classes_of(data), data.people):
         digest.update(np.ascontiguousarray(array).data)
     return private_folder(folder) / f"projection-{digest.hexdigest()[:16]}.checkpoint"
 

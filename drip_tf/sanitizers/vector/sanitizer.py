@@ -1,78 +1,98 @@
-"""`VectorSanitizer`: three methods behind one scikit-learn transformer."""
+"""`VectorSanitizer`: a scikit-learn transformer for embeddings."""
 
-import hashlib
-from dataclasses import fields, replace
-from typing import Any, Self
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
-from drip_tf import noise
-from drip_tf.auditing.arrays import audit_held_out
-from drip_tf.auditing.dispatch import audit
+from drip_tf.auditing.bound.proof import Codes
 from drip_tf.auditing.report.data import check_limit
 from drip_tf.auditing.report.views import AuditReport
-from drip_tf.auditing.vectors.kind import Vectors
-from drip_tf.data.dataset import Dataset
 from drip_tf.data.vectors import check_vectors
 from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
+from drip_tf.names import option
+from drip_tf.sanitizers.arrays import ArrayNoise, ArraySamples, content_of, people_named
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
-from drip_tf.sanitizers.vector import reasons, settings
-from drip_tf.sanitizers.vector.mmd import Ascent, fit_ascent
-from drip_tf.sanitizers.vector.projection import Projection, fit_projection
-from drip_tf.sanitizers.vector.rank_search import (
-    Search,
-    can_audit,
-    rank_that_verifies,
-    rank_under_limit,
-)
-from drip_tf.sanitizers.vector.training_set import TrainingSet
-from drip_tf.sanitizers.vector.transport import Moments, Transport
+from drip_tf.sanitizers.keys import pseudonyms
+from drip_tf.sanitizers.series import FEWEST_TIMES
+from drip_tf.sanitizers.settings import training_seed
+from drip_tf.sanitizers.vector import settings
+from drip_tf.sanitizers.vector.blend.mechanism import Blend
+from drip_tf.sanitizers.vector.form import VectorForm
+from drip_tf.sanitizers.vector.mmd import Ascent
+from drip_tf.sanitizers.vector.projection import Projection
+from drip_tf.sanitizers.vector.release import VectorMechanism, VectorRelease, codes_of
+from drip_tf.sanitizers.vector.transport import Transport
 
-Map = Transport | Projection | Ascent
-_MAPS: dict[str, type[Map]] = {"drip": Transport, "projection": Projection, "mmd": Ascent}
-_BLOCK = 4096  # vectors released at a time, in float64
-_FINGERPRINTED = 1000  # vectors
-_REFITTED = (
-    "This audit is of the sanitizer fitted on half of the people, and attacked on the other half. "
-    "The model was then fitted on all of them, with the same settings."
-)
+if TYPE_CHECKING:
+    from drip_tf.sanitizers.vector.fitting import FittedVectors, VectorFitting
+
+_PLAIN_MECHANISMS = {"drip": Transport, "projection": Projection, "mmd": Ascent}
 
 
 class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
-    """Rewrite embeddings so that cosine verification still works, but a secret cannot be read.
+    """Rewrite embeddings so that a service still reads them, but a secret cannot be inferred.
 
-    Parameters
-    ----------
-    method : "drip" is built to hold against attackers who retrain. "projection" and "mmd" are the
-        closed-environment paper's, and stop only attackers trained on raw vectors.
-    rank : the directions that "drip" or "projection" keeps. By default "drip" keeps the fewest that
-        still verify.
-    max_leak : has "drip" keep the most directions that stay under this limit.
-    sigma : the width of the kernel of "mmd".
-    step_size, iterations : for "mmd". Giving `step_size` selects the paper's plain ascent.
-    checkpoint : a folder from which an interrupted "projection" resumes.
+    With no service, the aim is verification by cosine, or else likeness to the raw vector.
 
-    Attributes
-    ----------
-    audit_ : the audit of held-out people, or None if there were too few.
-    reasons_ : why `max_leak` was not shown to hold.
-    rank_, search_ : the rank chosen, and those tried.
-    method_, private_, classes_ : the method, and the secret's name and classes.
+    Args:
+        legacy: The service: a fitted model, a function of vectors, or an `.onnx` or `.keras` file.
+            The sanitizer learns to imitate it, and a model file does not hold it.
+        threshold: The score at which the service decides, in place of its own.
+        provable: Whether to release the service's answer alone, with a bound on every attacker.
+        max_leak: The limit, 0.1 if not given. A model that leaks more does not release.
+        method: "drip" holds against attackers who hold the sanitizer. "projection" and "mmd" are
+            the closed-environment paper's, stop only models of raw vectors, and claim no limit.
+        rank: The directions that "drip" or "projection" keeps, with no search and no limit. With
+            "auto", "drip" keeps the fewest that still verify.
+        sigma: The width of the kernel of "mmd". By default, the vectors' spread.
+        step_size: For "mmd". Giving it selects the paper's plain ascent.
+        iterations: Of "mmd": 30, or with `step_size` the paper's 10,000.
+        checkpoint: A folder from which an interrupted `fit` of "projection" resumes.
+        verbose: Whether to show progress.
+        random_state: The seed of training alone. Release noise comes from the model's key.
+
+    Attributes:
+        audit_: The `AuditReport` of held-out people, or None if there were too few.
+        limit_: The leak that the model claims to stay under, or None.
+        reasons_: Why the limit was not shown to hold. Empty if it was.
+        rank_: How many directions are kept.
+        signal_: From 0 to 1: ρ, where those mix ρ of a vector with √(1 − ρ²) of noise.
+        search_: The settings that were tried.
+        private_: The first secret's name.
+        classes_: Its classes, or none if it is a number.
+
+    Examples:
+        >>> sanitizer = VectorSanitizer(random_state=0)
     """
 
     _kind = "vector"
-    _restored = ("_map",)
+    _restored = ("_map", "_form")
     _dials = ("rank",)
+
+    # What a pickle of an earlier format lacks.
+    legacy: Any = None
+    threshold: float | None = None
+    provable = False
+    _form = VectorForm()
+    _other_secrets: tuple[str, ...] = ()
+    _person: str | None = None  # the name under which `groups` came
+    _rows_each = 1.0  # vectors of a person in training
+    _fitted_on: int | None = None  # a hash of the vectors that a provable model was given
 
     def __init__(
         self,
         *,
-        method: str = "drip",
+        legacy: Any = None,
+        threshold: float | None = None,
+        provable: bool = False,
         max_leak: float | None = None,
-        rank: int | None = None,
+        method: str = "drip",
+        rank: int | str | None = None,
         sigma: float | None = None,
         step_size: float | None = None,
         iterations: int | None = None,
@@ -80,8 +100,11 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         verbose: bool = False,
         random_state: int | None = None,
     ) -> None:
-        self.method = method
+        self.legacy = legacy
+        self.threshold = threshold
+        self.provable = provable
         self.max_leak = max_leak
+        self.method = method
         self.rank = rank
         self.sigma = sigma
         self.step_size = step_size
@@ -91,164 +114,239 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         self.random_state = random_state
 
     def fit(
-        self, X: Any, y: Any = None, *, private: Any = None, groups: Any = None, audit: bool = True
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        private: Any = None,
+        public: Any = None,
+        scores: Any = None,
+        groups: Any = None,
+        audit: bool = True,
     ) -> Self:
-        """Learn from vectors `X` and their secret, `private`. `groups` is each one's identity.
+        """Learn from labelled vectors.
 
-        Beside `private`, `y` is ignored, so a supervised Pipeline can pass its own label through.
-        Without `private`, `y` is taken for the secret, with a notice.
+        Args:
+            X: (vectors, dimensions).
+            y: Ignored beside `private`, so that a supervised Pipeline can pass its own label
+                through. Without `private` it is the secret.
+            private: Each vector's secret, as classes or numbers. Several come in a dict or a table.
+            public: What the service predicts. Without `legacy` or `scores`, a stand-in learns it.
+            scores: The number that the service gave each vector.
+            groups: Each vector's person.
+            audit: Whether to hold people out for `audit_`, which takes most of the time.
 
-        Most of the time goes into `audit_`, which `audit=False` leaves out.
+        Returns:
+            This sanitizer, also where it is over its limit.
+
+        Examples:
+            >>> sanitizer = sanitizer.fit(embeddings, private=gender, public=age_group)
         """
-        method = self._checked_method()
-        vectors = check_vectors(X)
-        generator = np.random.default_rng(self._seed(vectors))
-        data = TrainingSet.of(vectors, _secret_among(y, private), groups, generator)
-        width = vectors.shape[1]
-        if self.rank is not None and self.rank > width:
-            raise DripError(
-                f"rank is {self.rank}, but the vectors have {width} dimensions. Give a lower one."
-            )
-        seen, held = _hold_out(data, generator)
+        # A model that is only applied does not wait for the libraries that train and audit.
+        from drip_tf.sanitizers.vector.fitting import VectorFitting
+        from drip_tf.sanitizers.vector.task import read_task
 
-        rank, search = self._choose_rank(method, seen, generator)
-        seed = int(generator.integers(2**31))
-        learned = self._learn(method, data, rank, seed)
-
-        report = None
-        if audit and held is not None:
-            # `learned` has seen everybody, so its twin from the other half stands in for it.
-            twin = self._learn(method, seen, rank, seed)
-            report = self._attack(twin, seen, held, seed, by_person=groups is not None)
-        elif audit:
-            notice(
-                "There are too few people to hold some out, so this model has no audit. "
-                "Audit it on other vectors."
-            )
-        if report is not None and self.max_leak is not None:
-            reasons.warn_if_unusable(report)
-        if self.rank is not None and learned.rank != self.rank:
-            notice(f"The training vectors allow rank {learned.rank}, and not {self.rank}.")
-
-        self._map = learned
-        self.method_ = method
-        self.rank_ = learned.rank
-        self.search_ = tuple(search)
-        self.private_ = data.secret.name
-        self.classes_ = data.secret.classes or ()
-        self.n_features_in_ = width
-        self.reasons_ = () if self.max_leak is None else reasons.why_not_shown(report, self.rank_)
-        self._finish_fit(report)
+        check_limit(self.max_leak)
+        settings.check_method(self._method)
+        settings.check_options(self._method, self.get_params(deep=False))
+        seed = training_seed(self.random_state, Path(self.checkpoint) if self.checkpoint else None)
+        task = read_task(
+            X,
+            private=_secret_among(y, private),
+            public=public,
+            scores=scores,
+            groups=groups,
+            legacy=self.legacy,
+            threshold=self.threshold,
+            generator=np.random.default_rng([seed, 1]),
+        )
+        self._fit(VectorFitting(task, self.get_params(deep=False), seed=seed, audits=audit))
+        name = getattr(groups, "name", None)
+        self._person = None if name is None else str(name)
+        self._fitted_on = _hash_of(check_vectors(X, keep_type=True)) if self.provable else None
         return self
 
-    def transform(self, X: Any, *, seed: int | None = None, offset: int = 0) -> np.ndarray:
-        """The release, with the shape and float type of `X`. Zero vectors stay zero.
+    def transform(
+        self,
+        X: Any,
+        *,
+        seed: int | None = None,
+        offset: int = 0,
+        key: bytes | None = None,
+        groups: Any = None,
+    ) -> np.ndarray:
+        """Sanitize vectors. They need no labels.
 
-        Only "mmd" is random. With `seed`, its draw for a row depends on the seed and on the row's
-        position, which is `offset` for the first.
+        A vector's noise follows the key and its person, or its content where nobody is named. So a
+        vector comes out the same in every release.
+
+        Args:
+            X: Vectors of the width that `fit` saw.
+            seed: In place of the key. Without `groups`, noise then depends on a vector's position.
+            offset: With `seed`, the position of the first vector.
+            key: Secret bytes, in place of the model's own key.
+            groups: Each vector's person. If `fit` saw several vectors of a person, those without
+                one get more noise.
+
+        Returns:
+            The release, in the shape and number type of `X`. Zero vectors stay zero.
+
+        Raises:
+            LeakError: If the model is over its limit.
+
+        Examples:
+            >>> sanitizer.transform(new_embeddings).shape == new_embeddings.shape
+            True
         """
         check_is_fitted(self)
-        vectors = check_vectors(X, width=self.n_features_in_)
-        draws = noise.uniform(len(vectors), 1, seed=seed, offset=offset)[:, 0].astype(np.float64)
-        release = np.empty_like(vectors)
-        for start in range(0, len(vectors), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            with np.errstate(over="ignore"):
-                release[rows] = self._map.apply(vectors[rows].astype(np.float64), draws[rows])
-            if not np.isfinite(release[rows]).all():
-                raise DripError(
-                    f"the release overflows {vectors.dtype}. "
-                    "Use a wider type, or a smaller step_size."
-                )
-        return release
+        vectors = check_vectors(X, width=self.n_features_in_, keep_type=True)
+        people = people_named(groups, len(vectors))
+        samples = ArraySamples(self._secrets)
+        release = self._begin_release(samples, seed, key, offset, named=groups is not None)
+        released = release(vectors, people)
+        self._check_series(samples)
+        if finding := self._order_finding(samples.order):
+            notice(f"{finding}. Shuffle them before they are sent.")
+        return released
+
+    def fit_transform(self, X: Any, y: Any = None, **labels: Any) -> np.ndarray:
+        """`fit`, and then `transform` with the same `groups`.
+
+        Args:
+            X: (vectors, dimensions).
+            y: As in `fit`.
+            **labels: The keywords of `fit`.
+
+        Returns:
+            The release of `X`.
+
+        Examples:
+            >>> release = sanitizer.fit_transform(embeddings, private=gender, public=age_group)
+        """
+        return self.fit(X, y, **labels).transform(X, groups=labels.get("groups"))
+
+    def pseudonyms(self, groups: Any, *, key: bytes | None = None) -> np.ndarray:
+        """Name people by keyed stand-ins, which are the same in every release.
+
+        Args:
+            groups: Each vector's person.
+            key: Secret bytes, in place of the model's own key.
+
+        Returns:
+            A text for each, which is empty where nobody is named.
+
+        Examples:
+            >>> len(set(sanitizer.pseudonyms([7, "007", 8])))
+            2
+        """
+        check_is_fitted(self)
+        people = people_named(groups, len(groups))
+        own_key = self._release_key(key, None)
+        assert own_key is not None and people is not None
+        return np.array([name or "" for name in pseudonyms(own_key, people)], dtype=str)
+
+    def _codes(self, X: Any) -> Codes | None:
+        """For an audit's bound: all that a provable sanitizer's releases depend on, but noise."""
+        if self._fitted_on is None:
+            return None
+        assert isinstance(self._map, Blend)
+        vectors = check_vectors(X, width=self.n_features_in_, keep_type=True)
+        objection = None
+        if _hash_of(vectors) == self._fitted_on:
+            objection = "the sanitizer was fitted on these very vectors. Audit other people's."
+        codes = codes_of(self._map, vectors)
+        return replace(codes, objection=objection, people_unknown=self._rows_each > 1)
 
     def audit(self, X: Any, *, private: Any, public: Any = None, groups: Any = None) -> AuditReport:
-        """Release `X` and set the informed attacker on it. Give people whom `fit` never saw."""
+        """Release vectors, and set the informed attacker on them.
+
+        Args:
+            X: Raw vectors of people whom `fit` did not see.
+            private: Each vector's secret.
+            public: The label that the service predicts.
+            groups: Each vector's person.
+
+        Returns:
+            An `AuditReport`.
+
+        Examples:
+            >>> sanitizer.audit(new_embeddings, private=new_gender).threat_model
+            'informed'
+        """
+        from drip_tf.auditing.dispatch import audit
+
+        check_is_fitted(self)
+        seed = training_seed(self.random_state, None)
         return audit(
             X,
-            self.transform(X),
+            self._release_for_audit(X, seed=seed, groups=groups),
             kind="vector",
             sanitizer=self,
             private=private,
             public=public,
             groups=groups,
+            legacy=self.legacy,
+            threshold=self.threshold if self.legacy is not None or public is not None else None,
             max_leak=self.max_leak,
             verbose=self.verbose,
         )
 
-    def save(self, path: PathLike) -> None:
-        """Write a `.drip` file, whole or not at all."""
-        super().save(path)
-        if isinstance(self._map, Ascent):
+    @property
+    def signal_(self) -> float:
+        return self._map.signal if isinstance(self._map, Blend) else 1.0
+
+    @property
+    def _method(self) -> str:
+        return "drip" if self.method == "auto" else self.method
+
+    @property
+    def _secrets(self) -> tuple[str, ...]:
+        return (self.private_, *self._other_secrets)
+
+    def _claimed_limit(self) -> float | None:
+        return super()._claimed_limit() if self._method == "drip" else None
+
+    def _adopt(self, fitting: "VectorFitting", result: "FittedVectors") -> None:
+        data = fitting.data
+        self._map: VectorMechanism = result.mechanism
+        self._form = fitting.task.form
+        self._other_secrets = tuple(secret.name for secret in data.private[1:])
+        self._rows_each = len(data) / data.headcount
+        self.method_ = self._method
+        self.rank_ = result.mechanism.rank
+        self.search_ = tuple(result.search)
+        self.private_ = data.private[0].name
+        self.classes_ = data.private[0].classes or ()
+        self.n_features_in_ = data.records.shape[1]
+
+    def _begin_release(
+        self,
+        samples: ArraySamples,
+        seed: int | None,
+        key: bytes | None,
+        offset: int = 0,
+        *,
+        named: bool,
+    ) -> VectorRelease:
+        """Every release starts here. `named` says whether its vectors come with their people."""
+        noise = self._array_noise(seed, key, offset)
+        if 0 < self.signal_ < 1 and not named and self._rows_each >= FEWEST_TIMES:
             notice(
-                f"{path} holds {len(self._map.atoms):,} training vectors, each with its "
-                f'"{self.private_}": method "mmd" needs them. Guard it like the training data.'
+                "people had several vectors in training, and nobody is named here, so each vector "
+                f"gets more noise. Name each vector's person with {option('groups')} to keep more."
             )
+        return VectorRelease(self._map, self._form, noise, samples)
 
-    def _checked_method(self) -> str:
-        method = "drip" if self.method == "auto" else self.method
-        settings.check_method(method)
-        check_limit(self.max_leak)
-        options = {name: getattr(self, name) for name in settings.ALL_OPTIONS}
-        settings.check_options(method, options)
-        settings.check_seed(self.random_state)
-        return method
+    def _check_series(self, samples: ArraySamples) -> None:
+        """Refuse people with so many more vectors than in the audit that they leak too much."""
+        times = samples.series.rows_each / self._rows_each
+        if times >= FEWEST_TIMES:
+            self._check_leak(times)
 
-    def _seed(self, vectors: np.ndarray) -> int | None:
-        """To resume, a run must split people as before. So with a checkpoint, the data seeds it."""
-        if self.random_state is not None or self.checkpoint is None:
-            return self.random_state
-        content = np.ascontiguousarray(vectors[:_FINGERPRINTED]).tobytes()
-        return int.from_bytes(hashlib.sha256(content).digest()[:8])
-
-    def _choose_rank(
-        self, method: str, data: TrainingSet, generator: np.random.Generator
-    ) -> tuple[int | None, Search]:
-        if method != "drip" or self.rank is not None:
-            return self.rank, []
-        if self.max_leak is None:
-            return rank_that_verifies(data, generator)
-        label = "choosing the rank" if self.verbose else None
-        return rank_under_limit(data, self.max_leak, generator, label=label)
-
-    def _learn(self, method: str, data: TrainingSet, rank: int | None, seed: int) -> Map:
-        if method == "mmd":
-            return fit_ascent(
-                data,
-                sigma=self.sigma,
-                step_size=self.step_size,
-                iterations=self.iterations,
-                seed=seed,
-            )
-        if method == "projection":
-            label = "removing directions" if self.verbose else None
-            return fit_projection(
-                data, rank=rank, seed=seed, checkpoint=self.checkpoint, label=label
-            )
-        assert rank is not None
-        return Moments.of(data).transport(rank)
-
-    def _attack(
-        self, learned: Map, seen: TrainingSet, held: TrainingSet, seed: int, *, by_person: bool
-    ) -> AuditReport:
-        generator = np.random.default_rng(seed)
-
-        def release(vectors: np.ndarray) -> np.ndarray:
-            return learned.apply(vectors, generator.random(len(vectors)))
-
-        report = audit_held_out(
-            Vectors(),
-            Dataset.of(seen.vectors, [seen.secret], people=seen.person),
-            Dataset.of(held.vectors, [held.secret], people=held.person),
-            release,
-            has_groups=by_person,
-            max_leak=self.max_leak,
-            verbose=self.verbose,
-            seed=seed,
-        )
-        return replace(
-            report, notes=(_REFITTED, *report.notes), records_given=len(seen) + len(held)
-        )
+    def _release_for_audit(self, X: Any, *, seed: int, groups: Any = None) -> np.ndarray:
+        vectors = check_vectors(X, width=self.n_features_in_, keep_type=True)
+        release = VectorRelease(self._map, self._form, ArrayNoise(None, seed))
+        return release(vectors, people_named(groups, len(vectors)))
 
     def _graph(self) -> Graph:
         if isinstance(self._map, Ascent):
@@ -257,33 +355,44 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
                 "vectors for each input, and an export would hand those vectors out. "
                 'Fit with method "drip" or "projection".'
             )
-        from drip_tf.sanitizers.vector.graph import model_of
+        from drip_tf.sanitizers.vector.graph import graph_of_vectors
 
-        encoding = {
-            "kind": "vector",
-            "method": self.method_,
-            "raw": f"float32 (rows, {self.n_features_in_}): the embeddings as they are",
-            "noise": "float32 (rows, 1): has no effect, so zeros will do",
-            "sanitized": f"float32 (rows, {self.n_features_in_}): the release as it is",
-        }
-        return Graph(model_of(self._map.graph, self.n_features_in_), encoding)
+        model, encoding = graph_of_vectors(self._map, self._form, self.n_features_in_)
+        return Graph(model, {"kind": "vector", "method": self.method_, **encoding})
+
+    def _stored(self) -> State:
+        if isinstance(self._map, Ascent):
+            notice(
+                f"the model file holds {len(self._map.atoms):,} training vectors, each with its "
+                f'"{self.private_}": method "mmd" needs them. Guard it like the training data.'
+            )
+        return super()._stored()
 
     def _settings(self) -> dict[str, Any]:
-        stored = ("method", "random_state", *settings.OPTIONS[self.method_])
-        return {name: np.asarray(getattr(self, name)).item() for name in stored}
+        stored = ("method", *settings.OPTIONS[self.method_])
+        is_number = isinstance(self.random_state, int | np.integer)
+        seed = {"random_state": int(self.random_state or 0) if is_number else None}
+        return {name: np.asarray(getattr(self, name)).item() for name in stored} | seed
 
     def _state(self) -> State:
         schema = {
             "private": self.private_,
             "classes": self.classes_,
+            "other_secrets": self._other_secrets,
+            "person": self._person,
+            "rows_each": self._rows_each,
             "dimensions": self.n_features_in_,
+            "form": asdict(self._form),
         }
         manifest = {
             "schema": schema,
             "method": self.method_,
             "search": self.search_,
             "reasons": self.reasons_,
+            "fitted_on": self._fitted_on,
         }
+        if isinstance(self._map, Blend):
+            return State(manifest, self._map.arrays())
         names = [field.name for field in fields(self._map)]
         return State(manifest, {name: np.asarray(getattr(self._map, name)) for name in names})
 
@@ -294,12 +403,21 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         self.n_features_in_ = int(schema["dimensions"])
         self.method_ = manifest["method"]
         self.search_ = tuple(manifest["search"])
-        self.reasons_ = tuple(manifest["reasons"])
+        self.reasons_ = list(manifest["reasons"])
+        # Formats 1 and 2 have none of these.
+        self._other_secrets = tuple(schema.get("other_secrets", ()))
+        self._person = schema.get("person")
+        self._rows_each = float(schema.get("rows_each", 1))
+        self._form = VectorForm(**schema.get("form", {}))
+        self._fitted_on = manifest.get("fitted_on")
         # A plain number was stored as an array without dimensions.
         parts: dict[str, Any] = {
             name: array if array.ndim else array.item() for name, array in arrays.items()
         }
-        self._map = _MAPS[self.method_](**parts)
+        if "anchors" in parts:
+            self._map = Blend.from_arrays(parts)
+        else:
+            self._map = _PLAIN_MECHANISMS[self.method_](**parts)
         self.rank_ = self._map.rank
         finite = all(np.isfinite(array).all() for array in arrays.values())
         if not (finite and self._map.fits(self.n_features_in_)):
@@ -317,11 +435,6 @@ def _secret_among(y: Any, private: Any) -> Any:
     return y
 
 
-def _hold_out(
-    data: TrainingSet, generator: np.random.Generator
-) -> tuple[TrainingSet, TrainingSet | None]:
-    """The people for the search, and the other half for the audit if they are enough for one."""
-    halves = data.split(0.5, generator)
-    if halves is not None and can_audit(halves[1]):
-        return halves
-    return data, None
+def _hash_of(vectors: np.ndarray) -> int:
+    """It depends neither on their order nor on their type."""
+    return int(content_of(vectors).sum())

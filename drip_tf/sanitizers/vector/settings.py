@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from drip_tf.errors import DripError
 
 OPTIONS = {
-    "drip": ("max_leak", "rank"),
+    "drip": ("max_leak", "rank", "provable", "threshold"),
     "projection": ("rank",),
     "mmd": ("sigma", "step_size", "iterations"),
 }
-ALL_OPTIONS = ("max_leak", "rank", "sigma", "step_size", "iterations")
+_ALL_OPTIONS = ("max_leak", "rank", "sigma", "step_size", "iterations", "provable", "threshold")
 _WHOLE = ("rank", "iterations")
 
 
@@ -21,12 +21,16 @@ def check_method(method: str) -> None:
 
 
 def check_options(method: str, options: Mapping[str, object]) -> None:
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: options[name] for name in _ALL_OPTIONS if options[name] is not None}
+    if not given.get("provable"):
+        given.pop("provable", None)
     for name, value in given.items():
         if name not in OPTIONS[method]:
             raise DripError(
                 f'method "{method}" has no {name}. Its options are {", ".join(OPTIONS[method])}.'
             )
+        if name in ("provable", "threshold") or (method, name, value) == ("drip", "rank", "auto"):
+            continue
         positive = isinstance(value, numbers.Real) and 0 < float(value) < math.inf
         if name in _WHOLE and not (positive and isinstance(value, numbers.Integral)):
             raise DripError(f"{name} must be a whole number above 0, not {value!r}.")
@@ -34,8 +38,3 @@ def check_options(method: str, options: Mapping[str, object]) -> None:
             raise DripError(f"{name} must be a number above 0, not {value!r}.")
     if "max_leak" in given and "rank" in given:
         raise DripError("max_leak chooses the rank. Give one of the two.")
-
-
-def check_seed(seed: object) -> None:
-    if seed is not None and not (isinstance(seed, numbers.Integral) and int(seed) >= 0):
-        raise DripError(f"random_state must be a whole number, 0 or more, not {seed!r}.")

@@ -1,4 +1,4 @@
-"""Method "drip": carry every class of the secret onto the same sphere of few dimensions.
+"""The transport, for verification: carry each class of the secret onto one sphere of low rank.
 
 An attacker who retrains finds any difference between the classes that is left. Most of that is the
 error of estimating their covariances, which grows with the square of the dimensions kept. So the
@@ -6,7 +6,7 @@ rank is the dial.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from scipy.linalg import orth
@@ -14,18 +14,21 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
+from drip_tf.data.dataset import Dataset
 from drip_tf.data.vectors import unit
 from drip_tf.errors import DripError
-from drip_tf.sanitizers.vector.training_set import TrainingSet
-
-if TYPE_CHECKING:
-    from drip_tf.backend import keras
+from drip_tf.sanitizers.arrays import Draws
+from drip_tf.sanitizers.vector.task import classes_of
 
 MOST_DIRECTIONS = 512
 _FLOOR = 1e-4  # a direction with less of the top variance than this holds rounding noise
 _NO_VARIANCE = 1e-14
 _TINY = 1e-18
 _OFF_CENTRE = 0.05  # the squared length from which the unit vectors' mean counts as a direction
+NOTHING_LEFT = (
+    "the vectors vary in no direction apart from the secret's, so a release would hold nothing. "
+    "Give vectors of more dimensions, or of more people."
+)
 
 
 @dataclass(frozen=True)
@@ -55,36 +58,23 @@ class Transport:
         }
         return all(getattr(self, name).shape == shape for name, shape in shapes.items())
 
-    def apply(self, vectors: np.ndarray, draws: np.ndarray | None = None) -> np.ndarray:
+    def guess(self, vectors: np.ndarray) -> np.ndarray:
+        """(vectors, classes but the first): the chance of each."""
+        return self._belief(unit(vectors))[:, 1:]
+
+    def _belief(self, directions: np.ndarray) -> np.ndarray:
+        return softmax(directions @ self.class_weights + self.class_bias, axis=1)
+
+    def release(self, vectors: np.ndarray, draws: Draws) -> np.ndarray:
+        return self.apply(vectors.astype(np.float64))
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
         directions = unit(vectors)
-        belief = softmax(directions @ self.class_weights + self.class_bias, axis=1)
+        belief = self._belief(directions)
         code = belief @ self.shifts
         for share, matrix in zip(belief.T, self.maps, strict=True):
             code += share[:, None] * (directions @ matrix)
-        release = self.offset + unit(code) @ self.back
-        # A zero vector means "nothing found". Sent to one point, all would verify as one person.
-        release[~vectors.any(axis=1)] = 0
-        return release
-
-    def graph(self, raw: "keras.KerasTensor") -> "keras.KerasTensor":
-        """`apply` on a Keras tensor."""
-        from drip_tf.backend import keras
-        from drip_tf.sanitizers.vector.graph import affine
-
-        def length(rows: keras.KerasTensor) -> keras.KerasTensor:
-            return keras.ops.sqrt(keras.ops.sum(rows * rows, axis=1, keepdims=True))
-
-        size = length(raw)
-        floored = keras.ops.maximum(size, _TINY)
-        directions = raw / floored
-        belief = keras.ops.softmax(affine(directions, self.class_weights, self.class_bias))
-        codes = affine(directions, np.hstack(list(self.maps)), self.shifts.ravel())
-        codes = keras.layers.Reshape(self.shifts.shape)(codes)
-        shares = keras.layers.Reshape((len(self.maps), 1))(belief)
-        code = keras.ops.sum(codes * shares, axis=1)
-        unit_code = code / keras.ops.maximum(length(code), _TINY)
-        nonzero = size / floored  # 1, or 0 for a zero vector
-        return affine(unit_code, self.back, self.offset) * nonzero
+        return self.offset + unit(code) @ self.back
 
 
 @dataclass(frozen=True)
@@ -102,15 +92,15 @@ class Moments:
     people: np.ndarray  # how many independent ones each class is worth
 
     @classmethod
-    def of(cls, data: TrainingSet) -> Self:
-        directions = unit(data.vectors)
-        classes = data.classes
+    def of(cls, data: Dataset) -> Self:
+        directions = unit(data.records)
+        classes = classes_of(data)
         members = [classes == label for label in range(classes.max() + 1)]
 
         # A person's second vector tells less than another person's first.
-        vectors_of_person = np.bincount(data.person)
-        weights = vectors_of_person[data.person] ** -0.5
-        people = np.array([_worth(weights[rows], data.person[rows]) for rows in members])
+        vectors_of_person = np.bincount(data.people)
+        weights = vectors_of_person[data.people] ** -0.5
+        people = np.array([_worth(weights[rows], data.people[rows]) for rows in members])
         shares = people / people.sum()
         # From here on, each class's weights add up to 1.
         weights = weights / np.bincount(classes, weights)[classes]
@@ -122,7 +112,11 @@ class Moments:
         residuals -= residuals @ removed @ removed.T
 
         pooled_weights = weights * shares[classes]
-        basis, variances = _principal(residuals * np.sqrt(pooled_weights)[:, None])
+        basis, variances = principal(
+            residuals * np.sqrt(pooled_weights)[:, None], least=_NO_VARIANCE
+        )
+        if not len(variances):
+            raise DripError(NOTHING_LEFT)
         codes = residuals @ basis
         covariances = [(codes[rows].T * weights[rows]) @ codes[rows] for rows in members]
         class_weights, class_bias = _posterior(directions, classes)
@@ -130,7 +124,7 @@ class Moments:
             class_weights=class_weights,
             class_bias=class_bias,
             centre=centre,
-            length=float(np.median(np.linalg.norm(data.vectors, axis=1))),
+            length=float(np.median(np.linalg.norm(data.records, axis=1))),
             basis=basis,
             variances=variances,
             covariances=np.array(covariances),
@@ -199,20 +193,15 @@ def _directions_to_remove(means: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return orth(directions.T)
 
 
-def _principal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The principal directions as columns, and the variance along each."""
+def principal(rows: np.ndarray, *, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The principal directions as columns, and the variance along each, if over `least`."""
     if min(rows.shape) <= 2 * MOST_DIRECTIONS:
         _, spread, directions = np.linalg.svd(rows, full_matrices=False)
     else:
         _, spread, directions = randomized_svd(rows, MOST_DIRECTIONS, n_iter=3, random_state=0)
     variances = spread**2
-    floor = max(_FLOOR * variances[0], _NO_VARIANCE)
+    floor = max(_FLOOR * variances[0], least)
     kept = min(int(np.sum(variances > floor)), MOST_DIRECTIONS)
-    if not kept:
-        raise DripError(
-            "the vectors vary in no direction apart from the secret's, so a release would hold "
-            "nothing. Give vectors of more dimensions, or of more people."
-        )
     return directions[:kept].T, variances[:kept]
 
 

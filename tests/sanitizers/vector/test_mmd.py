@@ -68,10 +68,11 @@ def test_classifiers_of_raw_vectors_name_the_class_that_was_drawn(halves, fit, c
     assert certificate.privacy.value > 0.88 and certificate.utility.value > 0.9
 
 
-def test_draws_are_fresh_unless_seeded(faces, fit):
+def test_draws_follow_the_key(faces, fit):
     sanitizer = fit(faces[0], method="mmd")
     raw = faces[1]["embedding"][:100]
-    assert (sanitizer.transform(raw) != sanitizer.transform(raw)).any()
+    assert (sanitizer.transform(raw) == sanitizer.transform(raw)).all()
+    assert (sanitizer.transform(raw) != sanitizer.transform(raw, key=bytes(range(32)))).any()
 
 
 def test_the_papers_sigma_underflows_with_a_notice_unless_in_logarithms(faces, fit):

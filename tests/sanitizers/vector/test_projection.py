@@ -4,8 +4,13 @@ from sklearn.svm import LinearSVC
 
 from drip_tf import ClosedEnvironment, DripWarning
 from drip_tf.auditing.closed.algorithms import paper_algorithm
+from drip_tf.data.dataset import Dataset
+from drip_tf.data.labels import Label
 from drip_tf.sanitizers.vector import projection
-from drip_tf.sanitizers.vector.training_set import TrainingSet
+
+
+def labelled(vectors, classes):
+    return Dataset.of(vectors, [Label.of(classes, "gender")], [], np.arange(len(vectors)))
 
 
 def test_it_equals_the_appendix_done_literally(faces):
@@ -19,7 +24,7 @@ def test_it_equals_the_appendix_done_literally(faces):
             .best_estimator_.coef_
         )
         matrix = (np.eye(32) - weights.T @ weights / (weights @ weights.T)) @ matrix
-    data = TrainingSet.of(raw, train["gender"], None, np.random.default_rng(0))
+    data = labelled(raw, train["gender"])
     assert projection.fit_projection(data, rank=29, seed=0).apply(np.eye(32)) == pytest.approx(
         matrix.T, abs=1e-4
     )
@@ -82,5 +87,5 @@ def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, mon
 
 def test_a_lucky_validation_never_leaves_the_vectors_raw():
     raw = np.random.default_rng(0).normal(size=(40, 6))
-    data = TrainingSet.of(raw, np.arange(40) % 2, None, np.random.default_rng(0))
+    data = labelled(raw, np.arange(40) % 2)
     assert max(projection.fit_projection(data, rank=None, seed=seed).rank for seed in range(5)) == 5

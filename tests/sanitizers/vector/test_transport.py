@@ -1,18 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from drip_tf import DripWarning
-from drip_tf.auditing.vectors import attackers as vector_attackers
-from drip_tf.auditing.vectors import subject
 from drip_tf.data.vectors import unit
 from drip_tf.data.verification import Pairs
-
-
-@pytest.fixture
-def kernel_only(monkeypatch):
-    kernel = {"kernel": vector_attackers.vector_attackers("classes")["kernel"]}
-    monkeypatch.setattr(subject, "vector_attackers", lambda *_, **__: kernel)
 
 
 @pytest.mark.slow
@@ -41,9 +34,9 @@ def test_gaussian_classes_of_different_shape_come_out_uniform_on_one_sphere(fit)
         assert np.cov(code[classes == label].T) == pytest.approx(np.eye(4) / 4, abs=0.02)
 
 
-def test_the_default_rank_keeps_verification_against_either_gallery(halves, fit):
+def test_the_automatic_rank_keeps_verification_against_either_gallery(halves, fit):
     train, test = halves(600, dimensions=96)
-    sanitizer = fit(train)
+    sanitizer = fit(train, rank="auto")
     raw = test["embedding"]
     person = test["identity"]
     release = sanitizer.transform(raw)
@@ -56,51 +49,35 @@ def test_the_default_rank_keeps_verification_against_either_gallery(halves, fit)
 
 
 def test_only_a_vectors_direction_counts(faces, fit):
-    sanitizer = fit(faces[0])
+    sanitizer = fit(faces[0], rank="auto")
     raw = faces[1]["embedding"]
     assert sanitizer.transform(1000 * raw) == pytest.approx(sanitizer.transform(raw), abs=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore:Under this leak limit")
 @pytest.mark.slow
-def test_a_tighter_limit_keeps_fewer_directions(halves, fit, kernel_only):
+def test_a_tighter_limit_keeps_fewer_directions(halves, fit):
     train, _ = halves(1000)
-    tight, loose = (fit(train, max_leak=limit, audit=True) for limit in (0.15, 0.8))
-    assert tight.rank_ < loose.rank_ and tight.audit_.leak < loose.audit_.leak
-    assert loose.audit_.verdict() == "pass" and loose.reasons_ == ()
+    tight, loose = (fit(train, max_leak=limit) for limit in (0.3, 0.8))
+    assert tight.rank_ < loose.rank_ and tight.signal_ == loose.signal_ == 1
 
 
 @pytest.mark.slow
-def test_a_limit_that_the_rows_cannot_prove_comes_with_a_reason(faces, fit, kernel_only):
-    with pytest.warns(DripWarning, match="Raise the limit"):
-        sanitizer = fit(faces[0], max_leak=0.01, audit=True)
-    assert sanitizer.audit_.verdict() != "pass" and len(sanitizer.reasons_) == 1
-
-
-@pytest.mark.slow
-def test_the_stored_audit_is_of_people_whom_its_sanitizer_never_saw(
-    faces, fit, kernel_only, monkeypatch
+@pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")
+def test_where_little_verification_is_left_that_comes_first_with_the_limit_that_keeps_it(
+    faces, fit
 ):
-    from drip_tf.sanitizers.vector import sanitizer, transport
-
-    learned = []
-    attacked = []
-    moments = transport.Moments.of
-    attack = sanitizer.audit_held_out
-
-    def learning(data):
-        learned.append(set(map(bytes, data.vectors)))
-        return moments(data)
-
-    def attacking(kind, known, unseen, release, **options):
-        attacked.append(set(map(bytes, unseen.records)))
-        return attack(kind, known, unseen, release, **options)
-
-    monkeypatch.setattr(transport.Moments, "of", learning)
-    monkeypatch.setattr(sanitizer, "audit_held_out", attacking)
-    report = fit(faces[0], audit=True).audit_
-    *searched, final, audited = learned
-    assert (
-        set().union(*searched) == audited == final - attacked[0]
-        and "half of the people" in report.notes[0]
+    sanitizer = fit(faces[0], audit=True)
+    first = sanitizer.audit_.warnings[0]
+    assert first.startswith("little is left under the limit of 0.1: verification accepts")
+    limit = float(re.search(r"max_leak=([\d.]+\d)", first)[1])
+    test = faces[1]
+    looser = fit(faces[0], max_leak=limit)
+    before, little, kept = (
+        Pairs.of(vectors, test["identity"]).true_accepts()
+        for vectors in (
+            test["embedding"],
+            sanitizer.transform(test["embedding"], groups=test["identity"]),
+            looser.transform(test["embedding"]),
+        )
     )
+    assert little < before / 2 < kept

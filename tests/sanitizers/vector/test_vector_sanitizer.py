@@ -14,12 +14,18 @@ from drip_tf.io.model_file import read_model, write_model
 from drip_tf.sanitizers.base import graph_of
 
 METHODS = ["drip", "projection", "mmd"]
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*training vectors, each with")]
+MECHANISMS = {
+    "blend": {"max_leak": 0.02},
+    "transport": {"rank": "auto"},
+    "projection": {"method": "projection"},
+    "mmd": {"method": "mmd"},
+}
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=MECHANISMS)
 def sanitizer(request, faces, fit):
-    return fit(faces[0], method=request.param)
+    return fit(faces[0], **MECHANISMS[request.param])
 
 
 def test_a_saved_or_pickled_sanitizer_gives_the_same_release(sanitizer, faces, tmp_path):
@@ -89,10 +95,7 @@ def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
         sanitizer = VectorSanitizer(method=method, random_state=0).fit(
             raw.astype(np.float16), private=labels
         )
-    assert ["are zero" in str(notices[0].message), "no audit" in str(notices[1].message)] == [
-        True,
-        True,
-    ]
+    assert "are zero" in str(notices[0].message) and "too few" in str(notices[1].message)
     assert (sanitizer.private_, sanitizer.classes_, sanitizer.audit_) == (
         "gender",
         ("f", "M"),
@@ -108,9 +111,9 @@ def test_fewer_rows_than_dimensions_and_zero_vectors_can_be_fitted(method):
     assert after < 0.5 * before
 
 
-@pytest.mark.parametrize("method", ["drip", "projection"])
-def test_the_export_graph_equals_transform(faces, fit, method):
-    sanitizer = fit(faces[0], method=method)
+@pytest.mark.parametrize("name", ["transport", "projection"])
+def test_the_export_graph_equals_transform(faces, fit, name):
+    sanitizer = fit(faces[0], **MECHANISMS[name])
     raw = faces[1]["embedding"][:20].copy()
     raw[0] = 0
     model, _ = graph_of(sanitizer)
@@ -169,8 +172,10 @@ def test_a_rare_class_is_left_out_of_the_model(faces):
         ({}, None, "needs the secret"),
         ({}, ["f"] * 40, "only one class"),
         ({}, ["f"] * 39 + ["m"], "only one class"),
-        ({}, np.linspace(0, 1, 40), "is a number"),
-        ({}, {"a": [0, 1] * 20, "b": [0, 1] * 20}, "one secret"),
+        ({"method": "projection"}, np.linspace(0, 1, 40), "one secret with classes"),
+        ({"rank": 2}, {"a": [0, 1] * 20, "b": [0, 1] * 20}, "one secret"),
+        ({"provable": True}, [0, 1] * 20, "needs a service"),
+        ({"threshold": 0.5}, [0, 1] * 20, "is the service's"),
         ({"method": "leace"}, [0, 1] * 20, "Choose from drip, projection, mmd"),
         ({"method": "mmd", "max_leak": 0.1}, [0, 1] * 20, "has no max_leak"),
         ({"method": "mmd", "sigma": 0}, [0, 1] * 20, "above 0"),

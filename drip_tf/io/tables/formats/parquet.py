@@ -18,7 +18,7 @@ from drip_tf.io.tables.layout import HeaderLayout, check_width
 _CHUNK_CELLS = 1_000_000
 _FEWEST_CHUNK_ROWS = 2_000  # each column of a chunk costs a few calls
 _BUFFER_BYTES = 2**16  # for each column; without a bound Arrow holds a whole row group
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _REPEATABLE = (*TEXT_TYPES, pa.binary(), pa.large_binary())
 _CODECS = ("gzip", "brotli", "lz4", "zstd")
 
@@ -28,11 +28,11 @@ class ParquetFile:
 
     def __init__(self, path: Path, *, with_index: bool = False) -> None:
         self.path = path
-        with self._opened() as file:
+        with open_parquet(path) as file:
             self._positions = [
                 position
                 for position, name in enumerate(file.schema_arrow.names)
-                if with_index or not _UNNAMED_INDEX.fullmatch(name)
+                if with_index or not UNNAMED_INDEX.fullmatch(name)
             ]
             if not self._positions:
                 raise DripError(f"{path} is empty. Export the table again.")
@@ -57,7 +57,7 @@ class ParquetFile:
         rows = max(_CHUNK_CELLS // len(self._positions), _FEWEST_CHUNK_ROWS)
         start = 0
         # As dictionaries, so that an overlong cell is seen before it is repeated for every row.
-        with self._opened(as_dictionaries=self._texts) as file:
+        with open_parquet(self.path, as_dictionaries=self._texts) as file:
             for batch in file.iter_batches(rows, use_threads=False):
                 cells = [batch.column(position) for position in self._positions]
                 for index in self._ranges.values():
@@ -66,21 +66,22 @@ class ParquetFile:
                 start += len(batch)
                 yield cells
 
-    @contextmanager
-    def _opened(self, as_dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
-        try:
-            with pq.ParquetFile(
-                self.path,
-                read_dictionary=as_dictionaries,
-                pre_buffer=False,
-                page_checksum_verification=True,
-                buffer_size=_BUFFER_BYTES,
-            ) as file:
-                yield file
-        except (pa.ArrowException, OSError) as error:
-            raise DripError(
-                f"{self.path} is a Parquet file that is cut short or damaged. Copy it again."
-            ) from error
+
+@contextmanager
+def open_parquet(path: Path, as_dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(
+            path,
+            read_dictionary=as_dictionaries,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            buffer_size=_BUFFER_BYTES,
+        ) as file:
+            yield file
+    except (pa.ArrowException, OSError) as error:
+        raise DripError(
+            f"{path} is a Parquet file that is cut short or damaged. Copy it again."
+        ) from error
 
 
 def _compression(file: pq.ParquetFile) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
-from drip_tf.sanitizers.codes.coder import Coder, Partition
+from drip_tf.sanitizers.codes.coder import Coder
+from drip_tf.sanitizers.codes.graph import draw, one_hot_of, region_of, softmax, total
 from drip_tf.sanitizers.table.chain.coupling import SURPRISE, TRACE, Chain
-from drip_tf.sanitizers.table.chain.density import LOWEST_LOGIT, Density
+from drip_tf.sanitizers.table.chain.density import Density
 from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.levels.schema import Schema
 
@@ -72,7 +73,7 @@ def with_logits(model: keras.Model, reader: Reader, schema: Schema) -> keras.Mod
     """After the levels that the model releases, it gives the logits that `reader` has for them."""
     levels = model.output
     sizes = np.diff(schema.starts).tolist()
-    one_hots = [_one_hot(levels[:, at : at + 1], size) for at, size in enumerate(sizes)]
+    one_hots = [one_hot_of(levels[:, at : at + 1], size) for at, size in enumerate(sizes)]
     logits = _logits(reader, _joined(one_hots))
     return keras.Model(model.input, ops.concatenate([levels, logits], axis=1))
 
@@ -94,11 +95,11 @@ def code_and_cells(coder: Coder[Reader], schema: Schema, raw: Any) -> tuple[Any,
         start += column.levels
     cells = []
     for index, partition in enumerate(coder.regions):
-        region = ops.pad(_region(partition, outputs), [[0, 0], [1, 0]])  # after the blank cell
+        region = ops.pad(region_of(partition, outputs), [[0, 0], [1, 0]])  # after the blank cell
         cells += (
             [(1 - read) * region, read * secrets[index % len(secrets)]] if secrets else [region]
         )
-    return _region(coder.codes, outputs), ops.concatenate(cells, axis=1)
+    return region_of(coder.codes, outputs), ops.concatenate(cells, axis=1)
 
 
 class GraphWalk:
@@ -136,33 +137,6 @@ def _couple(own: Any, raw: Any, wanted: Any, hold: float, for_keep: Any, for_lev
 
 def level_number(one_hot: Any) -> Any:
     return total(one_hot * np.arange(one_hot.shape[1], dtype="float32"))
-
-
-def draw(weights: Any, uniform: Any) -> Any:
-    levels = weights.shape[1]
-    running = ops.matmul(weights, np.triu(np.ones((levels, levels), "float32")))
-    passed = total(ops.cast(running < uniform * running[:, -1:], "float32"))
-    return _one_hot(ops.minimum(passed, levels - 1.0), levels)
-
-
-def _region(partition: Partition, outputs: Any) -> Any:
-    """Keras's argmax does not convert to ONNX, so draw the first of the highest scores."""
-    scores = ops.matmul(outputs, partition.kernel) + partition.bias
-    highest = ops.cast(scores >= ops.max(scores, axis=1, keepdims=True), "float32")
-    return draw(highest, 0.5 / len(partition))
-
-
-def _one_hot(level: Any, levels: int) -> Any:
-    return ops.cast(ops.equal(level, np.arange(levels, dtype="float32")), "float32")
-
-
-def softmax(logits: Any) -> Any:
-    weights = ops.exp(ops.maximum(logits - ops.max(logits, axis=1, keepdims=True), LOWEST_LOGIT))
-    return weights / total(weights)
-
-
-def total(values: Any) -> Any:
-    return ops.sum(values, axis=1, keepdims=True)
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
+from drip_tf.sanitizers.codes.graph import draw, softmax
 from drip_tf.sanitizers.table.chain import graph
 from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.provable.core import Provable
@@ -45,7 +46,7 @@ class _ProvableLayer(keras.layers.Layer):
         logits = ops.matmul(cells, encoder.mixing.transpose(2, 0, 1, 3).reshape(count, -1))
         own = ops.matmul(_pairs(stratum, score_bin), _repeating(strata * bins, codes))
         logits = ops.matmul(own * logits, _tiling(codes, strata * bins).T)
-        code = graph.draw(graph.softmax(logits), noise[:, :1])
+        code = draw(softmax(logits), noise[:, :1])
         return self._draw(_pairs(stratum, code), kept, noise[:, 1:])
 
     def _draw(self, code: Any, kept: list[Any], noise: Any) -> Any:
@@ -53,7 +54,7 @@ class _ProvableLayer(keras.layers.Layer):
         sampler = self.core.sampler
         chain = sampler.chain
         bins, cells, _ = chain.mixing.shape
-        score_bin = graph.draw(ops.matmul(code, sampler.score_bins.reshape(-1, bins)), noise[:, :1])
+        score_bin = draw(ops.matmul(code, sampler.score_bins.reshape(-1, bins)), noise[:, :1])
         blank = np.zeros((bins, cells), "float32")
         blank[:, chain.coder.blanks] = 1
         condition = ops.concatenate([score_bin, ops.matmul(score_bin, blank)], axis=1)
@@ -64,7 +65,7 @@ class _ProvableLayer(keras.layers.Layer):
             if chain.kept[column]:
                 level = kept[sampler.kept.columns.tolist().index(column)]
             else:
-                level = graph.draw(shares, noise[:, 1 + column : 2 + column])
+                level = draw(shares, noise[:, 1 + column : 2 + column])
             walk.take(level)
             choices[column] = graph.level_number(level)
         return ops.concatenate([choices[column] for column in sorted(choices)], axis=1)
