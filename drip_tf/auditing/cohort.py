@@ -18,13 +18,15 @@ _INFORMED_FOLDS = 3  # each costs a whole training
 class Cohort:
     """The `audited` records are scored. The others are labelled records that the attacker holds.
 
-    In a sanitizer's own audit, the few audited records are `held_out`, and never teach an attacker.
+    In a sanitizer's own audit, the audited records are `held_out`. If it is `cross_fitted`, each
+    half of them teaches the informed attacker that is scored on the other. They teach nobody else.
     """
 
     people: np.ndarray
     audited: np.ndarray
     seed: int
     held_out: bool = False
+    cross_fitted: bool = False
     folds: int | None = None  # by default as many as suit a table of this size
 
     @cached_property
@@ -40,6 +42,15 @@ class Cohort:
         return self._once(label) if self.held_out else self._folded(label, count=self.folds)
 
     def informed_split(self, label: Label) -> Split:
+        """For an attacker who holds the sanitizer.
+
+        Training evens out the very records that it sees, so those teach an attacker too little.
+        """
+        if self.cross_fitted:
+            return self._folded(label, count=2)
+        return self.raw_split(label)
+
+    def raw_split(self, label: Label) -> Split:
         """For a model that learns from the attacker's records, and from audited ones if need be."""
         own = np.count_nonzero(label.known & ~self.audited)
         ample = own >= max(_AMPLE_TRAINING, np.count_nonzero(self.audited) / 2)

@@ -22,9 +22,10 @@ class AuditedRecords:
 
     @staticmethod
     def held_out(known: Dataset, unseen: Dataset, seed: int) -> "AuditedRecords":
-        """For a sanitizer's own audit. The attacker holds `known`, and is scored on `unseen`."""
+        """For a sanitizer's own audit. Attackers hold `known`, and are scored on `unseen`."""
         data = unseen + known
-        cohort = Cohort(data.people, np.arange(len(data)) < len(unseen), seed, held_out=True)
+        audited = np.arange(len(data)) < len(unseen)
+        cohort = Cohort(data.people, audited, seed, held_out=True, cross_fitted=True)
         return AuditedRecords(data, cohort, [])
 
     def take(self, rows: np.ndarray) -> Self:

@@ -69,13 +69,12 @@ class Trial:
     ) -> tuple[SecretAudit, Exposure | None]:
         subject = self.subject
         split = subject.cohort.split(secret)
-        informed_split = subject.cohort.informed_split(secret)
         informed = subject.informed_suites(secret, self.max_leak or DEFAULT_LIMIT)
         proxies, attempts = subject.own_findings(secret)
         attempts = self._run(subject.retrained_team(secret), split, "one release") + attempts
         for suite in informed:
-            attempts += self._run_informed(suite, informed_split)
-        of_raw = self._run(subject.raw_team(secret), informed_split, "raw records")
+            attempts += self._run_informed(suite, subject.cohort.informed_split(secret))
+        of_raw = self._run(subject.raw_team(secret), subject.cohort.raw_split(secret), "raw records")
         on_raw = [attempt for attempt in of_raw if attempt.view.data == "raw"]
         closed = [attempt for attempt in of_raw if attempt.view.data == "release"]
 

@@ -72,7 +72,7 @@ def stand_in_usefulness(
 ) -> Usefulness:
     """With a model that the audit trains on raw records in the place of the service."""
     rule = DecisionRule.for_label(task, threshold)
-    split = subject.cohort.informed_split(task)
+    split = subject.cohort.raw_split(task)
     views = [subject.raw] if subject.closed is None else [subject.raw, subject.closed]
     before, *after = split.predict(subject.stand_in(task), subject.raw, *views)
     answers = answers_of(subject, before, after[0] if after else np.empty(0))
@@ -203,7 +203,7 @@ def _far_worse(subject: Subject, task: Label, utility: list[Utility]) -> tuple[s
         return ()
     if entry.raw >= (1 + entry.guess) / 2:
         return ()  # no stand-in could lead by twice as much
-    split = subject.cohort.informed_split(task)
+    split = subject.cohort.raw_split(task)
     (prediction,) = split.predict(subject.stand_in(task), subject.raw, subject.raw)
     truth = task[subject.cohort.audited]
     reached = metrics(truth, prediction)[entry.metric]

@@ -50,7 +50,9 @@ class Images(ArrayKind):
         record: np.ndarray,
         oracle: SanitizerOracle | None,
     ) -> ImageSubject:
-        audited = replace(audited, cohort=replace(audited.cohort, folds=_FOLDS))
+        # Networks take too long to train twice. A linear model learns from held-out images.
+        cohort = replace(audited.cohort, folds=_FOLDS, cross_fitted=False)
+        audited = replace(audited, cohort=cohort)
         finer = finer_levels(release)
         return ImageSubject(audited, as_pixels(release), record, oracle, self.features, finer)
 

@@ -109,6 +109,6 @@ def quick_vector_leak(
     team = vector_attackers(secret.kind)
     attackers = {name: team[name] for name in ("linear", "kernel")}
     rows = Rows(standardize(release), np.arange(len(release)))
-    split = Cohort(person, held_out, seed=0).informed_split(secret)
+    split = Cohort(person, held_out, seed=0).raw_split(secret)
     attempts = AttackSuite(attackers, rows, {INFORMED: rows}).attempts(split)
     return strongest(attack.leak for attack in as_attacks(attempts))
