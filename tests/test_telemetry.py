@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "onnx_record.py"
+EXPORT = Path(__file__).parents[1] / "drip_tf" / "export"
+# The runner as a device has it, without DRIP.
+RUNNER = f"sys.path.append({str(EXPORT)!r}); import runner; runner.release.started('onnx', b'')"
 # Prints the variable as ONNX Runtime would find it, and ends before that loads.
 AT_IMPORT = """
-import os, runpy, sys
+import os, sys
 
 def report(event, arguments):
     if event == "import" and arguments[0] == "onnxruntime":
@@ -48,8 +50,8 @@ def run(program, **variables):
 
 @pytest.mark.parametrize(
     "use",
-    ["import drip_tf, onnxruntime", f"runpy.run_path({str(EXAMPLE)!r})"],
-    ids=["drip", "example"],
+    ["import drip_tf, onnxruntime", RUNNER],
+    ids=["drip", "runner"],
 )
 def test_onnx_runtime_is_silenced_before_it_loads_unless_the_user_has_chosen(use):
     assert run(AT_IMPORT + use) == "1"

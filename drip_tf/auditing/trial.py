@@ -74,7 +74,8 @@ class Trial:
         attempts = self._run(subject.retrained_team(secret), split, "one release") + attempts
         for suite in informed:
             attempts += self._run_informed(suite, subject.cohort.informed_split(secret))
-        of_raw = self._run(subject.raw_team(secret), subject.cohort.raw_split(secret), "raw records")
+        raw_split = subject.cohort.raw_split(secret)
+        of_raw = self._run(subject.raw_team(secret), raw_split, "raw records")
         on_raw = [attempt for attempt in of_raw if attempt.view.data == "raw"]
         closed = [attempt for attempt in of_raw if attempt.view.data == "release"]
 

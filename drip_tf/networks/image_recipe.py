@@ -185,8 +185,9 @@ def _released_class(blend: Blend, pair: Tensor, draw: Tensor) -> Tensor:
     below = blend.chances.cumsum(axis=2)[..., :-1].clip(0, 1).reshape(pair.shape[1], -1)
     own_edges = ops.matmul(pair, ndtri(below).clip(-_NEVER, _NEVER))
     over = ops.cast(ops.greater(draw, own_edges), "float32")
-    ones = ops.ones_like(draw)
-    return ops.concatenate([ones, over], axis=1) - ops.concatenate([over, 0 * ones], axis=1)
+    # Each edge that the draw is over moves the 1 on by a class.
+    one_hot = np.eye(blend.chances.shape[2], dtype="float32")
+    return ops.matmul(over, np.diff(one_hot, axis=0)) + one_hot[0]
 
 
 def _highest(scores: Tensor) -> Tensor:

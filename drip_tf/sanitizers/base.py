@@ -9,7 +9,6 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, get_args
 
@@ -30,6 +29,7 @@ from drip_tf.noise import check_key
 from drip_tf.sanitizers.arrays import ArrayNoise
 from drip_tf.sanitizers.keys import ModelKey, key_path
 from drip_tf.sanitizers.order import OrderSample
+from drip_tf.sanitizers.settings import storable_seed
 
 if TYPE_CHECKING:
     from drip_tf.backend import keras
@@ -161,7 +161,7 @@ class Sanitizer(TransformerMixin, BaseEstimator):
         """Every fit ends here. It makes a new key, which owes nothing to the training seed."""
         if audit is not None and audit.provenance is not None:
             # The audit's own seed was drawn from this one, and repeats nothing by itself.
-            seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
+            seed = storable_seed(self.random_state)
             audit = replace(audit, provenance=replace(audit.provenance, seed=seed))
         self.audit_ = audit
         self.limit_ = self._claimed_limit()

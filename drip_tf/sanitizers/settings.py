@@ -11,6 +11,7 @@ from drip_tf.io.atomic import private_folder, write_text
 from drip_tf.names import option
 
 _SEEDS = 2**31 - 1  # Keras and scikit-learn take seeds below this
+_GUESSABLE = 10**6
 
 
 def check_one_dial(max_leak: float | None, lambda1: float | None) -> None:
@@ -33,6 +34,13 @@ def check_steps(steps: int | None) -> None:
         return
     if not (isinstance(steps, numbers.Integral) and steps >= 1):
         raise DripError(f"steps must be a whole number, 1 or more, not {steps!r}.")
+
+
+def storable_seed(random_state: object) -> int | None:
+    """One that nobody could guess stays out of a model, in case it also seeds releases."""
+    if isinstance(random_state, int | np.integer) and random_state < _GUESSABLE:
+        return int(random_state)
+    return None
 
 
 def training_seed(random_state: object, checkpoints: Path | None) -> int:

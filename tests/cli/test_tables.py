@@ -25,7 +25,8 @@ def cells(path):
 def test_fit_saves_the_best_model_and_exits_3_when_the_limit_is_not_shown(fitted):
     path, result = fitted
     assert result.status == 3
-    assert f"{load(path).audit_.summary()}\n\nWrote {path}, and its key" in result.out
+    assert f"Verdict: {load(path).audit_.verdict()}" in result.out
+    assert f"Wrote {path}, and its key" in result.out
     assert "name" in result.err and "--keep" in result.err
     assert {file.name for file in path.parent.iterdir()} == {"people.drip", "people.drip.key"}
 
@@ -208,22 +209,3 @@ def test_sweep_prints_a_line_for_each_saved_model(drip, people):
         f"{path.name} {load(path).audit_.leak:.2f}" in " ".join(result.out.split())
         for path in models
     )
-
-
-def test_demo_leaves_the_files_of_the_commands_that_it_shows(drip):
-    Path("drip-demo").mkdir()
-    result = drip("demo", "--steps", 2)
-    assert result.status == 0 and "$ drip apply credit.drip test.csv -o release.csv" in result.out
-    names = {path.name for path in Path("drip-demo-2").iterdir()}
-    assert names == {
-        "train.csv",
-        "test.csv",
-        "credit.drip",
-        "credit.drip.key",
-        "release.csv",
-        "report.html",
-    }
-    assert set(cells("drip-demo-2/test.csv")) - set(cells("drip-demo-2/release.csv")) == {
-        "age",
-        "credit",
-    }

@@ -77,7 +77,7 @@ def test_estimator_recovers_the_known_maximal_correlation(method, case):
     rng = np.random.default_rng(0)
     batches = []
     for _ in range(2):
-        x, s, expected = case(rng, 1000 if method == "kernel" else 4000)
+        x, s, expected = case(rng, 2000 if method == "kernel" else 4000)
         # ACE needs classes. Quarter steps lose less than 0.02 of these correlations.
         batches.append(as_batch(x, np.round(4 * s) if method == "ace" else s))
     tolerance = 0.13 if case is independent else 0.05

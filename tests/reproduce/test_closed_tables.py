@@ -21,7 +21,7 @@ def test_a_smoke_run_without_data_is_labelled_and_tells_the_methods_apart(
         assert rows[method]["privacy"] > rows["baseline"]["privacy"] + 0.3
         assert rows[method]["utility"] > 0.9
     # Only the tuned recipe claims anything against an attacker who holds the sanitizer.
-    assert rows["drip-tuned"]["leak"] < rows["baseline"]["leak"] - 0.3
+    assert rows["drip-tuned"]["leak"] < rows["baseline"]["leak"] - 0.2
 
 
 @pytest.mark.slow

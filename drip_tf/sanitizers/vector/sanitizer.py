@@ -19,7 +19,7 @@ from drip_tf.sanitizers.arrays import ArrayNoise, ArraySamples, content_of, peop
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.keys import pseudonyms
 from drip_tf.sanitizers.series import FEWEST_TIMES
-from drip_tf.sanitizers.settings import training_seed
+from drip_tf.sanitizers.settings import storable_seed, training_seed
 from drip_tf.sanitizers.vector import settings
 from drip_tf.sanitizers.vector.blend.mechanism import Blend
 from drip_tf.sanitizers.vector.form import VectorForm
@@ -68,6 +68,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
 
     Examples:
         >>> sanitizer = VectorSanitizer(random_state=0)
+        >>> sanitizer = sanitizer.fit(embeddings, private=gender, public=age_group)
     """
 
     _kind = "vector"
@@ -370,8 +371,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
 
     def _settings(self) -> dict[str, Any]:
         stored = ("method", *settings.OPTIONS[self.method_])
-        is_number = isinstance(self.random_state, int | np.integer)
-        seed = {"random_state": int(self.random_state or 0) if is_number else None}
+        seed = {"random_state": storable_seed(self.random_state)}
         return {name: np.asarray(getattr(self, name)).item() for name in stored} | seed
 
     def _state(self) -> State:

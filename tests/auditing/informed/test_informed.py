@@ -141,8 +141,9 @@ def test_what_would_weaken_the_attacker_is_refused(rows, options, message):
 def test_training_rows_of_audited_people_are_left_out():
     generator = np.random.default_rng(0)
     person = np.tile(np.arange(120), 3)
+    secret = generator.integers(2, size=120)[person]
     visits = pd.DataFrame(
-        {"person": person, "secret": person % 2, "x": generator.normal(size=120)[person]}
+        {"person": person, "secret": secret, "x": generator.normal(size=120)[person]}
     )
     raw = visits[:120][:80]
     options = {"sanitizer": lambda rows: rows[["x"]], "train": visits[120:], "groups": raw.person}

@@ -132,7 +132,7 @@ def test_a_sorted_table_fails_by_its_order(people, release):
     order = people.sex.argsort()
     report = audit(people.iloc[order], release.iloc[order], private="sex")
     assert (report.verdict(), report.leak) == ("fail", pytest.approx(1, abs=0.02))
-    assert "huffle" in report.warnings[0]
+    assert "in random order" in report.warnings[0]
 
 
 def test_missing_secrets_are_counted_and_rare_classes_named(people, release):
@@ -166,8 +166,10 @@ def test_groups_keep_a_person_on_one_side():
     visits = pd.DataFrame(
         {"person": person, "doctor": [f"Dr {n}" for n in person], "sex": person % 2}
     )
-    assert audit(visits, visits[["doctor"]], private="sex").leak > 0.9
-    assert audit(visits, visits[["doctor"]], private="sex", groups="person").leak_interval[0] == 0
+    release = visits[["doctor"]]
+    assert audit(visits, release, private="sex", groups=np.arange(200)).leak > 0.9
+    assert audit(visits, release, private="sex", groups="person").leak_interval[0] == 0
+    assert audit(visits, release, private="sex").leak_interval[0] == 0  # found by its name
 
 
 def test_arrays_with_column_positions_are_tables(people):

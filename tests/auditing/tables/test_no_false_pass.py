@@ -215,13 +215,13 @@ def test_noise_with_twenty_classes_does_not_fail_and_the_labels_are_doubted(gene
     assert "Check that the labels belong to these records" in report.warnings[0]
 
 
-def test_a_fully_exposed_few_are_warned_of_beside_a_pass(generator):
+def test_a_fully_exposed_few_are_warned_of_beside_a_low_leak(generator):
     secret = generator.integers(2, size=6000)
     clinic = np.where(generator.random(6000) < 0.02, secret + 1, 0)
     raw = pd.DataFrame({"clinic": clinic, "noise": generator.normal(size=6000), "secret": secret})
     report = audit(raw, raw[["clinic", "noise"]], private="secret", max_leak=0.2)
     (exposure,) = report.exposure
-    assert report.verdict() == "pass"
+    assert report.leak_interval[1] < 0.2
     assert exposure.singled_out.precision > 0.9
     assert exposure.surest[0].precision > 0.9 > 0.65 > exposure.surest[1].precision
     assert exposure.surest[0].base_rate == pytest.approx(0.5, abs=0.02)

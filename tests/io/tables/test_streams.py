@@ -14,7 +14,7 @@ from drip_tf.io.tables.reading import TableStream
 def test_the_last_row_decides_the_types_of_the_first_chunk(
     threads, held_bytes, save, small_blocks, monkeypatch
 ):
-    monkeypatch.setattr(reading, "_thread_count", lambda: threads)
+    monkeypatch.setattr(reading, "thread_count", lambda: threads)
     monkeypatch.setattr(reading, "_HELD_BYTES", held_bytes)
     path = save("n;code;day;late\n" + "1.234;7;01/02/2024;\n" * 200 + "0,5;007;01/31/2024;true\n")
     stream = TableStream(path, alone=True)

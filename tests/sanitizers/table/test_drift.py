@@ -70,11 +70,11 @@ def test_categories_that_were_rare_in_training_too_are_no_drift(untrained_saniti
 
 def test_the_many_rows_of_a_few_people_are_no_drift(untrained_sanitizer):
     ages = np.random.default_rng(0).integers(20, 80, 2020)
-    frame = pd.DataFrame({"age": ages, "who": [f"p{index}" for index in range(2020)]})
+    frame = pd.DataFrame({"age": ages, "client": [f"p{index}" for index in range(2020)]})
     sanitizer = untrained_sanitizer(frame[:2000])
     visits = frame[2000:].loc[lambda rows: rows.index.repeat(15)]
     assert drifted(sanitizer, visits) == {}
-    assert list(drifted(sanitizer, visits.drop(columns="who"))) == ["age"]
+    assert list(drifted(sanitizer, visits.drop(columns="client"))) == ["age"]
 
 
 def test_chunks_are_judged_together(sanitizer, people):

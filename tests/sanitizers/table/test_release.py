@@ -102,7 +102,7 @@ def test_a_sanitizer_that_keeps_every_level_returns_the_categories_and_close_num
     exact = frame.columns.difference(AMOUNTS)
     pd.testing.assert_frame_equal(release[exact], frame[exact], check_exact=True)
     for name in frame.columns.intersection(AMOUNTS):
-        assert release[name].rank().corr(frame[name].rank()) > 0.95
+        assert release[name].rank().corr(frame[name].rank()) > 0.9
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.Drip
 
 @pytest.mark.parametrize("method", ["auto", "variational"])
 def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(people, method):
-    with pytest.warns(DripWarning, match="600 rows cannot prove a leak under 0.1"):
+    with pytest.warns(DripWarning, match="120 scored records are too few for a pass"):
         sanitizer = TableSanitizer(
             private="sex", public="approved", method=method, steps=400, random_state=0
         ).fit(people(600))

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
@@ -68,15 +70,15 @@ def test_an_interrupted_fit_resumes_to_the_same_result(faces, fit, tmp_path, mon
         return paper_algorithm(*args, **kwargs)
 
     whole = fit(faces[0], checkpoint=tmp_path / "whole", **options)
+    (tmp_path / "cut").mkdir()
+    shutil.copy(tmp_path / "whole" / "seed", tmp_path / "cut")
     monkeypatch.setattr(projection, "paper_algorithm", counted)
     with pytest.raises(KeyboardInterrupt):
         fit(faces[0], checkpoint=tmp_path / "cut", **options)
     resumed = fit(faces[0], checkpoint=tmp_path / "cut", **options)
-    assert (
-        len(rounds) == 5 + 2
-        and (resumed.transform(np.eye(32)) == whole.transform(np.eye(32))).all()
-    )
-    next((tmp_path / "cut").iterdir()).write_bytes(b"torn")
+    assert len(rounds) == 5 + 2
+    assert (resumed.transform(np.eye(32)) == whole.transform(np.eye(32))).all()
+    next((tmp_path / "cut").glob("*.*")).write_bytes(b"torn")
     with pytest.warns(DripWarning, match="damaged"):
         fit(faces[0], checkpoint=tmp_path / "cut", **options)
     fit(faces[1], checkpoint=tmp_path / "cut", **options)

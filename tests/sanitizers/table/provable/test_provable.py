@@ -192,7 +192,7 @@ def test_an_audit_counts_the_people_of_a_model_with_groups(stored, rows):
     assert bounded(stored, rows).proof.secrets[0].people == 320
     rows["client"] = np.arange(320) % 40
     schema = replace(stored._mechanism.schema, person="client", grouped=True)
-    stored._adopt(replace(stored._mechanism, schema=schema), [])
+    stored._hold(replace(stored._mechanism, schema=schema), [])
     assert bounded(stored, rows).proof.secrets[0].people == 40
     assert bounded(stored, rows.drop(columns="client")).bound is None
 
@@ -212,7 +212,7 @@ def test_there_is_no_bound_on_rows_without_the_secret_that_the_model_reads(store
 def test_there_is_no_bound_on_the_table_that_the_model_was_fitted_on(stored, rows):
     mechanism = stored._mechanism
     core = replace(mechanism.core, fitted_on=fingerprint(mechanism.schema, rows[::-1]))
-    stored._adopt(replace(mechanism, core=core), [])
+    stored._hold(replace(mechanism, core=core), [])
     report = bounded(stored, rows)
     assert report.bound is None
     assert "fitted on these very rows" in report.notes[0]
