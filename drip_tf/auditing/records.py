@@ -22,10 +22,9 @@ class AuditedRecords:
 
     @staticmethod
     def held_out(known: Dataset, unseen: Dataset, seed: int) -> "AuditedRecords":
-        """For a sanitizer's own audit. Attackers hold `known`, and are scored on `unseen`."""
+        """For a sanitizer's own audit. The attacker holds `known`, and is scored on `unseen`."""
         data = unseen + known
-        audited = np.arange(len(data)) < len(unseen)
-        cohort = Cohort(data.people, audited, seed, held_out=True, cross_fitted=True)
+        cohort = Cohort(data.people, np.arange(len(data)) < len(unseen), seed, held_out=True)
         return AuditedRecords(data, cohort, [])
 
     def take(self, rows: np.ndarray) -> Self:

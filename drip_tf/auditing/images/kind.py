@@ -50,9 +50,7 @@ class Images(ArrayKind):
         record: np.ndarray,
         oracle: SanitizerOracle | None,
     ) -> ImageSubject:
-        # Networks take too long to train twice. A linear model learns from held-out images.
-        cohort = replace(audited.cohort, folds=_FOLDS, cross_fitted=False)
-        audited = replace(audited, cohort=cohort)
+        audited = replace(audited, cohort=replace(audited.cohort, folds=_FOLDS))
         finer = finer_levels(release)
         return ImageSubject(audited, as_pixels(release), record, oracle, self.features, finer)
 

@@ -1,7 +1,7 @@
 """The arguments of a table audit, checked and brought into one form."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -90,7 +90,8 @@ class AuditedTable(AuditedRecords):
     @staticmethod
     def held_out(known: Dataset, unseen: Dataset, seed: int) -> "AuditedTable":
         joined = AuditedRecords.held_out(known, unseen, seed)
-        return AuditedTable(joined.data, joined.cohort, [], joined.data.records)
+        cohort = replace(joined.cohort, cross_fitted=True)
+        return AuditedTable(joined.data, cohort, [], joined.data.records)
 
     @property
     def records(self) -> pd.DataFrame:

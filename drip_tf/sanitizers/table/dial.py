@@ -20,6 +20,7 @@ _HALVINGS = 7
 _USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
 _TIGHTER = 0.7
+_HOLD_POWER = 2 / 3  # what lies in a pair of cells falls with the square of the hold
 # Up to this many times the aim, the next point's leak is forecast better than it is measured.
 _SMALL_STEP = 2.0
 _CHAIN_POINTS = 4
@@ -73,7 +74,7 @@ def search_chain(
     budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
     hold = 1.0
     expected = None
-    tried = []
+    tried: list[tuple[SomeCore, SearchPoint]] = []
     for remaining in reversed(range(_CHAIN_POINTS)):
         lambda1 = _mildest(forecast, budget)
         core = fit(lambda1, hold)
@@ -85,7 +86,7 @@ def search_chain(
         of_cells = _rest(leak, min(forecast(lambda1), budget))
         budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
         share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
-        hold = 0.0 if remaining == 1 else round(hold * share, 2)
+        hold = 0.0 if remaining == 1 else round(hold * share**_HOLD_POWER, 2)
         if leak < _SMALL_STEP * aim:
             expected = min(float(np.hypot(budget, share * of_cells)), aim)
     return _best(tried, aim)

@@ -1,25 +1,19 @@
 """Train a chain. Its networks are trained once, and each λ1 only mixes the codes anew."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.sanitizers.codes.coding import Coding
 from drip_tf.sanitizers.codes.targets import group_means
 from drip_tf.sanitizers.table.chain.coupling import Chain
-from drip_tf.sanitizers.table.chain.density import Density
+from drip_tf.sanitizers.table.chain.density_training import DensityTraining
 from drip_tf.sanitizers.table.chain.descent import BATCH, Descent, Schedule
 from drip_tf.sanitizers.table.chain.networks import (
-    ORDERED_OWN,
-    DensityNetwork,
     ReaderNetwork,
-    Variable,
     as_variable,
-    line_and_bend,
 )
 from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.targets import score_targets, secret_targets
@@ -31,9 +25,6 @@ from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 _READER_UNITS = 64
 _READER_RATE = 1e-2
 _READER_DECAY = 0.03
-_DENSITY_UNITS = 128
-_DENSITY_RATE = 6e-3
-_DENSITY_DECAY = 0.05
 _USUAL_COLUMNS = 12  # for which the rates and the slack were chosen
 
 _EPOCHS = 34
@@ -44,15 +35,11 @@ _ROWS_PER_STEP = 15  # up to which a small table is topped up with simulated row
 _ENOUGH_ROWS = 15_000
 
 _CODES = 16
-_MOST_TRAITS = 4  # of a code
 _SLACK = 0.3  # at λ1 = 1, if the rows tell the secret for certain
 _LEAST_TOLD = 0.05  # a weaker correlation of rows and secret could be the reader's own error
 _MOST_SLACK = 1e6
 _LEAK_PER_CORRELATION = 1.2  # for two classes of about one size
 _LEAK_PER_SLACK = 1.5
-_SURELY_MET = 10  # rows in which chance would have two levels meet; none is then 1 in 22,000
-_LEAST_SHARE = 1e-9
-_NEVER = 30.0  # taken off the logit of a level beside one that it never met
 
 
 def training_steps(schema: Schema, rows: int) -> int:
@@ -94,7 +81,8 @@ class ChainMethod:
             seed=population.seed(),
         )
         self.order = self._order()
-        self.density = self._without_unseen_pairs(self._train_density())
+        training = DensityTraining(population, self.coding, self.rows.level, self.order)
+        self.density = training(descent, self.narrowness)
 
     def search(self, evaluate: Evaluate) -> tuple[Chain, SearchPoint]:
         return search_chain(self.fit, self.forecast, evaluate)
@@ -162,60 +150,6 @@ class ChainMethod:
             means = group_means(level, leans, np.zeros((column.levels, leans.shape[1])))
             told.append(means[level].var(axis=0).sum())
         return np.lexsort([np.array(told), ~self.kept, ~self.steady])
-
-    def _train_density(self) -> Density:
-        coding = self.coding
-        inputs = self.population.schema.inputs
-        conditions = [Variable(_code_traits(coding.centres), ORDERED_OWN)]
-        for secret in range(len(coding.cell_counts)):
-            conditions.append(Variable(coding.cell_leans(secret)))
-        # Steady columns know nothing of the code, or of the cells that other columns decide.
-        first_turns = np.zeros(len(conditions), dtype=int)
-        first_turns[: 1 + coding.secrets] = self.steady.sum()
-        shares = np.concatenate([inputs[column].shares for column in self.order])
-        network = DensityNetwork(
-            conditions,
-            [self.columns[column] for column in self.order],
-            first_turns=first_turns.tolist(),
-            prior=np.log(np.maximum(shares, _LEAST_SHARE)),
-            hidden=_DENSITY_UNITS,
-            generator=self.population.generator,
-        )
-        # Every row is learned once with blank cells, for q, and once with each kind of its cells.
-        unread = coding.samples[0]
-        views = [(unread, np.zeros_like(unread.cells))]
-        views += [(own, own.cells - coding.coder.blanks[:, None]) for own in coding.samples]
-        level = self.rows.level[:, self.order]
-        parts = [np.column_stack([own.code, cells.T, level[own.rows]]) for own, cells in views]
-        rows = np.vstack(parts, dtype="float32")
-        schedule = Schedule(self.descent.steps, _DENSITY_RATE * self.narrowness, _DENSITY_DECAY)
-        self.descent(network, rows, schedule, "density", "Learning what the rows look like")
-        return network.density()
-
-    def _without_unseen_pairs(self, density: Density) -> Density:
-        """A network leaves a little probability on every pair of levels. Take it off those that
-        real rows never hold, though chance would have them meet."""
-        level = self.rows.level[: len(self.population.labelled), self.order]
-        rows, columns = level.shape
-        starts = density.starts - density.starts[0]
-        places = (level + starts[:-1]).ravel()
-        one_hot = sparse.csr_array(
-            (np.ones(len(places), "float32"), places, np.arange(rows + 1) * columns),
-            shape=(rows, starts[-1]),
-        )
-        met = (one_hot.T @ one_hot).toarray()
-        by_chance = np.outer(met.diagonal(), met.diagonal() / rows)
-        owner = np.repeat(np.arange(columns), np.diff(starts))
-        never = (met == 0) & (by_chance >= _SURELY_MET) & (owner[:, None] > owner)
-        direct = density.direct.copy()
-        direct[:, density.starts[0] :][never] -= _NEVER
-        return replace(density, direct=direct)
-
-
-def _code_traits(centres: np.ndarray) -> np.ndarray:
-    if centres.shape[1] == 1:
-        return line_and_bend(centres[:, 0])
-    return centres[:, :_MOST_TRAITS]
 
 
 def _cross_entropy(targets: Any, logits: Any) -> Any:

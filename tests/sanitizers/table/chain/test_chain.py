@@ -126,7 +126,7 @@ def test_an_interrupted_chain_resumes_to_the_same_file(barely_fitted, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         barely_fitted(frame, steps=4, checkpoint=tmp_path / "work")
     barely_fitted(frame, steps=4, checkpoint=tmp_path / "work").save(tmp_path / "resumed.drip")
-    assert saved == ["reader", "reader", "density", "density"]
+    assert saved == ["reader", "reader", "first-density", *["density"] * 4]
     assert (tmp_path / "resumed.drip").read_bytes() == (tmp_path / "whole.drip").read_bytes()
     assert {file.stat().st_mode & 0o777 for file in (tmp_path / "work").iterdir()} == {0o600}
     other = TableSanitizer(private="sex", lambda1=1, steps=4, checkpoint=tmp_path / "work")
