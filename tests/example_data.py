@@ -48,7 +48,6 @@ class Cupboard:
             "release.csv": lambda path: self.release.to_csv(path, index=False),
             "adult.drip": lambda path: self.sanitizer.save(path),
             "record.json": lambda path: path.write_text(json.dumps(self.record)),
-            "release.key": lambda path: path.write_bytes(KEY),
             "photos": lambda path: write_photos(KNOWN, path),
             "new_photos": lambda path: write_photos(NEW, path),
             "labels.csv": lambda path: write_labels(KNOWN, path),

@@ -91,15 +91,16 @@ class Fitting(ABC, Generic[Result]):
         """Leave room under the limit for the audit to pass, unless its records never could."""
         if not len(self.audited):
             return limit
-        error = self.error_on(self.audited)
+        error = self.audit_error
         if 2 * error > limit:
             return limit
         return _SHARE_FOUND * max(limit - _ROOM * error, limit / 3)
 
-    def error_on(self, records: np.ndarray) -> float:
-        """The standard error of a leak that is measured on these records."""
-        people = self.data.people[records]
-        return max(chance_error(secret[records], people) for secret in self.data.private)
+    @property
+    def audit_error(self) -> float:
+        """The standard error of a leak that is measured on the audited records."""
+        people = self.data.people[self.audited]
+        return max(chance_error(secret[self.audited], people) for secret in self.data.private)
 
     def little_left(self, result: Result, report: AuditReport | None) -> str | None:
         """A warning, which comes first, if the release is of little use."""

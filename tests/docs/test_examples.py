@@ -24,11 +24,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.Drip
 ROOT = Path(__file__).parents[2]
 # test_game.py runs that of equations.md at its full length, and checks its verdict.
 RUN_ELSEWHERE = {"api", "equations"}
-UNFINISHED = {"export", "files", "scale", "serving", "tables"}
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
-    if page.stem not in RUN_ELSEWHERE | UNFINISHED
+    if page.stem not in RUN_ELSEWHERE
 ]
 SHOWN_ADDRESS = "http://127.0.0.1:8000"
 

@@ -54,7 +54,7 @@ class Evaluate(Protocol):
 
     limit: float
     aim: float  # the leak that a search should stay under, for the audit to pass
-    luck: float  # by how much the search's own rows may understate a leak
+    floor: float  # what held cells are taken to leak, where the search's own rows show less
 
     def __call__(
         self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None
@@ -67,11 +67,11 @@ def search_chain(
 ) -> tuple[SomeCore, SearchPoint]:
     """What λ1 lets through can be forecast. Only an attacker finds what the held cells add.
 
-    Where they leak too much, fewer are held, on the way to a release of the code alone. The first
-    point has no forecast to back it, so it must be under the aim by more than luck.
+    Where they leak too much, fewer are held, on the way to a release of the code alone.
     """
     aim = evaluate.aim
     budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
+    floor = min(evaluate.floor, forecast(_MILDEST))
     hold = 1.0
     expected = None
     tried: list[tuple[SomeCore, SearchPoint]] = []
@@ -79,11 +79,12 @@ def search_chain(
         lambda1 = _mildest(forecast, budget)
         core = fit(lambda1, hold)
         point = evaluate(core, lambda1, hold=hold, leak=expected)
-        leak = point.leak if tried else point.leak + evaluate.luck
+        of_code = min(forecast(lambda1), budget)
+        leak = point.leak if tried else max(point.leak, float(np.hypot(of_code, floor)))
         if leak <= aim:
             return core, point
         tried.append((core, point))
-        of_cells = _rest(leak, min(forecast(lambda1), budget))
+        of_cells = _rest(leak, of_code)
         budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
         share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
         hold = 0.0 if remaining == 1 else round(hold * share**_HOLD_POWER, 2)

@@ -35,6 +35,10 @@ from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
 _MOST_EVALUATED = 5000  # rows
 _SCORED_SHARE = 0.5  # of a small table's training people, on whom the search scores its attacker
+# Held cells leak about this over the root of the training rows, on census and credit tables. The
+# search has too few rows to tell so small a leak from none.
+_FLOOR = 8
+_NOTABLE_HOLD = 0.6  # most fits hold more, at a cost that the audit's own lines show
 
 # Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
 _FEWEST_BINS = 5
@@ -115,7 +119,7 @@ class TableFitting(Fitting[Fitted]):
         return reasons.service_lost(report, result.point, result.search)
 
     def observations(self, result: Fitted, report: AuditReport | None) -> Iterator[str]:
-        if result.point is not None and result.point.hold < 1:
+        if result.point is not None and result.point.hold < _NOTABLE_HOLD:
             yield reasons.cost_of_redrawing(result.search[0], result.point)
         yield from reasons.observations(self.task, result.mechanism.schema, report)
 
@@ -265,7 +269,7 @@ class _Evaluation:
     ) -> None:
         self.limit = limit
         self.aim = fitting.aim(limit)
-        self.luck = fitting.error_on(fitting.searched) if len(fitting.searched) else 0.0
+        self.floor = _FLOOR / len(fitting.training) ** 0.5 if len(fitting.searched) else 0.0
         self._fitting = fitting
         self._mechanism = mechanism
         self._points = points

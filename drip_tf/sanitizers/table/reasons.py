@@ -57,8 +57,8 @@ def cost_of_redrawing(first: SearchPoint, chosen: SearchPoint) -> str:
     if first.lift is not None and chosen.lift is not None:
         cost += f", and the service keeps {chosen.lift:.0%} of its lift, not {first.lift:.0%}"
     return (
-        f"the cells that could stay leaked too much ({first.leak:.2f}), so {1 - chosen.hold:.0%} "
-        f"of them are drawn afresh from the service's answer: {cost}."
+        f"to stay under the limit, {1 - chosen.hold:.0%} of the cells that could stay are drawn "
+        f"afresh: {cost}."
     )
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from drip_tf.auditing.arrays import MOST_RECORDS, audit_held_out
 from drip_tf.auditing.bound.proof import prove
-from drip_tf.auditing.leak import chance_error
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.vectors.kind import Vectors
 from drip_tf.data.dataset import Dataset
@@ -97,8 +96,7 @@ class VectorFitting(Fitting[FittedVectors]):
         """A blend's forecast is of more than an audit can find, so it needs less room."""
         if not len(self.audited):
             return limit
-        people = self.data.people[self.audited]
-        error = max(chance_error(secret[self.audited], people) for secret in self.data.private)
+        error = self.audit_error
         return limit if 2 * _ROOM * error > limit else limit - _ROOM * error
 
     def little_left(self, result: FittedVectors, report: AuditReport | None) -> str | None:
