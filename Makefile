@@ -45,6 +45,7 @@ endif
 peers: $(VENV)/.runtime
 	$(RUN) -m pip install --quiet -e ".[peers]"
 	$(RUN) benchmarks/peers.py
+	$(RUN) benchmarks/embeddings.py
 
 bench: $(VENV)/.runtime
 	$(RUN) benchmarks/image_step.py

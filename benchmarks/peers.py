@@ -13,6 +13,7 @@ from pathlib import Path
 import adult
 import numpy as np
 import pandas as pd
+from leace import fit_leace
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -56,7 +57,7 @@ NAMES = {
     "guess": "Guessing",
     "drop-the-column": "Dropping the column",
     "correlation-remover": "CorrelationRemover",
-    "leace": "LEACE",
+    "leace": "LEACE (our implementation)",
     **{f"chain-{lambda1}": f"The chain, λ1 = {lambda1}" for lambda1 in LAMBDAS["chain"]},
     **{f"game-{lambda1}": f"The game for tables, λ1 = {lambda1}" for lambda1 in LAMBDAS["game"]},
 }
@@ -140,8 +141,6 @@ def is_male(rows: pd.DataFrame) -> np.ndarray:
 def linear_erasers(contest: Contest) -> dict[str, Callable[[pd.DataFrame], np.ndarray]]:
     """Both turn one-hot rows into real numbers. CorrelationRemover reads the secret at release."""
     try:
-        import torch
-        from concept_erasure import LeaceEraser
         from fairlearn.preprocessing import CorrelationRemover
     except ImportError as error:
         raise DripError(
@@ -151,14 +150,11 @@ def linear_erasers(contest: Contest) -> dict[str, Callable[[pd.DataFrame], np.nd
     def with_secret(rows: pd.DataFrame) -> np.ndarray:
         return np.column_stack([is_male(rows), contest.encode(rows)])
 
-    def as_tensor(rows: pd.DataFrame) -> torch.Tensor:
-        return torch.from_numpy(contest.encode(rows))
-
     remover = CorrelationRemover(sensitive_feature_ids=[0]).fit(with_secret(contest.train))
-    eraser = LeaceEraser.fit(as_tensor(contest.train), torch.from_numpy(is_male(contest.train)))
+    erase = fit_leace(contest.encode(contest.train), is_male(contest.train))
     return {
         "correlation-remover": lambda rows: remover.transform(with_secret(rows)),
-        "leace": lambda rows: eraser(as_tensor(rows)).numpy(),
+        "leace": lambda rows: erase(contest.encode(rows)),
     }
 
 

@@ -34,7 +34,7 @@ class Bands:
     def of(cls, secret: Label, *, scored: int | None = None) -> Self:
         """`scored` is the number of people who will be scored, if that is not everyone."""
         known = pd.Series(secret.values[secret.known])
-        steps = int(np.clip((scored or len(known)) // _RECORDS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
+        steps = step_count(scored or len(known))
         place = (known.rank() - 0.5) / len(known)
         label = _slices(known, place, steps)
         code = pd.factorize(label, sort=True)[0]
@@ -52,6 +52,11 @@ class Bands:
         for first, end in combinations(np.unique(self.step_of_slice), 2):
             inside = (first <= self.step_of_slice) & (self.step_of_slice < end)
             yield _range_name(self.lowest[inside].min(), self.highest[inside].max()), inside
+
+
+def step_count(people: int) -> int:
+    """Into how many steps a number is cut, if so many people are scored."""
+    return int(np.clip(people // _RECORDS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
 
 
 def _slices(known: pd.Series, place: pd.Series, steps: int) -> pd.Series:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm, t
 
+from drip_tf.auditing.bands import step_count
 from drip_tf.auditing.guesses import Guess, Scored, guesses_of
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label
@@ -63,7 +64,7 @@ def chance_error(secret: Label, people: np.ndarray) -> float:
     secret = secret[np.unique(people, return_index=True)[1]]
     count = max(int(secret.known.sum()), 1)
     if secret.classes is None:
-        inside = count / 3  # a band of it
+        inside = count / step_count(count)  # its narrowest band
     else:
         inside = float(secret.counts()[secret.scored_classes()].min())
     return float(np.sqrt((1 / max(inside, 1) + 1 / max(count - inside, 1)) / 3))

@@ -19,10 +19,11 @@ _STRICTEST = 200.0
 _HALVINGS = 7
 _USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
+_TELLING = 0.4  # rows that tell less of the secret have a lower floor, in proportion
 _TIGHTER = 0.7
-_HOLD_POWER = 2 / 3  # what lies in a pair of cells falls with the square of the hold
+_HOLD_POWER = 2 / 3  # near the floor, much of a leak lies in pairs of cells
 # Up to this many times the aim, the next point's leak is forecast better than it is measured.
-_SMALL_STEP = 2.0
+_SMALL_STEP = 1.5
 _CHAIN_POINTS = 4
 
 # The game's search
@@ -71,7 +72,7 @@ def search_chain(
     """
     aim = evaluate.aim
     budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
-    floor = min(evaluate.floor, forecast(_MILDEST))
+    floor = evaluate.floor * min(forecast(_MILDEST) / _TELLING, 1)
     hold = 1.0
     expected = None
     tried: list[tuple[SomeCore, SearchPoint]] = []
@@ -80,17 +81,24 @@ def search_chain(
         core = fit(lambda1, hold)
         point = evaluate(core, lambda1, hold=hold, leak=expected)
         of_code = min(forecast(lambda1), budget)
-        leak = point.leak if tried else max(point.leak, float(np.hypot(of_code, floor)))
+        leak = point.leak if tried else _likely_leak(point.leak, of_code, floor)
         if leak <= aim:
             return core, point
         tried.append((core, point))
         of_cells = _rest(leak, of_code)
         budget = _TIGHTER * budget if len(tried) > 1 else min(budget, _TIGHTER * aim)
         share = min(_rest(_NEXT_AIM * aim, budget) / of_cells, _NEXT_AIM)
-        hold = 0.0 if remaining == 1 else round(hold * share**_HOLD_POWER, 2)
         if leak < _SMALL_STEP * aim:
             expected = min(float(np.hypot(budget, share * of_cells)), aim)
+            share **= _HOLD_POWER
+        hold = 0.0 if remaining == 1 else round(hold * share, 2)
     return _best(tried, aim)
+
+
+def _likely_leak(found: float, of_code: float, floor: float) -> float:
+    """Near the floor, what an attacker has `found` on the search's few rows is half luck."""
+    usual = float(np.hypot(of_code, floor))
+    return max(usual, (found + usual) / 2 if found < 2 * floor else found)
 
 
 def _rest(whole: float, part: float) -> float:

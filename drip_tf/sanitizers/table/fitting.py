@@ -33,10 +33,11 @@ from drip_tf.sanitizers.table.task import Task, read_task
 from drip_tf.sanitizers.table.teaching.population import Population, ServiceScores
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 
+_STAND_IN_BAGS = 3  # one model's own noise would take the place of what the release should keep
 _MOST_EVALUATED = 5000  # rows
 _SCORED_SHARE = 0.5  # of a small table's training people, on whom the search scores its attacker
-# Held cells leak about this over the root of the training rows, on census and credit tables. The
-# search has too few rows to tell so small a leak from none.
+# Held cells leak about this over the root of the training people, on census and credit tables.
+# The search has too few rows to tell so small a leak from none.
 _FLOOR = 8
 _NOTABLE_HOLD = 0.6  # most fits hold more, at a cost that the audit's own lines show
 
@@ -92,7 +93,7 @@ class TableFitting(Fitting[Fitted]):
         self.features = TeacherFeatures(self.description.inputs, rows.records)
         self.service = task.legacy
         if task.target is not None:
-            teacher = Teacher(self.features, rows, rows.public[0], self.seed())
+            teacher = Teacher(self.features, rows, rows.public[0], self.seed(), _STAND_IN_BAGS)
             rule = DecisionRule.for_label(rows.public[0], task.threshold)
             self.service = Service(teacher.scores, rule)
         self.methods = self._method_names()
@@ -269,7 +270,8 @@ class _Evaluation:
     ) -> None:
         self.limit = limit
         self.aim = fitting.aim(limit)
-        self.floor = _FLOOR / len(fitting.training) ** 0.5 if len(fitting.searched) else 0.0
+        people = fitting.description.training.headcount
+        self.floor = _FLOOR / people**0.5 if len(fitting.searched) else 0.0
         self._fitting = fitting
         self._mechanism = mechanism
         self._points = points

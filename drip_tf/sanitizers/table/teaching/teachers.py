@@ -58,13 +58,21 @@ class TeacherFeatures:
 
 
 class Teacher:
-    """Gradient boosting, which on a small table is averaged with a linear model and a forest."""
+    """Gradient boosting, which on a small table is averaged with a linear model and a forest.
 
-    def __init__(self, features: TeacherFeatures, rows: Dataset, label: Label, seed: int) -> None:
+    On a larger one it is the average of `bags` runs.
+    """
+
+    def __init__(
+        self, features: TeacherFeatures, rows: Dataset, label: Label, seed: int, bags: int = 1
+    ) -> None:
         self._features = features
         inputs = features(rows.records)
-        self._members = [Trained(Boosting(label.kind, seed), inputs, label, rows.people)]
-        self._votes = [1]
+        seeds = [seed ^ bag for bag in range(1 if len(rows) < SMALL_TABLE else bags)]
+        self._members = [
+            Trained(Boosting(label.kind, own), inputs, label, rows.people) for own in seeds
+        ]
+        self._votes = [1] * len(seeds)
         if len(rows) < SMALL_TABLE:
             self._members.append(Trained(_linear_model(label), inputs, label))
             self._members.append(Trained(_forest(label, seed), inputs, label))
