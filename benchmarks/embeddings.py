@@ -76,7 +76,7 @@ class Contest:
         labels = {"private": self.test["private"], "groups": self.test["person"]}
         report = audit(raw, release, kind="vector", sanitizer=method, train=self.known, **labels)
         if row == "leace":
-            leak = report.secrets[0].strongest(data="raw").value
+            leak = report.to_dict()["leak_if_dropped"]
             yield "raw", {"leak": leak, "service_auc": self._auc(raw), "cosine": 1}
         cosine = report.fidelity["centred_cosine"]
         yield row, {"leak": report.leak, "service_auc": self._auc(release), "cosine": cosine}

@@ -21,7 +21,7 @@ COPY = 0.98  # a column with this leak is the secret in other words
 READINGS = 4  # of one column, at most
 _MOST_ROWS = 50_000
 _FEW_VALUES = 10
-_LONGEST_PATTERN = 12  # rows; it also finds patterns of 2, 3, 4 and 6
+_PATTERNS = (12, 35)  # rows. These also find the patterns of 2 to 7.
 _CLEAR_SLICE = 6  # standard errors, since a table has many columns, and a number many slices
 _LEAST_ORDER_LEAK = 0.03
 _ORDER_MARGIN = 0.75  # of the interval's reach, by which it must clear 0
@@ -101,7 +101,7 @@ def order_leak(
     targets = _targets(secret)
     guesses = [
         _class_means(_bins(place.astype(float)), targets, folds),
-        _class_means(place % _LONGEST_PATTERN, targets, folds),
+        *(_class_means(place % period, targets, folds) for period in _PATTERNS),
         _trend(place.astype(float), targets, folds),
         _neighbours(place, targets, folds),
     ]
@@ -109,7 +109,7 @@ def order_leak(
 
 
 def clearly_leaks(order: Estimate) -> bool:
-    """Whether an order's leak is beyond luck, with room for that of trying four readings."""
+    """Whether an order's leak is beyond luck, with room for that of trying five readings."""
     return order.low >= max(_LEAST_ORDER_LEAK, _ORDER_MARGIN * (order.value - order.low))
 
 

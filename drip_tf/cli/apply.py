@@ -24,8 +24,7 @@ def apply(
 def apply_model(model: Path, data: Path, output: Path, options: ApplyOptions) -> int:
     """Write the release, and return the number of its records."""
     from drip_tf.cli.kinds import kind_of_data, kind_of_model
-    from drip_tf.io.atomic import real_path
-    from drip_tf.sanitizers.keys import key_path
+    from drip_tf.sanitizers.keys import read_key
     from drip_tf.sanitizers.loading import load
 
     sanitizer = load(model)
@@ -37,9 +36,11 @@ def apply_model(model: Path, data: Path, output: Path, options: ApplyOptions) ->
             f"Save it as {kind.noun}, or fit a model on such data."
         )
     options.check_for(kind.name, kind.noun)
-    for path in filter(None, (output, options.map_file)):
-        if real_path(path) == real_path(key_path(model)):
-            raise DripError(f"{path} is the place of the model's key. Choose another path.")
+    if options.key_file is not None and sanitizer._key.is_other(read_key(options.key_file)):
+        notice(
+            "--key-file is not the key that was saved with this model. "
+            "People who were released under another key get a second release, which leaks more."
+        )
     if options.max_leak is not None:
         sanitizer.accept_leak(options.max_leak)
     if options.seed is not None:

@@ -29,13 +29,12 @@ def export(model: Model, *, format: Format, output: Output, max_leak: MaxLeak = 
     from drip_tf import export as exporting
     from drip_tf.io.atomic import check_output
     from drip_tf.names import listing
-    from drip_tf.sanitizers.keys import key_path
     from drip_tf.sanitizers.loading import load
 
     sanitizer = load(model)
     paths = exporting.output_paths(sanitizer, output)
     for path in paths:
-        check_output(path, inputs=[model, key_path(model)])
+        check_output(path, inputs=[model])
     if max_leak is not None:
         sanitizer.accept_leak(max_leak)
     exporting.export(sanitizer, output, format=format.value)

@@ -15,7 +15,7 @@ _LARGEST_SHARE = 20  # no person fills more than one part in this many of a samp
 _ZERO_FRACTION = re.compile(r"[.,]0+$")
 # A single point sets off decimals, so `12.345` is not `12345`.
 _IN_THOUSANDS = re.compile(r"(\d{1,3}(?:[,'\s]\d{3})+)(?:\.0+)?|(\d{1,3}(?:\.\d{3}){2,})(?:,0+)?")
-_WITH_EXPONENT = re.compile(r"\d\.\d+e\+?\d\d?")
+_WITH_EXPONENT = re.compile(r"\d(\.\d+e\+?|e\+)\d\d?")
 _NOBODY = {fold(word) for word in GAPS}
 
 

@@ -53,10 +53,17 @@ def check_output(path: PathLike, *, inputs: Iterable[PathLike] = (), folder: boo
             "Give a path."
         )
     target = real_path(path)
+    if target.suffix == ".key" and (target.exists() or target.with_suffix("").exists()):
+        raise DripError(f"{path} is the place of a model's key. Choose another path.")
     for source in inputs:
         _check_apart(path, as_path(source))
     if path.exists():
         _check_replaceable(path, folder)
+    return _check_writable(path)
+
+
+def _check_writable(path: Path) -> Path:
+    target = real_path(path)
     if not target.parent.is_dir():
         raise DripError(
             f"cannot write {path}: there is no folder {path.parent}. "
@@ -120,7 +127,7 @@ def write_new(path: PathLike, content: bytes) -> bool:
     """
     if real_path(path).exists():
         return False
-    with _staged(check_output(path), private=True) as (partial, target):
+    with _staged(_check_writable(as_path(path)), private=True) as (partial, target):
         _create(partial, content)
         try:
             _link_new(partial, target)

@@ -68,7 +68,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class Blend:
+class ImageBlend:
     """Moves a code towards that of a random image of its class, and may change the class.
 
     A blended code is distributed about as the mixer's own is, so one renderer draws both.
@@ -125,7 +125,7 @@ def reader(shape: Shape, classes: int, blocks: Blocks) -> keras.Model:
 
 @keras_defaults()
 def mixer(
-    basis: Basis, classes: int, *, noise: float, seed: int, blend: Blend | None = None
+    basis: Basis, classes: int, *, noise: float, seed: int, blend: ImageBlend | None = None
 ) -> keras.Model:
     """Coefficients ("raw") and the one-hot "public" class to a "code" and its coefficients.
 
@@ -172,7 +172,7 @@ def mixer(
     return keras.Model(inputs, {"code": code, "sanitized": restored}, name="mixer")
 
 
-def _class_and_cell(blend: Blend, raw: Tensor, public: Tensor) -> Tensor:
+def _class_and_cell(blend: ImageBlend, raw: Tensor, public: Tensor) -> Tensor:
     """One-hot, over all pairs of a class and a cell."""
     classes, cells, _ = blend.chances.shape
     cell = _highest(ops.matmul(raw, blend.cells[:-1]) + blend.cells[-1])
@@ -180,7 +180,7 @@ def _class_and_cell(blend: Blend, raw: Tensor, public: Tensor) -> Tensor:
     return ops.reshape(pair, (-1, classes * cells))
 
 
-def _released_class(blend: Blend, pair: Tensor, draw: Tensor) -> Tensor:
+def _released_class(blend: ImageBlend, pair: Tensor, draw: Tensor) -> Tensor:
     """One-hot. One N(0, 1) value chooses it, by the edges between which it falls."""
     below = blend.chances.cumsum(axis=2)[..., :-1].clip(0, 1).reshape(pair.shape[1], -1)
     own_edges = ops.matmul(pair, ndtri(below).clip(-_NEVER, _NEVER))

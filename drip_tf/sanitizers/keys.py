@@ -66,6 +66,10 @@ class ModelKey:
         stripped = given.strip()
         return stripped if _fingerprint(stripped) == self.fingerprint else given
 
+    def is_other(self, given: bytes) -> bool:
+        """Whether the model has a key, and `given` is not that one."""
+        return self.fingerprint not in (None, _fingerprint(self.matching(given)))
+
     def stored_beside(self, model: Path) -> Self:
         """Write the key beside a model, and return it. One that lies there is used in its place."""
         own = self.at_hand()  # a shared model has no key, and is saved without one

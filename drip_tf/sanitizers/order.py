@@ -17,6 +17,7 @@ _MOST_ROWS = 12_000
 _RUN = 48  # neighbours that are sampled together, so that blocks and patterns show
 _FEWEST_ROWS = 20
 _MOST_GUESSES = 3
+_PATCHY = 0.1  # the share of gaps in a secret from which they could hide an order
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class OrderSample:
         rows = pd.concat([self.rows, other.rows], ignore_index=True)
         return type(self)(rows.iloc[self.choose(rows["position"].to_numpy())], self.private)
 
+    def renumbered(self, numbers: np.ndarray, offset: int) -> Self:
+        """In the order of `numbers`, which has one for each record from position `offset` on."""
+        rows = self.rows.copy()
+        rows["position", ""] = numbers[rows["position"].to_numpy() - offset]
+        return type(self)(rows, self.private)
+
     def finding(self, room: float) -> str | None:
         """A sentence, if the order clearly leaks, and more than the `room` under the limit."""
         if len(self.rows) < _FEWEST_ROWS or room >= 1:
@@ -71,15 +78,15 @@ class OrderSample:
         return None
 
     def _labels(self) -> Iterator[tuple[Label, str]]:
-        """Each secret that most of the records have, and the model's guesses if any is lacking."""
+        """Each secret that the records have, and the model's guesses if any is masked or patchy."""
         lacking = []
         for name in self.private:
             cells = self.rows.get(("secret", name))
-            if cells is None or cells.isna().mean() > 0.5:
+            if cells is None or cells.nunique() < 2 or cells.isna().mean() > _PATCHY:
                 lacking.append(name)
-                continue
-            with suppress(DripError):  # all are of one class
-                yield Label.of(_parsed(cells.reset_index(drop=True)), name), f'"{name}"'
+            if cells is not None:
+                with suppress(DripError):  # all are of one class
+                    yield Label.of(_parsed(cells.reset_index(drop=True)), name), f'"{name}"'
         if "guess" in self.rows and (lacking or not self.private):
             subject = f'"{lacking[0]}"' if lacking else "the secret"
             for _, guess in self.rows["guess"].items():

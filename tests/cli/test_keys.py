@@ -73,6 +73,25 @@ def test_a_missing_or_wrong_key_is_refused_and_never_replaced(drip, model, data)
     assert not Path("out.csv").exists()
 
 
+def test_no_output_takes_the_place_of_a_key(drip, model, data):
+    key = Path(f"{copied(model, with_key=True)}.key")
+    secret = key.read_bytes()
+    for command in (
+        ["audit", data, data, "--private", "sex", "--json", key],
+        ["fit", data, "--private", "sex", "-o", key],
+        ["apply", "model.drip", data, "-o", key],
+    ):
+        assert "the place of a model's key" in drip(*command).err
+    assert key.read_bytes() == secret
+
+
+def test_a_key_file_that_is_not_the_models_own_is_pointed_out(drip, model, data):
+    Path("other").write_text(KEY)
+    command = ["apply", model, data, "-o", "out.csv", "--key-file"]
+    assert "second release" in drip(*command, "other").err
+    assert "second release" not in drip(*command, f"{model}.key").err
+
+
 def test_a_key_with_a_line_end_added_is_the_same_key(drip, model, data):
     drip("apply", copied(model, with_key=True), data, "-o", "first.csv")
     Path("model.drip.key").write_bytes(Path("model.drip.key").read_bytes() + b"\r\n")

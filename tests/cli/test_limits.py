@@ -118,8 +118,9 @@ def test_a_longer_series_than_the_audits_is_refused(drip, model, people):
     [
         lambda rows: rows.sort_values("sex"),
         lambda rows: rows.iloc[np.argsort(rows.groupby("sex").cumcount() * 2 + (rows.sex > "g"))],
+        lambda rows: rows.assign(sex=np.where(np.arange(len(rows)) % 5, "male", "female")),
     ],
-    ids=["sorted", "in turns"],
+    ids=["sorted", "in turns", "every fifth"],
 )
 def test_an_order_that_tells_the_secret_is_refused(drip, model, people, order):
     order(people).to_csv("in.csv", index=False)
@@ -129,10 +130,12 @@ def test_an_order_that_tells_the_secret_is_refused(drip, model, people, order):
     assert drip("apply", model, "in.csv", "-o", "out.csv", "--shuffle").status == 0
 
 
-def test_without_the_secrets_column_the_models_guess_judges_the_order(drip):
+@pytest.mark.parametrize("masked", [False, True])
+def test_without_the_secret_the_models_guess_judges_the_order(drip, masked):
     from every_type import every_type
 
     rows = every_type(600, seed=2).sort_values("sex").drop(columns="sex")
+    rows = rows.assign(sex="REDACTED") if masked else rows
     rows.to_parquet("in.parquet", index=False)
     model = Path(__file__).parents[1] / "stored" / "v3" / "types-chain.drip"
     result = drip("apply", model, "in.parquet", "-o", "out.parquet")

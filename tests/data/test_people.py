@@ -26,6 +26,10 @@ def test_different_ids_are_different_people(pair):
     assert len(set(map(name_of, pair))) == 2
 
 
+def test_an_id_as_r_writes_it_is_the_same_person():
+    assert name_of("1e+05") == name_of(100_000) != name_of("1e5")
+
+
 def test_a_secret_that_is_known_on_one_of_a_persons_rows_holds_for_all():
     secret = Label.of([None, "f", None, "m", None, None])
     data = Dataset.of(np.zeros(6), [secret], people=np.array([0, 0, 0, 1, 1, 2]))

@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from drip_tf.auditing.closed.algorithms import Algorithms, declare, describe
 from drip_tf.auditing.closed.certificate import Certificate, PersonScore
 from drip_tf.auditing.closed.metrics import privacy
-from drip_tf.auditing.closed.records import Encoder, Features, Records, View, digest
-from drip_tf.auditing.closed.scoring import Trial
+from drip_tf.auditing.closed.records import Encoder, Features, LaidOut, Records, digest
+from drip_tf.auditing.closed.scoring import Scoring
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.tables import alignment as of_tables
 from drip_tf.auditing.vectors import alignment as of_vectors
@@ -146,7 +146,7 @@ class ClosedEnvironment:
         return label
 
     def _train(
-        self, task: str, algorithms: dict[str, BaseEstimator], records: Records, view: View
+        self, task: str, algorithms: dict[str, BaseEstimator], records: Records, view: LaidOut
     ) -> None:
         label = self._label(task, records)
         if label.classes is None:
@@ -170,17 +170,17 @@ class ClosedEnvironment:
         self._classes[task] = label.classes
         self._models[task] = models
 
-    def _start_trial(self, sanitizer: object, records: Records) -> Trial:
+    def _start_trial(self, sanitizer: object, records: Records) -> Scoring:
         person = read_people(records.labels.get("groups"), len(records))
         raw = self._encoder.view(records.features, "the test set")
         release = self._encoder.view(_release(sanitizer, records.features), "the release")
         notes = self._overlap(records, raw) + _alignment(raw, release)
-        return Trial(raw, release, person, self._seed, notes)
+        return Scoring(raw, release, person, self._seed, notes)
 
-    def _truth(self, task: str, records: Records, trial: Trial) -> Label:
+    def _truth(self, task: str, records: Records, trial: Scoring) -> Label:
         return trial.as_in_training(self._label(task, records), self._classes[task])
 
-    def _overlap(self, records: Records, raw: View) -> list[str]:
+    def _overlap(self, records: Records, raw: LaidOut) -> list[str]:
         """Notes on what the test set shares with the training set."""
         notes = []
         shared_people = self._people.intersection(records.labels.get("groups", ()))
@@ -225,7 +225,7 @@ def _names_by_role(private: str, public: str | None, groups: str | None) -> dict
     return names
 
 
-def _alignment(raw: View, release: View) -> list[str]:
+def _alignment(raw: LaidOut, release: LaidOut) -> list[str]:
     """A table has its own check, since a much changed row often resembles another's raw one."""
     if not isinstance(raw.features, pd.DataFrame):
         return of_vectors.check_alignment(raw.numbers, release.numbers)

@@ -79,7 +79,7 @@ def digest(*parts: Features) -> str:
 
 
 @dataclass(frozen=True)
-class View:
+class LaidOut:
     """Records in the training set's layout, and the same as numbers."""
 
     features: Features
@@ -111,13 +111,13 @@ class Encoder:
             self.blank = train.iloc[:0]
             self.columns = _column_encoder(self.blank).fit(_plain_cells(train, self.blank))
 
-    def view(self, features: Features, source: str) -> View:
+    def view(self, features: Features, source: str) -> LaidOut:
         """`source` names the records in an error."""
         if self.blank is None:
             vectors = check_vectors(features, source, width=self.width)
-            return View(vectors, vectors.astype(np.float64))
+            return LaidOut(vectors, vectors.astype(np.float64))
         table = _arranged(features, self.blank.columns, source)
-        return View(table, self.columns.transform(_plain_cells(table, self.blank)))
+        return LaidOut(table, self.columns.transform(_plain_cells(table, self.blank)))
 
 
 def _column_encoder(blank: pd.DataFrame) -> ColumnTransformer:

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from drip_tf.auditing.closed.certificate import AlgorithmScore, PersonScore
 from drip_tf.auditing.closed.metrics import accuracy, privacy_of
-from drip_tf.auditing.closed.records import View
+from drip_tf.auditing.closed.records import LaidOut
 from drip_tf.auditing.leak import measure
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
@@ -27,11 +27,11 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Scoring:
     """A test set and its release. Scoring adds to `notes` what the reader should know."""
 
-    raw: View
-    release: View
+    raw: LaidOut
+    release: LaidOut
     person: np.ndarray
     seed: int
     notes: list[str] = field(default_factory=list)
@@ -137,7 +137,7 @@ class Trial:
         return measure(secret, score(self.release.read_by(model)), groups=self.person)
 
 
-def _is_right(model: BaseEstimator, view: View, label: Label) -> np.ndarray:
+def _is_right(model: BaseEstimator, view: LaidOut, label: Label) -> np.ndarray:
     """For each row that has a label, whether the model names it."""
     right = model.predict(view.read_by(model)) == label.values
     return right[label.known]

@@ -69,15 +69,11 @@ class SanitizerOracle:
             return joined.iloc[np.argsort(order)].reset_index(drop=True)
         return np.concatenate(releases)[np.argsort(order)]
 
-    def release_apart(self, record: np.ndarray) -> Any:
-        """A release by a sanitizer that is not told whose each record is."""
-        return self._call(record, names_people=False)
-
-    def _call(self, record: np.ndarray, *, names_people: bool = True) -> Any:
+    def _call(self, record: np.ndarray) -> Any:
         options: dict[str, Any] = {}
         if self._takes_seed:  # which makes the audit repeatable
             options["seed"] = int(self._generator.integers(2**63))
-        if self._people is not None and names_people:
+        if self._people is not None:
             # In each further release of a record, its person has another name, and so new noise.
             options["groups"] = self._people[record] + len(self._people) * _draws(record)
         with warnings.catch_warnings():

@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 from drip_tf.auditing.features.plain import Features
 from drip_tf.auditing.probes import put_in_order
 from drip_tf.auditing.tables.changes import comparable
-from drip_tf.auditing.tables.tracing import Column, singles_recur, trace_rows
+from drip_tf.auditing.tables.tracing import ColumnPair, singles_recur, trace_rows
 from drip_tf.errors import DripError
 from drip_tf.names import pair_columns
 
@@ -75,11 +75,11 @@ def _varying_columns(
     release: pd.DataFrame,
     shared: dict[Hashable, Hashable],
     ignore: set[Hashable],
-) -> list[Column]:
+) -> list[ColumnPair]:
     columns = []
     for name, released_name in shared.items():
         if name not in ignore:
-            columns.append(Column(*comparable(raw[name], release[released_name])))
+            columns.append(ColumnPair(*comparable(raw[name], release[released_name])))
     return [column for column in columns if column.distinct_values() > 1]
 
 
@@ -93,7 +93,7 @@ def _index_moved(raw: pd.Index, release: pd.Index) -> bool:
     return bool(release.isin(raw).all())
 
 
-def _permuted(columns: list[Column]) -> bool:
+def _permuted(columns: list[ColumnPair]) -> bool:
     """Whether the release holds exactly the raw rows, in another order."""
     raw_hashes = _row_hashes([column.raw for column in columns])
     released_hashes = _row_hashes([column.released for column in columns])

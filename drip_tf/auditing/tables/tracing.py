@@ -26,7 +26,7 @@ _CLEAR_EXCESS = 5  # standard errors. Up to 300 sets of columns are tried, so 3 
 _VARIANCE_FLOOR = 10  # keeps a handful of hits from looking clear
 
 
-class Column(NamedTuple):
+class ColumnPair(NamedTuple):
     """One column on both sides, as numbers."""
 
     raw: np.ndarray
@@ -55,7 +55,7 @@ class _RankedColumn(NamedTuple):
     ordered: bool
 
 
-def trace_rows(columns: list[Column]) -> Trace:
+def trace_rows(columns: list[ColumnPair]) -> Trace:
     """Look for the raw row that each of some released rows is closest to.
 
     A match is clear if the closest raw row leads the next by more than a raw row's closest
@@ -87,8 +87,8 @@ def trace_rows(columns: list[Column]) -> Trace:
     return Trace(moved=too_many_matches(matches), related=resemble_their_own(share_closer))
 
 
-def _most_telling(columns: list[Column]) -> list[Column]:
-    return sorted(columns, key=Column.distinct_values, reverse=True)[:_MOST_COLUMNS]
+def _most_telling(columns: list[ColumnPair]) -> list[ColumnPair]:
+    return sorted(columns, key=ColumnPair.distinct_values, reverse=True)[:_MOST_COLUMNS]
 
 
 def _choose_probes(rows: int) -> np.ndarray:
@@ -96,7 +96,7 @@ def _choose_probes(rows: int) -> np.ndarray:
     return np.random.default_rng(0).choice(rows, min(rows, affordable), replace=False)
 
 
-def _ranked(column: Column) -> _RankedColumn:
+def _ranked(column: ColumnPair) -> _RankedColumn:
     ascending = np.sort(column.raw)
 
     def spans(values: np.ndarray) -> _Spans:
@@ -132,7 +132,7 @@ def _lead(closeness: np.ndarray) -> float:
     return closest - runner_up
 
 
-def singles_recur(columns: list[Column]) -> bool:
+def singles_recur(columns: list[ColumnPair]) -> bool:
     """Whether the release has far more of the raw rows' singles than other records would.
 
     A single is a combination of values that one raw row alone has. Singles show where a release
@@ -151,7 +151,7 @@ def singles_recur(columns: list[Column]) -> bool:
     return False
 
 
-def _stacked_codes(column: Column, generator: np.random.Generator) -> np.ndarray:
+def _stacked_codes(column: ColumnPair, generator: np.random.Generator) -> np.ndarray:
     """One code for each value: of the raw rows, then the released ones, then those shuffled."""
     shuffled = generator.permutation(column.released)
     values = np.concatenate([column.raw, column.released, shuffled])

@@ -49,7 +49,7 @@ def name_of_person(people: Entry, cell: Any) -> bytes:
         return b""
     if found := re.fullmatch(_IN_THOUSANDS, name):
         name = re.sub(r"\D", "", found[1] or found[2])
-    elif re.fullmatch(r"\d\.\d+e\+?\d\d?", name):
+    elif re.fullmatch(r"\d(\.\d+e\+?|e\+)\d\d?", name):
         name = f"{decimal.Decimal(name):f}"
     if whole := re.fullmatch(r"0*(\d+?)(?:[.,]0+)?", name):
         name = whole[1]

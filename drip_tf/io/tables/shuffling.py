@@ -10,7 +10,6 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike
@@ -75,19 +74,8 @@ def _sorted_by_place(file: IO[bytes]) -> list[pa.RecordBatch]:
     return table.drop_columns(_PLACE).take(order).to_batches()
 
 
-def write_map(path: Path, places: np.ndarray) -> None:
-    """Rows of data are counted from 1."""
-    numbers = np.arange(1, len(places) + 1)
-    origins = np.empty_like(places)
-    origins[places] = numbers
-    table = pa.table([numbers, origins], MAP_COLUMNS)
-    with path.open("wb") as file:
-        file.write(",".join(MAP_COLUMNS).encode() + b"\n")  # Arrow would quote the names
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
-
-
 def read_map(path: PathLike, rows: int) -> np.ndarray:
-    """The inverse of `write_map`, for a table that has `rows` rows."""
+    """Each raw row's place in the release, from the map of a table that has `rows` rows."""
     try:
         pairs = read_columns(path, MAP_COLUMNS, "whole")
     except DripError as error:

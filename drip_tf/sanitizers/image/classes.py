@@ -37,7 +37,7 @@ class ClassMixing:
     leans: np.ndarray
     leak_scales: np.ndarray
     guesser: np.ndarray  # (coefficients, leans)
-    cells: np.ndarray  # as `Blend` holds them
+    cells: np.ndarray  # as `ImageBlend` holds them
     cell: np.ndarray
 
     @classmethod
@@ -55,7 +55,7 @@ class ClassMixing:
         return cls(classes, public.shape[1], leans, leak_scales, guesser, cells, regions(guesses))
 
     def chances(self, budget: float) -> np.ndarray:
-        """The mildest chances, as `Blend` holds them, whose class leaks at most `budget`."""
+        """The mildest chances, as `ImageBlend` holds them, whose class leaks at most `budget`."""
         chances = np.repeat(np.eye(self.count)[:, None], self.cells.shape[1], axis=1)
         if self.leak(chances) <= budget:
             return chances
@@ -80,7 +80,7 @@ class ClassMixing:
         return float(1 - chances[self.classes, self.cell, self.classes].mean())
 
     def centres(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The `means` and `centres` of a `Blend`, from each image's mean code.
+        """The `means` and `centres` of an `ImageBlend`, from each image's mean code.
 
         The mixer leaves a small gap between the secret's classes, mostly where closing it would
         move many pixels. Less its centre, a code has no such gap within any class.

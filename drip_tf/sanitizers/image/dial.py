@@ -16,7 +16,7 @@ from drip_tf.backend import keras
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.people import number_people
-from drip_tf.networks.image_recipe import Blend
+from drip_tf.networks.image_recipe import ImageBlend
 from drip_tf.sanitizers.image.classes import ClassMixing
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
 from drip_tf.sanitizers.image.recipe import Recipe
@@ -46,7 +46,7 @@ class BlendedMixer:
     mixer: keras.Model
     lambda1: float
     hold: float
-    blend: Blend
+    blend: ImageBlend
 
 
 class Dial:
@@ -125,7 +125,7 @@ class Dial:
         codes = codes[..., : -self._recipe.classes]
         means, centres = mixing.centres(codes.mean(axis=0))
         variances = self._recipe.basis.deviations[: codes.shape[-1]] ** 2
-        blend = Blend(
+        blend = ImageBlend(
             means=means,
             centres=centres,
             spreads=(codes - centres[mixing.classes, mixing.cell]).std(axis=(0, 1)),

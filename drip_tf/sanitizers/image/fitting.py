@@ -17,7 +17,7 @@ from drip_tf.data.labels import Label
 from drip_tf.data.service import Service
 from drip_tf.errors import DripError, notice
 from drip_tf.names import option
-from drip_tf.networks.image_recipe import Blend
+from drip_tf.networks.image_recipe import ImageBlend
 from drip_tf.sanitizers.arrays import ArrayNoise, people_named
 from drip_tf.sanitizers.fitting import Fitting, labelled_array
 from drip_tf.sanitizers.image.classes import ClassMixing
@@ -171,7 +171,7 @@ class ImageFitting(Fitting[FittedImages]):
         return ClassMixing.of(inputs["raw"], inputs["public"], secrets, self.recipe.seed)
 
     def _finish(
-        self, mixer: keras.Model, lambda1: float, blend: Blend | None, classes: ClassMixing
+        self, mixer: keras.Model, lambda1: float, blend: ImageBlend | None, classes: ClassMixing
     ) -> ImageMechanism:
         return ImageMechanism(
             basis=self.recipe.basis,

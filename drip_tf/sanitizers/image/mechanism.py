@@ -8,7 +8,7 @@ import numpy as np
 
 from drip_tf.backend import keras
 from drip_tf.data.images import LARGEST_SIDE, MOST_CLASSES
-from drip_tf.networks.image_recipe import Basis, Blend
+from drip_tf.networks.image_recipe import Basis, ImageBlend
 from drip_tf.sanitizers.base import Arrays, Manifest, State
 from drip_tf.sanitizers.image.framing import Framing
 from drip_tf.sanitizers.image.recipe import release_model
@@ -28,7 +28,7 @@ class ImageMechanism:
     width: float
     lambda1: float
     weights: list[np.ndarray]
-    blend: Blend | None
+    blend: ImageBlend | None
     framing: Framing | None
     guesser: np.ndarray
     images_each: float
@@ -87,7 +87,7 @@ class ImageMechanism:
             width=network["width"],
             lambda1=manifest["lambda1"],
             weights=[arrays[f"network/{index}"] for index in range(count)],
-            blend=part(Blend, "blend"),
+            blend=part(ImageBlend, "blend"),
             framing=part(Framing, "framing"),
             guesser=arrays.get("guesser", np.zeros((len(basis.deviations), 0), "float32")),
             images_each=manifest.get("images_each", 1.0),

@@ -20,7 +20,7 @@ from drip_tf.game import Game
 from drip_tf.networks import image_recipe
 from drip_tf.networks.blocks import Blocks
 from drip_tf.networks.dense import mlp
-from drip_tf.networks.image_recipe import Basis, Blend, Jitter
+from drip_tf.networks.image_recipe import Basis, ImageBlend, Jitter
 from drip_tf.networks.precision import training_policy
 from drip_tf.networks.resnet import perceptual_features
 from drip_tf.networks.tuned.fused import FusedAdam
@@ -74,7 +74,7 @@ def fit_basis(images: np.ndarray, seed: int) -> Basis:
 
 @keras_defaults()
 def release_model(
-    basis: Basis, *, classes: int, width: float, lambda1: float, blend: Blend | None = None
+    basis: Basis, *, classes: int, width: float, lambda1: float, blend: ImageBlend | None = None
 ) -> keras.Model:
     """The untrained f(raw, noise) in float32, to take the weights that `Recipe.finish` returns."""
     mixer = image_recipe.mixer(basis, classes, noise=noise_level(lambda1), seed=0, blend=blend)
@@ -181,7 +181,7 @@ class Recipe:
         return mixer
 
     @keras_defaults()
-    def blended(self, mixer: keras.Model, lambda1: float, blend: Blend) -> keras.Model:
+    def blended(self, mixer: keras.Model, lambda1: float, blend: ImageBlend) -> keras.Model:
         """A copy of a trained mixer, with a blend."""
         noise = noise_level(lambda1)
         copy = image_recipe.mixer(self.basis, self.classes, noise=noise, seed=0, blend=blend)

@@ -355,8 +355,13 @@ class TableSanitizer(Sanitizer):
         stats = table.count(rows)
         self._check_series(stats)
         release = table.write(rows)
-        hidden = self._hidden_columns()
+        schema = self._mechanism.schema
+        named = [*schema.by_name, *filter(None, [rows.match.person])]
+        hidden = [name for name in named if name not in schema.named("kept")]
         release.index, held = safe_index(frame, hidden, offset)
+        if self._tells_by_its_numbers(release.index, stats, offset):
+            release.index = pd.RangeIndex(offset, offset + len(release))
+            held.append("an order that tells the secret")
         notices = stats.notices()
         if held:
             notices.append(
@@ -368,6 +373,14 @@ class TableSanitizer(Sanitizer):
         for text in notices:
             notice(text)
         return release
+
+    def _tells_by_its_numbers(self, index: pd.Index, stats: ReleaseStats, offset: int) -> bool:
+        """Shuffled rows can still carry their places in a table that was sorted by the secret."""
+        if not pd.api.types.is_integer_dtype(index) or index.hasnans:
+            return False
+        if index.is_monotonic_increasing:  # the rows' own order, which is judged anyway
+            return False
+        return bool(self._order_finding(stats.order.renumbered(index.to_numpy("int64"), offset)))
 
     def _check_series(self, stats: ReleaseStats) -> None:
         """Refuse people with so many more rows than in the audit that they would leak too much."""

@@ -53,7 +53,8 @@ def test_rows_are_reordered_through_several_buckets_and_the_map_undoes_it(tmp_pa
     shuffled = list(shuffling.reorder(batches, places, tmp_path))
     rows = np.concatenate([batch["row"] for batch in shuffled])
     assert len(shuffled) > 10 and not list(tmp_path.iterdir())
-    shuffling.write_map(tmp_path / "map.csv", places)
+    pairs = {"release_row": places + 1, "raw_row": range(1, len(places) + 1)}
+    pd.DataFrame(pairs).sort_values("release_row").to_csv(tmp_path / "map.csv", index=False)
     assert pd.read_csv(tmp_path / "map.csv")["raw_row"].tolist() == (rows + 1).tolist()
     assert rows[shuffling.read_map(tmp_path / "map.csv", 1000)].tolist() == list(range(1000))
 

@@ -130,6 +130,16 @@ def test_an_index_that_holds_the_secret_is_not_passed_on(model, people):
     pd.testing.assert_index_equal(model.transform(both).index, both.index.droplevel("sex"))
 
 
+def test_an_index_passes_on_neither_people_nor_answers_nor_a_sorted_order(model, people):
+    frame = people(400, seed=1).assign(client=lambda rows: "c" + rows.index.astype(str))
+    shuffled = frame.sample(frac=1, random_state=0)
+    once_sorted = frame.sort_values("sex", ignore_index=True).sample(frac=1, random_state=0)
+    for rows in (frame.set_index("client", drop=False), frame.set_index("approved"), once_sorted):
+        with pytest.warns(DripWarning, match="the index holds"):
+            assert model.transform(rows, pseudonym=True).index.equals(pd.RangeIndex(400))
+    assert model.transform(shuffled).index.equals(shuffled.index)
+
+
 def test_labels_whose_index_has_the_rows_in_another_order_are_refused(people):
     frame = people(90)
     secret = frame.pop("sex")

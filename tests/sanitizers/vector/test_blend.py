@@ -230,9 +230,10 @@ def test_the_audit_is_of_unseen_people_and_says_what_the_answer_tells(monkeypatc
 
 
 @pytest.mark.slow
-def test_a_provable_release_holds_the_answer_alone_and_has_a_bound(service):
+def test_a_provable_release_holds_the_answer_alone_and_has_a_bound(service, hasty_attackers):
     data = task_vectors(3000, width=24)
-    sanitizer = fitted(data, legacy=service, provable=True, max_leak=0.25, audit=True)
+    with hasty_attackers():
+        sanitizer = fitted(data, legacy=service, provable=True, max_leak=0.25, audit=True)
     new = task_vectors(600, seed=2)
     release = sanitizer.transform(new["embedding"], seed=0)
     assert sanitizer.audit_.leak <= sanitizer.audit_.bound <= 0.25
@@ -240,4 +241,5 @@ def test_a_provable_release_holds_the_answer_alone_and_has_a_bound(service):
     unread = np.linalg.svd(sanitizer._map.reader.inflow.T)[2][-1].astype("float32")
     moved = sanitizer.transform(new["embedding"] + 5 * unread, seed=0)
     assert (moved == release).all(axis=1).mean() > 0.99
-    assert sanitizer.audit(new["embedding"], private=new["secret"]).bound < 0.5
+    with hasty_attackers():
+        assert sanitizer.audit(new["embedding"], private=new["secret"]).bound < 0.5
