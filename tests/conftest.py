@@ -21,6 +21,12 @@ def hasty_attackers():
     return functools.partial(effort, BRIEF)
 
 
+@pytest.fixture
+def in_haste(hasty_attackers):
+    with hasty_attackers():
+        yield
+
+
 @pytest.fixture(scope="session")
 def cross_fit():
     """Attackers who train on plain features fold by fold, and are scored on each of the views."""

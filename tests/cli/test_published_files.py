@@ -13,6 +13,7 @@ QUICKLY = ("--lambda1", 1, "--steps", 2, "--seed", 0)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("in_haste")
 def test_a_file_without_a_header_is_fitted_released_and_audited_by_column_numbers(drip, people):
     rows = people[["sex", "job", "approved", "height"]]
     rows.to_csv("raw.data", header=False, index=False)

@@ -9,13 +9,11 @@ from drip_tf import load
 from drip_tf.io.tables import read_table, reading
 from drip_tf.io.tables.formats import delimited
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::drip_tf.DripWarning")]
-
-
-@pytest.fixture(autouse=True)
-def in_haste(hasty_attackers):
-    with hasty_attackers():
-        yield
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("in_haste"),
+    pytest.mark.filterwarnings("ignore::drip_tf.DripWarning"),
+]
 
 
 def cells(path):

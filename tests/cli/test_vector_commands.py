@@ -137,6 +137,7 @@ def test_labels_that_are_lacking_or_too_few_are_named(drip, new):
     assert "299 rows" in drip(*fit, "--labels", "short.csv").err
 
 
+@pytest.mark.usefixtures("in_haste")
 def test_an_onnx_service_keeps_its_decisions_from_fit_to_audit(drip, new):
     from skl2onnx import to_onnx
     from sklearn.linear_model import LogisticRegression

@@ -11,6 +11,7 @@ from sklearn.svm import SVC, SVR
 from drip_tf.auditing.attackers import Attackers, default_attackers
 from drip_tf.auditing.attempts import AttackSuite, as_attacks
 from drip_tf.auditing.cohort import Cohort
+from drip_tf.auditing.effort import current_effort
 from drip_tf.auditing.features.encoders import drawn_in
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.leak import strongest
@@ -27,6 +28,8 @@ _PROBED_ROWS = 5000
 def vector_attackers(kind: str, *, seed: int = 0) -> Attackers:
     """For a secret of kind "classes" or "number", and vectors that went through `standardize`."""
     attackers = default_attackers(kind, seed=seed)
+    if current_effort().linear_only:
+        return attackers
     if kind == "classes":
         kernel = SVC(C=3, class_weight="balanced")
         forest = RandomForestClassifier(max_features="sqrt", random_state=seed)

@@ -13,12 +13,12 @@ problem has a smooth dual, and its solution is
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp
 
 # The weight of the entropy, where an unrelated score costs about 1. A lower one spares no utility
 # that can be measured, and makes the dual slow to solve.
 TEMPERATURE = 0.002
 _MOST_ITERATIONS = 2000
+_LOWEST_LOGIT = -60.0  # lower ones add nothing, and their exponentials are slow
 
 
 def solve(
@@ -49,9 +49,12 @@ def solve(
         prices = flat.reshape(-1, codes)
         offset, tilt = prices[0], prices[1:]
         logits = base[code] + basis @ prices
-        totals = logsumexp(logits, axis=1)
+        highest = logits.max(axis=1, keepdims=True)
+        odds = np.exp(np.maximum(logits - highest, _LOWEST_LOGIT))
+        sums = odds.sum(axis=1)
+        totals = highest[:, 0] + np.log(sums)
         value = weight @ totals - shares @ offset + stiffness * np.sum(shares * tilt**2) / 2
-        flows = weight[:, None] * np.exp(logits - totals[:, None])
+        flows = (weight / sums)[:, None] * odds
         slope = basis.T @ flows
         slope[0] -= shares
         slope[1:] += stiffness * shares * tilt

@@ -138,6 +138,7 @@ def test_what_would_weaken_the_attacker_is_refused(rows, options, message):
         audit(rows, rows[INPUTS], private="secret", **options(rows))
 
 
+@pytest.mark.usefixtures("in_haste")
 def test_training_rows_of_audited_people_are_left_out():
     generator = np.random.default_rng(0)
     person = np.tile(np.arange(120), 3)

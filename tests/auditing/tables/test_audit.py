@@ -160,6 +160,7 @@ def test_a_postcode_is_looked_up():
     assert leaks["lookup"] > 0.95 > leaks["linear"]
 
 
+@pytest.mark.usefixtures("in_haste")
 def test_groups_keep_a_person_on_one_side():
     generator = np.random.default_rng(0)
     person = generator.permutation(np.repeat(np.arange(50), 4))

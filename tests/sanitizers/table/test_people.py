@@ -161,8 +161,8 @@ def test_a_person_may_have_many_rows_if_those_in_training_had(people, barely_fit
 def test_under_a_seed_a_persons_rows_share_their_noise_too(people, barely_fitted):
     frame = people(90).assign(customer=np.arange(90))
     sanitizer = barely_fitted(frame, groups="customer", lambda1=50)
-    twice = sanitizer.transform(pd.concat([frame, frame]), seed=1)
-    pd.testing.assert_frame_equal(twice[:90], twice[90:])
+    twice = sanitizer.transform(pd.concat([frame, frame], ignore_index=True), seed=1)
+    pd.testing.assert_frame_equal(twice[:90], twice[90:].reset_index(drop=True))
     assert not twice[:90].equals(sanitizer.transform(frame, seed=2))
     with pytest.warns(DripWarning, match='the rows lack "customer"'):
         sanitizer.transform(frame.drop(columns="customer"))

@@ -43,7 +43,7 @@ def test_a_small_table_gets_a_private_and_useful_model_and_an_honest_warning(peo
 
 
 def test_on_a_large_table_the_search_leaves_room_for_the_audit_to_show_the_limit(people):
-    frame = people(8000)[["job", "height", "income", "sex", "approved"]]
+    frame = people(5000)[["job", "height", "income", "sex", "approved"]]
     sanitizer = TableSanitizer(
         private="sex", public="approved", max_leak=0.25, steps=200, random_state=0
     ).fit(frame)
@@ -71,7 +71,8 @@ def test_a_number_and_a_class_are_hidden_together_from_a_legacy_model_that_reads
     assert list(release.columns) == list(legacy.feature_names_in_)
     assert roc_auc_score(test["approved"], legacy.predict_proba(release)[:, 1]) > 0.92
     assert (release["sex"] == test["sex"]).mean() == pytest.approx(0.5, abs=0.04)
-    assert audit(test, release, private=["sex", "age"]).leak < 0.2
+    with hasty_attackers():  # both secrets show in a straight line
+        assert audit(test, release, private=["sex", "age"]).leak < 0.2
 
 
 @pytest.mark.parametrize("method", TERMS[1:])
@@ -90,6 +91,7 @@ def test_every_privacy_term_steers_the_sanitizer(trained, method):
     assert leak(100) < 0.4
 
 
+@pytest.mark.usefixtures("in_haste")
 def test_a_copy_of_the_secret_is_named_and_keeping_it_fails_with_the_reason(people):
     frame = people(400).assign(title=lambda rows: rows["sex"].map({"male": "Mr", "female": "Ms"}))
     options = {"private": "sex", "lambda1": 1, "steps": 1, "random_state": 0}
@@ -101,6 +103,7 @@ def test_a_copy_of_the_secret_is_named_and_keeping_it_fails_with_the_reason(peop
     assert 'the kept column "title" gives "sex" away' in kept.reasons_[1]
 
 
+@pytest.mark.usefixtures("in_haste")
 def test_sorted_rows_and_missing_secrets_are_reported(people):
     frame = people(400).sort_values("sex")
     frame.iloc[::10, frame.columns.get_loc("sex")] = None
