@@ -8,10 +8,14 @@ from scipy.stats import rankdata
 from drip_tf.data.labels import Label
 from drip_tf.sanitizers.codes.targets import SecretTargets
 from drip_tf.sanitizers.table.teaching.population import Population
+from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 
 _TAILS = (0.5, 99.5)  # percentiles of a score, beyond which it counts as no larger
 _DECISION_WEIGHT = 0.5  # of the side of the threshold, against the score itself
 _TAIL_SHARE = 0.03  # of the rows, over which a tail fades: about the thinnest band that is audited
+# Ranks about which a large table's audit can tell a narrow band, such as the mid-twenties of an age.
+_BANDS = (0.17, 0.33, 0.56, 0.8)
+_BAND_REACH = 0.09
 _UNIT_RANK = 12**0.5  # times a centred rank has unit variance
 
 
@@ -30,6 +34,8 @@ def _number_targets(population: Population, secret: Label, expected: np.ndarray)
     rank = secret.values / _UNIT_RANK + 0.5
     remoteness = (2 * rank - 1) ** 2
     shapes = [remoteness, np.exp(-rank / _TAIL_SHARE), np.exp((rank - 1) / _TAIL_SHARE)]
+    if len(rank) >= SMALL_TABLE:
+        shapes += [np.exp(-(((rank - centre) / _BAND_REACH) ** 2)) for centre in _BANDS]
     guesses = [expected / _UNIT_RANK + 0.5]
     for shape in shapes:
         teacher = population.teach(replace(secret, values=shape))
