@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, SVR
 
 from drip_tf.auditing.attackers import Attackers, default_attackers
 from drip_tf.auditing.attempts import AttackSuite, as_attacks
@@ -16,6 +15,7 @@ from drip_tf.auditing.features.encoders import drawn_in
 from drip_tf.auditing.folds import Rows
 from drip_tf.auditing.leak import strongest
 from drip_tf.auditing.report.data import INFORMED
+from drip_tf.auditing.vectors.kernel import KernelClassifier, KernelRegressor
 from drip_tf.data.estimate import Estimate
 from drip_tf.data.labels import Label
 
@@ -31,10 +31,10 @@ def vector_attackers(kind: str, *, seed: int = 0) -> Attackers:
     if current_effort().linear_only:
         return attackers
     if kind == "classes":
-        kernel = SVC(C=3, class_weight="balanced")
+        kernel = KernelClassifier()
         forest = RandomForestClassifier(max_features="sqrt", random_state=seed)
     else:
-        kernel = SVR(C=3)
+        kernel = KernelRegressor()
         forest = RandomForestRegressor(max_features="sqrt", random_state=seed)
     return {
         **attackers,

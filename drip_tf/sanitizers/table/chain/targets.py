@@ -13,7 +13,7 @@ from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 _TAILS = (0.5, 99.5)  # percentiles of a score, beyond which it counts as no larger
 _DECISION_WEIGHT = 0.5  # of the side of the threshold, against the score itself
 _TAIL_SHARE = 0.03  # of the rows, over which a tail fades: about the thinnest band that is audited
-# Ranks about which a large table's audit can tell a narrow band, such as the mid-twenties of an age.
+# The ranks of narrow bands, such as the mid-twenties of an age, which a large table can give away.
 _BANDS = (0.17, 0.33, 0.56, 0.8)
 _BAND_REACH = 0.09
 _UNIT_RANK = 12**0.5  # times a centred rank has unit variance
