@@ -1,5 +1,6 @@
 """A Dask release keeps its partitions and its index, so neither may follow the secret."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -14,9 +15,9 @@ STORED = Path(__file__).with_name("stored") / "v1"
 
 
 @pytest.fixture(scope="module")
-def model():
-    """It hides `sex`, keeps `region`, and sanitizes the rest."""
-    return load(STORED / "table.drip")
+def model(tmp_path_factory):
+    """It hides `sex`, keeps `region`, and sanitizes the rest. Its key is written beside a copy."""
+    return load(shutil.copy(STORED / "table.drip", tmp_path_factory.mktemp("model")))
 
 
 @pytest.fixture(scope="module")
