@@ -29,6 +29,7 @@ from drip_tf.noise import check_key
 from drip_tf.sanitizers.arrays import ArrayNoise
 from drip_tf.sanitizers.keys import ModelKey, key_path
 from drip_tf.sanitizers.order import OrderSample
+from drip_tf.sanitizers.series import FEWEST_TIMES, SeriesSample
 from drip_tf.sanitizers.settings import storable_seed
 
 if TYPE_CHECKING:
@@ -217,6 +218,16 @@ class Sanitizer(TransformerMixin, BaseEstimator):
             f"{found}, over the limit of {limit:g}, so nothing was released. "
             f"{again}, or accept that leak with {accept}."
         )
+
+    def _check_series(self, series: SeriesSample) -> None:
+        """Refuse people with so many more records than in the audit that they leak too much."""
+        times = series.rows_each / self._audited_rows_each()
+        if times >= FEWEST_TIMES:
+            self._check_leak(times)
+
+    def _audited_rows_each(self) -> float:
+        """How many records a person had in `fit`, on average."""
+        raise NotImplementedError
 
     def _doubt(self) -> str | None:
         """What the owner of a release should know, unless the model's audit passed its limit."""

@@ -132,7 +132,7 @@ def write_release(
 
 def check_release(sanitizer: TableSanitizer, stats: ReleaseStats, way_on: str | None) -> None:
     """Refuse series that are too long, and with a `way_on` an order that tells the secret."""
-    sanitizer._check_series(stats)
+    sanitizer._check_series(stats.series)
     if way_on is not None and (finding := sanitizer._order_finding(stats.order)):
         raise LeakError(f"{finding}, so nothing was released. {way_on}")
 

@@ -71,7 +71,7 @@ def write_release(
         write = outputs.enter_context(vector_writer(output, source, labels))
         for block in blocks:
             write(block)
-        sanitizer._check_series(samples)
+        sanitizer._check_series(samples.series)
         if not options.shuffle and (finding := sanitizer._order_finding(samples.order)):
             raise LeakError(f"{finding}, so nothing was released. {_SHUFFLE}")
 

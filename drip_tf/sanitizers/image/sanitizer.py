@@ -24,7 +24,6 @@ from drip_tf.sanitizers.arrays import ArrayNoise, ArraySamples, people_named
 from drip_tf.sanitizers.base import Arrays, Graph, Manifest, Sanitizer, State
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1, PRESETS, Preset
 from drip_tf.sanitizers.image.release import draws_for, release_with
-from drip_tf.sanitizers.series import FEWEST_TIMES
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 
 if TYPE_CHECKING:
@@ -239,12 +238,13 @@ class ImageSanitizer(Sanitizer):
         ends = np.cumsum([len(draws.content) for draws in chunks], dtype=int)
         for draws, guesses in zip(chunks, np.split(mechanism.guesses(images), ends), strict=False):
             samples.add(draws, guesses)
-        times = samples.series.rows_each / mechanism.images_each
-        if times >= FEWEST_TIMES:
-            self._check_leak(times)
+        self._check_series(samples.series)
         label = "Sanitizing" if self.verbose else None
         released = release_with(mechanism.model, images, chunks, label)
         return released, self._order_finding(samples.order)
+
+    def _audited_rows_each(self) -> float:
+        return self._mechanism.images_each
 
     def _release_for_audit(self, X: Any, *, seed: int, groups: Any = None) -> np.ndarray:
         """A person's images share their noise, as they do under a key."""

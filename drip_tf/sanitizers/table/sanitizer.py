@@ -22,7 +22,6 @@ from drip_tf.errors import DripError, notice
 from drip_tf.io.atomic import PathLike
 from drip_tf.names import listing, match_column, option
 from drip_tf.sanitizers.base import PICKLED_STATE, Arrays, Graph, Manifest, Sanitizer, State
-from drip_tf.sanitizers.series import FEWEST_TIMES
 from drip_tf.sanitizers.settings import check_lambda1, check_one_dial, check_steps, training_seed
 from drip_tf.sanitizers.table import storage
 from drip_tf.sanitizers.table.dial import SearchPoint
@@ -353,11 +352,12 @@ class TableSanitizer(Sanitizer):
         table = TableRelease(self._mechanism, source, offset)
         rows = table.name(table.read(frame, offset))
         stats = table.count(rows)
-        self._check_series(stats)
+        self._check_series(stats.series)
         release = table.write(rows)
         schema = self._mechanism.schema
         named = [*schema.by_name, *filter(None, [rows.match.person])]
-        hidden = [name for name in named if name not in schema.named("kept")]
+        kept = set(schema.named("kept"))
+        hidden = [name for name in named if name not in kept]
         release.index, held = safe_index(frame, hidden, offset)
         if self._tells_by_its_numbers(release.index, stats, offset):
             release.index = pd.RangeIndex(offset, offset + len(release))
@@ -382,11 +382,8 @@ class TableSanitizer(Sanitizer):
             return False
         return bool(self._order_finding(stats.order.renumbered(index.to_numpy("int64"), offset)))
 
-    def _check_series(self, stats: ReleaseStats) -> None:
-        """Refuse people with so many more rows than in the audit that they would leak too much."""
-        times = stats.series.rows_each / self._mechanism.schema.rows_each
-        if times >= FEWEST_TIMES:
-            self._check_leak(times)
+    def _audited_rows_each(self) -> float:
+        return self._mechanism.schema.rows_each
 
     def _release_for_audit(self, X: Any, *, seed: int) -> pd.DataFrame:
         """A person's rows share their noise, as they do under a key."""

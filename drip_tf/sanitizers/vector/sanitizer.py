@@ -205,7 +205,7 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
         samples = ArraySamples(self._secrets)
         release = self._begin_release(samples, seed, key, offset, named=groups is not None)
         released = release(vectors, people)
-        self._check_series(samples)
+        self._check_series(samples.series)
         if finding := self._order_finding(samples.order):
             notice(f"{finding}. Shuffle them before they are sent.")
         return released
@@ -338,11 +338,8 @@ class VectorSanitizer(OneToOneFeatureMixin, Sanitizer):
             )
         return VectorRelease(self._map, self._form, noise, samples)
 
-    def _check_series(self, samples: ArraySamples) -> None:
-        """Refuse people with so many more vectors than in the audit that they leak too much."""
-        times = samples.series.rows_each / self._rows_each
-        if times >= FEWEST_TIMES:
-            self._check_leak(times)
+    def _audited_rows_each(self) -> float:
+        return self._rows_each
 
     def _release_for_audit(self, X: Any, *, seed: int, groups: Any = None) -> np.ndarray:
         vectors = check_vectors(X, width=self.n_features_in_, keep_type=True)
