@@ -18,6 +18,7 @@ from drip_tf.noise import check_key
 _LONGEST_KEY = 2**20  # bytes
 _PSEUDONYM_BYTES = 12
 _NOBODY = b"\xff"  # starts the name of a record without a person. No text has it in UTF-8.
+_CONTENT_NAME = np.dtype([("start", "S1"), ("content", "<u8"), ("copy", "<u8")])
 
 
 @dataclass(frozen=True, repr=False)
@@ -177,14 +178,18 @@ def record_names(
     people: np.ndarray | None, content: np.ndarray, copies: Callable[[np.ndarray], np.ndarray]
 ) -> list[bytes]:
     """What each record's noise follows: its person, or else its content and which copy it is."""
-    nameless = np.ones(len(content), dtype=bool) if people is None else people == ""
+    if people is None:
+        return content_names(content, copies(content))
+    nameless = people == ""
     names = np.empty(len(content), dtype=object)
-    hashes = content[nameless]
-    names[nameless] = list(map(content_name, hashes.tolist(), copies(hashes).tolist()))
-    if people is not None:
-        names[~nameless] = [person.encode(errors="surrogatepass") for person in people[~nameless]]
+    names[nameless] = record_names(None, content[nameless], copies)
+    names[~nameless] = [person.encode(errors="surrogatepass") for person in people[~nameless]]
     return names.tolist()
 
 
-def content_name(content: int, copy: int) -> bytes:
-    return _NOBODY + (copy << 64 | content).to_bytes(16, "little")
+def content_names(content: np.ndarray, copy: np.ndarray | int) -> list[bytes]:
+    names = np.empty(len(content), dtype=_CONTENT_NAME)
+    names["start"] = _NOBODY
+    names["content"] = content
+    names["copy"] = copy
+    return names.view(f"V{names.itemsize}").tolist()

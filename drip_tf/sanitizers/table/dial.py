@@ -17,7 +17,11 @@ _CELL_WEIGHT = 0.3  # of the cells changed, against the service's information
 _MILDEST = 0.05  # λ1
 _STRICTEST = 200.0
 _HALVINGS = 7
-_USUAL_FLOOR = 0.05  # what the density's error leaks through the cells
+# The density's error leaks through the held cells. On census and credit tables, this floor is about
+# 8 over the root of the training people, up to 0.1. A search has too few rows to tell it from none.
+_FLOOR_OF_ONE = 8
+_HIGHEST_FLOOR = 0.1
+_CELLS_BUDGET = 0.05  # the leak that is set aside for the floor at first
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
 _TELLING = 0.4  # rows that tell less of the secret have a lower floor, in proportion
 _TIGHTER = 0.7
@@ -55,7 +59,7 @@ class Evaluate(Protocol):
 
     limit: float
     aim: float  # the leak that a search should stay under, for the audit to pass
-    floor: float  # what held cells are taken to leak, where the search's own rows show less
+    people: int  # that the sanitizer was trained on
 
     def __call__(
         self, core: Core, lambda1: float, *, hold: float = 1.0, leak: float | None = None
@@ -71,8 +75,9 @@ def search_chain(
     Where they leak too much, fewer are held, on the way to a release of the code alone.
     """
     aim = evaluate.aim
-    budget = max(_rest(aim, _USUAL_FLOOR), _LEAST_BUDGET * aim)
-    floor = evaluate.floor * min(forecast(_MILDEST) / _TELLING, 1)
+    budget = max(_rest(aim, _CELLS_BUDGET), _LEAST_BUDGET * aim)
+    floor = min(_FLOOR_OF_ONE / evaluate.people**0.5, _HIGHEST_FLOOR)
+    floor *= min(forecast(_MILDEST) / _TELLING, 1)
     hold = 1.0
     expected = None
     tried: list[tuple[SomeCore, SearchPoint]] = []

@@ -24,7 +24,10 @@ from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.walk import Route, Walk
 from drip_tf.sanitizers.table.teaching.population import Population
 
-_UNITS = 256
+_UNITS = (
+    256,
+    96,
+)  # the first layer is a sum of table rows, so only the second costs a release much
 _RATE = 6e-3
 _DECAY = 0.02
 _REAL_STEPS = 0.5  # as shares of the reader's steps

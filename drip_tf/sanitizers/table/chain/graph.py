@@ -111,10 +111,11 @@ class GraphWalk:
 
     def shares(self, column: int) -> Any:
         step = self.density.steps[column]
-        new_units = len(step.second)
+        new_units = step.units.stop - step.units.start
         inflow = ops.matmul(self.known, step.from_known.T)
         if new_units:
             self.first.append(ops.relu(inflow[:, :new_units]))
+        if len(step.second):
             second = ops.matmul(_joined(self.first), step.second.T)
             self.second.append(ops.relu(second + step.second_bias[:, 0]))
         return softmax(inflow[:, new_units:] + ops.matmul(_joined(self.second), step.output.T))

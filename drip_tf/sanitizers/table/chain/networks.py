@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from drip_tf.backend import keras
-from drip_tf.sanitizers.table.chain.density import Density
+from drip_tf.sanitizers.table.chain.density import Density, narrowed
 from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.levels.column import Column
 
@@ -120,7 +120,7 @@ class DensityNetwork(keras.Model):
         *,
         first_turns: Sequence[int],
         prior: np.ndarray,
-        hidden: int,
+        hidden: tuple[int, int],
         generator: np.random.Generator,
     ) -> None:
         super().__init__()
@@ -130,15 +130,18 @@ class DensityNetwork(keras.Model):
         self.prior = prior.astype("float32")
         # The first column that may use each input, and each hidden unit.
         input_turn = np.append(first_turns, 1 + np.arange(len(columns)))[self.given.feature_owner]
-        self.unit_turn = np.arange(hidden) * len(columns) // hidden
+        turns = np.arange(len(columns))
+        self.units = narrowed(np.arange(len(columns) + 1), hidden[0])
+        first_turn = np.repeat(turns, np.diff(self.units))
+        second_turn = np.repeat(turns, np.diff(narrowed(self.units, hidden[1])))
         output_turn = self.asked.feature_owner
 
         def layer(source: np.ndarray, target: np.ndarray, scale: float) -> MaskedDense:
             return MaskedDense(source[:, None] <= target, scale=scale, generator=generator)
 
-        self.first = layer(input_turn, self.unit_turn, 1.0)
-        self.second = layer(self.unit_turn, self.unit_turn, 1.0)
-        self.last = layer(self.unit_turn, output_turn, 0.1)
+        self.first = layer(input_turn, first_turn, 1.0)
+        self.second = layer(first_turn, second_turn, 1.0)
+        self.last = layer(second_turn, output_turn, 0.1)
         self.direct = layer(input_turn, output_turn, 0.0)
         self.built = True
 
@@ -168,7 +171,7 @@ class DensityNetwork(keras.Model):
         direct[:, always] += self.prior[:, None]
         return Density(
             starts=self.given.starts[self.slots :],
-            units=np.searchsorted(self.unit_turn, np.arange(len(self.asked.starts))),
+            units=self.units,
             first=np.ascontiguousarray(first.T),
             second=np.ascontiguousarray(second.T),
             second_bias=second_bias[:, None],

@@ -16,15 +16,15 @@ class RowDensity:
         firsts = density.starts - density.starts[0]
         padding = firsts[-1]  # one more output, for the levels that a column lacks
         self._inflow = np.zeros((density.starts[-1], hidden + padding + 1), dtype="float32")
-        self._second = np.zeros((hidden, hidden), dtype="float32")
+        self._second = np.zeros(density.second.shape, dtype="float32")
         self._second_bias = density.second_bias[:, 0]
-        self._output = np.zeros((padding + 1, hidden), dtype="float32")
+        self._output = np.zeros((padding + 1, len(density.second)), dtype="float32")
         for column, step in enumerate(density.steps):
             levels = np.arange(*firsts[column : column + 2])
             targets = np.r_[step.units, hidden + levels]
             self._inflow[: self._starts[column], targets] = step.from_known.T
-            self._second[step.units, : step.units.stop] = step.second
-            self._output[levels, : step.units.stop] = step.output
+            self._second[step.second_units, : step.units.stop] = step.second
+            self._output[levels, : step.second_units.stop] = step.output
         self._inflow[:, -1] = -np.inf
         places = firsts[:-1] + np.arange(np.diff(firsts).max())[:, None]
         self._places = np.where(places < firsts[1:], places, padding)

@@ -20,6 +20,7 @@ class Stage(NamedTuple):
     """A `Step`, laid out for speed."""
 
     units: slice
+    second_units: slice
     levels: int
     runs: int  # that the condition and the earlier columns belong to
     table: np.ndarray  # (those runs' combinations, new units + levels)
@@ -35,7 +36,7 @@ class Route:
 
     def __init__(self, density: Density, slots: Sequence[int]) -> None:
         self.slots = list(slots)
-        self.hidden = int(density.units[-1])
+        self.second_hidden, self.hidden = density.second.shape
         starts = np.concatenate([slots, density.starts])
         levels = np.diff(starts).tolist()
         affordable = _TABLE_VALUES // (len(levels) * (self.hidden + sum(levels)))
@@ -72,7 +73,7 @@ class Walk:
             self._set(slot, condition[slot] - start)
         self.first = np.empty((1 + route.hidden, rows), dtype="float32")
         self.first[0] = 1
-        self.second = np.empty((route.hidden + _TILE, rows), dtype="float32")
+        self.second = np.empty((route.second_hidden + _TILE, rows), dtype="float32")
         self.zeros = np.zeros(rows, dtype="float32")
 
     def shares(self, column: int) -> np.ndarray:
@@ -86,10 +87,10 @@ class Walk:
             inflow += stage.table.take(places, axis=0)
         np.maximum(inflow.T[:new_units], self.zeros, out=self.first[1 + start : 1 + usable])
         # The padding spills over into units that a later column fills in.
-        second = self.second[start : start + len(stage.second)]
+        second = self.second[stage.second_units.start :][: len(stage.second)]
         np.matmul(stage.second, self.first[: 1 + usable], out=second)
         np.maximum(second, self.zeros, out=second)
-        logits = (stage.output @ self.second[:usable])[: stage.levels]
+        logits = (stage.output @ self.second[: stage.second_units.stop])[: stage.levels]
         logits += inflow.T[new_units:]
         return softmax(logits)
 
@@ -126,6 +127,7 @@ def _stage(step: Step, starts: np.ndarray, runs: list[range]) -> Stage:
         tables.append(table)
     return Stage(
         step.units,
+        step.second_units,
         levels=len(step.output),
         runs=len(runs),
         table=np.ascontiguousarray(np.vstack(tables)),

@@ -11,7 +11,7 @@ from drip_tf.data.columns.base import UNKNOWN
 from drip_tf.data.columns.cells import is_gap
 from drip_tf.data.people import person_name
 from drip_tf.errors import DripError
-from drip_tf.sanitizers.keys import content_name, pseudonyms
+from drip_tf.sanitizers.keys import content_names, pseudonyms
 from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.levels.schema import Values
 from drip_tf.sanitizers.table.release.frames import MANY_TWINS, content_of, seeded_name
@@ -96,8 +96,8 @@ class RecordRelease:
         if self._schema.twins > MANY_TWINS:
             # Many people would send this very record, and one answer for all of them is a cipher.
             return noise.uniform(1, width, seed=None)
-        name = content_name(content_of(self._schema, values).item(), 0)
-        return noise.keyed_uniform(source.key, [name], width)
+        names = content_names(content_of(self._schema, values), 0)
+        return noise.keyed_uniform(source.key, names, width)
 
 
 def _refuse_unreadable(column: Column, cell: Any, value: float) -> None:
