@@ -15,4 +15,6 @@ SAMPLE_CELLS = 20_000_000
 EXACT_WHOLES = 2**53  # a float holds every whole number up to this
 # A value that fewer people have could single one of them out, so no model or report holds it.
 FEWEST_PEOPLE = 5
+SMALL_TABLE = 5000  # rows. On fewer, one model is erratic, and networks learn them by heart.
+
 DEFAULT_LIMIT = 0.1  # of the leak

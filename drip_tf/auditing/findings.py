@@ -6,9 +6,9 @@ from drip_tf.auditing.proxies import COPY
 from drip_tf.auditing.report.data import Exposure, SecretAudit
 from drip_tf.auditing.report.wording import exposed_few, exposed_subgroup
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label
+from drip_tf.limits import FEWEST_PEOPLE
 from drip_tf.names import fold, listing
 
-_FEWEST_TO_NAME = 5  # a report is passed around, and a rarer class could single out a person
 _NO_LEAK = 0.03  # raw records that are not shown to leak more than this show none
 _PLAINLY_LEAKING = 0.5  # from here the verdict says enough, and nobody's exposure is a surprise
 _SUBGROUP_MARGIN = 0.4  # by which a subgroup's leak must surely exceed everyone's, for a warning
@@ -70,12 +70,12 @@ def coverage(everyone: Label, scored: Label, noun: str) -> list[str]:
         return notes
     counts = scored.counts()
     covered = counts >= (FEWEST_IN_CLASS if len(counts) == 2 else scored.enough_rows())
-    named = everyone.counts() >= _FEWEST_TO_NAME
+    named = everyone.counts() >= FEWEST_PEOPLE
     parts = []
     if rare := [f'"{scored.classes[c]}" ({counts[c]})' for c in np.flatnonzero(~covered & named)]:
         parts.append(listing(rare))
     if unnamed := int((~covered & ~named).sum()):
-        parts.append(f"{unnamed} unnamed, with under {_FEWEST_TO_NAME} {noun}s")
+        parts.append(f"{unnamed} unnamed, with under {FEWEST_PEOPLE} {noun}s")
     if parts:
         notes.append(
             f'A pass does not cover these rare classes of "{scored.name}": {", and ".join(parts)}.'

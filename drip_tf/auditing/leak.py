@@ -48,9 +48,8 @@ def measure(
     """
     if not secret.known.any():
         return Estimate(0.0, 0.0, 1.0)
-    return estimate_together([guesses_of(secret, prediction, scored_rows(secret, folds, groups))])[
-        0
-    ]
+    guesses = guesses_of(secret, prediction, scored_rows(secret, folds, groups))
+    return estimate_together([guesses])[0]
 
 
 def point(secret: Label, prediction: np.ndarray, *, folds: np.ndarray | None = None) -> float:

@@ -14,10 +14,10 @@ import typer
 
 from drip_tf.errors import DripError, DripWarning, LeakError
 from drip_tf.names import on_command_line
+from drip_tf.terminal import printable
 
 BAD_INPUT = 2
 LIMIT_NOT_SHOWN = 3
-_WIDEST_COLUMN = 40  # a longer cell pushes its own line out, and not every line
 _SIGNALLED = 128  # a shell adds the signal's number to this
 _SIGPIPE = 13  # Windows has no name for it
 _STOP_SIGNALS = [
@@ -34,26 +34,7 @@ class Stopped(BaseException):
 
 def tell(label: str, text: object) -> None:
     with suppress(OSError):
-        print(f"{label}: {one_line(text)}", file=sys.stderr, flush=True)
-
-
-def aligned(rows: list[list[str]]) -> Iterator[str]:
-    """Indented lines with the cells in columns."""
-    rows = [list(map(one_line, row)) for row in rows]
-    longest = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    widths = [min(length, _WIDEST_COLUMN) for length in longest]
-    for row in rows:
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        yield "  " + "  ".join(cells).rstrip()
-
-
-def one_line(text: object) -> str:
-    """A user's text can neither add lines nor steer the terminal."""
-    return "".join(map(_escaped, str(text)))
-
-
-def _escaped(character: str) -> str:
-    return character if character.isprintable() else character.encode("unicode_escape").decode()
+        print(f"{label}: {printable(text)}", file=sys.stderr, flush=True)
 
 
 def exit_as_not_shown(text: str) -> NoReturn:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from drip_tf.cli.apply import apply_model
-from drip_tf.cli.console import aligned
 from drip_tf.cli.fit import fit_model
 from drip_tf.cli.options import ApplyOptions, FitOptions, output_option
+from drip_tf.terminal import aligned
 
 if TYPE_CHECKING:
     from drip_tf.auditing.report.views import AuditReport

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from drip_tf.cli.console import aligned, one_line
 from drip_tf.cli.options import Model
+from drip_tf.terminal import aligned, printable
 
 if TYPE_CHECKING:
     from drip_tf.auditing.report.views import AuditReport
@@ -40,10 +40,10 @@ def describe(sanitizer: "Sanitizer", *, details: bool = True) -> str:
         list(kind.describe_rules(sanitizer, details)),
         list(_search(sanitizer)) if details else [],
     ]
-    paragraphs = ["\n".join(map(one_line, lines)) for lines in blocks if lines]
+    paragraphs = ["\n".join(map(printable, lines)) for lines in blocks if lines]
     paragraphs.append(held_out_audit(sanitizer, details=details))
     # The first reason is the audit's own finding.
-    paragraphs += [f"Why: {one_line(reason)}" for reason in sanitizer.reasons_[1:]]
+    paragraphs += [f"Why: {printable(reason)}" for reason in sanitizer.reasons_[1:]]
     return "\n\n".join(paragraphs)
 
 
@@ -68,8 +68,7 @@ def describe_sweep(models: Mapping[str, "Sanitizer"]) -> str:
         rows.append([name, leak, changed, _legacy_score(report)])
     # Every point is audited on the same rows, so any report has their raw leak.
     assert report is not None
-    raw_leaks = [secret.strongest(data="raw") for secret in report.secrets]
-    raw = max(leak.value for leak in raw_leaks if leak is not None)
+    raw = report.raw_leak
     heading = (
         f"The informed attacker on held-out rows. The raw rows leak {raw:.2f}, and guessing is 0."
     )

@@ -9,9 +9,9 @@ import pandas as pd
 from drip_tf.data.labels import Label
 from drip_tf.data.people import number_people
 from drip_tf.errors import DripError
+from drip_tf.limits import SMALL_TABLE
 
 FEWEST_ROWS = 20
-_SMALL_TABLE = 5000  # rows. Each row withheld from an attacker weakens it, so folds are smaller.
 
 
 def check_rows(secret: Label) -> None:
@@ -28,7 +28,7 @@ def assign_folds(
     """Each row's fold: stratified by the secret, and with all rows of one person together."""
     check_rows(secret)
     if count is None:
-        count = 5 if len(secret) < _SMALL_TABLE else 3
+        count = 5 if len(secret) < SMALL_TABLE else 3
     person = number_people(groups, len(secret))
     typical = pd.Series(secret.values).groupby(person).median().to_numpy()
     if len(typical) < count:

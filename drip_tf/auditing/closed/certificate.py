@@ -9,6 +9,7 @@ from typing import Any
 
 from drip_tf.data.estimate import Estimate
 from drip_tf.io.atomic import PathLike, write_text
+from drip_tf.terminal import aligned, printable
 
 FORMAT_VERSION = 1
 NOT_COVERED = (
@@ -110,7 +111,7 @@ class Certificate:
             *_section("Notes", self.notes),
             *_section("This certificate does not cover", NOT_COVERED),
         ]
-        return "\n".join(_printable(line) for line in lines)
+        return "\n".join(map(printable, lines))
 
     def __str__(self) -> str:
         return self.summary()
@@ -174,7 +175,7 @@ class Certificate:
         for score in self.scores:
             figures = [f"{score.guess:.3f}", f"{score.raw.value:.3f}", str(score.sanitized)]
             rows.append([score.algorithm, tasks[score.task], score.metric, *figures])
-        return _aligned(rows)
+        return list(aligned(rows))
 
     def _per_person(self) -> list[str]:
         utilities = [person.utility for person in self.people if person.utility is not None]
@@ -199,15 +200,6 @@ class Certificate:
         return lines
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        lines.append("  ".join(cells).rstrip())
-    return lines
-
-
 def _section(title: str, items: Sequence[str]) -> list[str]:
     if not items:
         return []
@@ -215,8 +207,3 @@ def _section(title: str, items: Sequence[str]) -> list[str]:
     for item in items:
         lines += textwrap.wrap(item, _TEXT_WIDTH, initial_indent="- ", subsequent_indent="  ")
     return lines
-
-
-def _printable(line: str) -> str:
-    """Escapes control characters: names come from the data, and must not steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)

@@ -93,9 +93,8 @@ def _ratio(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _roundness(numbers: np.ndarray) -> np.ndarray:
     """How many zeros each ends in."""
     with np.errstate(all="ignore"):
-        return sum(np.rint(numbers / power) * power == numbers for power in _POWERS) * (
-            numbers != 0
-        )
+        zeros = sum(np.rint(numbers / power) * power == numbers for power in _POWERS)
+    return zeros * (numbers != 0)
 
 
 def _is_heaped(numbers: np.ndarray) -> bool:

@@ -17,8 +17,7 @@ class Features:
     """Learns scales and categories from `frame`, and turns any frame into float32 of unit scale.
 
     Headers and categories match through `fold`. A column that a frame lacks counts as empty.
-    `spans` says which features each column became. A checkpoint of the table game resumes only
-    if these features stay the same to the last bit, so `AttackFeatures` holds the extra ones.
+    `spans` says which features each column became.
     """
 
     def __init__(self, frame: pd.DataFrame) -> None:

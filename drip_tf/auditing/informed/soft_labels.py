@@ -14,10 +14,10 @@ from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.learners import Boosting, Network
 from drip_tf.data.labels import Label
 from drip_tf.data.splits import FEWEST_ROWS, assign_folds
+from drip_tf.limits import SMALL_TABLE
 
 _FOLDS = 3
 _MOST_TAUGHT = 45_000  # records that the guessing model learns from
-_SMALL_TABLE = 5000  # records. On fewer, one model is too erratic, and a linear one joins it.
 _MOST_BOOSTED_CLASSES = 4  # boosting grows a tree for each class
 _MOST_QUESTIONS = 100
 
@@ -64,8 +64,8 @@ def _out_of_fold(raw: np.ndarray, secret: Label, people: np.ndarray, seed: int) 
     taught = rows[np.random.default_rng(seed).permutation(len(secret))[:_MOST_TAUGHT]]
     few_classes = len(secret.classes or ()) <= _MOST_BOOSTED_CLASSES
     models: list[Any] = [(Boosting if few_classes else Network)(secret.kind, seed)]
-    if len(secret) < _SMALL_TABLE and secret.classes is None:
+    if len(secret) < SMALL_TABLE and secret.classes is None:
         models.append(RidgeCV(np.logspace(-1, 4, 11)))
-    elif len(secret) < _SMALL_TABLE:
+    elif len(secret) < SMALL_TABLE:
         models.append(LogisticRegression(C=0.1, max_iter=300))
     return np.mean([split.predict(model, taught, rows)[0] for model in models], axis=0)

@@ -15,6 +15,7 @@ from drip_tf.names import option
 
 _NOISE = 1.645  # standard errors, which pure noise exceeds once in twenty times
 _REACH = 1.96  # standard errors from an estimate to the end of its interval
+_LEAST_LEAD = 0.05  # of a service that has something to lose
 _SPARE_ROWS = 1.2  # so that the rows that are asked for do not just barely suffice
 _NEAREST_GAP = 0.1  # of the limit. A leak nearer to it than this could need any number of rows.
 
@@ -136,6 +137,14 @@ class Utility:
     raw: float | None
     legacy: float | None
     retrained: float | None = None
+
+    @property
+    def lift_kept(self) -> float | None:
+        """The share that is left of the lead over guessing, in AUC or R², if there was one."""
+        if self.legacy is None or self.raw is None or self.guess is None:
+            return None
+        lead = self.raw - self.guess
+        return (self.legacy - self.guess) / lead if lead >= _LEAST_LEAD else None
 
 
 @dataclass(frozen=True)
@@ -301,6 +310,17 @@ class Audit:
     def leak(self) -> float:
         """The leak of the worst private attribute, against the strongest attacker."""
         return max(secret.leak.value for secret in self.secrets)
+
+    @property
+    def raw_leak(self) -> float | None:
+        """That of the raw records, without the secrets themselves."""
+        raw = [secret.strongest(*RAW) for secret in self.secrets]
+        return max((leak.value for leak in raw if leak is not None), default=None)
+
+    @property
+    def service_score(self) -> Utility | None:
+        """The first task's AUC or R²."""
+        return next((entry for entry in self.utility if entry.metric in ("auc", "r2")), None)
 
     @property
     def leak_interval(self) -> tuple[float, float]:

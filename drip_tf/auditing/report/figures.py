@@ -1,7 +1,6 @@
 """How figures and names are written, in text and on the page alike."""
 
 import math
-import unicodedata
 
 from drip_tf.data.estimate import Estimate
 
@@ -28,18 +27,6 @@ _SHARES = (
     "share",
     "neighbours_kept",
 )
-_TURNS_TEXT = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
-
-
-def printable(text: object) -> str:
-    """Spell out the characters that would steer a terminal, or reverse the text around them."""
-    return "".join(map(_printable, str(text)))
-
-
-def _printable(character: str) -> str:
-    if unicodedata.category(character) in ("Cc", "Cs") or character in _TURNS_TEXT:
-        return character.encode("unicode_escape").decode()
-    return character
 
 
 def label(metric: str) -> str:

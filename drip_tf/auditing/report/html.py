@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from drip_tf.auditing.report import figures, losses, wording
 from drip_tf.auditing.report.data import RAW, Audit, Proxy, SecretAudit
+from drip_tf.terminal import printable
 
 _MOST_PROXIES = 10
 _MOST_CHANGES = 25  # columns that are shown in full
@@ -43,7 +44,7 @@ def page(report: Audit) -> str:
 
 def _finalize(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Markup):
-        return figures.printable(value)
+        return printable(value)
     return value
 
 

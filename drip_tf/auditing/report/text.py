@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len
-
 from drip_tf.auditing.report import losses, wording
 from drip_tf.auditing.report.data import RAW, Audit, Exposure, SecretAudit, ServiceAudit, Utility
-from drip_tf.auditing.report.figures import figure, interval, label, printable, share
+from drip_tf.auditing.report.figures import figure, interval, label, share
+from drip_tf.terminal import aligned, printable
 
 _COLUMNS_NAMED = 5
 
@@ -20,7 +19,7 @@ def in_brief(report: Audit) -> str:
     lines = [
         _verdict(report),
         wording.reason(report),
-        *_table([titles, *_headline_rows(report)]),
+        *aligned([titles, *_headline_rows(report)]),
         wording.threat(report),
         *groups,
         *(f"Warning: {warning}" for warning in report.warnings),
@@ -91,7 +90,7 @@ def in_full(report: Audit) -> str:
 def _secret(report: Audit, secret: SecretAudit) -> Iterator[str]:
     yield f'Leak of "{secret.name}", on {secret.rows:,} records'
     rows = [[name, *map(interval, leaks)] for name, leaks in wording.by_attacker(secret).items()]
-    yield from _table([["attacker", *wording.views(secret).values()], *rows])
+    yield from aligned([["attacker", *wording.views(secret).values()], *rows])
     yield f"  {wording.found_by(secret)}"
     if bound := wording.bound_of(report, secret):
         yield f"  {bound}"
@@ -123,7 +122,7 @@ def _utility(report: Audit) -> Iterator[str]:
         task = f"{entry.task}, {label(entry.metric)}"
         model = losses.model_name(report, entry.task)
         rows.append([task, model, *(figure(value, entry.metric) for value in values)])
-    yield from _table([["task", "model", "guessing", "raw data", "release", "retrained"], *rows])
+    yield from aligned([["task", "model", "guessing", "raw data", "release", "retrained"], *rows])
     if note := losses.stand_in_note(report):
         yield f"  {note}"
 
@@ -131,7 +130,7 @@ def _utility(report: Audit) -> Iterator[str]:
 def _service(service: ServiceAudit) -> Iterator[str]:
     if decisions := losses.decisions(service):
         yield decisions
-        yield from _table(losses.flip_table(service))
+        yield from aligned(losses.flip_table(service))
     if calibration := losses.calibration(service):
         yield f"  {calibration}"
 
@@ -148,15 +147,3 @@ def _fidelity(report: Audit) -> Iterator[str]:
 
 def _section(title: str, lines: Sequence[str]) -> list[str]:
     return [title, *(f"  {line}" for line in lines)] if lines else []
-
-
-def _table(rows: Iterable[Sequence[str]]) -> Iterator[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = [_padded(cell, width) for cell, width in zip(row, widths, strict=True)]
-        yield f"  {'  '.join(padded)}".rstrip()
-
-
-def _padded(cell: str, width: int) -> str:
-    return cell + " " * (width - cell_len(cell))

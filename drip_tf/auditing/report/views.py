@@ -99,7 +99,7 @@ class AuditReport(Audit):
             "threat": wording.threat(self),
             "bound": self.bound,
             "rows_needed": self.rows_needed(),
-            "leak_if_dropped": wording.leak_if_dropped(self),
+            "leak_if_dropped": self.raw_leak,
         }
         return _plain(headline | asdict(self))
 

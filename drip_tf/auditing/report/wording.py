@@ -204,12 +204,6 @@ def bound_of(report: Audit, secret: SecretAudit) -> str | None:
     return f"{sentence} It covers the {what} {names}, and is highest for “{own.worst}”."
 
 
-def leak_if_dropped(report: Audit) -> float | None:
-    """The raw records' leak, which is measured without the secrets themselves."""
-    raw = [secret.strongest(*RAW) for secret in report.secrets]
-    return max((leak.value for leak in raw if leak is not None), default=None)
-
-
 def if_dropped(report: Audit, secret: SecretAudit) -> str | None:
     raw = secret.strongest(*RAW)
     if raw is None:

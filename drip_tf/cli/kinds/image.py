@@ -9,7 +9,7 @@ import pandas as pd
 from drip_tf.auditing.dispatch import audit
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.cli.kinds import DataKind
-from drip_tf.cli.kinds.files import expecting
+from drip_tf.cli.kinds.files import expecting, given_key
 from drip_tf.cli.options import ApplyOptions, AuditOptions, FitOptions
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.errors import DripError, LeakError, notice
@@ -19,7 +19,6 @@ from drip_tf.io.images_release import check_release, read_pair, write_release
 from drip_tf.io.tables import read_table
 from drip_tf.names import find_column, listing
 from drip_tf.sanitizers.image import ImageSanitizer
-from drip_tf.sanitizers.keys import read_key
 
 
 def fit(data: Path, options: FitOptions, checkpoint: Path) -> ImageSanitizer:
@@ -51,8 +50,7 @@ def apply(
         raise DripError("--labels serves only to name each image's person. Add --groups COL.")
     inputs = [path for path in (model, data, options.labels, options.key_file) if path is not None]
     check_release(output, map_file=options.map_file, inputs=inputs)
-    key = None if options.key_file is None else read_key(options.key_file)
-    source = sanitizer._array_noise(options.seed, key)
+    source = sanitizer._array_noise(options.seed, given_key(options))
     names = [] if options.groups is None else [options.groups]
     folder = read_folder(
         data,

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from drip_tf.cli.kinds.files import is_part, visible_files
-from drip_tf.cli.kinds.table_release import Written, check_release, open_for, write_release
+from drip_tf.cli.kinds.files import check_order, is_part, visible_files
+from drip_tf.cli.kinds.table_release import Written, open_for, write_release
 from drip_tf.cli.options import ApplyOptions
 from drip_tf.data.notation.options import ReadOptions
 from drip_tf.distributed import Run, cluster_runner, folder_values, refuse_hidden_keys
@@ -47,7 +47,8 @@ def release_partitions(
                 tasks.append((stream, target, options, source, offsets[index]))
             results: list[Written] = run(_release, tasks)
             stats = functools.reduce(operator.add, (written.stats for written in results))
-            check_release(sanitizer, stats, "Shuffle the data set before it is partitioned.")
+            sanitizer._check_series(stats.series)
+            check_order(sanitizer, stats.order, "Shuffle the data set before it is partitioned.")
 
     notes = [note for written in results for note in written.notes]
     for text in dict.fromkeys([*notes, *stats.notices()]):

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from drip_tf.cli.console import aligned
 from drip_tf.cli.kinds import DataKind, table_audit
-from drip_tf.cli.kinds.files import check_release_and_map, expecting
+from drip_tf.cli.kinds.files import check_release_and_map, expecting, given_key, noise_seed
 from drip_tf.cli.kinds.partitions import release_partitions
 from drip_tf.cli.kinds.table_release import open_for, with_zones, write_release
 from drip_tf.cli.options import ApplyOptions, FitOptions, SweepOptions
@@ -21,9 +20,9 @@ from drip_tf.io.tables.shuffling import draw_order
 from drip_tf.io.tables.writing import check_table_name
 from drip_tf.names import find_column, listing
 from drip_tf.progress import progress
-from drip_tf.sanitizers.keys import read_key
 from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer
+from drip_tf.terminal import aligned
 
 _MOST_RULES = 12  # that `inspect` lists unasked
 _FATES = {
@@ -78,10 +77,8 @@ def _training_table(data: Path, options: SweepOptions) -> FileTable:
 def apply(
     sanitizer: TableSanitizer, model: Path, data: Path, output: Path, options: ApplyOptions
 ) -> int:
-    key = None if options.key_file is None else read_key(options.key_file)
-    # With a key, a seed is still good for the order of --shuffle.
-    seed = None if key is not None and options.shuffle else options.seed
-    source = sanitizer._noise_source(seed, key, options.groups, options.pseudonym)
+    key = given_key(options)
+    source = sanitizer._noise_source(noise_seed(options), key, options.groups, options.pseudonym)
     if data.is_dir():
         if options.shuffle or options.map_file:
             raise DripError(

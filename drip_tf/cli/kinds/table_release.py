@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from drip_tf.cli.kinds.files import check_order
 from drip_tf.cli.options import ApplyOptions
 from drip_tf.data.columns.times import Duration
 from drip_tf.data.notation.column import FileColumn, Notation
 from drip_tf.data.notation.options import Expected, Hint, ReadOptions
-from drip_tf.errors import DripError, LeakError
+from drip_tf.errors import DripError
 from drip_tf.io.atomic import atomic_file, real_path
 from drip_tf.io.tables.dialect import Dialect, ParquetStyle, TextStyle
 from drip_tf.io.tables.reading import Chunk, TableStream, map_in_order, thread_count
-from drip_tf.io.tables.shuffling import MAP_COLUMNS, reorder
+from drip_tf.io.tables.shuffling import map_lines, reorder
 from drip_tf.io.tables.writing import table_writer
-from drip_tf.names import column_listing, fold, listing, match_column
+from drip_tf.names import column_listing, fold, listing, pair_columns
 from drip_tf.sanitizers.table.levels.column import Column
 from drip_tf.sanitizers.table.release.frames import ReadRows, TableRelease
 from drip_tf.sanitizers.table.release.matching import NoiseSource
@@ -29,7 +30,6 @@ from drip_tf.sanitizers.table.sanitizer import TableSanitizer
 
 _NEEDED = ("sanitized", "kept")  # the roles of the columns that a file must have
 _LINKS = "\0links"  # a row's line of the map goes with it, so that both come out in one order
-_SHUFFLE = "Give --shuffle, and --map FILE to be able to put the records back in order."
 
 
 class Written(NamedTuple):
@@ -126,15 +126,10 @@ def write_release(
                 batch = batch.drop_columns(_LINKS)
             writer.write(batch)
         if check:
-            check_release(sanitizer, stats, None if options.shuffle else _SHUFFLE)
+            sanitizer._check_series(stats.series)
+            if not options.shuffle:
+                check_order(sanitizer, stats.order)
     return Written(stats, [*stream.dialect.notes, *writer.notes()])
-
-
-def check_release(sanitizer: TableSanitizer, stats: ReleaseStats, way_on: str | None) -> None:
-    """Refuse series that are too long, and with a `way_on` an order that tells the secret."""
-    sanitizer._check_series(stats.series)
-    if way_on is not None and (finding := sanitizer._order_finding(stats.order)):
-        raise LeakError(f"{finding}, so nothing was released. {way_on}")
 
 
 def with_zones(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
@@ -148,10 +143,10 @@ def with_zones(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
 def _links(
     rows: ReadRows, release: pd.DataFrame, places: np.ndarray | None, *, with_people: bool
 ) -> pd.DataFrame:
-    """These rows' part of the map. Rows of data are counted from 1."""
+    """These rows' part of the map."""
     raw_row = rows.offset + np.arange(len(release))
     release_row = raw_row if places is None else places[raw_row]
-    links = pd.DataFrame(dict(zip(MAP_COLUMNS, (release_row + 1, raw_row + 1), strict=True)))
+    links = map_lines(release_row, raw_row)
     if with_people:
         links["pseudonym"] = release[rows.match.person]
         links[rows.match.person] = rows.frame[rows.match.person].array
@@ -213,24 +208,15 @@ def _as_ticks(release: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
 def _verbatim(sanitizer: TableSanitizer, stream: TableStream, source: NoiseSource) -> list[str]:
     """The file's names for the columns to copy as they are spelled. None may be absent."""
     present = [column.name for column in stream.dialect.columns if column.name is not None]
-    # Grouped once, or a wide table would take time by the square of its columns.
-    alike: dict[str, list[str]] = {}
-    for spelling in present:
-        alike.setdefault(fold(spelling), []).append(spelling)
-    absent = []
-    kept = []
-    for name, column in sanitizer.columns_.items():
-        found = match_column(str(name), alike.get(fold(name), []))
-        if found is None and column.role in _NEEDED:
-            absent.append(name)
-        elif column.role == "kept":
-            kept.append(str(found))
-    if absent:
+    schema = sanitizer._mechanism.schema
+    found = pair_columns(map(str, schema.by_name), present)
+    if absent := [name for name in schema.named(*_NEEDED) if str(name) not in found]:
         raise DripError(
             f"{stream.path} lacks columns that the model was fitted on: {listing(absent)}. "
             f"It has {column_listing(present)}. Add them, or fit again with --drop."
         )
     if sanitizer._is_provable:
         return []  # a bound counts a kept cell's value, so its spelling must not come along
+    kept = [str(found[str(name)]) for name in schema.named("kept")]
     replaced = None if source.pseudonym_key is None else source.groups or sanitizer._person
     return [name for name in kept if replaced is None or fold(name) != fold(replaced)]

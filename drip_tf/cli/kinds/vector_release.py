@@ -8,20 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from drip_tf.cli.kinds.files import check_order, given_key, noise_seed
 from drip_tf.cli.options import ApplyOptions
-from drip_tf.errors import LeakError
 from drip_tf.io.atomic import atomic_file, real_path
 from drip_tf.io.tables.dialect import Dialect
-from drip_tf.io.tables.shuffling import MAP_COLUMNS, draw_order, reorder
+from drip_tf.io.tables.shuffling import draw_order, map_lines, reorder
 from drip_tf.io.tables.writing import table_writer
 from drip_tf.io.vectors import vector_writer
 from drip_tf.io.vectors.base import VectorFile
 from drip_tf.progress import progress
 from drip_tf.sanitizers.arrays import ArraySamples, people_named
-from drip_tf.sanitizers.keys import read_key
 from drip_tf.sanitizers.vector import VectorSanitizer
-
-_SHUFFLE = "Give --shuffle, and --map FILE to be able to put the records back in order."
 
 
 def write_release(
@@ -33,11 +30,9 @@ def write_release(
     secrets: dict[str, np.ndarray],
 ) -> None:
     """It is refused if it would leak too much. `secrets` serve only to judge the order."""
-    key = None if options.key_file is None else read_key(options.key_file)
-    # With a key, a seed is still good for the order of --shuffle.
-    seed = None if key is not None and options.shuffle else options.seed
+    key = given_key(options)
     samples = ArraySamples(sanitizer._secrets)
-    release = sanitizer._begin_release(samples, seed, key, named=groups is not None)
+    release = sanitizer._begin_release(samples, noise_seed(options), key, named=groups is not None)
 
     def sanitized() -> Iterator[np.ndarray]:
         start = 0
@@ -55,25 +50,26 @@ def write_release(
         places = draw_order(source.rows, seed=options.seed)
         blocks = _reordered(blocks, places, real_path(output).parent)
         origins = np.argsort(places)
-    links = dict(zip(MAP_COLUMNS, (np.arange(len(origins)) + 1, origins + 1), strict=True))
+    links = map_lines(np.arange(len(origins)), origins)
     labels = {}
     if options.pseudonym and groups is not None:
         groups_in_order = groups.iloc[origins]
         stand_ins = sanitizer.pseudonyms(groups_in_order, key=key)
         labels[str(groups.name)] = stand_ins.tolist()
-        links |= {"pseudonym": stand_ins, str(groups.name): groups_in_order.to_numpy()}
+        links["pseudonym"] = stand_ins
+        links[str(groups.name)] = groups_in_order.to_numpy()
 
     with ExitStack() as outputs:  # both files are complete before either takes its place
         if options.map_file is not None:
             partial_map = outputs.enter_context(atomic_file(options.map_file, private=True))
             with table_writer(partial_map, Dialect()) as way_back:
-                way_back.write(way_back.encode(pd.DataFrame(links)))
+                way_back.write(way_back.encode(links))
         write = outputs.enter_context(vector_writer(output, source, labels))
         for block in blocks:
             write(block)
         sanitizer._check_series(samples.series)
-        if not options.shuffle and (finding := sanitizer._order_finding(samples.order)):
-            raise LeakError(f"{finding}, so nothing was released. {_SHUFFLE}")
+        if not options.shuffle:
+            check_order(sanitizer, samples.order)
 
 
 def _reordered(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from drip_tf.errors import DripError
@@ -19,7 +20,7 @@ from drip_tf.noise import random_order
 _BUCKET_BYTES = 64 * 2**20  # one bucket is sorted in memory
 _MOST_BUCKETS = 200  # each is an open file
 _PLACE = "\0place"  # no column of a table has this name
-MAP_COLUMNS = ["release_row", "raw_row"]
+_MAP_COLUMNS = ["release_row", "raw_row"]
 
 
 def draw_order(rows: int, *, seed: int | None) -> np.ndarray:
@@ -74,10 +75,15 @@ def _sorted_by_place(file: IO[bytes]) -> list[pa.RecordBatch]:
     return table.drop_columns(_PLACE).take(order).to_batches()
 
 
+def map_lines(release_rows: np.ndarray, raw_rows: np.ndarray) -> pd.DataFrame:
+    """Positions as a map holds them: its rows of data are counted from 1."""
+    return pd.DataFrame(np.column_stack([release_rows, raw_rows]) + 1, columns=_MAP_COLUMNS)
+
+
 def read_map(path: PathLike, rows: int) -> np.ndarray:
     """Each raw row's place in the release, from the map of a table that has `rows` rows."""
     try:
-        pairs = read_columns(path, MAP_COLUMNS, "whole")
+        pairs = read_columns(path, _MAP_COLUMNS, "whole")
     except DripError as error:
         raise DripError(
             f"{path} is not a map that `drip apply --shuffle --map` wrote: {error}"

@@ -42,5 +42,9 @@ def total(values: Any) -> Any:
     return ops.sum(values, axis=1, keepdims=True)
 
 
+def joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=1)
+
+
 def one_hot_of(level: Any, levels: int) -> Any:
     return ops.cast(ops.equal(level, np.arange(levels, dtype="float32")), "float32")

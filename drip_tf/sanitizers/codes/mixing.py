@@ -11,6 +11,8 @@ problem has a smooth dual, and its solution is
     P(z̃ | z, lean)  ∝  exp((offset[z̃] + lean · tilt[z̃] − cost[z, z̃]) / TEMPERATURE).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize
 
@@ -19,6 +21,19 @@ from scipy.optimize import minimize
 TEMPERATURE = 0.002
 _MOST_ITERATIONS = 2000
 _LOWEST_LOGIT = -60.0  # lower ones add nothing, and their exponentials are slow
+
+
+def least_lambda1(
+    suffices: Callable[[float], bool], mild: float, strict: float, halvings: int
+) -> float:
+    """The least that `suffices`, by halving its logarithm's range. `strict` if none other does."""
+    for _ in range(halvings):
+        middle = float(f"{np.sqrt(mild * strict):.3g}")
+        if suffices(middle):
+            strict = middle
+        else:
+            mild = middle
+    return strict
 
 
 def solve(

@@ -59,14 +59,11 @@ class ClassMixing:
         chances = np.repeat(np.eye(self.count)[:, None], self.cells.shape[1], axis=1)
         if self.leak(chances) <= budget:
             return chances
-        mild, strict = _MILDEST, _STRICTEST
-        for _ in range(_HALVINGS):
-            middle = np.sqrt(mild * strict)
-            if self.leak(self._solved(middle)) <= budget:
-                strict = middle
-            else:
-                mild = middle
-        return self._solved(strict)
+
+        def suffices(weight: float) -> bool:
+            return self.leak(self._solved(weight)) <= budget
+
+        return self._solved(mixing.least_lambda1(suffices, _MILDEST, _STRICTEST, _HALVINGS))
 
     def leak(self, chances: np.ndarray) -> float:
         """About what the released class leaks by itself, less what it would seem to by luck."""

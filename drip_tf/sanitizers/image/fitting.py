@@ -48,7 +48,6 @@ class ImageSettings:
     method: str
     lambda1: float | None
     features: str
-    threshold: float | None
     checkpoint: Path | None
 
 

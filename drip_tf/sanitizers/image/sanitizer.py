@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -128,7 +127,6 @@ class ImageSanitizer(Sanitizer):
             method="variational" if self.method == "auto" else self.method,
             lambda1=self.lambda1,
             features=self.features,
-            threshold=self.threshold,
             checkpoint=checkpoint,
         )
         seed = training_seed(self.random_state, checkpoint)
@@ -334,12 +332,6 @@ class ImageSanitizer(Sanitizer):
         super().__setstate__(state)
         if stored is not None:
             self._restore(*stored)
-
-    def __sklearn_clone__(self) -> Self:
-        """A clone keeps its legacy model fitted."""
-        settings = self.get_params(deep=False)
-        legacy = settings.pop("legacy")
-        return type(self)(legacy=legacy, **clone(settings, safe=False))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from drip_tf.sanitizers.codes.mixing import least_lambda1
 from drip_tf.sanitizers.table.core import Core
 
 LEAST_LIFT = 0.5  # of the service's lift, under which the service counts as lost
@@ -112,15 +113,7 @@ def _rest(whole: float, part: float) -> float:
 
 
 def _mildest(forecast: Callable[[float], float], budget: float) -> float:
-    """The least λ1 that is forecast to leak at most `budget`, by halving its logarithm's range."""
-    mild, strict = _MILDEST, _STRICTEST
-    for _ in range(_HALVINGS):
-        middle = float(f"{np.sqrt(mild * strict):.3g}")
-        if forecast(middle) <= budget:
-            strict = middle
-        else:
-            mild = middle
-    return strict
+    return least_lambda1(lambda own: forecast(own) <= budget, _MILDEST, _STRICTEST, _HALVINGS)
 
 
 def search_game(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from drip_tf.auditing.proxies import COPY, column_leaks
+from drip_tf.auditing.report.figures import label
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.names import listing, option
@@ -12,8 +13,6 @@ from drip_tf.sanitizers.table.task import Task
 
 _CHANCE = 2.5  # over √rows: the leak that an unrelated column can show by luck
 _FEWEST_TO_TRUST = 300  # held-out rows. On fewer, the search's simulated ones say more of the lift.
-_METRICS = {"auc": "AUC", "r2": "R²"}
-_LEAST_LEAD = 0.05  # in AUC or R², of a service that has something to lose
 
 
 def service_lost(
@@ -22,17 +21,13 @@ def service_lost(
     """A warning if under half of the service's lift is left, with what a looser limit would buy."""
     lift = None if chosen is None else chosen.lift
     scores = ""
-    entries = [entry for entry in report.utility if entry.metric in _METRICS] if report else []
-    if report is not None and entries:
-        entry = entries[0]
-        if entry.legacy is None or entry.raw is None or entry.guess is None:
-            return None
-        if entry.raw - entry.guess < _LEAST_LEAD:
+    if report is not None and (entry := report.service_score) is not None:
+        if entry.lift_kept is None:
             return None
         if lift is None or report.secrets[0].rows >= _FEWEST_TO_TRUST:
-            lift = (entry.legacy - entry.guess) / (entry.raw - entry.guess)
+            lift = entry.lift_kept
             scores = (
-                f" ({_METRICS[entry.metric]} {entry.legacy:.2f}, against {entry.raw:.2f} on raw "
+                f" ({label(entry.metric)} {entry.legacy:.2f}, against {entry.raw:.2f} on raw "
                 f"rows and {entry.guess:.2f} by guessing)"
             )
     if lift is None or lift >= LEAST_LIFT:

@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
+from drip_tf.auditing.report import figures
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.errors import DripError
 from drip_tf.io.atomic import PathLike, atomic_folder, check_output
@@ -15,7 +16,6 @@ from drip_tf.sanitizers.fitting import FEWEST_FOR_AUDIT
 from drip_tf.sanitizers.table.sanitizer import TableSanitizer
 
 LAMBDAS = (1.0, 4.0, 16.0, 64.0, 256.0)
-_METRICS = {"auc": "AUC", "r2": "R²"}
 
 
 def sweep(
@@ -54,11 +54,10 @@ def sweep(
 
 
 def _point(report: AuditReport) -> dict[str, Any]:
-    raw_leaks = [secret.strongest(data="raw") for secret in report.secrets]
     return {
         "leak": report.leak,
         "leak_interval": report.leak_interval,
-        "raw_leak": max(leak.value for leak in raw_leaks if leak is not None),
+        "raw_leak": report.raw_leak,
         "cells_changed": report.fidelity["cells_changed"],
         "utility": _utility(report),
     }
@@ -66,11 +65,10 @@ def _point(report: AuditReport) -> dict[str, Any]:
 
 def _utility(report: AuditReport) -> dict[str, Any]:
     """The service's score, or without a service the share of cells kept."""
-    for entry in report.utility:
-        if entry.metric in _METRICS and entry.legacy is not None:
-            metric = f"{_METRICS[entry.metric]} of the legacy model on {entry.task}"
-            scores = {"guess": entry.guess, "raw": entry.raw, "legacy": entry.legacy}
-            return {"metric": metric, **scores}
+    entry = report.service_score
+    if entry is not None and entry.legacy is not None:
+        metric = f"{figures.label(entry.metric)} of the legacy model on {entry.task}"
+        return {"metric": metric, "guess": entry.guess, "raw": entry.raw, "legacy": entry.legacy}
     kept = 1 - report.fidelity["cells_changed"]
     return {"metric": "Share of cells kept", "guess": None, "raw": 1.0, "legacy": kept}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from drip_tf.auditing.arrays import MOST_RECORDS, audit_held_out
 from drip_tf.auditing.bound.proof import prove
+from drip_tf.auditing.report import figures
 from drip_tf.auditing.report.views import AuditReport
 from drip_tf.auditing.vectors.kind import Vectors
 from drip_tf.data.dataset import Dataset
@@ -33,7 +34,6 @@ _ATTACKERS_OWN = 0.15
 _FEWEST_AUDITED = 20  # people
 _ROOM = 2  # standard errors of the audit, for its interval
 _LITTLE = 0.5  # of the likeness, the true accepts or the service's lead over guessing
-_LEAST_LEAD = 0.05  # in AUC or R², of a service that has something to lose
 
 
 class FittedVectors(NamedTuple):
@@ -237,13 +237,10 @@ def _check_fits(task: VectorTask, settings: Mapping[str, Any], audits: bool) -> 
 
 
 def _service_lost(report: AuditReport) -> str | None:
-    entry = next((own for own in report.utility if own.metric in ("auc", "r2")), None)
-    if entry is None or entry.raw is None or entry.legacy is None or entry.guess is None:
+    entry = report.service_score
+    if entry is None or entry.lift_kept is None or entry.lift_kept >= _LITTLE:
         return None
-    lead = entry.raw - entry.guess
-    if lead < _LEAST_LEAD or entry.legacy - entry.guess >= _LITTLE * lead:
-        return None
-    metric = "AUC" if entry.metric == "auc" else "R²"
+    metric = figures.label(entry.metric)
     return f"the service's {metric} is {entry.legacy:.2f}, where raw vectors give {entry.raw:.2f}"
 
 

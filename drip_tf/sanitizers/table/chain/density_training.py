@@ -24,10 +24,7 @@ from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.walk import Route, Walk
 from drip_tf.sanitizers.table.teaching.population import Population
 
-_UNITS = (
-    256,
-    96,
-)  # the first layer is a sum of table rows, so only the second costs a release much
+_UNITS = (256, 96)  # the first layer costs a release little, as it is a sum of table rows
 _RATE = 6e-3
 _DECAY = 0.02
 _REAL_STEPS = 0.5  # as shares of the reader's steps

@@ -16,10 +16,10 @@ from drip_tf.names import option
 from drip_tf.progress import progress
 
 BATCH = 256
-_STRIDE = 50  # steps per call of the compiled graph
+STRIDE = 50  # steps per call of the compiled graph
 _STEPS_BETWEEN_CHECKPOINTS = 1000
-_FEWEST_TO_COMPILE = 200  # steps. Compiling takes seconds, which fewer do not earn back.
-_FEWEST_TO_TRACE = 5
+FEWEST_TO_COMPILE = 200  # steps. Compiling takes seconds, which fewer do not earn back.
+FEWEST_TO_TRACE = 5
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def descend(
     label: str | None = None,
 ) -> None:
     """A run with the same rows, weights and schedule resumes from the file `checkpoint`."""
-    stride = _STRIDE if schedule.steps >= _FEWEST_TO_COMPILE else 1
+    stride = STRIDE if schedule.steps >= FEWEST_TO_COMPILE else 1
     steps = stride * math.ceil(schedule.steps / stride)
     rate = keras.optimizers.schedules.CosineDecay(schedule.rate, steps)
     optimizer = keras.optimizers.AdamW(rate, weight_decay=schedule.decay)
@@ -82,7 +82,7 @@ def descend(
 
         tf.while_loop(lambda index: index < stride, advance, [0])
 
-    if steps >= _FEWEST_TO_TRACE:
+    if steps >= FEWEST_TO_TRACE:
         run = tf.function(run, jit_compile=stride > 1 and supports_xla(), autograph=False)
 
     fingerprint = ""

@@ -6,7 +6,7 @@ import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.sanitizers.codes.coder import Coder
-from drip_tf.sanitizers.codes.graph import draw, one_hot_of, region_of, softmax, total
+from drip_tf.sanitizers.codes.graph import draw, joined, one_hot_of, region_of, softmax, total
 from drip_tf.sanitizers.table.chain.coupling import SURPRISE, TRACE, Chain
 from drip_tf.sanitizers.table.chain.density import Density
 from drip_tf.sanitizers.table.chain.reader import Reader
@@ -74,7 +74,7 @@ def with_logits(model: keras.Model, reader: Reader, schema: Schema) -> keras.Mod
     levels = model.output
     sizes = np.diff(schema.starts).tolist()
     one_hots = [one_hot_of(levels[:, at : at + 1], size) for at, size in enumerate(sizes)]
-    logits = _logits(reader, _joined(one_hots))
+    logits = _logits(reader, joined(one_hots))
     return keras.Model(model.input, ops.concatenate([levels, logits], axis=1))
 
 
@@ -116,9 +116,9 @@ class GraphWalk:
         if new_units:
             self.first.append(ops.relu(inflow[:, :new_units]))
         if len(step.second):
-            second = ops.matmul(_joined(self.first), step.second.T)
+            second = ops.matmul(joined(self.first), step.second.T)
             self.second.append(ops.relu(second + step.second_bias[:, 0]))
-        return softmax(inflow[:, new_units:] + ops.matmul(_joined(self.second), step.output.T))
+        return softmax(inflow[:, new_units:] + ops.matmul(joined(self.second), step.output.T))
 
     def take(self, level: Any) -> None:
         self.known = ops.concatenate([self.known, level], axis=1)
@@ -138,7 +138,3 @@ def _couple(own: Any, raw: Any, wanted: Any, hold: float, for_keep: Any, for_lev
 
 def level_number(one_hot: Any) -> Any:
     return total(one_hot * np.arange(one_hot.shape[1], dtype="float32"))
-
-
-def _joined(parts: list[Any]) -> Any:
-    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=1)

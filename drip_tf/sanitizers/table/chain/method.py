@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from drip_tf.backend import keras, keras_defaults
+from drip_tf.limits import SMALL_TABLE
 from drip_tf.sanitizers.codes.coding import Coding
 from drip_tf.sanitizers.codes.targets import group_means
 from drip_tf.sanitizers.table.chain.coupling import Chain
@@ -19,8 +20,7 @@ from drip_tf.sanitizers.table.chain.reader import Reader
 from drip_tf.sanitizers.table.chain.targets import score_targets, secret_targets
 from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint, search_chain
 from drip_tf.sanitizers.table.levels.schema import Schema
-from drip_tf.sanitizers.table.teaching.population import Population
-from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
+from drip_tf.sanitizers.table.teaching.population import ENOUGH_ROWS, Population, rows_for
 
 _READER_UNITS = 64
 _READER_RATE = 1e-2
@@ -31,8 +31,6 @@ _EPOCHS = 34
 _FEWEST_STEPS = 1000
 _MOST_STEPS = 8000
 _MOST_WORK = 2 * 10**9  # steps × levels², which bounds the time that a wide table takes
-_ROWS_PER_STEP = 15  # up to which a small table is topped up with simulated rows
-_ENOUGH_ROWS = 15_000
 
 _CODES = 16
 _SLACK = 0.3  # at λ1 = 1, if the rows tell the secret for certain
@@ -43,13 +41,13 @@ _LEAK_PER_SLACK = 1.5
 
 
 def training_steps(schema: Schema, rows: int) -> int:
-    wanted = min(_EPOCHS * max(rows, _ENOUGH_ROWS) // BATCH, _MOST_WORK // schema.levels**2)
+    wanted = min(_EPOCHS * max(rows, ENOUGH_ROWS) // BATCH, _MOST_WORK // schema.levels**2)
     return int(np.clip(wanted, _FEWEST_STEPS, _MOST_STEPS))
 
 
 def population_size(steps: int, rows: int) -> int:
     """Simulated rows are less real than real ones, so only a small table gets them."""
-    return min(_ROWS_PER_STEP * steps, _ENOUGH_ROWS) if rows < SMALL_TABLE else 0
+    return rows_for(steps) if rows < SMALL_TABLE else 0
 
 
 class ChainMethod:

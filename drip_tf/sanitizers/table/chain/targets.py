@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import rankdata
 
 from drip_tf.data.labels import Label
+from drip_tf.limits import SMALL_TABLE
 from drip_tf.sanitizers.codes.targets import SecretTargets
 from drip_tf.sanitizers.table.teaching.population import Population
-from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 
 _TAILS = (0.5, 99.5)  # percentiles of a score, beyond which it counts as no larger
 _DECISION_WEIGHT = 0.5  # of the side of the threshold, against the score itself

@@ -7,10 +7,16 @@ from sklearn.linear_model import Ridge
 from drip_tf.backend import keras, keras_defaults
 from drip_tf.data.rules import Rules
 from drip_tf.game import Game
+from drip_tf.limits import SMALL_TABLE
 from drip_tf.networks.dense import mlp
 from drip_tf.objectives import Distortion, Term
 from drip_tf.objectives.choice import privacy_term
-from drip_tf.sanitizers.table.chain.descent import Descent
+from drip_tf.sanitizers.table.chain.descent import (
+    FEWEST_TO_COMPILE,
+    FEWEST_TO_TRACE,
+    STRIDE,
+    Descent,
+)
 from drip_tf.sanitizers.table.dial import Evaluate, SearchPoint, search_game
 from drip_tf.sanitizers.table.game.network import logit_network, trainable_sanitizer
 from drip_tf.sanitizers.table.game.resampler import Resampler
@@ -19,9 +25,8 @@ from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.release.frames import TableRelease
 from drip_tf.sanitizers.table.release.matching import NoiseSource
 from drip_tf.sanitizers.table.release.mechanism import Mechanism
-from drip_tf.sanitizers.table.teaching.population import Population
+from drip_tf.sanitizers.table.teaching.population import Population, rows_for
 from drip_tf.sanitizers.table.teaching.simulation import scramble
-from drip_tf.sanitizers.table.teaching.teachers import SMALL_TABLE
 from drip_tf.training import run as training
 
 BATCH = 128
@@ -41,16 +46,10 @@ _PLAYER_FLOOR = 0.2
 _USUAL_COLUMNS = 12  # for which those rates were chosen
 
 _WARM_UP = 2  # rounds before one is worth judging
-_STRIDE = 50  # steps per call of the compiled graph
 _INTERVALS = 4  # of a round, after each of which it can be saved
-_ROUND_UNIT = _INTERVALS * _STRIDE  # a multiple of this divides into intervals of whole strides
+_ROUND_UNIT = _INTERVALS * STRIDE  # a multiple of this divides into intervals of whole strides
 _SHORT_ROUND = 1600  # steps
 _ROUND_WORK = 1_400_000  # steps × encoded width
-_FEWEST_TO_TRACE = 5  # steps
-_FEWEST_TO_COMPILE = 200  # steps. Compiling takes seconds, which fewer do not earn back.
-
-_ROWS_PER_STEP = 15  # of a round, up to which a small table is topped up with simulated rows
-_ENOUGH_ROWS = 15_000
 
 
 def training_steps(schema: Schema, rows: int) -> int:
@@ -61,7 +60,7 @@ def training_steps(schema: Schema, rows: int) -> int:
 
 
 def population_size(steps: int, rows: int) -> int:
-    return min(_ROWS_PER_STEP * steps, _ENOUGH_ROWS)
+    return rows_for(steps)
 
 
 @keras_defaults()
@@ -131,9 +130,9 @@ def compile_game(game: Game, schema: Schema, steps: int) -> None:
     game.compile(
         adam(_SANITIZER_RATE, _SANITIZER_FLOOR),
         player_optimizer=adam(_PLAYER_RATE, _PLAYER_FLOOR),
-        run_eagerly=steps < _FEWEST_TO_TRACE,
-        jit_compile=steps >= _FEWEST_TO_COMPILE and all(term.supports_jit for term in game.terms),
-        steps_per_execution=_STRIDE if steps % _STRIDE == 0 else 1,
+        run_eagerly=steps < FEWEST_TO_TRACE,
+        jit_compile=steps >= FEWEST_TO_COMPILE and all(term.supports_jit for term in game.terms),
+        steps_per_execution=STRIDE if steps % STRIDE == 0 else 1,
     )
 
 

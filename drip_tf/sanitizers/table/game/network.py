@@ -7,6 +7,7 @@ import numpy as np
 
 from drip_tf.backend import keras, keras_defaults, tf
 from drip_tf.networks.dense import mlp
+from drip_tf.sanitizers.codes.graph import joined
 from drip_tf.sanitizers.table.game.resampler import LATENT, Resampler
 from drip_tf.sanitizers.table.levels.schema import Schema
 
@@ -63,11 +64,11 @@ class ColumnSums:
 
     def total(self, x: Any) -> Any:
         """(rows, levels) to (rows, columns)."""
-        return _joined([ops.matmul(x[:, block.levels], block.member) for block in self.blocks])
+        return joined([ops.matmul(x[:, block.levels], block.member) for block in self.blocks])
 
     def spread(self, x: Any) -> Any:
         """(rows, columns) to (rows, levels): each column's value, at each of its levels."""
-        return _joined([ops.matmul(x[:, block.columns], block.member.T) for block in self.blocks])
+        return joined([ops.matmul(x[:, block.columns], block.member.T) for block in self.blocks])
 
     def running(self, x: Any) -> Any:
         """The cumulative sum within each column."""
@@ -75,7 +76,7 @@ class ColumnSums:
         for block in self.blocks:
             same_column = block.member @ block.member.T
             parts.append(ops.matmul(x[:, block.levels], np.triu(same_column)))
-        return _joined(parts)
+        return joined(parts)
 
     def draw(self, logits: Any, uniform: Any) -> tuple[Any, Any]:
         """A level for each column, (rows, columns), and the probabilities, (rows, levels)."""
@@ -83,10 +84,6 @@ class ColumnSums:
         shares = weights / self.spread(self.total(weights))
         below = self.total(ops.cast(self.running(shares) < self.spread(uniform), "float32"))
         return ops.minimum(below, (self.counts - 1).astype("float32")), shares
-
-
-def _joined(parts: list[Any]) -> Any:
-    return parts[0] if len(parts) == 1 else ops.concatenate(parts, axis=1)
 
 
 class _Resample(keras.layers.Layer):

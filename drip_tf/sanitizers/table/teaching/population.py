@@ -11,11 +11,19 @@ from drip_tf.sanitizers.table.levels.schema import Schema
 from drip_tf.sanitizers.table.teaching.simulation import simulate
 from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures, as_target
 
+ENOUGH_ROWS = 15_000
+
+_ROWS_PER_STEP = 15
 _MOST_VALUES = 2 * 10**7  # in the encoded rows that are held at once
 _FEWEST_AT_ONCE = 1000
 _MOST_AT_ONCE = 40_000
 _LEAST_INFORMATION = 0.01  # so that a service that tells nothing gets no endless weight
 _LEAST_PROBABILITY = 1e-4  # keeps the divergence from a model that is sure finite
+
+
+def rows_for(steps: int) -> int:
+    """Up to how many rows a small table is topped up with simulated ones."""
+    return min(_ROWS_PER_STEP * steps, ENOUGH_ROWS)
 
 
 class ServiceScores:

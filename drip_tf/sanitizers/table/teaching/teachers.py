@@ -12,8 +12,7 @@ from drip_tf.auditing.learners import Boosting, Trained
 from drip_tf.data.columns.base import UNKNOWN, ColumnType
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.labels import Label
-
-SMALL_TABLE = 5000  # rows. On fewer, one model is erratic, and networks learn them by heart.
+from drip_tf.limits import SMALL_TABLE
 
 _MOST_CLASSES = 30
 _MOST_INDICATORS = 100  # of one column

@@ -13,6 +13,7 @@ from drip_tf.auditing.bound.proof import Codes, Forecast
 from drip_tf.data.people import count_people
 from drip_tf.limits import FEWEST_PEOPLE
 from drip_tf.sanitizers.codes.coding import Coding
+from drip_tf.sanitizers.codes.mixing import least_lambda1
 from drip_tf.sanitizers.vector.blend.questions import SecretAnswers, leak_of, means_by
 
 _FEWEST_FOR_NUMBERS = 4  # codes, for a service that decides nothing
@@ -24,8 +25,7 @@ _FOR_DECISIONS = 0.9
 _FOR_LUCK = 0.5
 _FOR_DETAIL = 0.2
 _LEAST_AIM = 1 / 3  # of the decisions' share, however few the people are
-# λ1 is searched between these, by halving the range of its logarithm.
-_MILDEST = 0.01
+_MILDEST = 0.01  # λ1
 _STRICTEST = 128.0
 _HALVINGS = 7
 _APART = 10.0  # a distance between decisions that no λ1 makes worth going
@@ -181,14 +181,4 @@ class CodePlanner:
 
 
 def _least_lambda1(suffices: Callable[[float], bool]) -> float:
-    if suffices(0.0):
-        return 0.0
-    mild = _MILDEST
-    strict = _STRICTEST
-    for _ in range(_HALVINGS):
-        middle = (mild * strict) ** 0.5
-        if suffices(middle):
-            strict = middle
-        else:
-            mild = middle
-    return strict
+    return 0.0 if suffices(0.0) else least_lambda1(suffices, _MILDEST, _STRICTEST, _HALVINGS)

@@ -60,9 +60,8 @@ class _View:
         for totals in (weights @ lean, within):
             scores = totals[:, :-1] / np.maximum(totals[:, -1:], 1e-30)
             if self.pooled:
-                series = people[rows] + (people[rows].max() + 1) * (
-                    np.arange(len(rows)) // self.unseen
-                )
+                draw = np.arange(len(rows)) // self.unseen
+                series = people[rows] + (people[rows].max() + 1) * draw
                 scores = means_by(scores, series)[series]
             found.append(self.answers[rows].correlation(scores))
         return np.array(found)

@@ -128,9 +128,8 @@ class Blend:
             # Noise varies within a person as their vectors do. With the very same noise on all
             # of them, their differences would be bare.
             between = self.remainder.between
-            noise = between**0.5 * noise + (1 - between) ** 0.5 * ndtri(
-                draws.own_uniform(self.rank)
-            )
+            own = ndtri(draws.own_uniform(self.rank))
+            noise = between**0.5 * noise + (1 - between) ** 0.5 * own
             signal[draws.people != ""] = self.signal
         latent = signal * self.remainder(vectors, code, outputs[1:])
         latent += np.sqrt(1 - signal**2) * noise

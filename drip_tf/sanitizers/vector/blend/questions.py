@@ -18,11 +18,9 @@ def as_classes(secret: Label) -> Label:
         return secret
     known = secret.values[secret.known]
     cuts = np.unique(np.quantile(known, _CUTS, method="lower"))
-    cuts = (
-        cuts[cuts < known.max()]
-        if cuts[0] < known.max()
-        else known[known < cuts[0]].max(keepdims=True)
-    )
+    cuts = cuts[cuts < known.max()]
+    if not len(cuts):  # nearly all have the highest value
+        cuts = known[known < known.max()].max(keepdims=True)
     band = np.where(secret.known, np.searchsorted(cuts, secret.values), np.nan)
     return replace(secret, values=band, classes=tuple(map(str, range(len(cuts) + 1))))
 

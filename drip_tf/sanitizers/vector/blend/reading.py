@@ -145,9 +145,8 @@ def _classifier(vectors: np.ndarray, label: Label, folds: np.ndarray) -> tuple[A
     truth = label.values[tuned].astype(int)
 
     def likelihood(strength: float) -> float:
-        return log_softmax(out_of_fold(strength, tuned), axis=1)[
-            np.arange(len(tuned)), truth
-        ].mean()
+        logs = log_softmax(out_of_fold(strength, tuned), axis=1)
+        return logs[np.arange(len(tuned)), truth].mean()
 
     best = max(_STRENGTHS, key=likelihood)
     beliefs = softmax(out_of_fold(best, np.arange(len(vectors))), axis=1)
