@@ -11,6 +11,7 @@ import pandas as pd
 from drip_tf.auditing.guesses import Scored
 from drip_tf.auditing.learners import Trained
 from drip_tf.data.labels import Label
+from drip_tf.data.people import times_before
 
 TRAINING_ONLY = -1
 
@@ -38,7 +39,7 @@ class Rows:
     @property
     def draw(self) -> np.ndarray:
         """For each row, how many releases of its record came before it."""
-        return pd.Series(self.record).groupby(self.record).cumcount().to_numpy()
+        return times_before(self.record)
 
 
 class Predictor(Protocol):

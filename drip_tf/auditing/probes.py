@@ -11,7 +11,7 @@ from drip_tf.names import by_caller
 USUAL_QUANTILE = 0.95
 
 _FALSE_REFUSALS = 1e-6  # a refusal stops the audit, so chance must almost never cause one
-_STANDARD_ERRORS = 3.5  # unrelated records get this far once in 4,000 audits
+STANDARD_ERRORS = 3.5  # unrelated records get this far once in 4,000 audits
 
 
 def too_many_matches(matches_another: np.ndarray) -> bool:
@@ -27,7 +27,7 @@ def resemble_their_own(share_closer: np.ndarray) -> bool:
     For unrelated records that is uniform, with a mean of 1/2 and a variance of 1/12.
     """
     standard_error = 1 / math.sqrt(12 * len(share_closer))
-    return bool(share_closer.mean() < 0.5 - _STANDARD_ERRORS * standard_error)
+    return bool(share_closer.mean() < 0.5 - STANDARD_ERRORS * standard_error)
 
 
 def put_in_order() -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.metrics import r2_score, roc_auc_score
 
 from drip_tf.auditing.folds import Split
-from drip_tf.auditing.report.data import Calibration, Flips, ServiceAudit, Utility
+from drip_tf.auditing.report import figures
+from drip_tf.auditing.report.data import LEADING, Calibration, Flips, ServiceAudit, Utility
 from drip_tf.auditing.subject import Subject
 from drip_tf.data.columns.cells import as_numbers
 from drip_tf.data.labels import FEWEST_IN_CLASS, Label
@@ -19,7 +20,6 @@ from drip_tf.names import fold, listing
 _CALIBRATION_BINS = 10
 _MOST_CLASSES_SHOWN = 8  # of a secret
 _OWN_ANSWERS = "the legacy model's answers"
-_LEADING = {"auc": "AUC", "r2": "R²"}  # the metrics by which a model leads over guessing
 _LEAST_GAP = 0.05  # in either, of two models that are far apart
 _THIRDS = ("lowest third", "middle third", "highest third")
 
@@ -198,7 +198,7 @@ def _far_worse(subject: Subject, task: Label, utility: list[Utility]) -> tuple[s
 
     That is how a model looks that is fed or read wrongly.
     """
-    entry = next((entry for entry in utility if entry.metric in _LEADING), None)
+    entry = next((entry for entry in utility if entry.metric in LEADING), None)
     if entry is None or entry.raw is None or entry.guess is None:
         return ()
     if entry.raw >= (1 + entry.guess) / 2:
@@ -214,8 +214,8 @@ def _far_worse(subject: Subject, task: Label, utility: list[Utility]) -> tuple[s
         return ()
     warning = (
         f'On raw {subject.noun}s the legacy model predicts "{task.name}" far worse than a stand-in '
-        f"does ({_LEADING[entry.metric]} {entry.raw:.2f}, against {reached:.2f}). Check that it "
-        "predicts this, and the order, spelling and scale of what it reads."
+        f"does ({figures.label(entry.metric)} {entry.raw:.2f}, against {reached:.2f}). Check "
+        "that it predicts this, and the order, spelling and scale of what it reads."
     )
     return (warning,)
 

@@ -62,6 +62,11 @@ def number_people(groups: np.ndarray | None, rows: int) -> np.ndarray:
     return pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
 
 
+def times_before(numbers: np.ndarray) -> np.ndarray:
+    """For each entry, how often its number has come before."""
+    return pd.Series(numbers).groupby(numbers).cumcount().to_numpy()
+
+
 def count_people(codes: np.ndarray, people: np.ndarray | None, size: int) -> np.ndarray:
     """How many people have each code from 0 to `size`. Without `people`, each row is a person."""
     filled = codes >= 0
@@ -83,8 +88,7 @@ def sample_people(person: np.ndarray, most: int, generator: np.random.Generator)
     if len(person) <= most:
         return np.arange(len(person))
     rows = generator.permutation(len(person))
-    earlier = pd.Series(person[rows]).groupby(person[rows]).cumcount().to_numpy()
-    rows = rows[earlier < max(most // _LARGEST_SHARE, 2)]
+    rows = rows[times_before(person[rows]) < max(most // _LARGEST_SHARE, 2)]
     turn = generator.permutation(person.max() + 1)[person[rows]]
     return np.sort(rows[np.argsort(turn, kind="stable")[:most]])
 

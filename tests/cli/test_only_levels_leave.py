@@ -69,3 +69,19 @@ def test_the_same_levels_give_the_same_bytes(drip, name, seed, noise):
         result = drip("apply", model, f"{source}.csv", "-o", f"{source}-out.csv", *noise)
         assert result.status == 0, result.err
     assert Path("first-out.csv").read_text() == Path("second-out.csv").read_text()
+
+
+def test_one_cell_s_currency_sign_does_not_become_the_column_s(drip):
+    for file in STORED.glob("v3/types-chain.drip*"):
+        shutil.copy(file, ".")
+    rows = pd.read_parquet(STORED / "v3" / "types-rows.parquet")
+    rows["tag"] = rows["tag"].map(bytes.hex)
+    rows["net"] = rows["net"].astype(float).astype(str)
+    rows.to_csv("plain.csv", index=False)
+    rows.loc[0, "net"] = "$" + rows.loc[0, "net"]
+    rows.to_csv("stray.csv", index=False)
+
+    for source in ("plain", "stray"):
+        result = drip("apply", "types-chain.drip", f"{source}.csv", "-o", f"{source}-out.csv")
+        assert result.status == 0, result.err
+    assert Path("stray-out.csv").read_text() == Path("plain-out.csv").read_text()

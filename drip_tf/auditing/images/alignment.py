@@ -8,6 +8,7 @@ from drip_tf.auditing.probes import (
     resemble_their_own,
     too_many_matches,
 )
+from drip_tf.data.vectors import unit
 from drip_tf.errors import DripError
 
 _PROBES = 500  # released images that are compared with every raw one
@@ -37,8 +38,8 @@ def check_alignment(raw: np.ndarray, release: np.ndarray) -> list[str]:
     probes = np.random.default_rng(0).permutation(len(raw))[:_PROBES]
     small = thumbnails(raw)
     whitener = _whitener(small[probes])
-    gallery = _unit(small @ whitener)
-    released = _unit(thumbnails(release[probes]) @ whitener)
+    gallery = unit(small @ whitener)
+    released = unit(thumbnails(release[probes]) @ whitener)
 
     cosines = released @ gallery.T
     to_own = cosines[np.arange(len(probes)), probes]
@@ -79,8 +80,3 @@ def _usual_best_cosine(gallery: np.ndarray, probes: np.ndarray) -> float:
     cosines = gallery[probes] @ gallery.T
     cosines[cosines > _COPY_COSINE] = -1
     return np.quantile(cosines.max(axis=1), USUAL_QUANTILE)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return (rows / (lengths + 1e-12)).astype(np.float32)

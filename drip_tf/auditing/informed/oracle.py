@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from drip_tf.data.people import times_before
 from drip_tf.errors import DripError, DripWarning
 
 Records: TypeAlias = pd.DataFrame | np.ndarray
@@ -58,7 +59,7 @@ class SanitizerOracle:
         if self._takes_copies:
             release = self._call(record)
             return release.reset_index(drop=True) if isinstance(release, pd.DataFrame) else release
-        draw = _draws(record)
+        draw = times_before(record)
         # Each draw is a call of its own, in a new order, so that a function with a fixed seed
         # or a rule about repeated rows still gives independent releases.
         order = np.lexsort([self._generator.random(len(record)), draw])
@@ -75,7 +76,7 @@ class SanitizerOracle:
             options["seed"] = int(self._generator.integers(2**63))
         if self._people is not None:
             # In each further release of a record, its person has another name, and so new noise.
-            options["groups"] = self._people[record] + len(self._people) * _draws(record)
+            options["groups"] = self._people[record] + len(self._people) * times_before(record)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DripWarning)
             release = self._read(self._function(self._records.take(record, axis=0), **options))
@@ -95,11 +96,6 @@ class SanitizerOracle:
         if isinstance(first, pd.DataFrame):
             return not first.equals(second.set_axis(first.index))
         return not np.allclose(first, second, rtol=1e-5, atol=0)
-
-
-def _draws(record: np.ndarray) -> np.ndarray:
-    """How often each record has come before."""
-    return pd.Series(record).groupby(record).cumcount().to_numpy()
 
 
 def _takes(function: Callable[..., Any], parameter: str) -> bool:

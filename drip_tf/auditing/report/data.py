@@ -13,6 +13,8 @@ from drip_tf.errors import DripError
 from drip_tf.limits import DEFAULT_LIMIT
 from drip_tf.names import option
 
+LEADING = ("auc", "r2")  # the metrics by which a model leads over guessing
+
 _NOISE = 1.645  # standard errors, which pure noise exceeds once in twenty times
 _REACH = 1.96  # standard errors from an estimate to the end of its interval
 _LEAST_LEAD = 0.05  # of a service that has something to lose
@@ -320,7 +322,7 @@ class Audit:
     @property
     def service_score(self) -> Utility | None:
         """The first task's AUC or R²."""
-        return next((entry for entry in self.utility if entry.metric in ("auc", "r2")), None)
+        return next((entry for entry in self.utility if entry.metric in LEADING), None)
 
     @property
     def leak_interval(self) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.linear_model import Ridge
 
 from drip_tf.auditing.features.plain import Features
-from drip_tf.auditing.probes import put_in_order
+from drip_tf.auditing.probes import STANDARD_ERRORS, put_in_order
 from drip_tf.auditing.tables.changes import comparable
 from drip_tf.auditing.tables.tracing import ColumnPair, singles_recur, trace_rows
 from drip_tf.errors import DripError
@@ -26,7 +26,6 @@ UNRELATED = (
 _REGRESSION_ROWS = 4000
 _REGRESSION_COLUMNS = 64
 _RIDGE_PENALTY = 10.0
-_STANDARD_ERRORS = 3.5  # unrelated rows get this far once in 4,000 audits
 
 
 def check_counts(raw: int, release: int) -> None:
@@ -120,7 +119,7 @@ def _predictable(raw: pd.DataFrame, release: pd.DataFrame) -> bool:
     predicted = regression.predict(inputs[half:]).reshape(actual.shape)
 
     agreement = (_centred(predicted) * _centred(actual)).sum(axis=1)
-    threshold = _STANDARD_ERRORS * agreement.std() / np.sqrt(len(agreement))
+    threshold = STANDARD_ERRORS * agreement.std() / np.sqrt(len(agreement))
     # A constant release agrees by rounding errors alone.
     return bool(agreement.mean() > threshold + 1e-9)
 

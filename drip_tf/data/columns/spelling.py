@@ -71,7 +71,7 @@ def _in_dialect(own: Numbers, theirs: object, decimal: str) -> Numbers:
     thousands = own.decimal if own.thousands == decimal else own.thousands
     own = replace(own, decimal=decimal, thousands=thousands)
     if isinstance(theirs, Numbers):
-        return replace(own, prefix=theirs.prefix, suffix=theirs.suffix)
+        return replace(own, prefix=theirs.prefix, suffix=theirs.suffix, bare=theirs.bare)
     return own
 
 

@@ -46,6 +46,7 @@ class Numbers:
     decimal: str = "."
     prefix: str = ""
     suffix: str = ""
+    bare: bool = False  # whether most cells lack that unit, so that it is read and not written
     whole: bool = False
     thousands: str = ""
     negative: str = _MINUS
@@ -96,8 +97,10 @@ class Numbers:
         positional = [text for text in examples if "e" not in text.lower()]
         marks = Counter(_found(rf"\d([^\d{point}])\d{{3}}", positional))
         unsigned = any(re.match(r"[\d.,]*[1-9]", text) for text in examples)
+        with_unit = len(_found(_PREFIX, examples)) + len(_found(_SUFFIX, examples))
         return replace(
             self,
+            bare=0 < with_unit <= len(examples) / 2,
             whole=whole,
             thousands=marks.most_common(1)[0][0] if marks else "",
             negative=_negative_form(examples),
@@ -113,7 +116,7 @@ class Numbers:
         texts = self._with_marks(self._with_zeros(texts))
         if self.plus:
             texts = substitute(texts, r"^([\d.,]*[1-9])", r"+\1")
-        if self.prefix or self.suffix:
+        if (self.prefix or self.suffix) and not self.bare:
             texts = substitute(texts, r"^([+\-]?)(.+)$", rf"\1{self.prefix}\2{self.suffix}")
         if self.negative != _MINUS:
             texts = substitute(texts, r"^-(.+)$", self.negative.format(r"\1"))

@@ -8,14 +8,13 @@ which is quick, and no release leaks more than its code.
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import brentq
 
 from drip_tf.auditing.informed.search import FeatureJudge
 from drip_tf.backend import keras
 from drip_tf.data.dataset import Dataset
 from drip_tf.data.estimate import Estimate
-from drip_tf.data.people import number_people
+from drip_tf.data.people import number_people, times_before
 from drip_tf.networks.image_recipe import ImageBlend
 from drip_tf.sanitizers.image.classes import ClassMixing
 from drip_tf.sanitizers.image.presets import DEFAULT_LAMBDA1
@@ -145,7 +144,7 @@ class Dial:
 
     def _codes(self, mixer: keras.Model, images: np.ndarray) -> np.ndarray:
         """Of the images with these numbers. In each release, a person's images share new noise."""
-        draw = pd.Series(images).groupby(images).cumcount().to_numpy()
+        draw = times_before(images)
         owner = number_people(self._people[images] + draw * len(self._people), len(images))
         shape = (owner.max() + 1, mixer.input["noise"].shape[1])
         batch = {name: values[images] for name, values in self._inputs.items()}
