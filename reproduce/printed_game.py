@@ -1,6 +1,6 @@
 """DRIP-Var as printed, at full width and the printed rate: gender and age accuracy against steps.
 
-The results are written anew at every doubling of the steps, and a stopped run goes on where it was.
+The results are written anew whenever the steps have grown fourfold. A stopped run resumes.
 """
 
 import argparse
@@ -15,8 +15,9 @@ FIRST_MARK = 250
 
 
 def marks_up_to(steps: int) -> list[int]:
-    doublings = [FIRST_MARK * 2**power for power in range(steps.bit_length())]
-    return [*(mark for mark in doublings if mark < steps), steps]
+    """Few, since attacking a release at this width costs as much as 700 steps."""
+    marks = [FIRST_MARK * 4**power for power in range(steps.bit_length())]
+    return [*(mark for mark in marks if mark < steps), steps]
 
 
 def main(args: argparse.Namespace) -> None:

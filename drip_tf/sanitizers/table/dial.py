@@ -19,9 +19,9 @@ _MILDEST = 0.05  # λ1
 _STRICTEST = 200.0
 _HALVINGS = 7
 # The density's error leaks through the held cells. On census and credit tables, this floor is about
-# 8 over the root of the training people, up to 0.1. A search has too few rows to tell it from none.
+# 8 over the root of the training people, up to 0.12. A search has too few rows to see it.
 _FLOOR_OF_ONE = 8
-_HIGHEST_FLOOR = 0.1
+_HIGHEST_FLOOR = 0.12
 _CELLS_BUDGET = 0.05  # the leak that is set aside for the floor at first
 _LEAST_BUDGET = 0.55  # of the aim, for what can be forecast
 _TELLING = 0.4  # rows that tell less of the secret have a lower floor, in proportion

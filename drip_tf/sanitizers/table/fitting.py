@@ -36,7 +36,6 @@ from drip_tf.sanitizers.table.teaching.teachers import Teacher, TeacherFeatures
 _STAND_IN_BAGS = 3  # one model's own noise would take the place of what the release should keep
 _MOST_EVALUATED = 5000  # rows
 _SCORED_SHARE = 0.5  # of a small table's training people, on whom the search scores its attacker
-_AIM_OF_SMALL = 0.8  # of the limit, where the search is scored on training rows
 _NOTABLE_HOLD = 0.5  # most fits hold more, at a cost that the audit's own lines show
 
 # Bins of a number. A wide table gets fewer, since the networks grow with the levels of all columns.
@@ -268,8 +267,6 @@ class _Evaluation:
     ) -> None:
         self.limit = limit
         self.aim = fitting.aim(limit)
-        if not len(fitting.searched):
-            self.aim = min(self.aim, _AIM_OF_SMALL * limit)
         self.people = fitting.description.training.headcount
         self._fitting = fitting
         self._mechanism = mechanism
