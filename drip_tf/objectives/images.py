@@ -4,7 +4,7 @@ from typing import Any
 
 from drip_tf.backend import keras, tf
 from drip_tf.objectives.base import Batch, Term, as_rows, serializable, whole_batch
-from drip_tf.objectives.kernels import bandwidth, gram
+from drip_tf.objectives.kernels import bandwidth, mmd_between_classes
 from drip_tf.objectives.prediction import prediction_loss
 
 _LEAST_SQUARE = 1e-12  # a square root has no gradient at 0
@@ -81,15 +81,7 @@ class ClassMMD(Term):
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         code = whole_batch(as_rows(batch["code"]))
         inside = whole_batch(as_rows(batch["private"]))
-        contrast = _shares(inside) - _shares(1 - inside)
-        kernel = gram(code, code, bandwidth(code, None))
-        per_class = tf.reduce_sum(contrast * (kernel @ contrast), axis=0)
-        return tf.reduce_mean(per_class)
-
-
-def _shares(members: tf.Tensor) -> tf.Tensor:
-    """Each row's weight in the mean of each class."""
-    return tf.math.divide_no_nan(members, tf.reduce_sum(members, axis=0))
+        return mmd_between_classes(code, inside, bandwidth(code, None))
 
 
 @serializable

@@ -29,6 +29,18 @@ def gram(left: tf.Tensor, right: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
     return tf.exp(tf.matmul(left, right, transpose_b=True))
 
 
+def mmd_between_classes(rows: tf.Tensor, inside: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+    """Squared MMD between the rows that a 0/1 column of `inside` marks and the rest, on average."""
+    contrast = _shares(inside) - _shares(1 - inside)
+    kernel = gram(rows, rows, variance)
+    return tf.reduce_mean(tf.reduce_sum(contrast * (kernel @ contrast), axis=0))
+
+
+def _shares(members: tf.Tensor) -> tf.Tensor:
+    """Each row's weight in the mean of each class."""
+    return tf.math.divide_no_nan(members, tf.reduce_sum(members, axis=0))
+
+
 def centred(values: tf.Tensor) -> tf.Tensor:
     """H·values, with H the centring matrix."""
     return values - tf.reduce_mean(values, axis=0, keepdims=True)

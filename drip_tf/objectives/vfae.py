@@ -4,7 +4,7 @@ from typing import Any
 
 from drip_tf.backend import keras, tf
 from drip_tf.objectives.base import Batch, Term, serializable
-from drip_tf.objectives.kernels import gram
+from drip_tf.objectives.kernels import mmd_between_classes
 
 _ROW_VARIANCE = 0.04  # of p(x | z1, s), for columns scaled to [0, 1]
 _LEAST_VARIANCE = 1e-8  # for a coordinate of the code that has collapsed
@@ -46,10 +46,7 @@ class GroupMMD(Term):
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         # The prior of z1 is learned, so the encoder could evade the kernel by shrinking its code.
         code = _standardised(batch["code"])
-        member = batch["group"]
-        contrast = _shares(member) - _shares(1 - member)
-        kernel = gram(code, code, tf.constant(float(code.shape[1])))
-        return tf.reduce_sum(contrast * (kernel @ contrast))
+        return mmd_between_classes(code, batch["group"], tf.constant(float(code.shape[1])))
 
 
 def as_gaussian(output: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -77,7 +74,3 @@ def _standardised(rows: tf.Tensor) -> tf.Tensor:
     offsets = rows - tf.reduce_mean(rows, axis=0)
     variance = tf.math.reduce_variance(rows, axis=0)
     return offsets * tf.math.rsqrt(variance + _LEAST_VARIANCE)
-
-
-def _shares(members: tf.Tensor) -> tf.Tensor:
-    return members / tf.maximum(tf.reduce_sum(members), 1)

@@ -63,6 +63,11 @@ def encoded(cells: pa.Array) -> pa.DictionaryArray:
     return texts.fill_null("").dictionary_encode()
 
 
+def clean_texts(cells: pa.Array) -> pa.Array:
+    """Cells of any type as clean text."""
+    return clean(decoded(encoded(cells)))
+
+
 def decoded(cells: pa.Array) -> pa.Array:
     return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from drip_tf.data.notation.cells import Cells, any_match, clean, decoded, encoded
+from drip_tf.data.notation.cells import Cells, any_match, clean_texts
 from drip_tf.data.notation.numbers import Numbers
 from drip_tf.errors import DripError
 from drip_tf.io.tables.header import HEAD_ROWS, is_figure, is_gap, mostly_figures
@@ -137,16 +137,20 @@ class _End:
         self._read = read
 
     def row(self, place: int) -> list[str]:
-        return [_texts(column.slice(self.held - place, 1))[0].as_py() for column in self._cells]
+        return [
+            clean_texts(column.slice(self.held - place, 1))[0].as_py() for column in self._cells
+        ]
 
     def above(self, place: int) -> list[list[str]]:
         """The cells of each column in the rows just above this one."""
         end = self.held - place
-        return [_texts(column[max(end - HEAD_ROWS, 0) : end]).to_pylist() for column in self._cells]
+        return [
+            clean_texts(column[max(end - HEAD_ROWS, 0) : end]).to_pylist() for column in self._cells
+        ]
 
     def texts(self, column: int, place: int) -> pa.Array:
         """All of a column's cells that are held, down to the row above this one."""
-        return _texts(self._cells[column][: self.held - place])
+        return clean_texts(self._cells[column][: self.held - place])
 
     def is_largest(self, column: int, place: int) -> bool:
         for notation, figure in self._readings(column, place):
@@ -171,7 +175,7 @@ class _End:
 
     def _readings(self, column: int, place: int) -> Iterator[tuple[Numbers, float]]:
         """A cell's value by each decimal mark that fits it."""
-        text = _texts(self._cells[column].slice(self.held - place, 1))
+        text = clean_texts(self._cells[column].slice(self.held - place, 1))
         for notation in Numbers.proposals(text.to_pylist(), ".,"):
             for figure in _numbers(text, notation):
                 yield notation, figure
@@ -182,7 +186,7 @@ class _End:
         total = 0.0
         count = addends = 0
         for cells in [self._cells] if self.held == self._count else self._read():
-            numbers = _numbers(_texts(cells[column][:left]), notation)
+            numbers = _numbers(clean_texts(cells[column][:left]), notation)
             left = max(left - len(cells[column]), 0)
             total += numbers.sum()
             count += len(numbers)
@@ -197,10 +201,6 @@ def is_note(line: str) -> bool:
 
 def _worded(row: list[str]) -> list[int]:
     return [at for at, text in enumerate(row) if not is_gap(text) and not is_figure(text)]
-
-
-def _texts(cells: pa.Array) -> pa.Array:
-    return clean(decoded(encoded(cells)))
 
 
 def _numbers(texts: pa.Array, notation: Numbers) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from drip_tf.data.notation.cells import Cells, clean, decoded, encoded
+from drip_tf.data.notation.cells import Cells, clean_texts
 from drip_tf.data.notation.options import Expected, ReadOptions
 from drip_tf.errors import DripError
 from drip_tf.io.tables.dialect import HeadingRows
@@ -261,8 +261,4 @@ def check_repeats(chunks: Iterable[Cells], names: Sequence[str], source: object)
 
 
 def _same(first: pa.Array, second: pa.Array) -> bool:
-    return first.equals(second) or _texts(first).equals(_texts(second))
-
-
-def _texts(cells: pa.Array) -> pa.Array:
-    return clean(decoded(encoded(cells)))
+    return first.equals(second) or clean_texts(first).equals(clean_texts(second))

@@ -99,7 +99,7 @@ class JsonSink(LineSink):
         return self._string(text)
 
     def _pieces(self, tree: _Tree) -> Iterator[str | int]:
-        """An object's text, with a output's position in the place of its value."""
+        """An object's text, with an output's position in the place of its value."""
         space = " " if self._style.spaced else ""
         opening = "{"
         for key, inner in tree.items():
