@@ -137,16 +137,14 @@ class _End:
         self._read = read
 
     def row(self, place: int) -> list[str]:
-        return [
-            clean_texts(column.slice(self.held - place, 1))[0].as_py() for column in self._cells
-        ]
+        at = self.held - place
+        return [clean_texts(column.slice(at, 1))[0].as_py() for column in self._cells]
 
     def above(self, place: int) -> list[list[str]]:
         """The cells of each column in the rows just above this one."""
         end = self.held - place
-        return [
-            clean_texts(column[max(end - HEAD_ROWS, 0) : end]).to_pylist() for column in self._cells
-        ]
+        start = max(end - HEAD_ROWS, 0)
+        return [clean_texts(column[start:end]).to_pylist() for column in self._cells]
 
     def texts(self, column: int, place: int) -> pa.Array:
         """All of a column's cells that are held, down to the row above this one."""
