@@ -62,7 +62,7 @@ def unseen():
 def test_a_release_hides_the_secret_keeps_the_score_and_looks_real(at, unseen, withheld):
     release = at(100)(unseen.drop(columns=withheld))
     assert told_apart(unseen, unseen["sex"]) > 0.8
-    assert told_apart(release, unseen["sex"]) < 0.1
+    assert told_apart(release, unseen["sex"]) < 0.08
     assert np.corrcoef(risk(release), unseen["risk"])[0, 1] > 0.9
     assert ((release["role"] == "single") != release["married"]).all()
     both = pd.concat([release, staff(20_000, 2)])

@@ -74,7 +74,7 @@ def test_numpy_walks_through_the_density_that_keras_trains(combinations, monkeyp
         variables[2:],
         first_turns=[0, 0],
         prior=rng.normal(size=10),
-        hidden=8,
+        hidden=(8, 6),
         generator=rng,
     )
     network.set_weights([rng.normal(0, 0.5, weight.shape) for weight in network.get_weights()])
