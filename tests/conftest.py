@@ -1,4 +1,5 @@
 import functools
+import gc
 
 import numpy as np
 import pytest
@@ -10,6 +11,9 @@ from drip_tf.auditing.folds import Rows, Split
 from drip_tf.auditing.report.data import RETRAINED
 from drip_tf.data.people import number_people
 from drip_tf.data.splits import assign_folds
+
+# TensorFlow's tracing makes so many objects that collecting them can take a tenth of the time.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
