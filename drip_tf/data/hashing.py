@@ -7,11 +7,11 @@ import numpy as np
 
 def hash_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
     """64 bits for each row of these float64 columns."""
+    # NaN and zero each have several bit patterns, which must hash alike.
+    canonical = np.nan_to_num(list(columns), nan=np.pi) + 0.0
     bits = np.zeros(1, dtype="uint64")
-    for cells in columns:
-        # NaN and zero each have several bit patterns, which must hash alike.
-        canonical = np.nan_to_num(cells, nan=np.pi) + 0.0
-        bits = mix(bits ^ canonical.view("uint64"))
+    for cells in canonical.view("uint64"):
+        bits = mix(bits ^ cells)
     return bits
 
 

@@ -3,6 +3,7 @@
 import math
 import numbers
 from dataclasses import KW_ONLY, astuple, dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from drip_tf.auditing.leak import strongest
@@ -104,7 +105,7 @@ class SecretAudit:
             return leak
         return strongest(attack.leak for attack in self.attacks if attack.data == data)
 
-    @property
+    @cached_property
     def leak(self) -> Estimate:
         """That of the informed attacker, or without one that of the retrained.
 
