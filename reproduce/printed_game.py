@@ -34,7 +34,7 @@ def main(args: argparse.Namespace) -> None:
     scores = Results(study.dataset, names=names)
     stem = study.stem("printed_game")
     about = (
-        f"DRIP-Var as printed, at {budget.width:g} of Table I's width, a rate of "
+        f"DRIP-Var as printed, at {budget.width:.0%} of Table I's width, a rate of "
         f"{budget.learning_rate:g} and {budget.drip.batch_size} faces a step."
     )
     if not args.quick:

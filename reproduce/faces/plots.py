@@ -102,6 +102,8 @@ def against_steps(scores: Results, paper: Mapping[str, float], title: str) -> Fi
             axes.axhline(paper[metric], color=colour, ls=":", label="the paper's")
     axes.axhline(0.5, color="grey", linewidth=1, label="Guessing")
     axes.set(xscale="log", xlabel="Steps", ylabel="Accuracy on test faces, with 95% intervals")
+    axes.set_xticks(steps, [f"{step:,}" for step in steps], rotation=45)
+    axes.minorticks_off()
     axes.set_title(title, size=10)
     figure.legend(loc="outside right center", frameon=False)
     return figure
