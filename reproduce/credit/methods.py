@@ -20,6 +20,7 @@ from drip_tf.methods.vfae import table_vfae
 from drip_tf.networks.dense import mlp
 from drip_tf.objectives import NeuralMaxCorrelation, Term
 from drip_tf.objectives.choice import privacy_term
+from drip_tf.sanitizers.fitting import Fitting
 
 LEGACY_STEPS = 600
 _BATCH = 100  # the paper gives neither this nor the number of steps
@@ -128,12 +129,21 @@ def compressive(fold: Fold) -> Release:
     return lambda rows, seed: projection.transform(fold.raw[rows])
 
 
+class _Unaudited(TableSanitizer):
+    """Its releases are the product's. Here the test rows are the judge, so `fit` skips its own
+    audit, which comes after all training and takes a third of the time."""
+
+    def _audit_and_adopt(self, fitting: Fitting[Any], result: Any) -> None:
+        self._adopt(fitting, result)
+        self._finish_fit(None)
+
+
 def table_sanitizer(**options: Any) -> Method:
     """The product, which releases valid categories and numbers. `options` change its defaults."""
 
     def fit(fold: Fold) -> Release:
         case = fold.case
-        sanitizer = TableSanitizer(
+        sanitizer = _Unaudited(
             private=case.private, public=case.public, random_state=fold.seed, **options
         )
         sanitizer.fit(FRAME.iloc[fold.train])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drip_tf.auditing.features.details import FEW_VALUES
-from drip_tf.auditing.features.screening import Screen, one_hot, quantile_bins
+from drip_tf.auditing.features.screening import Screen, quantile_bins
 from drip_tf.data.columns.cells import as_numbers, kind_of
 
 Pair = tuple[Hashable, Hashable]
@@ -19,6 +19,7 @@ _CLOSE = 0.5  # the rank correlation from which two amounts are read together
 _MOST_USUAL = 20  # pairs that are tied or close
 _MOST_TELLING = 20
 _RATIO_BINS = 6
+_PAIRS_AT_ONCE = 50
 _POWERS = 10.0 ** np.arange(1, 6)
 _HEAPED_SHARE = 0.05  # of the rows, that are multiples of 100 or of 1,000 beyond chance
 
@@ -56,17 +57,19 @@ class Amounts:
 def _telling(numbers: dict[Hashable, np.ndarray], pairs: list[Pair], screen: Screen) -> list[Pair]:
     """The pairs that go with a secret more clearly than either of their amounts does alone."""
 
-    def evidence(classes: np.ndarray) -> float:
-        return float(screen.evidence(one_hot(classes)).max())
+    def classes(pair: Pair) -> np.ndarray:
+        both = _both(numbers, pair)
+        return np.where(_tied(*both), 0, 1 + quantile_bins(_ratio(*both), _RATIO_BINS))
 
-    alone = {name: evidence(quantile_bins(own, _RATIO_BINS)) for name, own in numbers.items()}
+    if not pairs:
+        return []
+    sizes = [quantile_bins(own, _RATIO_BINS) for own in numbers.values()]
+    alone = dict(zip(numbers, screen.clearest(sizes), strict=True))
     gains = {}
-    for pair in pairs:
-        first, second = _both(numbers, pair)
-        classes = np.where(
-            _tied(first, second), 0, 1 + quantile_bins(_ratio(first, second), _RATIO_BINS)
-        )
-        gains[pair] = evidence(classes) - max(alone[name] for name in pair)
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        some = pairs[start : start + _PAIRS_AT_ONCE]
+        for pair, evidence in zip(some, screen.clearest(list(map(classes, some))), strict=True):
+            gains[pair] = evidence - max(alone[name] for name in pair)
     return _best(gains, _MOST_TELLING)
 
 

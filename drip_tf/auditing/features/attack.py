@@ -10,7 +10,7 @@ from drip_tf.auditing.features.details import Detail, Details
 from drip_tf.auditing.features.encoders import Scale
 from drip_tf.auditing.features.plain import Features, columns_or_gaps
 from drip_tf.auditing.features.relations import Relation, relations
-from drip_tf.auditing.features.screening import Screen, one_hot, quantile_bins
+from drip_tf.auditing.features.screening import Screen, quantile_bins
 from drip_tf.auditing.features.unpacking import WORDS, Unpack, unpacker
 from drip_tf.data.columns.cells import as_numbers, kind_of
 from drip_tf.data.labels import Label
@@ -167,9 +167,7 @@ def _telling_relations(parts: pd.DataFrame, screen: Screen) -> dict[Relation, np
     columns = dict(parts.items())
 
     def evidence(numbers: np.ndarray) -> float:
-        return max(
-            screen.evidence(one_hot(quantile_bins(numbers, n))).max() for n in _RELATION_BINS
-        )
+        return screen.clearest([quantile_bins(numbers, count) for count in _RELATION_BINS]).max()
 
     chosen = {}
     for relation in relations(parts):

@@ -63,11 +63,12 @@ class Details:
         """Every detail that these cells have, and (rows, details) which cell has which."""
         codes, values = self._distinct(column)
         details = []
-        blocks = []
+        codings = []
         for name, read in self.readings.items():
             classes, names = pd.factorize(read(values), use_na_sentinel=False)
             details += [Detail(name, value) for value in names]
-            blocks.append(one_hot(classes))
+            codings.append(classes)
+        blocks = [one_hot(*codings)]
         if self.kind == "text":
             words = MultiLabelBinarizer(sparse_output=True)
             blocks.append(words.fit_transform([_words(text) for text in values]))

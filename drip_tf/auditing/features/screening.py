@@ -65,9 +65,20 @@ class Screen:
         scores[common] = np.max(np.abs(inside @ target) / error, axis=1)
         return np.where(scores > self._clear, scores, 0)
 
+    def clearest(self, codings: Sequence[np.ndarray]) -> np.ndarray:
+        """For each way of putting the rows into classes, the evidence of its clearest class."""
+        return np.maximum.reduceat(self.evidence(one_hot(*codings)), _starts(codings))
 
-def one_hot(codes: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
+
+def one_hot(*codings: np.ndarray) -> sparse.csr_array:
+    """(rows, classes), with the classes of each coding side by side."""
+    places = np.column_stack(codings) + _starts(codings)
+    row_starts = np.arange(len(places) + 1) * len(codings)
+    return sparse.csr_array((np.ones(places.size), places.ravel(), row_starts))
+
+
+def _starts(codings: Sequence[np.ndarray]) -> np.ndarray:
+    return np.cumsum([0, *(codes.max() + 1 for codes in codings[:-1])])
 
 
 def _targets(secret: Label) -> np.ndarray:
