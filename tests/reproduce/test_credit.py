@@ -144,3 +144,13 @@ def test_workers_are_other_processes_and_answer_in_order():
     zero, process, empty = spread(operator.call, pieces, workers=2)
     assert (zero, empty) == (0, "")
     assert process != os.getpid()
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_the_attacker_learns_its_soft_labels_from_rows_without_the_secret(number):
+    """With the secret among them they would be the hard labels, which teach it less."""
+    from credit.folds import CASES, fold_of
+    from credit.informed import InformedAttacker
+
+    case = CASES[number]
+    assert case.private not in InformedAttacker(fold_of(case, 0)).judge._table.inputs
