@@ -49,12 +49,11 @@ def score_fold(run: Run, row: str, index: int) -> Scores:
     """Fit one row's method on one fold, and set the attackers and the service on its release."""
     if row == "guess":
         return score_guessing(fold_of(run.case, index))
-    # TableSanitizer warns that 800 rows cannot prove its limit. Here the test rows are the judge.
-    warnings.simplefilter("ignore", DripWarning)
+    warnings.simplefilter("ignore", DripWarning)  # of test values that training never held
     attacker = attacker_of(run.case, index)
     fold = attacker.fold
     method = methods_of(run.case, run.quick)[row]
-    with effort(BRIEF if run.quick else FULL):  # of the audit within TableSanitizer's fit
+    with effort(BRIEF if run.quick else FULL):  # of the search within TableSanitizer's fit
         release = method(fold)
     if run.quick and row not in QUICK_ATTACKED_ROWS:
         return score_for_smoke(fold, release)

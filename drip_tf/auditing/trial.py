@@ -56,7 +56,7 @@ class Trial:
             tuple(audit for audit, _ in attacked),
             utility=(*of_tasks, *self.subject.own_utility()),
             fidelity=self.subject.fidelity(),
-            notes=tuple(self.notes),
+            notes=tuple(dict.fromkeys(self.notes)),
             max_leak=self.max_leak,
             warnings=tuple(self.warnings),
             exposure=tuple(exposure for _, exposure in attacked if exposure),

@@ -11,7 +11,7 @@ from drip_tf.errors import DripError
 from drip_tf.io.atomic import check_output
 
 FIGURES = Path(__file__).resolve().parents[2] / "figures"
-REFERENCE_MACHINE = "an AMD EPYC (Zen 4)"
+REFERENCE_MACHINE = "an AMD EPYC"
 
 
 class Parser(argparse.ArgumentParser):

@@ -17,17 +17,17 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "raw": Row("Raw rows", 3),
+    "raw": Row("Raw rows", 4),
     "guess": Row("Guessing", 0),
-    "drip-max-1": Row("DRIP-Max as printed, λ1 = 1", 10),
-    "drip-max-2": Row("DRIP-Max as printed, λ1 = 2", 9),
-    "drip-max-4": Row("DRIP-Max as printed, λ1 = 4", 9),
-    "drip-max-legacy": Row("DRIP-Max, legacy terms", 8),
+    "drip-max-1": Row("DRIP-Max as printed, λ1 = 1", 9),
+    "drip-max-2": Row("DRIP-Max as printed, λ1 = 2", 7),
+    "drip-max-4": Row("DRIP-Max as printed, λ1 = 4", 7),
+    "drip-max-legacy": Row("DRIP-Max, legacy terms", 7),
     ABLATION: Row("DRIP-Max, legacy terms, one curator", 6),
     "vfae": Row("VFAE", 7),
     "dca": Row("DCA", 2),
     "dpca": Row("DPCA", 2),
-    "drip-tuned": Row("TableSanitizer (not the paper's)", 40),
+    "drip-tuned": Row("TableSanitizer (not the paper's)", 22),
 }
 NAMES = {key: row.name for key, row in ROWS.items()}
 _ONLY_IN_CASE = {"drip-max-4": 1, "dca": 1, "drip-max-2": 2, "dpca": 2}

@@ -120,7 +120,7 @@ BUDGETS = {
         candidates=_OF_STAND_INS,
         resnet=False,
         stand_in_side=32,
-        seconds_each=70,
+        seconds_each=65,
     ),
     "quick": Budget(
         width=0.0625,
