@@ -20,7 +20,6 @@ from drip_tf.methods.vfae import table_vfae
 from drip_tf.networks.dense import mlp
 from drip_tf.objectives import NeuralMaxCorrelation, Term
 from drip_tf.objectives.choice import privacy_term
-from drip_tf.sanitizers.fitting import Fitting
 
 LEGACY_STEPS = 600
 _BATCH = 100  # the paper gives neither this nor the number of steps
@@ -133,7 +132,7 @@ class _Unaudited(TableSanitizer):
     """Its releases are the product's. Here the test rows are the judge, so `fit` skips its own
     audit, which comes after all training and takes a third of the time."""
 
-    def _audit_and_adopt(self, fitting: Fitting[Any], result: Any) -> None:
+    def _audit_and_adopt(self, fitting: Any, result: Any) -> None:
         self._adopt(fitting, result)
         self._finish_fit(None)
 
