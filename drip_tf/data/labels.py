@@ -29,8 +29,13 @@ class Label:
     draws: int = 1  # how often each record appears, with fresh noise
 
     @classmethod
-    def of(cls, values: Any, name: str = "private") -> Self:
-        """Read labels of any type. Names that differ in spaces and case alone are one class."""
+    def of(cls, values: Any, name: str | None = None) -> Self:
+        """Read labels of any type. Names that differ in spaces and case alone are one class.
+
+        A column keeps its own name by default, since an audit finds it in its table by that.
+        """
+        if name is None:
+            name = str(getattr(values, "name", None) or "private")
         if np.ndim(values) != 1:
             raise DripError(
                 f'"{name}" must have one value per record, but has the shape {np.shape(values)}.'

@@ -23,8 +23,7 @@ class InformedAttacker:
     def __init__(self, fold: Fold, *, rounds: int | None = None) -> None:
         self.fold = fold
         table = FRAME.assign(applicant=FRAME.index)
-        private = fold.case.private
-        data = Dataset.of(table, [Label.of(table[private], private)])
+        data = Dataset.of(table, [Label.of(table[fold.case.private])])
         known, unseen = data.take(fold.train), data.take(fold.test)
         self.judge = TableJudge(known, unseen, seed=fold.seed, rounds=rounds)
 
